@@ -1,0 +1,44 @@
+// What checks and log rules find, and what repairs do about it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/code.hpp"
+#include "util/text.hpp"
+
+namespace torchmend {
+
+enum class Severity { error, warning };
+
+// Empty strings and zeros mean "unknown".
+struct Diagnostic {
+  Code code = Code::unknown;
+  std::string message;  // one line, for people
+  std::string subject;  // the key fact, for programs; docs/codes.md says what it is for each code
+  Severity severity = Severity::error;
+  std::string file;
+  int line = 0;
+  int column = 0;
+  std::string evidence;  // the tool's own line, verbatim
+  Strings notes;         // further facts, one line each
+  std::string help;      // what to do
+};
+
+using Diagnostics = std::vector<Diagnostic>;
+
+enum class Grade { safe, risky };
+enum class Outcome { proposed, applied, failed };
+
+struct Repair {
+  Code code = Code::unknown;
+  Grade grade = Grade::safe;
+  std::string cause;
+  std::string description;
+  std::string permanent_fix;
+  Outcome outcome = Outcome::proposed;
+};
+
+using Repairs = std::vector<Repair>;
+
+}  // namespace torchmend

@@ -1,0 +1,8 @@
+find_package(GTest REQUIRED)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(unit_tests ${test_sources})
+target_include_directories(unit_tests PRIVATE .)
+target_compile_options(unit_tests PRIVATE -O0)
+target_link_libraries(unit_tests PRIVATE torchmend_core GTest::gtest GTest::gtest_main)
+add_test(NAME unit_tests COMMAND unit_tests)
