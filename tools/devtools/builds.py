@@ -1,0 +1,69 @@
+"""Builds the checkout. Build folders persist and share a ccache, so a file is compiled once."""
+
+from __future__ import annotations
+
+import functools
+import os
+from pathlib import Path
+
+from . import stacks
+from .shell import CHECKOUT, announce, output_of, run
+
+BUILD = CHECKOUT / "build/tools"
+
+
+def dev_tool(name: str) -> Path:
+    return stacks.ensure("dev") / "bin" / name
+
+
+def _environment() -> dict[str, str]:
+    return {
+        "PATH": f"{stacks.ensure('dev') / 'bin'}:{os.environ['PATH']}",
+        "CCACHE_DIR": str(stacks.ROOT / "core-objects"),
+        "CMAKE_BUILD_PARALLEL_LEVEL": str(len(os.sched_getaffinity(0))),
+    }
+
+
+def _shared_definitions() -> dict[str, object]:
+    """With these, the core's compile commands are the same in every build folder."""
+    (fmt,) = stacks.ensure("dev").glob("lib/python*/site-packages/cmeel.prefix/include")
+    ccache = stacks.ensure("ccache") / "bin/ccache"
+    return {"FMT_INCLUDE_DIR": fmt, "CMAKE_CXX_COMPILER_LAUNCHER": ccache}
+
+
+def configure(name: str, **definitions: object) -> Path:
+    """Configures a CMake build folder, and returns it."""
+    definitions = {
+        "CMAKE_BUILD_TYPE": "Release",
+        "Python_EXECUTABLE": dev_tool("python"),
+        **_shared_definitions(),
+        **definitions,
+    }
+    if not Path("/usr/include/gtest").is_dir():
+        definitions["GTest_ROOT"] = stacks.ensure("gtest")
+    options = ["-GNinja", "--log-level=WARNING", *(f"-D{k}={v}" for k, v in definitions.items())]
+    run(dev_tool("cmake"), "-S", CHECKOUT, "-B", BUILD / name, *options, env=_environment())
+    return BUILD / name
+
+
+def build(folder: Path) -> None:
+    run(dev_tool("cmake"), "--build", folder, env=_environment())
+
+
+@functools.cache
+def wheel_for(python_version: str) -> Path:
+    announce(f"Building the wheel for Python {python_version}")
+    folder = BUILD / f"python{python_version}"
+    python = stacks.ensure(f"builder{python_version}") / "bin/python"
+    options = ["--quiet", "--wheel", "--no-build-isolation", f"-Cbuild-dir={folder}"]
+    options += [f"-Ccmake.define.{key}={value}" for key, value in _shared_definitions().items()]
+    options += ["--python", str(python), "--out-dir", str(folder / "dist")]
+    run(stacks.uv(), "build", *options, env=_environment())
+    return max((folder / "dist").glob("*.whl"), key=os.path.getmtime)
+
+
+def install_into(stack: str) -> None:
+    python = stacks.ensure(stack) / "bin/python"
+    version = output_of(python, "-c", "import sysconfig; print(sysconfig.get_python_version())")
+    options = ("--quiet", "--reinstall", "--no-deps", "--python", python)
+    run(stacks.uv(), "pip", "install", *options, wheel_for(version))

@@ -1,0 +1,21 @@
+"""`conda_create.py FOLDER [--no-deps] SPEC...`, for machines with no conda: uses py-rattler."""
+
+import asyncio
+import importlib
+import sys
+
+
+async def create(folder: str, arguments: list[str]) -> None:
+    # Imported by name, since the type checker's environment does not hold it.
+    rattler = importlib.import_module("rattler")
+    specs = [argument for argument in arguments if argument != "--no-deps"]
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
+    if "--no-deps" in arguments:
+        names = {spec.partition("=")[0] for spec in specs}
+        records = [record for record in records if record.name.normalized in names]
+    await rattler.install(records, folder, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(create(sys.argv[1], sys.argv[2:]))

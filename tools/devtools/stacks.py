@@ -1,0 +1,141 @@
+"""Makes the real tools that the tests use, each in a folder of its own outside the checkout."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from .shell import CHECKOUT, announce, install_uv, run
+
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+ROOT = Path(os.environ.get("TORCHMEND_STACKS") or _CACHE / "torchmend-stacks").resolve()
+
+NEWEST_TORCH = "torch==2.16.0"
+NEWEST_NVCC_WHEELS = "cuda-toolkit[nvcc,cccl]==13.2.2"
+
+
+@dataclass(frozen=True)
+class Venv:
+    python: str
+    packages: tuple[str, ...]
+    # Installed afterwards and without dependencies, by a setup.py that may import `packages`.
+    clients: tuple[str, ...] = ()
+
+    def install(self, folder: Path) -> None:
+        if not (folder / "bin/python").exists():
+            run(uv(), "venv", "--quiet", "--clear", "--python", _find_python(self.python), folder)
+        install = (uv(), "pip", "install", "--quiet", "--python", folder / "bin/python")
+        run(*install, *self.packages)
+        if self.clients:
+            run(*install, "--no-deps", "--no-build-isolation", *self.clients)
+
+
+@dataclass(frozen=True)
+class Wheels:
+    """Wheels unpacked into a plain folder, for a test to put on PYTHONPATH."""
+
+    python: str
+    packages: tuple[str, ...]
+
+    def install(self, folder: Path) -> None:
+        options = ("--python", _find_python(self.python), "--target", folder)
+        run(uv(), "pip", "install", "--quiet", *options, *self.packages)
+
+
+@dataclass(frozen=True)
+class Conda:
+    packages: tuple[str, ...]
+
+    def install(self, folder: Path) -> None:
+        manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+        if manager is None:
+            script = Path(__file__).with_name("conda_create.py")
+            rattler = ("--no-project", "--quiet", "--with", "py-rattler")
+            run(uv(), "run", *rattler, "python", "-I", script, folder, *self.packages)
+            return
+        verb = "install" if (folder / "conda-meta").is_dir() else "create"
+        channel = ("--override-channels", "--channel", "conda-forge")
+        run(manager, verb, "--quiet", "--yes", "--prefix", folder, *channel, *self.packages)
+
+
+def _cuda(version: str) -> Conda:
+    parts = ("cuda-nvcc-impl", "cuda-nvcc-tools", "cuda-cudart-dev")
+    return Conda(tuple(f"{part}={version}" for part in parts))
+
+
+def _pinned_tools() -> tuple[str, ...]:
+    lines = (CHECKOUT / "tools/requirements.txt").read_text().splitlines()
+    return tuple(line for line in lines if not line.startswith("#"))
+
+
+_BUILD_TOOLS = ("ninja", "pip", "setuptools", "wheel")
+_WHEEL_BUILDER = ("scikit-build-core", "pybind11")
+_CLIENT_NEEDS = ("hjson", "jaxtyping", "packaging", "psutil", "py-cpuinfo", "pydantic<2", "rich")
+
+RECIPES: dict[str, Venv | Wheels | Conda] = {
+    "dev": Venv("3.11", _pinned_tools()),
+    "builder3.9": Venv("3.9", _WHEEL_BUILDER),
+    "builder3.11": Venv("3.11", _WHEEL_BUILDER),
+    "newest": Venv("3.11", (NEWEST_TORCH, "numpy", *_BUILD_TOOLS)),
+    "torch231": Venv("3.9", ("torch==2.3.1", "numpy<2", *_BUILD_TOOLS)),
+    "torch113": Venv("3.9", ("torch==1.13.1", "numpy<2", *_BUILD_TOOLS, "setuptools<70")),
+    "torchcpu": Conda(("python=3.11", "pytorch-cpu", "numpy", *_BUILD_TOOLS)),
+    "clients": Venv(
+        "3.9",
+        ("torch==2.3.1", "numpy<2", *_BUILD_TOOLS, "setuptools<70", "tqdm", *_CLIENT_NEEDS),
+        clients=("deepspeed==0.9.5", "rwkv==0.8.32", "gsplat==1.5.3", "lightseq==3.0.1"),
+    ),
+    "cuda121": _cuda("12.1"),
+    "cuda132": _cuda("13.2"),
+    "wheels132": Wheels("3.11", (NEWEST_NVCC_WHEELS, "cuda-toolkit[curand]")),
+    "pybind211": Wheels("3.11", ("pybind11==2.11.1",)),
+    "ld233": Conda(("ld_impl_linux-64=2.33",)),
+    "gcc8": Conda(("gxx=8.5",)),
+    "gcc16": Conda(("gxx=16",)),
+    "cutlass31": Conda(("cutlass=3.1.0", "--no-deps")),
+    "cutlass38": Conda(("cutlass=3.8.0", "--no-deps")),
+    "ccache": Conda(("ccache",)),
+    "redis": Conda(("redis-server",)),
+    "gtest": Conda(("gtest",)),
+    "python3.9": Conda(("python=3.9",)),
+    "python3.11": Conda(("python=3.11",)),
+}
+
+
+def uv() -> Path:
+    return install_uv(ROOT / "uv")
+
+
+def ensure(name: str) -> Path:
+    """Returns a stack's folder, after installing it if it is missing or its recipe has changed."""
+    folder, recipe = ROOT / name, RECIPES[name]
+    stamp = folder / ".recipe"
+    if not stamp.exists() or stamp.read_text() != repr(recipe):
+        announce(f"Installing {folder}")
+        ROOT.mkdir(parents=True, exist_ok=True)
+        recipe.install(folder)
+        stamp.write_text(repr(recipe))
+    return folder
+
+
+def _find_python(version: str) -> Path:
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    candidates = [sys.executable, shutil.which(f"python{version}")]
+    candidates += map(str, sorted(pyenv.glob(f"versions/{version}.*/bin/python")))
+    for candidate in filter(None, candidates):
+        if subprocess.run([candidate, "-c", _SUITS, version], capture_output=True).returncode == 0:
+            return Path(candidate)
+    return ensure(f"python{version}") / "bin/python"
+
+
+# It needs its headers, and must lie outside the folders that the tests hide.
+_SUITS = """
+import os, sys, sysconfig
+assert sysconfig.get_python_version() == sys.argv[1]
+assert os.path.exists(sysconfig.get_path("include") + "/Python.h")
+assert not os.path.realpath(sys.base_prefix).startswith(("/usr/local", "/opt"))
+"""

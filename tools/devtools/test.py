@@ -1,0 +1,78 @@
+"""Sets up what is missing, builds and installs the checkout, and runs the tests.
+
+Arguments that are not listed here go to pytest. Naming a test skips the C++ unit tests.
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from . import builds, stacks
+from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_of, run
+
+TOOL_STACKS = ("cuda121", "cuda132", "wheels132", "gcc8", "gcc16", "ld233", "ccache", "redis")
+HEADER_STACKS = ("cutlass31", "cutlass38", "pybind211")
+# Each is also a pytest marker: its tests run only on request.
+TARGETS = {
+    "wide": "C++-only builds on torch 1.13 and on a CPU-only torch",
+    "clients": "DeepSpeed, rwkv, gsplat and LightSeq from PyPI",
+    "packaging": "wheels and pip installs in clean environments",
+    "stress": "the long concurrency runs",
+}
+TORCH_STACKS = {"wide": ("torch113", "torchcpu"), "clients": ("clients",)}
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
+    parser = argparse.ArgumentParser("tools/test", description=__doc__, allow_abbrev=False)
+    only = parser.add_mutually_exclusive_group()
+    for target, content in TARGETS.items():
+        only.add_argument(
+            f"--{target}", dest="target", action="store_const", const=target, help=f"only {content}"
+        )
+    only.add_argument("--unit", action="store_true", help="only the C++ unit tests")
+    only.add_argument("--install", action="store_true", help="set up, build and install; no tests")
+    parser.add_argument("--no-build", action="store_true", help="test what is already installed")
+    return parser.parse_known_args()
+
+
+def install_system_packages() -> None:
+    gcc_major = output_of("g++", "-dumpversion").partition(".")[0]
+    install_debian_packages(
+        "libgtest-dev", "g++-11", "clang", "locales", f"gcc-{gcc_major}-locales"
+    )
+
+
+def run_unit_tests() -> None:
+    announce("C++ unit tests")
+    folder = builds.configure("unit", TORCHMEND_TESTS="ON", TORCHMEND_BINDINGS="OFF")
+    builds.build(folder)
+    run(builds.dev_tool("ctest"), "--test-dir", folder, "--output-on-failure", "--no-tests=error")
+
+
+def main() -> int:
+    options, pytest_arguments = parse_arguments()
+    install_system_packages()
+    if options.unit:
+        run_unit_tests()
+        return 0
+
+    with_torchmend = ("dev", "newest", "torch231", *TORCH_STACKS.get(options.target, ()))
+    for name in (*with_torchmend, *TOOL_STACKS, *HEADER_STACKS):
+        stacks.ensure(name)
+    if not options.no_build:
+        for name in with_torchmend:
+            builds.install_into(name)
+    if options.install:
+        return 0
+
+    names_a_test = any(
+        argument.startswith("-k") or (CHECKOUT / argument.partition("::")[0]).exists()
+        for argument in pytest_arguments
+    )
+    if not (names_a_test or options.target or options.no_build):
+        run_unit_tests()
+    announce("Python tests")
+    target = [f"--target={options.target}"] if options.target else []
+    pytest = (builds.dev_tool("python"), "-m", "pytest", "-n", "auto", "--maxprocesses=8")
+    environment = {"TORCHMEND_STACKS": str(stacks.ROOT)}
+    return attempt(*pytest, "--dist=worksteal", *target, *pytest_arguments, env=environment)
