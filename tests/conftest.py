@@ -1,0 +1,77 @@
+"""The fixtures `stack`, `machine` and `new_machine`, and the choice of test target."""
+
+import itertools
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.machine import Machine  # noqa: E402
+from harness.stacks import STACKS  # noqa: E402
+from harness.workshop import Workshop  # noqa: E402
+
+# Tests with one of these markers run only when that target is asked for.
+TARGETS = ("wide", "clients", "packaging", "stress", "gpu")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--target", choices=TARGETS, help="run only the tests with this marker")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "stacks(*names): run on these stacks; the default is newest")
+    config.addinivalue_line("markers", "both_stacks: run on the newest torch and on 2.3.1")
+    for target in TARGETS:
+        config.addinivalue_line("markers", f"{target}: runs only with --target={target}")
+
+
+def pytest_generate_tests(metafunc):
+    if "stack" not in metafunc.fixturenames:
+        return
+    names = ["newest"]
+    if marker := metafunc.definition.get_closest_marker("stacks"):
+        names = marker.args
+    elif metafunc.definition.get_closest_marker("both_stacks"):
+        names = ["newest", "torch231"]
+    metafunc.parametrize("stack", [STACKS[name] for name in names], ids=names)
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        target = next((name for name in TARGETS if item.get_closest_marker(name)), None)
+        return target == config.getoption("--target")
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
+
+
+@pytest.fixture(scope="session")
+def workshop(tmp_path_factory):
+    workshop = Workshop(tmp_path_factory.mktemp("workshop"))
+    yield workshop
+    workshop.close()
+
+
+@pytest.fixture
+def new_machine(stack, workshop, tmp_path_factory, request):
+    """Makes further machines, which share nothing with each other."""
+    # Not named after the test: torch drops its own flags if a path holds the text "arch".
+    root = tmp_path_factory.mktemp("machine")
+    machines, numbers = [], itertools.count()
+    failures_before = request.session.testsfailed
+
+    def make():
+        machines.append(Machine(stack, root / str(next(numbers)), workshop))
+        return machines[-1]
+
+    yield make
+    for machine in machines:
+        machine.close()
+    if request.session.testsfailed == failures_before:
+        shutil.rmtree(root, ignore_errors=True)
+
+
+@pytest.fixture
+def machine(new_machine):
+    return new_machine()
