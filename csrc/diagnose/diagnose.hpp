@@ -1,13 +1,48 @@
 // From a build log to its causes. Reads the text alone, never this machine.
+//
+//   text/    takes off what terminals and launchers added; matches phrases across line breaks
+//   parse/   cuts the text into records, each with the command that was running
+//   rules/   one table a family: a phrase that a tool prints, and the cause that it shows
+//   source/  compile errors, which need more than a phrase
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <string>
 #include <string_view>
 
 #include "model/diagnostic.hpp"
 
 namespace torchmend {
 
+constexpr std::uint64_t kLargestLog = std::uint64_t{2} << 30;
+
+// Throws std::length_error, with advice, if `size` is past kLargestLog.
+void check_log_size(std::uint64_t size);
+
+// Undoing a terminal's line wraps is a guess, so output taken straight from a tool is spared it.
+enum class LogOrigin { captured, pasted };
+
+// Reads a log in pieces, in linear time and constant memory. Where the pieces are cut makes no
+// difference to the result.
+class LogReader {
+ public:
+  explicit LogReader(LogOrigin origin);
+  ~LogReader();
+
+  void feed(std::string_view piece);
+  // Root cause first, repeats folded; empty if the log shows no cause. Ends the reading.
+  Diagnostics finish();
+
+ private:
+  class Pipeline;
+  std::unique_ptr<Pipeline> pipeline_;
+};
+
 // Root cause first, repeats folded; empty if the log shows no cause.
-Diagnostics diagnose(std::string_view log);
+Diagnostics diagnose(std::string_view log, LogOrigin origin = LogOrigin::captured);
+
+// The first line at which a tool reports an error, verbatim; "" if there is none.
+std::string first_error_line(std::string_view log);
 
 }  // namespace torchmend

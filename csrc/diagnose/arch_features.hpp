@@ -1,0 +1,23 @@
+// Which GPU architecture a feature of CUDA first came with. 53 stands for sm_53.
+#pragma once
+
+#include <string_view>
+
+#include "model/diagnostic.hpp"
+
+namespace torchmend {
+
+// The lowest architecture that would cure an arch-too-old diagnostic; 0 if it is not known.
+int least_architecture(const Diagnostic& diagnostic);
+
+// For an intrinsic, a namespace or a PTX instruction; 0 if it is not known.
+int architecture_for(std::string_view feature);
+
+// For an atomic function whose first argument has the type `pointer`; 0 if no target has it, or
+// all.
+int architecture_for_atomic(std::string_view function, std::string_view pointer);
+
+// Makes `diagnostic` an arch-too-old that names `least`. Returns true.
+bool name_needed_architecture(std::string_view feature, int least, Diagnostic& diagnostic);
+
+}  // namespace torchmend

@@ -1,0 +1,36 @@
+// What a command in a log tells about the errors after it. The log may show only a part of it, in
+// the quoting of any shell, so this looks for flags and does not split words.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace torchmend::logs {
+
+class CommandLine {
+ public:
+  struct Facts {
+    int lowest_target = 0;  // 52 for sm_52; 0 if none is shown
+    int standard = 0;       // 17 for -std=c++17; 0 if none is shown
+    bool has_empty_argument = false;
+    std::string split_path;       // a folder whose name has a space and no quotes
+    std::string half_macros_off;  // the __CUDA_NO_* macros that -U takes back
+    bool shows_whole_nvcc_call = false;
+    bool defines_half_macros = false;
+  };
+
+  void clear();
+  void append(std::string_view text);
+  // Worked out on first use: most commands succeed, and nothing asks about them.
+  const Facts& facts() const;
+
+ private:
+  std::string text_;
+  mutable std::optional<Facts> facts_;
+};
+
+// True if `line` starts with the name of a compiler.
+bool starts_command(std::string_view line);
+
+}  // namespace torchmend::logs

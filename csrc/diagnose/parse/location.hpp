@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+namespace torchmend::logs {
+
+struct Location {
+  std::string_view file;
+  int line = 0;
+  int column = 0;
+};
+
+// Reads "a.cpp:3:5", "a.cpp:3", "a.cu(3)", "a.cpp(3,5)" and "a.cu(3) (col. 5)"; else it is empty.
+Location parse_location(std::string_view text);
+
+}  // namespace torchmend::logs

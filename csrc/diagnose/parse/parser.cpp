@@ -1,0 +1,155 @@
+#include "diagnose/parse/parser.hpp"
+
+#include "diagnose/parse/origin.hpp"
+#include "diagnose/text/canonical.hpp"
+#include "diagnose/text/translations.hpp"
+#include "util/text.hpp"
+
+namespace torchmend::logs {
+namespace {
+
+constexpr std::size_t kWindowSize = std::size_t{1} << 20;
+constexpr std::size_t kLongestMessage = std::size_t{32} << 10;
+constexpr std::size_t kLookAhead = kLongestMessage + 4096;
+// On a joined line, a phrase further than this from a head belongs to a later message.
+constexpr std::size_t kReachOfHead = 400;
+constexpr std::size_t kReachOfCode = 120;
+constexpr std::size_t kLongestSequel = 1024;
+
+// The next lines, which may hold the rest of a message.
+std::string_view sequel(std::string_view text, int lines) {
+  text = text.substr(0, kLongestSequel);
+  std::size_t end = 0;
+  for (; lines > 0 && end != std::string_view::npos; --lines) end = text.find('\n', end + 1);
+  return text.substr(0, end);
+}
+
+// nvcc, clang and Python put a row of carets under the code that they show.
+bool is_underlined(std::string_view after_line) {
+  const auto next = trim(sequel(after_line, 1));
+  return contains(next, "^") && next.find_first_not_of("^~ ") == std::string_view::npos;
+}
+
+// Where the next window starts: at a message if possible, else at a line, else at a word.
+std::size_t window_cut(std::string_view text, const std::vector<Head>& heads) {
+  const auto latest = text.size() - kLookAhead;
+  const auto earliest = latest - kLongestMessage;
+  for (auto head = heads.rbegin(); head != heads.rend() && head->origin.begin > earliest; ++head) {
+    if (head->origin.begin <= latest) return head->origin.begin;
+  }
+  const auto stretch = text.substr(earliest, kLongestMessage);
+  const auto gap = contains(stretch, "\n") ? stretch.rfind('\n') : stretch.rfind(' ');
+  return gap == std::string_view::npos ? latest : earliest + gap + 1;
+}
+
+}  // namespace
+
+void Parser::feed(std::string_view text) {
+  window_ += text;
+  if (window_.size() >= kWindowSize) read(false);
+}
+
+void Parser::finish() {
+  read(true);
+}
+
+void Parser::read(bool is_last) {
+  const auto survey = vocabulary_.survey(window_);
+  const auto cut = is_last ? window_.size() : window_cut(window_, survey.heads);
+  auto next_head = survey.heads.begin();
+  const auto passage_end = [&] {
+    return next_head == survey.heads.end() ? window_.size() : next_head->origin.begin;
+  };
+  Lines lines(window_);
+  Passage passage{Head{}, passage_end()};
+  for (const auto& [sign, at] : survey.landmarks) {
+    if (at >= cut) break;
+    if (sign == Sign::head) {
+      const Head& head = *next_head++;
+      passage = {head, passage_end()};
+      read_head(passage, lines);
+    } else if (at >= passage.read_until) {
+      if (sign == Sign::flag) read_flag(passage, at, lines.around(at));
+      if (sign == Sign::phrase) read_phrase(passage, at, lines.around(at));
+    }
+  }
+  window_.erase(0, cut);
+}
+
+void Parser::read_head(Passage& passage, Lines& lines) {
+  const Head& head = passage.head;
+  if (head.tone == Tone::step) {
+    command_.clear();
+    ++step_;
+  }
+  saw_failure_ = saw_failure_ || head.tone == Tone::failure || head.tone == Tone::error;
+  if (head.tone != Tone::error) return;
+  auto first_word = head.message_begin;  // it may stand on the next line
+  while (first_word < passage.end && is_space(window_[first_word])) ++first_word;
+  passage.read_until =
+      std::min({lines.around(first_word).end, passage.end, head.message_begin + kLongestMessage});
+  emit(head, passage.read_until, passage.end);
+}
+
+void Parser::read_flag(Passage& passage, std::size_t at, Span line) {
+  const Head& head = passage.head;
+  const bool is_advice = head.tone == Tone::warning || head.tone == Tone::note;
+  if (at < passage.command_end || (is_advice && head.message_begin >= line.begin)) return;
+  const auto begin = std::max(line.begin, head.origin.begin);
+  const auto end = std::min(line.end, passage.end);
+  const auto text = std::string_view(window_).substr(begin, end - begin);
+  if (passage.command_end == 0 || starts_command(text)) {
+    command_.clear();
+    ++step_;
+  }
+  command_.append(text);
+  passage.command_end = end;
+}
+
+void Parser::read_phrase(Passage& passage, std::size_t at, Span line) {
+  const std::string_view text = window_;
+  Head head = passage.head;
+  const auto reach = head.tone == Tone::source ? kReachOfCode : kReachOfHead;
+  const bool is_near = head.message_begin >= line.begin && at <= head.message_begin + reach;
+  if (is_near && head.tone == Tone::source) return;
+  if (!is_near) {
+    if (is_underlined(text.substr(line.end))) return;
+    const auto begin =
+        at - line.begin <= kReachOfHead
+            ? std::max(line.begin, head.origin.begin)
+            : std::max(line.begin, word_begin(text, word_begin(text, at) - (at > kLongestSequel)));
+    head = {Tone::plain, {begin, begin}, begin};
+  }
+  passage.read_until = std::min({line.end, passage.end, at + kLongestSequel});
+  emit(head, passage.read_until, passage.end);
+}
+
+void Parser::emit(const Head& head, std::size_t line_end, std::size_t end) {
+  const auto between = [&](std::size_t from, std::size_t to) {
+    return std::string_view(window_).substr(from, std::max(from, to) - from);
+  };
+  Record record;
+  record.tone = head.tone;
+  record.evidence = trim(between(head.origin.begin, line_end));
+  record.origin = between(head.origin.begin, head.origin.end);
+  record.location = parse_location(record.origin);
+  record.text = canonical(between(head.origin.begin, head.message_begin));
+  if (!record.text.empty()) record.text += ' ';
+  record.message_begin = record.text.size();
+  record.text += canonical(between(head.message_begin, line_end));
+  const auto line_size = record.text.size();
+  const auto rest = canonical(sequel(between(line_end, end), record.location.line > 0 ? 12 : 4));
+  if (!rest.empty()) record.text.append(" ").append(rest);
+  const auto english = in_english(record.text.substr(record.message_begin));
+  record.text.replace(record.message_begin, std::string::npos, english);
+  // A translation changes the length; the rest is taken to have kept its own.
+  const auto rest_size = rest.empty() ? 0 : rest.size() + 1;
+  const bool rest_is_intact = english.size() >= rest_size && ends_with(english, rest);
+  record.line_end =
+      rest_is_intact ? record.text.size() - rest_size : std::min(line_size, record.text.size());
+  record.command = &command_;
+  record.step = step_;
+  sink_(record);
+}
+
+}  // namespace torchmend::logs

@@ -1,0 +1,49 @@
+// Cuts clean text into records: each error, and each other line that holds a rule's phrase.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "diagnose/parse/record.hpp"
+#include "diagnose/parse/vocabulary.hpp"
+
+namespace torchmend::logs {
+
+class Parser {
+ public:
+  using Sink = std::function<void(const Record&)>;
+
+  Parser(const Vocabulary& vocabulary, Sink sink)
+      : vocabulary_(vocabulary), sink_(std::move(sink)) {}
+
+  void feed(std::string_view text);
+  void finish();
+  // True once the log has shown that something failed, whether or not it says why.
+  bool saw_failure() const { return saw_failure_; }
+
+ private:
+  // One message's head, if it has one, and the text up to the next head.
+  struct Passage {
+    Head head;
+    std::size_t end = 0;
+    std::size_t read_until = 0;  // a record or the command already holds what is before this
+    std::size_t command_end = 0;
+  };
+
+  void read(bool is_last);
+  void read_head(Passage& passage, Lines& lines);
+  void read_flag(Passage& passage, std::size_t at, Span line);
+  void read_phrase(Passage& passage, std::size_t at, Span line);
+  void emit(const Head& head, std::size_t line_end, std::size_t end);
+
+  const Vocabulary& vocabulary_;
+  Sink sink_;
+  std::string window_;
+  CommandLine command_;
+  std::size_t step_ = 0;
+  bool saw_failure_ = false;
+};
+
+}  // namespace torchmend::logs

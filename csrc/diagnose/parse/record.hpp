@@ -1,0 +1,42 @@
+// One message of one tool, in the same shape whichever tool printed it.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "diagnose/parse/command_line.hpp"
+#include "diagnose/parse/location.hpp"
+
+namespace torchmend::logs {
+
+enum class Tone {
+  error,
+  warning,
+  note,
+  plain,   // no severity was printed, as with ld
+  source,  // a line of code that a compiler or a traceback shows
+  step,    // ninja's "[1/2]"
+  failure  // says that something failed, but not why
+};
+
+// Its views and its command last only while it is being handed over.
+struct Record {
+  Tone tone = Tone::plain;
+  std::string_view evidence;  // the line as it was printed
+  std::string_view origin;    // the tool, the exception's type, or the place in a file
+  Location location;
+  // Canonical and in English. It runs on into the next lines, which may hold the rest of a wrapped
+  // message, the types of a call's arguments, or the line of code.
+  std::string text;
+  std::size_t message_begin = 0;  // after the origin and the severity
+  std::size_t line_end = 0;
+  const CommandLine* command = nullptr;  // the last one shown before it; never null in a rule
+  std::size_t step = 0;                  // changes with each command
+
+  std::string_view line() const { return std::string_view(text).substr(0, line_end); }
+  std::string_view message() const { return line().substr(message_begin); }
+  std::string_view from_message() const { return std::string_view(text).substr(message_begin); }
+};
+
+}  // namespace torchmend::logs

@@ -1,0 +1,88 @@
+#include "diagnose/ranking.hpp"
+
+#include "diagnose/source/libraries.hpp"
+#include "report/code_reference.hpp"
+
+namespace torchmend::logs {
+namespace {
+
+constexpr std::size_t kMostOfOneCode = 32;
+constexpr std::size_t kMostSymbols = 5;
+constexpr std::size_t kMostSourceErrorsInAFile = 3;
+
+enum class Tier { machine, setup, explained_source, source, link_or_load, consequence, warning };
+
+Tier tier_of(const Clue& clue) {
+  const Code code = clue.diagnostic.code;
+  if (clue.diagnostic.severity == Severity::warning) return Tier::warning;
+  if (clue.weight == Weight::consequence) return Tier::consequence;
+  if (code == Code::out_of_memory || code == Code::disk_full) return Tier::machine;
+  if (code == Code::source_error) return Tier::source;
+  if (code == Code::header_missing) return Tier::setup;
+  if (code == Code::arch_too_old || family_of(code) == Family::compile) {
+    return Tier::explained_source;
+  }
+  const bool after_compiling = family_of(code) == Family::link || family_of(code) == Family::load ||
+                               code == Code::no_kernel_image;
+  return after_compiling ? Tier::link_or_load : Tier::setup;
+}
+
+bool makes_headers_unreadable(Code code) {
+  return code == Code::cxx_standard || code == Code::compiler_too_old ||
+         code == Code::compiler_too_new || code == Code::toolchain_clash;
+}
+
+bool is_repeat(const Diagnostic& kept, const Diagnostic& next) {
+  if (kept.code != next.code) return false;
+  if (kept.code == Code::source_error) {
+    return kept.file == next.file && kept.message == next.message;
+  }
+  const bool has_one_cause = kept.code == Code::out_of_memory || kept.code == Code::disk_full ||
+                             kept.code == Code::ninja_call_edited ||
+                             kept.code == Code::toolchain_clash || kept.code == Code::stale_lock;
+  return has_one_cause || kept.subject == next.subject;
+}
+
+}  // namespace
+
+bool Ranking::has_room_for(const Diagnostic& diagnostic) const {
+  std::size_t of_code = 0;
+  std::size_t in_file = 0;
+  for (const auto& clue : clues_) {
+    if (clue.diagnostic.code != diagnostic.code) continue;
+    ++of_code;
+    if (clue.diagnostic.file == diagnostic.file) ++in_file;
+  }
+  if (diagnostic.code == Code::source_error && in_file >= kMostSourceErrorsInAFile) return false;
+  return of_code < (family_of(diagnostic.code) == Family::load ? kMostSymbols : kMostOfOneCode);
+}
+
+void Ranking::add(Clue clue, std::size_t step) {
+  const Diagnostic& diagnostic = clue.diagnostic;
+  if (unfit_step_ == step && diagnostic.line > 0 && owner_of(diagnostic.file) != Owner::user)
+    return;
+  if (makes_headers_unreadable(diagnostic.code) && diagnostic.severity == Severity::error) {
+    unfit_step_ = step;
+  }
+  for (auto& kept : clues_) {
+    if (!is_repeat(kept.diagnostic, diagnostic)) continue;
+    if (tier_of(clue) < tier_of(kept)) kept = std::move(clue);
+    return;
+  }
+  if (has_room_for(diagnostic)) clues_.push_back(std::move(clue));
+}
+
+Diagnostics Ranking::ranked(bool saw_failure) const {
+  Diagnostics diagnostics;
+  for (int tier = 0; tier <= static_cast<int>(Tier::warning); ++tier) {
+    for (const auto& clue : clues_) {
+      if (static_cast<int>(tier_of(clue)) != tier) continue;
+      if (clue.weight == Weight::if_build_failed && !saw_failure) continue;
+      auto& diagnostic = diagnostics.emplace_back(clue.diagnostic);
+      if (diagnostic.help.empty()) diagnostic.help = default_help(diagnostic.code);
+    }
+  }
+  return diagnostics;
+}
+
+}  // namespace torchmend::logs

@@ -1,0 +1,160 @@
+#include "diagnose/removed_apis.hpp"
+
+#include "diagnose/name_list.hpp"
+#include "util/format.hpp"
+
+namespace torchmend {
+namespace {
+
+struct Rename {
+  std::string_view old_name;
+  std::string_view new_name;
+};
+
+constexpr Rename kTorchRenames[] = {
+    {"AT_CHECK", "TORCH_CHECK"},
+    {"AT_WARN", "TORCH_WARN"},
+    {"THCudaCheck", "C10_CUDA_CHECK"},
+};
+
+constexpr Rename kCudaRenames[] = {
+    {"cudaThreadSynchronize", "cudaDeviceSynchronize"},
+    {"cudaThreadExit", "cudaDeviceReset"},
+    {"cudaThreadSetLimit", "cudaDeviceSetLimit"},
+    {"cudaThreadGetLimit", "cudaDeviceGetLimit"},
+    {"cudaThreadSetCacheConfig", "cudaDeviceSetCacheConfig"},
+    {"cudaThreadGetCacheConfig", "cudaDeviceGetCacheConfig"},
+};
+
+struct Removal {
+  std::string_view names;  // the first row that lists a name wins
+  std::string_view edit;
+};
+
+constexpr Removal kTorchRemovals[] = {
+    {"THC/THCAtomics.cuh", "include <ATen/cuda/Atomic.cuh> instead"},
+    {"THC/THCDeviceUtils.cuh", "include <ATen/ceil_div.h> and <ATen/cuda/DeviceUtils.cuh> instead"},
+    {"THC/THCNumerics.cuh THCNumerics", "use <ATen/NumericUtils.h> and the plain operators"},
+    {"THC/* THC.h THCGeneral.h",
+     "include <ATen/cuda/CUDAContext.h> instead, and delete `extern THCState* state`"},
+    {"TH/* TH.h THNN/* THCUNN/*", "include <ATen/ATen.h> instead, and use at::Tensor"},
+    {"ATen/CUDAGeneratorImpl.h ATen/CUDAGenerator.h",
+     "include <ATen/cuda/CUDAGeneratorImpl.h> instead"},
+    {"ATen/cuda/CUDAGuard.h ATen/cuda/CUDAStream.h",
+     "include the header of that name in c10/cuda/"},
+    {"ATen/SparseTensorUtils.h", "include <ATen/native/SparseTensorUtils.h> instead"},
+    {"torch/serialize/tensor.h", "include <torch/extension.h> instead"},
+    {"THCState_getCurrentStream", "write at::cuda::getCurrentCUDAStream()"},
+    {"THCState_getCurrentBlasHandle", "write at::cuda::getCurrentCUDABlasHandle()"},
+    {"THCState* lazyInitCUDA getTHCState", "delete the THCState variable; ATen's calls need none"},
+    {"THCCeilDiv", "write at::ceil_div(a, b), from <ATen/ceil_div.h>"},
+    {"THCRoundUp", "write at::round_up(a, b), from <ATen/ceil_div.h>"},
+    {"THCudaMalloc", "write c10::cuda::CUDACachingAllocator::raw_alloc(size)"},
+    {"THCudaFree", "write c10::cuda::CUDACachingAllocator::raw_delete(pointer)"},
+    {"THCudaBlas_* THCublasCheck",
+     "call at::cuda::blas::gemm, or at::addmm and at::bmm on tensors"},
+    {"THArgCheck", "write TORCH_CHECK(condition, message), without the argument's number"},
+    {"THError THAssert*", "write TORCH_CHECK(condition, message)"},
+    {"THCuda* THCTensor* THFloat* THDouble* THLong* THInt* THByte* THTensor*",
+     "use at::Tensor and its methods"},
+    {"at::DeprecatedTypeProperties",
+     "in the AT_DISPATCH macro, write tensor.scalar_type() for tensor.type()"},
+    {"AT_INDEX_ERROR", "write TORCH_CHECK_INDEX(false, message)"},
+    {"CHECK_EQ CHECK_NE CHECK_LT CHECK_LE CHECK_GT CHECK_GE DCHECK_*",
+     "put TORCH_ before the macro's name"},
+    {"at::IntList torch::IntList c10::IntList", "write at::IntArrayRef"},
+    {"torch::jit::RegisterOperators", "register operators with TORCH_LIBRARY"},
+    {"c10::guts::* at::guts::*", "use the name's equivalent in namespace std"},
+    {"c10::optional c10::nullopt c10::make_optional at::optional at::nullopt c10::variant "
+     "c10::string_view c10::get_if c10::visit",
+     "use the same name from namespace std"},
+    {"at::Type torch::CUDA torch::CPU at::CUDA at::CPU", "describe tensors with at::TensorOptions"},
+    {"at::rfft at::irfft torch::rfft torch::irfft", "use the functions in torch::fft"},
+    {"at::symeig torch::symeig at::solve torch::solve at::eig torch::eig at::lstsq torch::lstsq",
+     "use at::linalg_eigh, at::linalg_solve, at::linalg_eig or at::linalg_lstsq"},
+    {"torch::linalg", "call at::linalg_NAME for torch::linalg::NAME"},
+    {"getCurrentCUDAStreamOnDevice", "write at::cuda::getCurrentCUDAStream(device)"},
+};
+
+constexpr Removal kCudaRemovals[] = {
+    {"texture surface textureReference surfaceReference cudaBindTexture* cudaUnbindTexture "
+     "cudaBindSurfaceToArray cudaGetTextureReference texture_fetch_functions.h",
+     "replace the texture reference by a cudaTextureObject_t from cudaCreateTextureObject"},
+    {"__shfl __shfl_up __shfl_down __shfl_xor __ballot __any __all",
+     "add _sync to the name, and 0xffffffff as the first argument"},
+    {"cub::Sum", "write cuda::std::plus<>, from <cuda/std/functional>"},
+    {"cub::Max", "write cuda::maximum<>, from <cuda/functional>"},
+    {"cub::Min", "write cuda::minimum<>, from <cuda/functional>"},
+    {"cub::Equality", "write cuda::std::equal_to<>, from <cuda/std/functional>"},
+    {"cub::Inequality", "write cuda::std::not_equal_to<>, from <cuda/std/functional>"},
+    {"cub::Difference", "write cuda::std::minus<>, from <cuda/std/functional>"},
+    {"cub::Division", "write cuda::std::divides<>, from <cuda/std/functional>"},
+    {"cub::TransformInputIterator", "write thrust::transform_iterator"},
+    {"cub::CountingInputIterator", "write thrust::counting_iterator"},
+    {"cub::ConstantInputIterator", "write thrust::constant_iterator"},
+    {"cub::DiscardOutputIterator", "write thrust::discard_iterator"},
+    {"cub::CTA_SYNC", "write __syncthreads()"},
+    {"cub::WARP_SYNC", "write __syncwarp(mask)"},
+    {"cub::LaneId", "write cuda::ptx::get_sreg_laneid(), from <cuda/ptx>"},
+    {"cub::If", "write cuda::std::conditional_t"},
+    {"cub::FpLimits", "write cuda::std::numeric_limits"},
+    {"cub::DivideAndRoundUp", "write cuda::ceil_div, from <cuda/cmath>"},
+    {"CUB_MIN CUB_MAX", "write cuda::std::min or cuda::std::max"},
+    {"thrust::unary_function thrust::binary_function", "delete the base class; nothing needs it"},
+    {"thrust::identity", "write cuda::std::identity, from <cuda/std/functional>"},
+    {"thrust::optional thrust::nullopt", "use the same name from cuda::std"},
+    {"cudaDeviceProp::*", "ask cudaDeviceGetAttribute for it"},
+    {"cudaPointerAttributes::memoryType cudaPointerAttributes::isManaged",
+     "read the member `type`"},
+    {"cusparseScsr* cusparseDcsr* cusparseScoo* cusparseDcoo* cusparseXcsrgemm* cusparseSgemmi "
+     "cusparseSdense2csr cusparseSolveAnalysisInfo_t csrsv2Info_t csrsm2Info_t csrgemm2Info_t",
+     "use cuSPARSE's generic functions: cusparseSpMV, SpMM, SpSV or SpGEMM"},
+    {"CUSPARSE_MM_ALG_DEFAULT CUSPARSE_MV_ALG_DEFAULT CUSPARSE_CSRMM_ALG* CUSPARSE_COOMM_ALG* "
+     "CUSPARSE_CSRMV_ALG*",
+     "use the CUSPARSE_SPMM_ or CUSPARSE_SPMV_ constant"},
+    {"PFN_cuTensorMapEncodeTiled PFN_cuTensorMapEncodeIm2col", "add _v12000 to the type's name"},
+    {"cudaGetDriverEntryPoint", "call cudaGetDriverEntryPointByVersion"},
+    {"cudaProfilerInitialize", "delete the call"},
+    {"math_functions.hpp device_functions.hpp", "include <cuda_runtime.h> instead"},
+};
+
+template <typename Renames>
+std::string_view new_name_in(const Renames& renames, std::string_view name) {
+  for (const auto& rename : renames) {
+    if (rename.old_name == name) return rename.new_name;
+  }
+  return "";
+}
+
+template <typename Renames, typename Removals>
+std::string edit_for(const Renames& renames, const Removals& removals, std::string_view name) {
+  if (const auto new_name = new_name_in(renames, name); !new_name.empty()) {
+    return formatted("write {} for {}", std::string(new_name), std::string(name));
+  }
+  for (const auto& removal : removals) {
+    if (logs::is_listed(name, removal.names)) return std::string(removal.edit);
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string_view pure_rename_of(std::string_view name) {
+  const auto new_name = new_name_in(kTorchRenames, name);
+  return new_name.empty() ? new_name_in(kCudaRenames, name) : new_name;
+}
+
+bool explain_removed_api(std::string_view name, Diagnostic& diagnostic) {
+  auto edit = edit_for(kTorchRenames, kTorchRemovals, name);
+  const bool is_torch = !edit.empty();
+  if (!is_torch) edit = edit_for(kCudaRenames, kCudaRemovals, name);
+  if (edit.empty()) return false;
+  diagnostic.code = is_torch ? Code::torch_api_removed : Code::cuda_api_removed;
+  diagnostic.subject = name;
+  diagnostic.message =
+      formatted("`{}` was removed from {}", diagnostic.subject, is_torch ? "torch" : "CUDA");
+  diagnostic.help = edit;
+  return true;
+}
+
+}  // namespace torchmend

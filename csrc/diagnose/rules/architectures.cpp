@@ -1,0 +1,115 @@
+// GPU architectures: none chosen, one that a tool does not know, or one that the code outgrows.
+#include "diagnose/arch_features.hpp"
+#include "diagnose/rules/rule.hpp"
+#include "diagnose/text/names.hpp"
+#include "util/format.hpp"
+
+namespace torchmend::logs {
+namespace {
+
+constexpr std::string_view kNoList = "no GPU is visible, and TORCH_CUDA_ARCH_LIST is not set";
+
+bool advise_on_target(const Record& /*record*/, const Match& match, Clue& clue) {
+  const auto number = leading_number(after(match.holes[0], "_")).value_or(0);
+  if (number >= 75) {
+    clue.diagnostic.help = "use a newer toolkit, or build for an older architecture with +PTX";
+  } else if (number >= 20) {
+    clue.diagnostic.help = "if this nvcc has dropped it, use an older toolkit or leave it out";
+  }
+  return true;
+}
+
+bool name_ptx_feature(const Record& record, const Match& match, Clue& clue) {
+  const auto lead = std::string_view(record.text).substr(0, match.begin);
+  const auto feature = contains(lead, "`") ? before(after(lead, "`"), "`") : match.holes[0];
+  const auto least = leading_number(match.holes[0].substr(0, 3));
+  return least && name_needed_architecture(feature, static_cast<int>(*least), clue.diagnostic);
+}
+
+// ptxas words it this way for instructions that only one generation's "a" target has.
+bool name_refused_instruction(const Record& /*record*/, const Match& match, Clue& clue) {
+  const auto feature = match.holes[0];
+  const int least = architecture_for(feature);
+  if (least == 0) return true;
+  const auto target = leading_number(after(match.holes[1], "sm_")).value_or(0);
+  if (target < least) return name_needed_architecture(feature, least, clue.diagnostic);
+  clue.diagnostic.help = formatted("build this file for sm_{}a, and for no other target", least);
+  return true;
+}
+
+bool name_library_floor(const Record& /*record*/, const Match& match, Clue& clue) {
+  const auto least = leading_number(match.holes[0].substr(0, 3));
+  return least && name_needed_architecture("this code", static_cast<int>(*least), clue.diagnostic);
+}
+
+bool name_kernel(const Record& record, const Match& match, Clue& clue) {
+  const auto lead = std::string_view(record.text).substr(0, match.begin);
+  const auto kernel = demangled(before(after(lead, "`"), "`"));
+  if (!kernel.empty()) clue.diagnostic.notes.push_back("the kernel is " + shortened(kernel));
+  return true;
+}
+
+}  // namespace
+
+Rules architecture_rules() {
+  return {
+      {Code::arch_unset, "arch_list[-1] += `+PTX`|in _get_cuda_arch_flags {} IndexError", "",
+       kNoList},
+      {Code::arch_unset,
+       "No GPUs found. Please specify the target GPU|Unknown CUDA arch () or|"
+       "Unsupported gpu architecture `compute_`",
+       "", kNoList},
+      {Code::arch_unset, "Found no NVIDIA driver on your system", "",
+       "torch asked for the GPU's architecture, but no driver is present", nullptr,
+       Weight::consequence},
+      {Code::arch_unsupported,
+       "Unsupported gpu architecture {w}|Unknown arch name {w}|"
+       "{w} is not defined for option `gpu-|{w} is not defined for option `arch|"
+       "SM version specified by .target is higher than default SM version {w}",
+       "{0}", "this nvcc does not know the architecture {0}", advise_on_target},
+      {Code::arch_unsupported, "Unknown CUDA arch ({}) or GPU not supported", "{0}",
+       "this torch does not know the architecture `{0}`"},
+      {Code::arch_unsupported,
+       "invalid target ID {w}|unsupported HIP gpu architecture: {w}|"
+       "unsupported CUDA gpu architecture: {w}|invalid offload arch combinations: {w}",
+       "{0}", "this compiler does not know the architecture {0}"},
+      {Code::arch_too_old, "requires .target sm_{w}", "", "", name_ptx_feature},
+      {Code::arch_too_old,
+       "{w} not supported on .target {w}|{w} cannot be compiled for architecture {w}", "{0}",
+       "`{0}` does not exist on {1}", name_refused_instruction},
+      {Code::arch_too_old,
+       "only supported for sm_{w} and up|not supported on architectures prior to sm_{w}|"
+       "is not supported for architectures lower than sm_{w}|requires compute_{w} or higher|"
+       "requires sm_{w} or|only allowed on the compute_{w} architecture or above",
+       "", "", name_library_floor},
+      {Code::no_kernel_image,
+       "no kernel image is available for execution|cudaErrorNoKernelImageForDevice|"
+       "CUDA_ERROR_NO_BINARY_FOR_GPU|hipErrorNoBinaryForGpu|invalid device function",
+       "", "the library holds no code that this GPU can run"},
+      {Code::no_kernel_image, "with CUDA capability {w} is not compatible with the current PyTorch",
+       "{0}", "this torch holds no code for {0}", nullptr, Weight::also_as_warning},
+      {Code::driver_too_old,
+       "provided PTX was compiled with an unsupported toolchain|cudaErrorUnsupportedPtxVersion|"
+       "CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
+       "", "the driver is too old for the PTX that this toolkit writes"},
+      {Code::driver_too_old,
+       "CUDA driver version is insufficient|NVIDIA driver on your system is too old|"
+       "cudaErrorInsufficientDriver|forward compatibility was attempted on non supported HW|"
+       "API call is not supported in the installed CUDA driver",
+       "", "the driver is older than the CUDA runtime needs", nullptr, Weight::also_as_warning},
+      {Code::kernel_resources, "uses too much {} ({})", "{1}", "a kernel uses too much {0} ({1})",
+       name_kernel},
+      {Code::kernel_resources,
+       "Formal parameter space overflowed ({})|local memory ({}) exceeds limit|"
+       "stack frame size ({}) exceeds limit",
+       "{0}", "a kernel needs more memory than the GPU allows ({0})"},
+      {Code::kernel_resources,
+       "Register allocation failed|Insufficient registers|with max regcount of|"
+       "too many resources requested for launch",
+       "registers", "a kernel needs more registers than it may use"},
+      {Code::kernel_resources, "out of resource: shared memory", "shared memory",
+       "a kernel needs more shared memory than the GPU has"},
+  };
+}
+
+}  // namespace torchmend::logs

@@ -1,0 +1,143 @@
+// Symbols and libraries that are missing when a result is linked, loaded or called.
+#include "diagnose/rules/rule.hpp"
+#include "diagnose/text/names.hpp"
+#include "util/format.hpp"
+
+namespace torchmend::logs {
+namespace {
+
+// The qualified name in a demangled symbol, without its type or arguments.
+std::string_view function_name(std::string_view symbol) {
+  for (const std::string_view kind : {"typeinfo for ", "typeinfo name for ", "vtable for "}) {
+    if (starts_with(symbol, kind)) return symbol.substr(kind.size());
+  }
+  int depth = 0;
+  std::size_t begin = 0;
+  for (std::size_t at = 0; at < symbol.size(); ++at) {
+    if (symbol[at] == '<') ++depth;
+    if (symbol[at] == '>') --depth;
+    if (depth == 0 && symbol[at] == '(') break;
+    if (depth == 0 && symbol[at] == ' ' && !ends_with(symbol.substr(0, at), "operator"))
+      begin = at + 1;
+  }
+  return symbol.substr(begin);
+}
+
+bool is_from_torch(std::string_view symbol, std::string_view readable) {
+  if (starts_with(readable, "_Z")) {  // cut short in the paste, or too long to demangle
+    return contains_any(symbol.substr(0, 14), {"N2at", "NK2at", "N3c10", "NK3c10", "N4c10d",
+                                               "N5torch", "NK5torch", "N6caffe2", "NK6caffe2"});
+  }
+  return starts_with_any(function_name(readable),
+                         {"at::", "c10::", "c10d::", "torch::", "caffe2::", "THP", "aoti_torch_",
+                          "pybind11::detail::type_caster<at::"});
+}
+
+bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
+  const auto readable = demangled(symbol);
+  if (contains_any(symbol, {"@GLIBC", "@CXXABI"}) && !is_at_load) return false;
+  if (starts_with(symbol, "PyInit_")) {
+    return clue.name(Code::module_init_missing, symbol, "the library does not define " + readable);
+  }
+  if (is_at_load && is_from_torch(symbol, readable)) {
+    return clue.name(Code::torch_abi_mismatch, symbol,
+                     formatted("this torch does not define `{}`", readable));
+  }
+  if (is_at_load &&
+      starts_with_any(readable, {"std::__throw_", "std::__exception_ptr::", "__cxa_call_terminate",
+                                 "std::ios_base_library_init"})) {
+    return clue.name(Code::libstdcxx_too_old, symbol,
+                     formatted("the loaded libstdc++ does not define `{}`", readable));
+  }
+  if (contains_any(readable, {"data<long>", "data_ptr<long>"})) {
+    clue.diagnostic.help = "write int64_t for long, which has 32 bits on Windows";
+  }
+  return clue.name(Code::undefined_symbol, symbol, formatted("nothing defines `{}`", readable));
+}
+
+bool name_loaded_symbol(const Record& record, const Match& match, Clue& clue) {
+  if (!contains_any(record.origin, {"lld", "mold"}))
+    return judge_symbol(match.holes[0], true, clue);
+  // lld prints it demangled and without quotes.
+  return judge_symbol(before(after(record.line(), "symbol: "), " >>>"), false, clue);
+}
+
+bool name_linked_symbol(const Record& /*record*/, const Match& match, Clue& clue) {
+  return judge_symbol(match.holes[0], false, clue);
+}
+
+bool name_msvc_symbol(const Record& record, const Match& /*match*/, Clue& clue) {
+  const auto message = after(record.message(), ": ");
+  if (contains(message, "`")) return judge_symbol(before(after(message, "`"), "`"), false, clue);
+  const auto words = split(before(message, " referenced in"), " ");
+  return !words.empty() && judge_symbol(words.back(), false, clue);
+}
+
+// A bare name is a dependency that the loader searched for; a path is the file that was asked for.
+bool judge_missing_object(const Record& /*record*/, const Match& match, Clue& clue) {
+  const auto path = match.holes[0];
+  if (base_name(path) == path || contains(base_name(path), ".so.")) return true;
+  clue.weight = Weight::consequence;
+  return clue.name(Code::artifact_missing, path, match.fill("the build did not produce {0}"));
+}
+
+bool is_extension_module(const Record& record, const Match& match, Clue& clue) {
+  const auto name = match.holes[0];
+  const bool is_from_imp = contains(record.line(), "ImportError: No module named");
+  if (!is_from_imp && !ends_with_any(name, {"_plugin", "_cuda", "._C", "._ext"})) return false;
+  if (ends_with(name, "_plugin") && !is_from_imp) return true;
+  return clue.name(Code::artifact_missing, name, match.fill("the extension {0} was not built"));
+}
+
+}  // namespace
+
+Rules load_rules() {
+  return {
+      {Code::libstdcxx_too_old, "version GLIBCXX_{w} not found|version GLIBCXX_{w} not defined",
+       "GLIBCXX_{0}", "the libstdc++ that was loaded lacks GLIBCXX_{0}"},
+      {Code::libstdcxx_too_old, "version CXXABI_{w} not found|version CXXABI_{w} not defined",
+       "CXXABI_{0}", "the libstdc++ that was loaded lacks CXXABI_{0}"},
+      {Code::libstdcxx_too_old, "version GLIBC_{w} not found", "GLIBC_{0}",
+       "the library was built on a newer system, and needs glibc {0}",
+       [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
+         clue.diagnostic.help = "build it from source on this machine; glibc cannot be swapped";
+         return true;
+       }},
+      {Code::runtime_library_not_found, "{w}: version {w} not found", "{0}",
+       "the {0} that was loaded lacks the version {1}"},
+      {Code::undefined_symbol,
+       "undefined symbol: {w}|Symbol not found: {w}|symbol not found in flat namespace {w}|"
+       ": symbol {w} version {w} not defined in file|: symbol {w}, version {w} not defined in file",
+       "", "", name_loaded_symbol},
+      {Code::undefined_symbol,
+       "undefined reference to {w}|{w}, referenced from:|Unresolved extern function {w}", "", "",
+       name_linked_symbol},
+      {Code::undefined_symbol, "LNK2001|LNK2019", "", "", name_msvc_symbol},
+      {Code::torch_abi_mismatch, "Python version mismatch: module was compiled for Python {w}",
+       "Python {0}", "the extension was built for Python {0}"},
+      {Code::runtime_library_not_found, "{w}: cannot open shared object file", "{0}",
+       "the loader did not find {0}", judge_missing_object},
+      {Code::runtime_library_not_found,
+       "Library not loaded: {w}|Error loading {w} or one of its dependencies|"
+       "Could not find module {w} (or one of its dependencies)",
+       "{0}", "the loader did not find {0}, or a library that it needs"},
+      {Code::runtime_library_not_found, "DLL load failed while importing {w}", "{0}",
+       "a DLL that {0} needs is missing, or is of another version"},
+      {Code::runtime_library_not_found, "DLL load failed", "",
+       "a DLL that the module needs is missing, or is of another version"},
+      {Code::module_init_missing,
+       "does not define module export function ({w})|does not define init function ({w})", "{0}",
+       "the library does not define {0}"},
+      {Code::module_not_registered, "No module named {w}", "{0}",
+       "{0} was imported by name, but torch does not register what it loads", is_extension_module,
+       Weight::consequence},
+      {Code::module_not_registered, "`_OpNamespace` {w} object has no attribute {w}", "{0}::{1}",
+       "no library that registers the operator {0}::{1} has been loaded", nullptr,
+       Weight::consequence},
+      {Code::module_not_registered,
+       "No such operator {w}|RuntimeError: operator {w} does not exist", "{0}",
+       "no library that registers the operator {0} has been loaded", nullptr, Weight::consequence},
+  };
+}
+
+}  // namespace torchmend::logs

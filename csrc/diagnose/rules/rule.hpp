@@ -1,0 +1,62 @@
+// A rule ties a phrase that a tool prints to the cause that it shows.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "diagnose/parse/record.hpp"
+#include "diagnose/text/pattern.hpp"
+#include "model/diagnostic.hpp"
+
+namespace torchmend::logs {
+
+enum class Weight {
+  cause,
+  consequence,      // often follows from something else, so any other error comes first
+  also_as_warning,  // tools print it as a warning too, and then it is reported as one
+  if_build_failed,  // the same, but builds that succeed show it too
+  also_as_note      // the compiler's note on the error before it
+};
+
+struct Clue {
+  Diagnostic diagnostic;
+  Weight weight = Weight::cause;
+
+  // Returns true, so that a refinement can end with it.
+  bool name(Code code, std::string_view subject, std::string message) {
+    diagnostic.code = code;
+    diagnostic.subject = subject;
+    diagnostic.message = std::move(message);
+    return true;
+  }
+};
+
+// Adjusts what a rule found, or returns false to turn it down.
+using Refinement = bool (*)(const Record&, const Match&, Clue&);
+
+struct Rule {
+  Code code;
+  std::string_view patterns;  // see text/pattern.hpp; | separates wordings of the same thing
+  std::string_view subject;   // here and in the message, {0} to {2} are the pattern's holes
+  std::string_view message;
+  Refinement refine = nullptr;
+  Weight weight = Weight::cause;
+};
+
+using Rules = std::vector<Rule>;
+
+Rules resource_rules();
+Rules toolkit_rules();
+Rules compiler_rules();
+Rules build_tool_rules();
+Rules standard_rules();
+Rules flag_rules();
+Rules architecture_rules();
+Rules dependency_rules();
+Rules link_rules();
+Rules load_rules();
+Rules missing_file_rules();
+
+}  // namespace torchmend::logs

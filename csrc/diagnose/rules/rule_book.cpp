@@ -1,0 +1,99 @@
+#include "diagnose/rules/rule_book.hpp"
+
+#include "diagnose/source/compile_error.hpp"
+#include "diagnose/text/names.hpp"
+#include "diagnose/text/phrase_index.hpp"
+
+namespace torchmend::logs {
+namespace {
+
+struct Entry {
+  std::string pattern;
+  Rule rule;
+};
+
+// Specific families come before general ones: a full disk can be the reason for any other phrase,
+// and "No such file" ends many messages that say more.
+const std::vector<Entry>& entries() {
+  static const auto all = [] {
+    std::vector<Entry> rows;
+    for (const auto family : {resource_rules, toolkit_rules, compiler_rules, build_tool_rules,
+                              standard_rules, architecture_rules, dependency_rules, flag_rules,
+                              load_rules, link_rules, missing_file_rules}) {
+      for (const auto& rule : family()) {
+        for (auto& pattern : split(rule.patterns, "|")) rows.push_back({std::move(pattern), rule});
+      }
+    }
+    return rows;
+  }();
+  return all;
+}
+
+std::vector<std::string_view> entry_phrases() {
+  std::vector<std::string_view> phrases;
+  for (const auto& entry : entries()) phrases.push_back(leading_phrase(entry.pattern));
+  return phrases;
+}
+
+bool applies_to(Weight weight, Tone tone) {
+  if (tone == Tone::note) return weight == Weight::also_as_note;
+  if (tone != Tone::warning) return true;
+  return weight == Weight::also_as_warning || weight == Weight::if_build_failed;
+}
+
+// Python's traceback shows the code that made a message, with its fields still unfilled.
+bool is_unfilled(const Match& match) {
+  return std::any_of(match.holes.begin(), match.holes.end(),
+                     [](std::string_view hole) { return starts_with(hole, "{"); });
+}
+
+Clue blank_clue(const Record& record) {
+  Clue clue;
+  clue.diagnostic.severity = record.tone == Tone::warning ? Severity::warning : Severity::error;
+  clue.diagnostic.file = record.location.file;
+  clue.diagnostic.line = record.location.line;
+  clue.diagnostic.column = record.location.column;
+  return clue;
+}
+
+std::optional<Clue> apply(const Entry& entry, const Record& record) {
+  const Rule& rule = entry.rule;
+  if (!applies_to(rule.weight, record.tone)) return std::nullopt;
+  const auto match = find_pattern(record.text, entry.pattern, record.line_end);
+  if (!match || is_unfilled(*match)) return std::nullopt;
+  auto clue = blank_clue(record);
+  clue.weight = rule.weight;
+  clue.name(rule.code, match->fill(rule.subject), match->fill(rule.message));
+  if (rule.refine != nullptr && !rule.refine(record, *match, clue)) return std::nullopt;
+  return clue;
+}
+
+std::optional<Clue> first_clue(const Record& record) {
+  static const PhraseIndex index(entry_phrases());
+  for (const auto candidate : index.phrases_in(record.text)) {
+    if (auto clue = apply(entries()[candidate], record)) return clue;
+  }
+  if (record.tone == Tone::warning || record.tone == Tone::note) return std::nullopt;
+  auto clue = blank_clue(record);
+  if (!explain_compile_error(record, clue)) return std::nullopt;
+  return clue;
+}
+
+}  // namespace
+
+std::vector<std::string_view> rule_phrases() {
+  auto phrases = entry_phrases();
+  append(phrases, compile_error_phrases());
+  return phrases;
+}
+
+std::optional<Clue> judge(const Record& record) {
+  auto clue = first_clue(record);
+  if (clue) {
+    clue->diagnostic.message = shortened(clue->diagnostic.message);
+    clue->diagnostic.evidence = record.evidence;
+  }
+  return clue;
+}
+
+}  // namespace torchmend::logs

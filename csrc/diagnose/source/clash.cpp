@@ -1,0 +1,73 @@
+// nvcc cannot read the headers of a newer libstdc++, glibc, MSVC or pybind11.
+#include "diagnose/name_list.hpp"
+#include "diagnose/source/compile_error.hpp"
+#include "diagnose/source/libraries.hpp"
+#include "diagnose/text/names.hpp"
+#include "util/format.hpp"
+
+namespace torchmend::logs {
+namespace {
+
+constexpr std::string_view kCompilerBuiltins =
+    "_Float16 _Float32* _Float64* _Float128* __float128 __ieee128 __bf16 __builtin_* __is_* "
+    "__has_* __remove_* __type_pack_element __reference_* __malloc__ __Int8x8_t __Float32x4_t "
+    "__Float64x2_t __SV*";
+
+bool name_clash(std::string_view key, std::string_view whose, std::string_view help, Clue& clue) {
+  clue.diagnostic.help = help;
+  return clue.name(Code::toolchain_clash, key,
+                   formatted("the compiler cannot read the headers of this {} ({})",
+                             std::string(whose), std::string(key)));
+}
+
+// An error inside a template is usually about the types that the user's code gave it.
+bool is_caused_by_user(const Record& record) {
+  return contains_any(record.from_message(),
+                      {"detected during", "static assert", "static_assert", "no match", "deleted",
+                       "incomplete type", "cannot convert", "no instance of", "invalid conversion",
+                       "is private", "cannot bind", "cannot be referenced", "discards qualifiers"});
+}
+
+}  // namespace
+
+bool explain_toolchain_clash(const Record& record, const std::optional<UnknownName>& unknown,
+                             Clue& clue) {
+  const auto owner = owner_of(record.location.file);
+  const auto header = base_name(record.location.file);
+  const auto find = [&](std::string_view pattern) {
+    return find_pattern(record.from_message(), pattern, record.message().size());
+  };
+  if (const auto match =
+          find("exception specification is incompatible with that of previous function {w}")) {
+    if (owner != Owner::user || record.location.line == 0) {
+      return name_clash(match->holes[0], "glibc",
+                        "use a newer toolkit (13.0 for glibc 2.41, 13.2 for 2.42), or a conda "
+                        "compiler with an older sysroot; another system gcc does not help",
+                        clue);
+    }
+  }
+  if (find("parameter packs not expanded") && (owner == Owner::system || header.empty())) {
+    return name_clash(header.empty() ? "std_function.h" : header, "libstdc++",
+                      "pass -ccbin g++-10 to nvcc, or use a newer toolkit", clue);
+  }
+  if (owner == Owner::pybind11 &&
+      (find("expected template-name before") || find("too few arguments for template template") ||
+       find("expected primary-expression before") || find("expected identifier before") ||
+       find("template argument {w} is invalid") || find("type/value mismatch"))) {
+    return name_clash(header, "pybind11",
+                      "keep pybind11 out of .cu files (include <torch/types.h> there), or use a "
+                      "newer torch or toolkit",
+                      clue);
+  }
+  if (unknown && is_listed(unknown->name, kCompilerBuiltins) &&
+      (owner != Owner::user || header.empty())) {
+    return name_clash(unknown->name, "system", "", clue);
+  }
+  // Only nvcc's front end writes "file(line)" with no number of MSVC's before the message.
+  const bool is_from_nvcc = ends_with(record.origin, ")") && !starts_with(record.message(), "C");
+  const bool is_in_platform = owner == Owner::system || ends_with(header, "intrin.h");
+  return is_from_nvcc && is_in_platform && !is_caused_by_user(record) &&
+         name_clash(header, "host compiler or C library", "", clue);
+}
+
+}  // namespace torchmend::logs

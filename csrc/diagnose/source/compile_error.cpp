@@ -1,0 +1,118 @@
+#include "diagnose/source/compile_error.hpp"
+
+#include "diagnose/removed_apis.hpp"
+#include "diagnose/rules/missing_file.hpp"
+#include "diagnose/source/libraries.hpp"
+#include "diagnose/text/names.hpp"
+#include "util/format.hpp"
+
+namespace torchmend::logs {
+namespace {
+
+bool is_header(std::string_view name) {
+  return ends_with_any(name, {".h", ".hpp", ".cuh", ".hh", ".hxx", ".inl", ".inc"});
+}
+
+// gcc's "x.h: <reason>" and MSVC's C1083 are known by their shape, so the language does not matter.
+std::string missing_header_in(const Record& record) {
+  const auto text = record.from_message();
+  const auto limit = record.message().size();
+  for (const std::string_view pattern :
+       {"{w} file not found", "cannot open source file {w}", "could not open source file {w}"}) {
+    if (const auto match = find_pattern(text, pattern, limit)) return std::string(match->holes[0]);
+  }
+  if (const auto match = find_pattern(text, "C1083{}`{}`", limit)) {
+    return replace_all(match->holes[1], " ", "");
+  }
+  if (const auto match = find_pattern(text, "{w}: No such file", limit)) {
+    const bool is_included = record.location.line > 0 || is_header(match->holes[0]);
+    if (is_included && !ends_with(record.origin, "Error")) return std::string(match->holes[0]);
+  }
+  const auto first_word = before(text, ":");
+  const bool has_shape = record.tone == Tone::error && record.location.line > 0 &&
+                         first_word.size() < text.size() && !contains(first_word, " ");
+  return has_shape && is_header(first_word) ? std::string(first_word) : "";
+}
+
+bool explain_absent_include(const Record& record, Clue& clue) {
+  const auto name = missing_header_in(record);
+  if (name.empty()) return false;
+  const bool is_input = record.location.line == 0 && !is_header(name);
+  if (ends_with(name, ".d") || is_input) {
+    if (explain_missing_file(record, name, clue)) return true;
+    if (contains(base_name(name), ".")) return false;
+  }
+  if (!explain_missing_header(name, clue)) return false;
+  // Without the place, only MSVC's number shows that this is Windows.
+  if (contains(record.message(), "C1083") && clue.diagnostic.code == Code::header_missing &&
+      is_one_of(name, {"stdio.h", "stddef.h", "stdlib.h", "assert.h", "cstddef"})) {
+    clue.diagnostic.code = Code::msvc_environment;
+    clue.diagnostic.help.clear();
+  }
+  return true;
+}
+
+bool explain_old_dispatch(const Record& record, Clue& clue) {
+  const auto text = replace_all(record.from_message(), " ", "");
+  if (!contains(text, "DeprecatedTypeProperties") || !contains(text, "ScalarType")) return false;
+  explain_removed_api("at::DeprecatedTypeProperties", clue.diagnostic);
+  clue.diagnostic.message = "torch's dispatch macros no longer accept `tensor.type()`";
+  return true;
+}
+
+// A library that fails before any of the user's code has asked it for something.
+bool explain_broken_library(const Record& record, Clue& clue) {
+  const auto library = library_of_file(record.location.file);
+  if (library.empty() ||
+      contains_any(record.text, {"detected during", "static assert", "static_assert"})) {
+    return false;
+  }
+  const std::string header(base_name(record.location.file));
+  return clue.name(
+      Code::dependency_version, header,
+      formatted("{}'s own header {} does not compile here", std::string(library), header));
+}
+
+// What to show of a message that may have the next ones joined to it.
+std::string_view own_words(const Record& record) {
+  auto message = record.message();
+  for (const std::string_view next : {" detected during", " 1 error", " ^"}) {
+    message = before(message, next);
+  }
+  return message;
+}
+
+bool explain_as_source_error(const Record& record, const std::optional<UnknownName>& unknown,
+                             Clue& clue) {
+  const auto message = own_words(record);
+  const bool is_numbered = starts_with(message, "C") && leading_number(message.substr(1));
+  const bool is_ptx = record.origin == "ptxas" && contains(record.line(), ", line ");
+  const bool has_place =
+      record.location.line > 0 && !ends_with_any(record.location.file, {".py", ".txt", ".cmake"});
+  if (record.tone != Tone::error || !(has_place || is_numbered || is_ptx || unknown)) return false;
+  const auto subject =
+      unknown ? unknown->name : std::string(is_numbered ? before(message, ":") : "");
+  return clue.name(Code::source_error, subject,
+                   message.empty() ? "the compiler reported an error" : std::string(message));
+}
+
+}  // namespace
+
+std::vector<std::string_view> compile_error_phrases() {
+  return {"is undefined",       "was not declared in",       "has no member",
+          "is not a member of", "does not name a type",      "undeclared identifier",
+          "file not found",     "DeprecatedTypeProperties",  "no operator",
+          "no suitable",        "no instance of overloaded", "parameter packs not expanded"};
+}
+
+bool explain_compile_error(const Record& record, Clue& clue) {
+  if (ends_with(record.origin, "Error") && record.origin != "RuntimeError") return false;
+  if (explain_absent_include(record, clue) || explain_old_dispatch(record, clue)) return true;
+  const auto unknown = unknown_name_in(record);
+  return explain_toolchain_clash(record, unknown, clue) ||
+         (unknown && explain_unknown_name(record, *unknown, clue)) ||
+         explain_missing_overload(record, clue) || explain_half_error(record, clue) ||
+         explain_broken_library(record, clue) || explain_as_source_error(record, unknown, clue);
+}
+
+}  // namespace torchmend::logs

@@ -1,0 +1,20 @@
+// "There is no such name", as gcc, clang, nvcc and MSVC each say it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "diagnose/parse/record.hpp"
+
+namespace torchmend::logs {
+
+struct UnknownName {
+  std::string name;
+  std::string scope;  // the namespace or class that lacks it; "" if the name stood alone
+
+  std::string qualified() const { return scope.empty() ? name : scope + "::" + name; }
+};
+
+std::optional<UnknownName> unknown_name_in(const Record& record);
+
+}  // namespace torchmend::logs

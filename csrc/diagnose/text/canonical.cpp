@@ -1,0 +1,51 @@
+#include "diagnose/text/canonical.hpp"
+
+#include "util/text.hpp"
+
+namespace torchmend::logs {
+namespace {
+
+struct Spelling {
+  std::string_view written;
+  char meant;
+};
+
+constexpr Spelling kSpellings[] = {
+    {"‘", '`'},      {"’", '`'},    {"“", '`'},    {"”", '`'},     {"„", '`'},      {"‚", '`'},
+    {"«", '`'},      {"»", '`'},    {"「", '`'},   {"」", '`'},    {"：", ':'},     {"（", '('},
+    {"）", ')'},     {"，", ','},   {"'", '`'},    {"\"", '`'},    {"&quot;", '`'}, {"&#39;", '`'},
+    {"&#x27;", '`'}, {"&lt;", '<'}, {"&gt;", '>'}, {"&amp;", '&'}, {"\\\"", '`'},   {"\\'", '`'},
+};
+
+bool may_start_spelling(char c) {
+  return c == '\'' || c == '"' || c == '&' || c == '\\' || static_cast<unsigned char>(c) >= 0xC2;
+}
+
+Spelling first_character(std::string_view text) {
+  if (may_start_spelling(text.front())) {
+    for (const auto& spelling : kSpellings) {
+      if (starts_with(text, spelling.written)) return spelling;
+    }
+  }
+  const bool is_blank = static_cast<unsigned char>(text.front()) <= ' ';
+  return {text.substr(0, 1), is_blank ? ' ' : text.front()};
+}
+
+}  // namespace
+
+std::string canonical(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    auto [written, meant] = first_character(text);
+    text.remove_prefix(written.size());
+    const char previous = result.empty() ? ' ' : result.back();
+    const bool is_inside_word = is_alpha(previous) && !text.empty() && is_alpha(text.front());
+    if (is_inside_word && (written == "'" || written == "’")) meant = '\'';
+    if (meant != ' ' || previous != ' ') result += meant;
+  }
+  if (ends_with(result, " ")) result.pop_back();
+  return result;
+}
+
+}  // namespace torchmend::logs

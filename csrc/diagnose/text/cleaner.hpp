@@ -1,0 +1,31 @@
+// Takes off what terminals, launchers and issue trackers add to a tool's output.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace torchmend::logs {
+
+// Works on blocks that start at fixed places in the log, however it is fed.
+class Cleaner {
+ public:
+  // Receives the text in order, with "\n" as its only line end.
+  using Sink = std::function<void(std::string_view)>;
+
+  Cleaner(bool undo_wrapping, Sink sink) : undo_wrapping_(undo_wrapping), sink_(std::move(sink)) {}
+
+  void feed(std::string_view piece);
+  void finish();
+
+ private:
+  void clean(std::string_view block);
+
+  bool undo_wrapping_;
+  Sink sink_;
+  std::string pending_;
+  std::string clean_;
+  bool inside_line_ = false;
+};
+
+}  // namespace torchmend::logs

@@ -1,0 +1,18 @@
+// Names of files, types and symbols, as people want to read them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace torchmend::logs {
+
+// What follows the last slash or backslash.
+std::string_view base_name(std::string_view path);
+
+// One short line: long template arguments become <...>, and what is still too long is cut.
+std::string shortened(std::string_view text);
+
+// `symbol` itself if it is not mangled, or could take long to demangle.
+std::string demangled(std::string_view symbol);
+
+}  // namespace torchmend::logs

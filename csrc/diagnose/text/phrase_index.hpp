@@ -1,0 +1,41 @@
+// Finds many phrases in one pass over a text (Aho-Corasick).
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace torchmend::logs {
+
+// Case, white space and ASCII quotes are ignored, so a phrase is found across a line break. All
+// digits count as one, and so do some other bytes: a hit is a candidate, to be checked.
+class PhraseIndex {
+ public:
+  struct Hit {
+    std::size_t phrase;  // its position in the constructor's list
+    std::size_t begin;
+    std::size_t end;
+  };
+
+  explicit PhraseIndex(const std::vector<std::string_view>& phrases);
+
+  // In the order of their ends.
+  std::vector<Hit> find_all(std::string_view text) const;
+  // The phrases that occur, each once, in the order of the constructor's list.
+  std::vector<std::size_t> phrases_in(std::string_view text) const;
+
+ private:
+  static constexpr std::size_t kClasses = 64;
+  using Row = std::array<std::uint16_t, kClasses>;
+
+  void insert(std::string_view phrase);
+  void link_failures();
+
+  std::vector<Row> next_;
+  std::vector<std::vector<std::uint16_t>> ending_at_;
+  std::vector<std::size_t> lengths_;
+};
+
+}  // namespace torchmend::logs

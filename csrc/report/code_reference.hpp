@@ -1,0 +1,30 @@
+// What each code means. `explain --code` and docs/codes.md are both made from this one table.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/code.hpp"
+
+namespace torchmend {
+
+struct CodeReference {
+  Code code;
+  std::string_view cause;
+  std::string_view example;  // a line of a log that gets this code
+  std::string_view fix;
+  std::string_view subject;  // what Diagnostic::subject holds
+};
+
+const CodeReference& reference_of(Code code);
+
+// The text of `explain --code`.
+std::string describe_code(Code code);
+// What to do, when nothing more exact is known.
+std::string_view default_help(Code code);
+// The whole of docs/codes.md.
+std::string codes_markdown();
+// How to capture the cause, for a log that shows none.
+std::string_view no_cause_advice();
+
+}  // namespace torchmend
