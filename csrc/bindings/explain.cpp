@@ -1,0 +1,56 @@
+#include <pybind11/pybind11.h>
+
+#include <string>
+#include <string_view>
+
+#include "bindings/bindings.hpp"
+#include "diagnose/diagnose.hpp"
+#include "report/code_reference.hpp"
+
+namespace py = pybind11;
+
+namespace torchmend {
+namespace {
+
+void feed(LogReader& reader, const py::bytes& piece) {
+  const auto text = static_cast<std::string_view>(piece);
+  const py::gil_scoped_release released;
+  reader.feed(text);
+}
+
+py::list finish(LogReader& reader) {
+  Diagnostics diagnostics;
+  {
+    const py::gil_scoped_release released;
+    diagnostics = reader.finish();
+  }
+  return to_python(diagnostics);
+}
+
+std::string describe_named_code(const std::string& name) {
+  const auto code = code_named(name);
+  if (!code) throw py::value_error("there is no code named '" + name + "'");
+  return describe_code(*code);
+}
+
+py::list code_names() {
+  py::list names;
+  for (const auto code : all_codes()) names.append(name_of(code));
+  return names;
+}
+
+}  // namespace
+
+void bind_explain(py::module_& module) {
+  py::class_<LogReader>(module, "LogReader", "Reads one UTF-8 log in pieces, on one thread.")
+      .def(py::init([] { return std::make_unique<LogReader>(LogOrigin::pasted); }))
+      .def("feed", &feed, py::arg("piece"))
+      .def("finish", &finish);
+  module.def("check_log_size", &check_log_size, py::arg("size"));
+  module.def("describe_code", &describe_named_code, py::arg("name"));
+  module.def("codes_markdown", &codes_markdown);
+  module.def("no_cause_advice", &no_cause_advice);
+  module.def("all_codes", &code_names);
+}
+
+}  // namespace torchmend
