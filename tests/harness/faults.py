@@ -13,11 +13,13 @@ int curand_version() { int version = 0; curandGetVersion(&version); return versi
 static const int checked_at_load = curand_version();
 """
 CUTLASS_31_KERNEL = """
-#include <cute/atom/mma_atom.hpp>
+#include <cute/tensor.hpp>
 using Mma = cute::TiledMMA<cute::MMA_Atom<cute::SM80_16x8x16_F32F16F16F32_TN>,
                            cute::Layout<cute::Shape<cute::_1, cute::_1, cute::_1>>>;
 using Tile = Mma::TiledShape_MNK;
 """
+# From gcc 13 on, this header alone needs a symbol that older runtimes lack.
+NEEDS_NEW_LIBSTDCXX = "#include <iostream>\nvoid greet() { std::cout << 1; }\n"
 RWKV_FLAGS = [
     "-res-usage",
     "--maxrregcount 60",
@@ -48,3 +50,8 @@ def supply_curand(machine):
 def cutlass_31_source(machine):
     """Adds a use of a member that later releases lack, and returns its line."""
     return machine.append("wkv_cuda.cu", CUTLASS_31_KERNEL) + 3
+
+
+def take_ninja_off_path(machine):
+    machine.env["PATH"] = f"{machine.bin}:/usr/bin:/bin"
+    machine.hide("/usr/bin/ninja")

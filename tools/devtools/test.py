@@ -57,7 +57,7 @@ def main() -> int:
         return 0
 
     with_torchmend = ("dev", "newest", "torch231", *TORCH_STACKS.get(options.target, ()))
-    for name in (*with_torchmend, *TOOL_STACKS, *HEADER_STACKS):
+    for name in (*with_torchmend, "builder3.9", "builder3.11", *TOOL_STACKS, *HEADER_STACKS):
         stacks.ensure(name)
     if not options.no_build:
         for name in with_torchmend:
@@ -73,6 +73,8 @@ def main() -> int:
         run_unit_tests()
     announce("Python tests")
     target = [f"--target={options.target}"] if options.target else []
-    pytest = (builds.dev_tool("python"), "-m", "pytest", "-n", "auto", "--maxprocesses=8")
+    # The packaging tests share one wheel, whose build already uses every core.
+    workers = "0" if options.target == "packaging" else "auto"
+    pytest = (builds.dev_tool("python"), "-m", "pytest", "-n", workers, "--maxprocesses=8")
     environment = {"TORCHMEND_STACKS": str(stacks.ROOT)}
     return attempt(*pytest, "--dist=worksteal", *target, *pytest_arguments, env=environment)

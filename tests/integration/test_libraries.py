@@ -1,0 +1,81 @@
+"""Libraries that the linker does not find."""
+
+import re
+import shutil
+
+from harness import assert_healthy, assert_refused, assert_repaired, faults, tool
+from harness.faults import CPU_SOURCES
+from harness.workshop import build_native
+
+DRIVER_CALL = """
+extern "C" int cuDriverGetVersion(int*);
+int driver_version() { int version = 0; cuDriverGetVersion(&version); return version; }
+"""
+
+
+def run_time_path(machine, library):
+    dynamic = machine.command("readelf", "-d", library).succeeded().stdout
+    return ":".join(re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", dynamic))
+
+
+def test_a_library_in_the_toolkit_serves_a_build_without_cuda_sources(machine):
+    home = machine.env["CUDA_HOME"] = machine.make_toolkit()
+    (curand,) = tool("wheels132").glob("nvidia/*/lib/libcurand.so.10")
+    (home / "lib64/libcurand.so.10").symlink_to(curand)
+    (home / "lib64/libcurand.so").symlink_to("libcurand.so.10")
+    machine.append("wkv_cpu.cpp", faults.CURAND_CALL)
+    arguments = {"sources": CPU_SOURCES, "extra_ldflags": ["-lcurand"]}
+    run = assert_repaired(machine, "cannot find -lcurand", "library-not-found", **arguments)
+    path = run_time_path(machine, run.result["file"])
+    assert str(machine.cache) not in path
+    assert str(machine.env["TMPDIR"]) not in path
+
+
+def test_a_library_on_the_users_own_path_needs_no_repair(machine):
+    machine.env["LIBRARY_PATH"] = machine.toolkit / "lib64"
+    assert_healthy(machine, sources=CPU_SOURCES, extra_ldflags=["-lcudart"])
+
+
+def test_the_runtime_of_another_major_version_is_passed_over(machine):
+    faults.remove_cudart(machine)
+    machine.env["LD_LIBRARY_PATH"] = machine.install_toolkit("12.1") / "lib64"
+    run = assert_repaired(machine, "cannot find -lcudart", "library-not-found")
+    assert run.result["runtime"] // 1000 == 13
+
+
+def test_a_library_of_another_major_version_is_named_but_not_linked(machine):
+    machine.install_toolkit("12.1")
+    library = machine.usr_local / "cuda-12.1/lib64/libnppc.so.12"
+    build_native("fake_driver.cpp", library, "-Wl,-soname,libnppc.so.12")
+    run = assert_refused(machine, "library-not-found", extra_ldflags=["-lnppc"])
+    assert "/usr/local/cuda-12.1" in run.error["text"]
+
+
+def test_only_the_missing_library_of_a_conda_environment_is_exposed(machine):
+    folder = machine.folder("conda/lib")
+    machine.folder("conda/conda-meta")
+    build_native("fake_driver.cpp", folder / "libhelper.so", "-Wl,-soname,libhelper.so")
+    machine.write(folder / "libm.so", "this would break any link that saw it")
+    machine.env["CONDA_PREFIX"] = folder.parent
+    machine.append("wkv_cpu.cpp", DRIVER_CALL)
+    arguments = {"sources": CPU_SOURCES, "extra_ldflags": ["-lhelper"]}
+    assert_repaired(machine, "cannot find -lhelper", "library-not-found", **arguments)
+
+
+def test_lcuda_links_through_the_stub_which_stays_off_the_run_time_path(machine):
+    home = machine.env["CUDA_HOME"] = machine.make_toolkit(without=["stubs"])
+    (home / "lib64/stubs").mkdir()
+    shutil.copy(machine.add_gpu(80), home / "lib64/stubs/libcuda.so")
+    machine.append("wkv_op.cpp", DRIVER_CALL)
+    run = assert_repaired(
+        machine, "cannot find -lcuda", "library-not-found", extra_ldflags=["-lcuda"]
+    )
+    assert "stubs" not in run_time_path(machine, run.result["file"])
+
+
+def test_lcuda_links_through_the_folder_of_wsl(machine):
+    driver = machine.folder("usr_lib/wsl/lib") / "libcuda.so.1"
+    build_native("fake_driver.cpp", driver, "-Wl,-soname,libcuda.so.1")
+    machine.overlay(machine.folder("usr_lib"), "/usr/lib")
+    arguments = {"sources": CPU_SOURCES, "extra_ldflags": ["-lcuda"]}
+    assert_repaired(machine, "cannot find -lcuda", "library-not-found", **arguments)

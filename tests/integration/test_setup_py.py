@@ -1,0 +1,101 @@
+"""BuildExtension, on a setup.py that does not mention torchmend."""
+
+import pytest
+
+from harness import faults
+from harness.faults import CPU_SOURCES
+from harness.packages import build_ext, import_installed, write_setup
+
+SUBCLASS = """
+class Subclass(BuildExtension):
+    def build_extensions(self):
+        for extension in self.extensions:
+            extension.define_macros.append(("VALUE", "5"))
+        super().build_extensions()
+"""
+NO_NINJA = "BuildExtension.with_options(use_ninja=False)"
+both_backends = pytest.mark.parametrize(
+    "command", ["BuildExtension", NO_NINJA], ids=["ninja", "distutils"]
+)
+
+
+def assert_build_repaired(machine, stock_says, code):
+    build_ext(machine, stock=True).failed_with(stock_says)
+    run = build_ext(machine).succeeded()
+    assert code in run.notices, run
+    return import_installed(machine)
+
+
+@both_backends
+def test_a_healthy_build_gets_no_repair(machine, command):
+    write_setup(machine, command=command, extra_compile_args={"cxx": [], "nvcc": ["-Xptxas=-O3"]})
+    run = build_ext(machine).succeeded()
+    assert "torchmend:" not in run.output
+    assert run.compiles == {"wkv_op.cpp": 1, "wkv_cuda.cu": 1}
+    assert import_installed(machine)["architectures"] == [80]
+
+
+@pytest.mark.both_stacks
+@both_backends
+def test_compile_and_link_steps_are_repaired(machine, command):
+    faults.remove_cudart(machine)
+    write_setup(machine, command=command, extra_compile_args={"cxx": [], "nvcc": faults.RWKV_FLAGS})
+    assert_build_repaired(machine, "Unknown option", "flag-malformed")
+
+
+@both_backends
+def test_a_repair_that_follows_a_failed_compile(machine, command):
+    machine.append("wkv_cpu.cpp", "std::optional<int> steps;")
+    write_setup(machine, command=command, sources=CPU_SOURCES)
+    assert_build_repaired(machine, "optional", "include-omitted")
+
+
+def test_an_empty_flag(machine):
+    write_setup(machine, extra_compile_args={"cxx": [""], "nvcc": ["", "-O3"]})
+    assert_build_repaired(machine, "Error compiling objects", "flag-malformed")
+
+
+def test_a_flag_whose_value_holds_a_space_is_not_split(machine):
+    machine.append("wkv_cpu.cpp", 'static_assert(sizeof(GREETING) == 9, "two words");')
+    write_setup(machine, sources=CPU_SOURCES, extra_compile_args=['-DGREETING="hi there"'])
+    assert build_ext(machine).succeeded().notices == []
+
+
+def test_a_subclass(machine):
+    faults.remove_cudart(machine)
+    write_setup(machine, preamble=SUBCLASS, command="Subclass")
+    facts = assert_build_repaired(machine, "cannot find -lcudart", "library-not-found")
+    assert facts["value"] == facts["kernel_value"] == 5
+
+
+@pytest.mark.parametrize(
+    ("home", "says", "code"),
+    [
+        (None, "CUDA_HOME environment variable is not set", "toolkit-not-found"),
+        ("/usr/local/cuda-12.1", "mismatches the version", "toolkit-mismatch"),
+    ],
+    ids=["unset", "wrong"],
+)
+def test_cuda_extension_with_a_bad_cuda_home(machine, home, says, code):
+    machine.install_toolkit()
+    machine.install_toolkit("12.1")
+    machine.env["CUDA_HOME"] = home
+    write_setup(machine)
+    assert assert_build_repaired(machine, says, code)["nvcc"] == 13020
+
+
+@both_backends
+def test_an_error_is_structured_and_of_the_type_that_stock_raises(machine, command):
+    line = machine.append("wkv_cpu.cpp", "int broken = misspelt;")
+    write_setup(machine, command=command, sources=CPU_SOURCES)
+    stock, run = build_ext(machine, stock=True), build_ext(machine)
+    assert stock.error["types"][0] in run.error["types"]
+    assert "error[source-error]" in run.output
+    assert f"wkv_cpu.cpp:{line}" in run.output
+
+
+@both_backends
+def test_an_optional_extension_behaves_as_under_stock_torch(machine, command):
+    machine.append("wkv_cpu.cpp", "int broken = misspelt;")
+    write_setup(machine, command=command, sources=CPU_SOURCES, optional=True)
+    assert build_ext(machine).status == build_ext(machine, stock=True).status
