@@ -1,5 +1,6 @@
 #include "diagnose/ranking.hpp"
 
+#include "diagnose/arch_features.hpp"
 #include "diagnose/source/libraries.hpp"
 #include "report/code_reference.hpp"
 
@@ -66,7 +67,9 @@ void Ranking::add(Clue clue, std::size_t step) {
   }
   for (auto& kept : clues_) {
     if (!is_repeat(kept.diagnostic, diagnostic)) continue;
-    if (tier_of(clue) < tier_of(kept)) kept = std::move(clue);
+    const bool needs_more = diagnostic.code == Code::arch_too_old &&
+                            least_architecture(diagnostic) > least_architecture(kept.diagnostic);
+    if (needs_more || tier_of(clue) < tier_of(kept)) kept = std::move(clue);
     return;
   }
   if (has_room_for(diagnostic)) clues_.push_back(std::move(clue));

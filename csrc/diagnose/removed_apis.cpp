@@ -72,6 +72,10 @@ constexpr Removal kTorchRemovals[] = {
     {"at::rfft at::irfft torch::rfft torch::irfft", "use the functions in torch::fft"},
     {"at::symeig torch::symeig at::solve torch::solve at::eig torch::eig at::lstsq torch::lstsq",
      "use at::linalg_eigh, at::linalg_solve, at::linalg_eig or at::linalg_lstsq"},
+    {"at::Tensor::is_variable torch::Tensor::is_variable",
+     "delete the test; every tensor is a variable"},
+    {"at::Tensor::fft at::Tensor::ifft at::Tensor::rfft at::Tensor::irfft",
+     "use the functions in torch::fft"},
     {"torch::linalg", "call at::linalg_NAME for torch::linalg::NAME"},
     {"getCurrentCUDAStreamOnDevice", "write at::cuda::getCurrentCUDAStream(device)"},
 };

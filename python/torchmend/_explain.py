@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
 import itertools
 import os
 from collections.abc import Iterable, Iterator
@@ -14,7 +13,7 @@ from ._report import Diagnostic
 
 Log = Union[str, bytes, bytearray, memoryview, "os.PathLike[str]", IO[bytes]]
 
-_PIECE_SIZE = 1 << 20
+_PIECE_SIZE = 1 << 15  # larger pieces leave the processor's cache, and are slower
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _BYTE_ORDER_MARKS = {
     (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
@@ -51,7 +50,7 @@ def _utf8_pieces(log: Log) -> Iterator[bytes]:
         yield from _recoded(_file_pieces(log))
     else:
         raise TypeError(
-            f"explain() takes a log's text, bytes, a path or a binary file, not {type(log).__name__}"
+            f"explain() takes text, bytes, a path or a binary file, not {type(log).__name__}"
         )
 
 
@@ -59,8 +58,13 @@ def _file_pieces(file: IO[bytes]) -> Iterator[bytes]:
     if not isinstance(file.read(0), bytes):
         raise TypeError("explain() needs a file that was opened in binary mode ('rb')")
     _core.check_log_size(_size_left(file))
-    while piece := file.read(_PIECE_SIZE):
-        yield piece
+    piece = bytearray()
+    while more := file.read(_PIECE_SIZE - len(piece)):  # a pipe gives what it has
+        piece += more
+        if len(piece) >= _PIECE_SIZE:
+            yield bytes(piece)
+            piece.clear()
+    yield bytes(piece)
 
 
 def _size_left(file: IO[bytes]) -> int:
@@ -77,23 +81,41 @@ def _recoded(pieces: Iterator[bytes]) -> Iterable[bytes]:
     for marks, encoding in _BYTE_ORDER_MARKS.items():
         if first.startswith(marks):
             return (text.encode() for text in codecs.iterdecode(pieces, encoding, "replace"))
-    return map(_mixed_as_utf8, pieces)
+    return map(_mixed_as_utf8, _cut_at_line_ends(pieces))
+
+
+def _cut_at_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Only a line that is longer than a piece is cut elsewhere."""
+    rest = b""
+    for piece in pieces:
+        end = piece.rfind(b"\n") + 1 or len(piece)
+        yield rest + piece[:end]
+        rest = piece[end:]
+    yield rest
 
 
 def _mixed_as_utf8(piece: bytes) -> bytes:
     """On Windows, Python's lines and the compiler's come in different encodings."""
-    if piece.isascii():
+    if _is_utf8(piece):
         return piece
-    return b"".join(
-        line if line.isascii() else _line_as_utf8(line) for line in piece.splitlines(keepends=True)
-    )
+    return b"".join(map(_line_as_utf8, piece.splitlines(keepends=True)))
 
 
 def _line_as_utf8(line: bytes) -> bytes:
-    with contextlib.suppress(UnicodeDecodeError):
-        # A piece may start or end inside a character.
-        codecs.utf_8_decode(line.lstrip(_CONTINUATION_BYTES), "strict", False)
+    if _is_utf8(line):
         return line
-    with contextlib.suppress(UnicodeDecodeError):
+    try:
         return line.decode("gbk").encode()
-    return line.decode("cp1252", "replace").encode()
+    except UnicodeDecodeError:
+        return line.decode("cp1252", "replace").encode()
+
+
+def _is_utf8(data: bytes) -> bool:
+    if data.isascii():
+        return True
+    try:
+        # A piece of a long line may start or end inside a character.
+        codecs.utf_8_decode(data[:3].lstrip(_CONTINUATION_BYTES) + data[3:], "strict", False)
+    except UnicodeDecodeError:
+        return False
+    return True

@@ -68,7 +68,7 @@ void CommandLine::clear() {
 
 void CommandLine::append(std::string_view text) {
   if (text_.size() >= kLongestCommand) return;
-  text_.append(text.substr(0, kLongestCommand)).append(" ");
+  text_.append(replace_all(text.substr(0, kLongestCommand), "\n", " ")).append(" ");
   facts_.reset();
 }
 

@@ -80,13 +80,29 @@ std::optional<Head> read_tool(std::string_view text, Span found) {
   return Head{Tone::plain, word, found.end};
 }
 
+std::optional<Head> read_opening(std::string_view text, Tone tone, Span found, Span line) {
+  if (!starts_word(text, found.begin)) return std::nullopt;
+  // Inside a line, "raise" and "assert" may be prose.
+  const auto next = text.substr(found.end, 2);
+  const bool names_class = next.size() == 2 && next[1] >= 'A' && next[1] <= 'Z';
+  if (tone == Tone::source && found.begin > line.begin && is_space(next.empty() ? ' ' : next[0]) &&
+      !names_class) {
+    return std::nullopt;
+  }
+  const bool is_counted = starts_with(text.substr(found.begin), "error");  // "2 errors detected"
+  const auto begin = is_counted
+                         ? skip_back(text, found.begin - (found.begin > 0 ? 1 : 0), "0123456789")
+                         : found.begin;
+  return Head{tone, {begin, begin}, found.end};
+}
+
 std::optional<Head> read_severity(std::string_view text, const Marker& marker, Span found,
                                   Span line) {
-  const bool is_numbered = marker.shape == Shape::numbered;
-  const auto origin = find_origin(text, found, line, is_numbered);
+  const bool has_number = marker.shape == Shape::numbered;
+  const auto origin = find_origin(text, found, line, has_number);
   if (!origin) return std::nullopt;
   Head head{marker.tone, *origin, found.end};
-  if (!is_numbered) return head;
+  if (!has_number) return head;
   // MSVC's number is kept, since it is the same in every language.
   auto number = found.begin;
   while (number < found.end && is_alpha(text[number])) ++number;
@@ -116,8 +132,7 @@ std::optional<Head> read_head(std::string_view text, std::size_t marker, Span fo
     case Shape::tool:
       return is_exact ? read_tool(text, found) : std::nullopt;
     case Shape::opening:
-      if (!is_exact || !starts_word(text, found.begin)) return std::nullopt;
-      return Head{kind->tone, {found.begin, found.begin}, found.end};
+      return is_exact ? read_opening(text, kind->tone, found, line) : std::nullopt;
     case Shape::progress: {
       const auto begin = skip_back(text, found.begin, "0123456789/");
       if (begin == 0 || text[begin - 1] != '[' || !starts_word(text, begin - 1) ||

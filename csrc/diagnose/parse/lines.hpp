@@ -11,6 +11,14 @@ struct Span {
   std::size_t end = 0;
 };
 
+// Compilers and Python put a row of carets under the code that they show.
+inline bool is_underlined(std::string_view text, Span line) {
+  auto next = text.substr(std::min(line.end + 1, text.size()), 512);
+  next = next.substr(0, next.find_first_not_of("^~| "));
+  const auto end = line.end + 1 + next.size();
+  return next.find('^') != std::string_view::npos && (end >= text.size() || text[end] == '\n');
+}
+
 // Finds the line around a position. It remembers the last one, so a huge line is searched once.
 class Lines {
  public:

@@ -122,7 +122,10 @@ std::optional<Span> find_origin(std::string_view text, Span severity, Span line,
   if (origin) return origin;
   const auto tool = letters_before(text, begin);
   if (is_one_of(view(text, tool), {"nvcc", "ptxas", "nvlink", "fatbinary", "cicc"})) return tool;
-  const bool follows_a_message = previous_end < begin && !is_alpha(previous);
+  // On a joined line, a bare "error:" can follow the last message; "Note:" is then a part of it.
+  const bool follows_a_message =
+      previous_end < begin && !is_alpha(previous) &&
+      starts_with_any(text.substr(severity.begin), {"error", "ERROR", "warning", "WARNING"});
   if (begin <= line.begin || follows_a_message || is_numbered) return Span{begin, begin};
   return std::nullopt;
 }

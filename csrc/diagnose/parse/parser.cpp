@@ -8,7 +8,7 @@
 namespace torchmend::logs {
 namespace {
 
-constexpr std::size_t kWindowSize = std::size_t{1} << 20;
+constexpr std::size_t kWindowSize = std::size_t{256} << 10;
 constexpr std::size_t kLongestMessage = std::size_t{32} << 10;
 constexpr std::size_t kLookAhead = kLongestMessage + 4096;
 // On a joined line, a phrase further than this from a head belongs to a later message.
@@ -24,10 +24,14 @@ std::string_view sequel(std::string_view text, int lines) {
   return text.substr(0, end);
 }
 
-// nvcc, clang and Python put a row of carets under the code that they show.
-bool is_underlined(std::string_view after_line) {
-  const auto next = trim(sequel(after_line, 1));
-  return contains(next, "^") && next.find_first_not_of("^~ ") == std::string_view::npos;
+// A translation changes the length of the first line, unless it lies in the `rest` after it.
+void translate(Record& record, std::string_view rest) {
+  const auto english = in_english(std::string(record.from_message()));
+  record.text.replace(record.message_begin, std::string::npos, english);
+  const auto rest_size = rest.empty() ? 0 : rest.size() + 1;
+  const bool rest_is_intact = english.size() >= rest_size && ends_with(english, rest);
+  record.line_end = rest_is_intact ? record.text.size() - rest_size
+                                   : std::min(record.line_end, record.text.size());
 }
 
 // Where the next window starts: at a message if possible, else at a line, else at a word.
@@ -68,9 +72,10 @@ void Parser::read(bool is_last) {
       const Head& head = *next_head++;
       passage = {head, passage_end()};
       read_head(passage, lines);
+    } else if (sign == Sign::flag) {
+      read_flag(passage, at, lines.around(at));
     } else if (at >= passage.read_until) {
-      if (sign == Sign::flag) read_flag(passage, at, lines.around(at));
-      if (sign == Sign::phrase) read_phrase(passage, at, lines.around(at));
+      read_phrase(passage, at, lines.around(at));
     }
   }
   window_.erase(0, cut);
@@ -93,14 +98,18 @@ void Parser::read_head(Passage& passage, Lines& lines) {
 
 void Parser::read_flag(Passage& passage, std::size_t at, Span line) {
   const Head& head = passage.head;
-  const bool is_advice = head.tone == Tone::warning || head.tone == Tone::note;
-  if (at < passage.command_end || (is_advice && head.message_begin >= line.begin)) return;
+  const bool is_message =
+      head.tone == Tone::error || head.tone == Tone::warning || head.tone == Tone::note;
+  if (at < passage.command_end || (is_message && head.message_begin >= line.begin)) return;
   const auto begin = std::max(line.begin, head.origin.begin);
   const auto end = std::min(line.end, passage.end);
   const auto text = std::string_view(window_).substr(begin, end - begin);
   if (passage.command_end == 0 || starts_command(text)) {
     command_.clear();
     ++step_;
+  } else if (begin - passage.command_end < kLongestSequel) {  // wrapped lines with no telling flag
+    command_.append(
+        std::string_view(window_).substr(passage.command_end, begin - passage.command_end));
   }
   command_.append(text);
   passage.command_end = end;
@@ -113,11 +122,10 @@ void Parser::read_phrase(Passage& passage, std::size_t at, Span line) {
   const bool is_near = head.message_begin >= line.begin && at <= head.message_begin + reach;
   if (is_near && head.tone == Tone::source) return;
   if (!is_near) {
-    if (is_underlined(text.substr(line.end))) return;
+    if (is_underlined(text, line)) return;
+    const auto first = std::max(line.begin, head.origin.begin);
     const auto begin =
-        at - line.begin <= kReachOfHead
-            ? std::max(line.begin, head.origin.begin)
-            : std::max(line.begin, word_begin(text, word_begin(text, at) - (at > kLongestSequel)));
+        at - first <= kReachOfHead ? first : std::max(first, word_begin(text, at - 2));
     head = {Tone::plain, {begin, begin}, begin};
   }
   passage.read_until = std::min({line.end, passage.end, at + kLongestSequel});
@@ -133,20 +141,16 @@ void Parser::emit(const Head& head, std::size_t line_end, std::size_t end) {
   record.evidence = trim(between(head.origin.begin, line_end));
   record.origin = between(head.origin.begin, head.origin.end);
   record.location = parse_location(record.origin);
+  record.preceding =
+      between(head.origin.begin - std::min(head.origin.begin, kReachOfHead), head.origin.begin);
   record.text = canonical(between(head.origin.begin, head.message_begin));
   if (!record.text.empty()) record.text += ' ';
   record.message_begin = record.text.size();
   record.text += canonical(between(head.message_begin, line_end));
-  const auto line_size = record.text.size();
+  record.line_end = record.text.size();
   const auto rest = canonical(sequel(between(line_end, end), record.location.line > 0 ? 12 : 4));
   if (!rest.empty()) record.text.append(" ").append(rest);
-  const auto english = in_english(record.text.substr(record.message_begin));
-  record.text.replace(record.message_begin, std::string::npos, english);
-  // A translation changes the length; the rest is taken to have kept its own.
-  const auto rest_size = rest.empty() ? 0 : rest.size() + 1;
-  const bool rest_is_intact = english.size() >= rest_size && ends_with(english, rest);
-  record.line_end =
-      rest_is_intact ? record.text.size() - rest_size : std::min(line_size, record.text.size());
+  if (!is_numbered(record.message())) translate(record, rest);
   record.command = &command_;
   record.step = step_;
   sink_(record);

@@ -28,7 +28,7 @@ class Parser {
   struct Passage {
     Head head;
     std::size_t end = 0;
-    std::size_t read_until = 0;  // a record or the command already holds what is before this
+    std::size_t read_until = 0;  // a record already holds what is before this
     std::size_t command_end = 0;
   };
 

@@ -7,6 +7,7 @@
 
 #include "diagnose/parse/command_line.hpp"
 #include "diagnose/parse/location.hpp"
+#include "util/text.hpp"
 
 namespace torchmend::logs {
 
@@ -26,6 +27,7 @@ struct Record {
   std::string_view evidence;  // the line as it was printed
   std::string_view origin;    // the tool, the exception's type, or the place in a file
   Location location;
+  std::string_view preceding;  // the last few lines before it, where a traceback shows its frames
   // Canonical and in English. It runs on into the next lines, which may hold the rest of a wrapped
   // message, the types of a call's arguments, or the line of code.
   std::string text;
@@ -38,5 +40,10 @@ struct Record {
   std::string_view message() const { return line().substr(message_begin); }
   std::string_view from_message() const { return std::string_view(text).substr(message_begin); }
 };
+
+// MSVC's "C2065: ...".
+inline bool is_numbered(std::string_view message) {
+  return message.size() > 1 && message[0] == 'C' && is_digit(message[1]);
+}
 
 }  // namespace torchmend::logs

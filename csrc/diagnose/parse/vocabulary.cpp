@@ -8,6 +8,8 @@
 namespace torchmend::logs {
 namespace {
 
+constexpr std::size_t kLongestCodeLine = 400;
+
 // A line that holds one of these is a compiler's command, or a part of one.
 constexpr std::string_view kFlags[] = {"-std=c++",  "-std=gnu++", "/std:c++",   "arch=compute_",
                                        "-arch=sm_", "nvcc -",     "__CUDA_NO_", "-shared"};
@@ -18,6 +20,17 @@ std::vector<std::string_view> all_phrases(const std::vector<std::string_view>& r
   append(phrases, rule_phrases);
   append(phrases, translated_phrases());
   return phrases;
+}
+
+bool has_place(const Head& head, std::string_view text) {
+  return parse_location(text.substr(head.origin.begin, head.origin.end - head.origin.begin)).line >
+         0;
+}
+
+// A warning may show a line of code whose string literal reads like an error.
+bool is_inside_code(const Head& head, std::string_view text, Span line) {
+  return head.origin.begin > line.begin && line.end - line.begin < kLongestCodeLine &&
+         is_underlined(text, line) && !has_place(head, text);
 }
 
 // Heads overlap in "ld: error:" and "error: #error:", where only one message starts.
@@ -31,10 +44,10 @@ void add_head(std::vector<Head>& heads, const Head& head, std::string_view text,
   }
   if (begin < last.message_begin) return;
   if (last.origin.begin >= line.begin) {
-    const bool has_place = parse_location(text.substr(begin, head.origin.end - begin)).line > 0;
     const bool is_severity = head.tone == Tone::error || head.tone == Tone::warning;
     const bool is_nested = last.tone == Tone::error || last.tone == Tone::warning;
-    if (is_severity && is_nested && !has_place && begin <= last.message_begin + 2) return;
+    if (is_severity && is_nested && begin <= last.message_begin + 2 && !has_place(head, text))
+      return;
   }
   heads.push_back(head);
 }
@@ -54,9 +67,8 @@ Survey Vocabulary::survey(std::string_view text) const {
       continue;
     }
     const auto line = lines.around(hit.begin);
-    if (const auto head = read_head(text, hit.phrase, {hit.begin, hit.end}, line)) {
-      add_head(survey.heads, *head, text, line);
-    }
+    const auto head = read_head(text, hit.phrase, {hit.begin, hit.end}, line);
+    if (head && !is_inside_code(*head, text, line)) add_head(survey.heads, *head, text, line);
   }
   for (const auto& head : survey.heads) survey.landmarks.push_back({Sign::head, head.origin.begin});
   std::sort(survey.landmarks.begin(), survey.landmarks.end(),

@@ -9,6 +9,10 @@ namespace {
 
 constexpr std::string_view kNoList = "no GPU is visible, and TORCH_CUDA_ARCH_LIST is not set";
 
+bool is_from_empty_list(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
+  return contains_any(record.preceding, {"_get_cuda_arch_flags", "arch_list[-1]"});
+}
+
 bool advise_on_target(const Record& /*record*/, const Match& match, Clue& clue) {
   const auto number = leading_number(after(match.holes[0], "_")).value_or(0);
   if (number >= 75) {
@@ -20,9 +24,9 @@ bool advise_on_target(const Record& /*record*/, const Match& match, Clue& clue) 
 }
 
 bool name_ptx_feature(const Record& record, const Match& match, Clue& clue) {
-  const auto lead = std::string_view(record.text).substr(0, match.begin);
-  const auto feature = contains(lead, "`") ? before(after(lead, "`"), "`") : match.holes[0];
-  const auto least = leading_number(match.holes[0].substr(0, 3));
+  const auto lead = std::string_view(record.text).substr(0, match.end);
+  const auto feature = contains(lead, "`") ? before(after(lead, "`"), "`") : "an instruction";
+  const auto least = leading_number(match.holes[match.holes[1].empty() ? 0 : 1].substr(0, 3));
   return least && name_needed_architecture(feature, static_cast<int>(*least), clue.diagnostic);
 }
 
@@ -53,8 +57,8 @@ bool name_kernel(const Record& record, const Match& match, Clue& clue) {
 
 Rules architecture_rules() {
   return {
-      {Code::arch_unset, "arch_list[-1] += `+PTX`|in _get_cuda_arch_flags {} IndexError", "",
-       kNoList},
+      {Code::arch_unset, "IndexError: list index out of range", "", kNoList, is_from_empty_list},
+      {Code::arch_unset, "arch_list[-1] += `+PTX`", "", kNoList, nullptr, Weight::consequence},
       {Code::arch_unset,
        "No GPUs found. Please specify the target GPU|Unknown CUDA arch () or|"
        "Unsupported gpu architecture `compute_`",
@@ -73,7 +77,10 @@ Rules architecture_rules() {
        "invalid target ID {w}|unsupported HIP gpu architecture: {w}|"
        "unsupported CUDA gpu architecture: {w}|invalid offload arch combinations: {w}",
        "{0}", "this compiler does not know the architecture {0}"},
-      {Code::arch_too_old, "requires .target sm_{w}", "", "", name_ptx_feature},
+      {Code::arch_too_old,
+       "Feature {} requires .target sm_{w}|Instruction {} requires .target sm_{w}|Modifier {} "
+       "requires .target sm_{w}|requires .target sm_{w}",
+       "", "", name_ptx_feature},
       {Code::arch_too_old,
        "{w} not supported on .target {w}|{w} cannot be compiled for architecture {w}", "{0}",
        "`{0}` does not exist on {1}", name_refused_instruction},

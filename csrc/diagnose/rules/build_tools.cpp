@@ -18,7 +18,8 @@ bool is_broken_ninja(const Record& record, const Match& /*match*/, Clue& clue) {
 }
 
 bool is_tool_output(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
-  return record.origin == "UnicodeDecodeError";
+  return record.origin == "UnicodeDecodeError" &&
+         !contains_any(record.preceding, {".read()", "readlines()", "json.load"});
 }
 
 bool is_ninja_command(const Record& record, const Match& /*match*/, Clue& /*clue*/) {

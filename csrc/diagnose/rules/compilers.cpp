@@ -78,7 +78,7 @@ Rules compiler_rules() {
        "the host compiler is older than this CUDA version supports", name_torch_limit},
       {Code::compiler_too_old,
        "too old version of GCC. We need GCC {w}|GCC version must be at least {w}|"
-       "requires GCC {w} or|GCC {w} or later is required",
+       "requires GCC {w} or",
        "gcc < {0}", "this code needs gcc {0} or newer"},
       {Code::compiler_too_old, "too old version of Clang. We need Clang {w}", "clang < {0}",
        "this torch needs clang {0} or newer"},

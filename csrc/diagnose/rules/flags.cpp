@@ -15,6 +15,7 @@ bool is_from_a_compiler(const Record& record) {
 
 bool judge_unknown_flag(const Record& record, const Match& match, Clue& clue) {
   const std::string flag(match.holes[0]);
+  if (match.begin < record.message_begin) return false;  // the word before is the tool's name
   if (record.origin.empty() && record.tone != Tone::error && !starts_with(flag, "-")) return false;
   if (contains(flag, " ")) {
     clue.diagnostic.help = formatted("pass its parts as separate list items: \"{}\"",
@@ -50,9 +51,9 @@ bool is_build_path(const Record& record, const Match& /*match*/, Clue& /*clue*/)
 Rules flag_rules() {
   return {
       {Code::flag_unsupported,
-       "Unknown option {w}|unrecognized command line option {w}|"
+       "{w}: unknown option|Unknown option {w}|unrecognized command line option {w}|"
        "unrecognized command-line option {w}|unrecognized option {w}|unknown argument: {w}|"
-       "unknown argument {w}|unsupported option {w}|{w}: unknown option|unknown option: {w}|"
+       "unknown argument {w}|unsupported option {w}|unknown option: {w}|"
        "unrecognized debug output level {w}|unrecognised emulation mode: {w}|D8021 {}`{}`",
        "{0}", "the tool does not know the option `{0}`",
        [](const Record& record, const Match& match, Clue& clue) {

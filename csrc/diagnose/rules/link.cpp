@@ -73,10 +73,11 @@ Rules link_rules() {
        "plugin needed to handle lto object|error loading plugin|bytecode stream in file|"
        "unsupported tapi file type|LTO version {w} instead of the expected",
        "plugin", "the linker does not match the compiler that made its input"},
-      {Code::linker_incompatible, "@GLIB{w}|@@GLIB{w}", "GLIB{0}",
+      {Code::linker_incompatible, "@GLIB{w}", "GLIB{0}",
        "the linker uses older system libraries than its inputs need (GLIB{0})",
        [](const Record& record, const Match& match, Clue& clue) {
-         return contains(record.line(), "undefined reference") &&
+         return (contains(record.line(), "undefined") || ends_with(trim(record.preceding), " to") ||
+                 contains(record.line(), "to `")) &&
                 name_system_symbol(record, match, clue);
        }},
       {Code::linker_incompatible, "relocation {w} against {} recompile with -fPIC", "-fPIC",

@@ -49,6 +49,11 @@ bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
     return clue.name(Code::libstdcxx_too_old, symbol,
                      formatted("the loaded libstdc++ does not define `{}`", readable));
   }
+  if (starts_with_any(symbol, {"__cuda", "__nvJitLink", "cublas", "cusparse", "cudaG", "nccl"})) {
+    clue.diagnostic.help =
+        "link the CUDA library that defines it; if it is linked, an older copy was loaded first, "
+        "so use one CUDA version for torch, the build and LD_LIBRARY_PATH";
+  }
   if (contains_any(readable, {"data<long>", "data_ptr<long>"})) {
     clue.diagnostic.help = "write int64_t for long, which has 32 bits on Windows";
   }
@@ -59,7 +64,8 @@ bool name_loaded_symbol(const Record& record, const Match& match, Clue& clue) {
   if (!contains_any(record.origin, {"lld", "mold"}))
     return judge_symbol(match.holes[0], true, clue);
   // lld prints it demangled and without quotes.
-  return judge_symbol(before(after(record.line(), "symbol: "), " >>>"), false, clue);
+  return judge_symbol(before(before(after(record.line(), "symbol: "), " >>>"), " referenced by"),
+                      false, clue);
 }
 
 bool name_linked_symbol(const Record& /*record*/, const Match& match, Clue& clue) {
@@ -68,7 +74,8 @@ bool name_linked_symbol(const Record& /*record*/, const Match& match, Clue& clue
 
 bool name_msvc_symbol(const Record& record, const Match& /*match*/, Clue& clue) {
   const auto message = after(record.message(), ": ");
-  if (contains(message, "`")) return judge_symbol(before(after(message, "`"), "`"), false, clue);
+  if (contains(message, "`"))
+    return judge_symbol(trim(before(after(record.from_message(), "`"), "`")), false, clue);
   const auto words = split(before(message, " referenced in"), " ");
   return !words.empty() && judge_symbol(words.back(), false, clue);
 }
@@ -104,7 +111,11 @@ Rules load_rules() {
          return true;
        }},
       {Code::runtime_library_not_found, "{w}: version {w} not found", "{0}",
-       "the {0} that was loaded lacks the version {1}"},
+       "the {0} that was loaded lacks the version {1}",
+       [](const Record& /*record*/, const Match& match, Clue& /*clue*/) {
+         return contains(match.holes[0], ".so") &&
+                !starts_with_any(match.holes[1], {"GLIBC", "CXXABI"});
+       }},
       {Code::undefined_symbol,
        "undefined symbol: {w}|Symbol not found: {w}|symbol not found in flat namespace {w}|"
        ": symbol {w} version {w} not defined in file|: symbol {w}, version {w} not defined in file",
@@ -113,6 +124,8 @@ Rules load_rules() {
        "undefined reference to {w}|{w}, referenced from:|Unresolved extern function {w}", "", "",
        name_linked_symbol},
       {Code::undefined_symbol, "LNK2001|LNK2019", "", "", name_msvc_symbol},
+      {Code::torch_abi_mismatch, "referenced unknown base type {w}", "{0}",
+       "pybind11 does not know `{0}`: torch is not imported yet, or has another C++ ABI"},
       {Code::torch_abi_mismatch, "Python version mismatch: module was compiled for Python {w}",
        "Python {0}", "the extension was built for Python {0}"},
       {Code::runtime_library_not_found, "{w}: cannot open shared object file", "{0}",
@@ -131,6 +144,8 @@ Rules load_rules() {
       {Code::module_not_registered, "No module named {w}", "{0}",
        "{0} was imported by name, but torch does not register what it loads", is_extension_module,
        Weight::consequence},
+      {Code::artifact_missing, "cannot import name `_C`|name `_C` is not defined", "_C",
+       "the package's extension _C was not built, or failed to load", nullptr, Weight::consequence},
       {Code::module_not_registered, "`_OpNamespace` {w} object has no attribute {w}", "{0}::{1}",
        "no library that registers the operator {0}::{1} has been loaded", nullptr,
        Weight::consequence},

@@ -1,5 +1,6 @@
 #include "diagnose/rules/missing_file.hpp"
 
+#include "diagnose/name_list.hpp"
 #include "diagnose/text/names.hpp"
 #include "util/format.hpp"
 
@@ -23,6 +24,11 @@ bool explain_missing_source(const Record& record, std::string_view path, Clue& c
   if (!split_path.empty() && contains(split_path, path)) {
     return clue.name(Code::path_unsupported, split_path,
                      formatted("the path {} was split at its space", split_path));
+  }
+  if (is_listed(path,
+                "/O1 /O2 /Ox /MD /MT /EHsc /openmp* /std:* /arch:* /wd* /W3 /W4 /Zc:* /bigobj "
+                "/permissive*")) {
+    return clue.name(Code::flag_unsupported, path, formatted("`{}` is an option of MSVC", name));
   }
   // Windows' ninja reads its file in another encoding than torch writes it in.
   if (record.origin == "ninja" && path.substr(0, 2).back() == ':' && has_foreign_letters(path)) {

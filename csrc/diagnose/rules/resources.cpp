@@ -13,7 +13,8 @@ constexpr std::string_view kNoMemory = "the compiler or linker ran out of memory
 bool is_shell_report(const Record& record, const Match& match, Clue& /*clue*/) {
   const auto text = std::string_view(record.text).substr(match.begin);
   return record.location.line == 0 && starts_with(text, "Killed") &&
-         (text.size() == 6 || text[6] == ' ') && !starts_with_any(text.substr(6), {" by", " the"});
+         (text.size() == 6 || text[6] == ' ' || text[6] == ':') &&
+         !starts_with_any(text.substr(6), {" by", " the"});
 }
 
 bool is_whole_number(const Record& record, const Match& match, Clue& /*clue*/) {
@@ -21,8 +22,8 @@ bool is_whole_number(const Record& record, const Match& match, Clue& /*clue*/) {
 }
 
 bool is_from_a_build_tool(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
-  return !contains_any(record.line(),
-                       {"CUDA", "HIP", "cuda runtime", "DefaultCPUAllocator", "mmap"});
+  return !contains_any(
+      record.line(), {"CUDA", "HIP", "cuda runtime", "DefaultCPUAllocator", "mmap", "static TLS"});
 }
 
 // The path that a system error is about: Python prints it after the reason, other tools before.
@@ -107,6 +108,8 @@ Rules resource_rules() {
        }},
       {Code::stale_lock, "file_baton.py", "lock",
        "the process was waiting for another build's lock file", is_waiting, Weight::consequence},
+      {Code::stale_lock, "baton.wait()", "lock",
+       "the process was waiting for another build's lock file", nullptr, Weight::consequence},
       {Code::stale_lock, "Waited on lock file {w}", "{0}",
        "the process is waiting for the lock file {0}", nullptr, Weight::also_as_warning},
       {Code::cache_miss, "error[cache-miss]", "",

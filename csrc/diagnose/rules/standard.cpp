@@ -7,8 +7,13 @@ namespace {
 
 constexpr std::string_view kNeeded = "this code needs C++{0} or newer";
 
+std::string_view year_in(const Match& match) {
+  const auto word = match.holes[0];
+  return (contains(word, "C++") ? after(word, "C++") : word).substr(0, 2);
+}
+
 bool is_year(const Record& /*record*/, const Match& match, Clue& clue) {
-  const auto year = match.holes[0].substr(0, 2);
+  const auto year = year_in(match);
   if (year.size() < 2 || !is_digit(year[0])) return false;
   clue.diagnostic.help =
       formatted("pass -std=c++{} or remove the older -std flag, for nvcc too", std::string(year));
@@ -19,7 +24,7 @@ bool is_year(const Record& /*record*/, const Match& match, Clue& clue) {
 // torch's headers give the same #error for an old flag and for a compiler that ignores a new one.
 bool blame_flag_or_compiler(const Record& record, const Match& match, Clue& clue) {
   if (!is_year(record, match, clue)) return false;
-  if (record.command->facts().standard >= leading_number(match.holes[0]).value_or(99)) {
+  if (record.command->facts().standard >= leading_number(year_in(match)).value_or(0)) {
     clue.diagnostic.notes.emplace_back(
         "the command asks for that standard, so the compiler may be too old to provide it");
   }
@@ -33,7 +38,7 @@ bool advise_newer_compiler(const Record& /*record*/, const Match& /*match*/, Clu
 
 // No flag helps a gcc that does not know a standard which torch needs.
 bool blame_old_gcc(const Record& record, const Match& match, Clue& clue) {
-  const auto year = match.holes[0].substr(0, 2);
+  const auto year = year_in(match);
   if (!is_one_of(year, {"11", "14", "17"})) return advise_newer_compiler(record, match, clue);
   return clue.name(Code::compiler_too_old, "gcc < 5", clue.diagnostic.message);
 }
@@ -43,9 +48,8 @@ bool blame_old_gcc(const Record& record, const Match& match, Clue& clue) {
 Rules standard_rules() {
   return {
       {Code::cxx_standard,
-       "#error C++{w} or later compatible compiler|: C++{w} or later compatible compiler|"
-       "`C++{w} or later compatible compiler|You need C++{w} to compile",
-       "", "", blame_flag_or_compiler},
+       "{w} or later compatible compiler is required|You need {w} to compile PyTorch", "", "",
+       blame_flag_or_compiler},
       {Code::cxx_standard,
        "requires at least C++{w}|requires C++{w} or|C++ versions less than C++{w} are not|"
        "only available with -std=c++{w}|requires compiler and library support for the ISO C++ "

@@ -23,7 +23,7 @@ bool is_version(const Record& /*record*/, const Match& match, Clue& /*clue*/) {
 
 // apex joins the folder with "/bin/nvcc" even when there is none.
 bool is_about_nvcc(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
-  return contains(record.text, "NoneType");
+  return contains_any(record.preceding, {"/bin/nvcc", "cuda_dir", "CUDA_HOME"});
 }
 
 }  // namespace
@@ -41,11 +41,12 @@ Rules toolkit_rules() {
        "nvcc was not found|No CUDA toolkit found|nvcc binary could not be located|"
        "Could not find nvcc|No CMAKE_CUDA_COMPILER could be found",
        "nvcc", "nvcc was not found", nullptr, Weight::also_as_warning},
+      {Code::toolkit_not_found, "Path to libdevice library not specified", "nvcc",
+       "nvcc cannot find the rest of its toolkit, as when it is run through a link"},
       {Code::toolkit_not_found, "name `bare_metal_version` is not defined", "nvcc",
        "setup.py could not ask nvcc for its version"},
       {Code::toolkit_not_found,
-       "/bin/nvcc`, `-V`], universal_newlines=True) TypeError|"
-       "/bin/nvcc`, `-V`], universal_newlines=True) {} TypeError",
+       "unsupported operand type(s) for +: `NoneType` and `str`|PathLike object, not NoneType",
        "CUDA_HOME", "no CUDA toolkit was found, so CUDA_HOME is None", is_about_nvcc},
       {Code::toolkit_not_found, "cannot find ROCm device library|cannot find HIP runtime",
        "ROCM_HOME", "the ROCm installation is missing or incomplete"},
@@ -74,9 +75,15 @@ Rules toolkit_rules() {
        "an object file comes from a newer toolkit than the one that links it"},
       {Code::toolkit_too_old,
        "only supported on CUDA {w} and above|requires CUDA {w} or|requires CUDA >= {w}|"
-       "requires CUDA version {w} or|CUDA {w} or higher is required|CUDA {w} or later is required|"
+       "requires CUDA version {w} or|"
        "CUDA version must be >= {w}|CUDA versions below {w} are not supported",
        "CUDA {0}", "this code needs CUDA {0} or newer", is_version},
+      {Code::toolkit_too_old, "{w} or higher is required|{w} or later is required", "CUDA {0}",
+       "this code needs CUDA {0} or newer",
+       [](const Record& record, const Match& match, Clue& clue) {
+         return ends_with(record.text.substr(0, match.begin), "CUDA ") &&
+                is_version(record, match, clue);
+       }},
       {Code::toolkit_too_old, "requires PTX ISA .version {w}|requires PTX ISA version {w}",
        "PTX {0}", "this code needs a toolkit with PTX {0} or newer"},
       {Code::toolkit_too_old,

@@ -20,12 +20,14 @@ bool name_clash(std::string_view key, std::string_view whose, std::string_view h
                              std::string(whose), std::string(key)));
 }
 
-// An error inside a template is usually about the types that the user's code gave it.
+// An error inside a template is usually about the types that the user's code gave it, and one of
+// syntax about a macro or a missing brace before the #include.
 bool is_caused_by_user(const Record& record) {
-  return contains_any(record.from_message(),
-                      {"detected during", "static assert", "static_assert", "no match", "deleted",
-                       "incomplete type", "cannot convert", "no instance of", "invalid conversion",
-                       "is private", "cannot bind", "cannot be referenced", "discards qualifiers"});
+  return contains_any(
+      record.from_message(),
+      {"detected during", "expected a", "#error", "static assert", "static_assert", "no match",
+       "deleted", "incomplete type", "cannot convert", "no instance of", "invalid conversion",
+       "is private", "cannot bind", "cannot be referenced", "discards qualifiers"});
 }
 
 }  // namespace
@@ -63,11 +65,22 @@ bool explain_toolchain_clash(const Record& record, const std::optional<UnknownNa
       (owner != Owner::user || header.empty())) {
     return name_clash(unknown->name, "system", "", clue);
   }
+  if (owner == Owner::system &&
+      (contains(record.line(), "internal compiler") || find("mismatched argument pack lengths") ||
+       find("cannot call member function {w} without object"))) {
+    return name_clash(header, "libstdc++", "", clue);
+  }
   // Only nvcc's front end writes "file(line)" with no number of MSVC's before the message.
-  const bool is_from_nvcc = ends_with(record.origin, ")") && !starts_with(record.message(), "C");
-  const bool is_in_platform = owner == Owner::system || ends_with(header, "intrin.h");
-  return is_from_nvcc && is_in_platform && !is_caused_by_user(record) &&
-         name_clash(header, "host compiler or C library", "", clue);
+  const bool is_from_nvcc = ends_with(record.origin, ")") && !is_numbered(record.message());
+  if (!is_from_nvcc || is_caused_by_user(record)) return false;
+  if (owner == Owner::system || ends_with(header, "intrin.h")) {
+    return name_clash(header, "host compiler or C library", "", clue);
+  }
+  return (owner == Owner::torch || owner == Owner::pybind11) && !unknown &&
+         contains_any(record.message(),
+                      {"may not be initialized", "cannot have an in-class initializer",
+                       "pack expansion", "nontype", "parameter pack"}) &&
+         name_clash(header, "torch", "", clue);
 }
 
 }  // namespace torchmend::logs

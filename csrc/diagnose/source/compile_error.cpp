@@ -40,7 +40,8 @@ bool explain_absent_include(const Record& record, Clue& clue) {
   const bool is_input = record.location.line == 0 && !is_header(name);
   if (ends_with(name, ".d") || is_input) {
     if (explain_missing_file(record, name, clue)) return true;
-    if (contains(base_name(name), ".")) return false;
+    const bool is_from_compiler = contains(record.line(), "fatal error") && !contains(name, " ");
+    if (!is_from_compiler || contains(base_name(name), ".")) return false;
   }
   if (!explain_missing_header(name, clue)) return false;
   // Without the place, only MSVC's number shows that this is Windows.
@@ -54,7 +55,9 @@ bool explain_absent_include(const Record& record, Clue& clue) {
 
 bool explain_old_dispatch(const Record& record, Clue& clue) {
   const auto text = replace_all(record.from_message(), " ", "");
-  if (!contains(text, "DeprecatedTypeProperties") || !contains(text, "ScalarType")) return false;
+  const bool is_refused = record.tone == Tone::error || contains(text, "conver");
+  if (!is_refused || !contains(text, "DeprecatedTypeProperties") || !contains(text, "ScalarType"))
+    return false;
   explain_removed_api("at::DeprecatedTypeProperties", clue.diagnostic);
   clue.diagnostic.message = "torch's dispatch macros no longer accept `tensor.type()`";
   return true;
@@ -76,7 +79,7 @@ bool explain_broken_library(const Record& record, Clue& clue) {
 // What to show of a message that may have the next ones joined to it.
 std::string_view own_words(const Record& record) {
   auto message = record.message();
-  for (const std::string_view next : {" detected during", " 1 error", " ^"}) {
+  for (const std::string_view next : {" detected during", " ^"}) {
     message = before(message, next);
   }
   return message;
@@ -85,13 +88,14 @@ std::string_view own_words(const Record& record) {
 bool explain_as_source_error(const Record& record, const std::optional<UnknownName>& unknown,
                              Clue& clue) {
   const auto message = own_words(record);
-  const bool is_numbered = starts_with(message, "C") && leading_number(message.substr(1));
+
   const bool is_ptx = record.origin == "ptxas" && contains(record.line(), ", line ");
   const bool has_place =
       record.location.line > 0 && !ends_with_any(record.location.file, {".py", ".txt", ".cmake"});
-  if (record.tone != Tone::error || !(has_place || is_numbered || is_ptx || unknown)) return false;
+  if (record.tone != Tone::error || !(has_place || is_numbered(message) || is_ptx || unknown))
+    return false;
   const auto subject =
-      unknown ? unknown->name : std::string(is_numbered ? before(message, ":") : "");
+      unknown ? unknown->name : std::string(is_numbered(message) ? before(message, ":") : "");
   return clue.name(Code::source_error, subject,
                    message.empty() ? "the compiler reported an error" : std::string(message));
 }
@@ -99,10 +103,18 @@ bool explain_as_source_error(const Record& record, const std::optional<UnknownNa
 }  // namespace
 
 std::vector<std::string_view> compile_error_phrases() {
-  return {"is undefined",       "was not declared in",       "has no member",
-          "is not a member of", "does not name a type",      "undeclared identifier",
-          "file not found",     "DeprecatedTypeProperties",  "no operator",
-          "no suitable",        "no instance of overloaded", "parameter packs not expanded"};
+  return {"is undefined",
+          "was not declared in",
+          "has no member",
+          "is not a member of",
+          "does not name a type",
+          "undeclared identifier",
+          "file not found",
+          "cannot convert",
+          "no operator",
+          "no suitable",
+          "no instance of overloaded",
+          "parameter packs not expanded"};
 }
 
 bool explain_compile_error(const Record& record, Clue& clue) {

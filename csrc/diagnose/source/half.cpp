@@ -16,7 +16,7 @@ Type type_named(std::string_view text) {
   const auto words = split(text, " &");
   for (const auto& word : words) {
     if (word == "const" || word == "volatile") continue;
-    if (ends_with(text, "*")) break;
+    if (starts_with(after(text, word), " * ") || ends_with(text, word + " *")) break;
     if (is_one_of(word, {"half", "__half", "nv_half", "__nv_half"})) return Type::half;
     if (is_one_of(word, {"half2", "__half2", "nv_half2", "__nv_half2"})) return Type::half2;
     if (is_one_of(word, {"nv_bfloat16", "__nv_bfloat16"})) return Type::bfloat16;
@@ -63,9 +63,9 @@ std::string_view macro_to_blame(const Record& record) {
     return macro_for_operator(record, symbol, type_named(left),
                               symbol == "++" || symbol == "--" ? type_named(left) : right);
   }
-  if (const auto match = find("invalid operands to binary expression ({w}{}and {w}")) {
+  if (const auto match = find("invalid operands to binary expression ({w} and {w}")) {
     return macro_for_operator(record, "+", type_named(match->holes[0]),
-                              type_named(match->holes[2]));
+                              type_named(match->holes[1]));
   }
   if (const auto match =
           find("no instance of constructor {w} matches the argument list{}are: ({})")) {

@@ -8,11 +8,13 @@ namespace {
 bool explain_call(const Record& record, Clue& clue) {
   const auto text = record.from_message();
   const auto limit = record.message().size();
-  auto call =
-      find_pattern(text, "overloaded function {w} matches the argument list{}are: ({})", limit);
-  if (!call) call = find_pattern(text, "overloaded function {w} matches the argument list", limit);
-  if (!call) call = find_pattern(text, "overloaded function {w} matches", limit);
-  if (!call) return false;
+  const auto call =
+      find_pattern(text, "no instance of overloaded function {w} matches{}are: ({})", limit);
+  if (!call) {
+    // With the types cut from the paste, the oldest reason for this error is the likeliest.
+    return find_pattern(text, "no instance of overloaded function `atomicAdd`", limit) &&
+           !contains(text, "types are") && blame_architecture(record, "atomicAdd", 60, clue);
+  }
   const auto function = call->holes[0];
   const auto arguments = call->holes[2];
   if (starts_with(function, "atomic")) {
@@ -42,6 +44,17 @@ bool explain_bfloat16_maths(const Record& record, Clue& clue) {
   return blame_architecture(record, words[0], 80, clue);
 }
 
+// With no operator of its own on this target, the type falls back on its many conversions.
+bool explain_ambiguous_operand(const Record& record, Clue& clue) {
+  const auto match = find_pattern(record.from_message(),
+                                  "more than one conversion function from {w} to a built-in",
+                                  record.message().size());
+  if (!match || record.command->facts().lowest_target == 0) return false;
+  if (contains(match->holes[0], "nv_bfloat16"))
+    return blame_architecture(record, "__nv_bfloat16", 80, clue);
+  return contains(match->holes[0], "half") && blame_architecture(record, "__half", 53, clue);
+}
+
 bool explain_tensor_cores(const Record& record, Clue& clue) {
   const auto message = record.message();
   if (contains(message, "incomplete type") && contains(record.text, "wmma::fragment") &&
@@ -62,7 +75,7 @@ bool blame_architecture(const Record& record, std::string_view feature, int leas
 
 bool explain_missing_overload(const Record& record, Clue& clue) {
   return explain_call(record, clue) || explain_bfloat16_maths(record, clue) ||
-         explain_tensor_cores(record, clue);
+         explain_ambiguous_operand(record, clue) || explain_tensor_cores(record, clue);
 }
 
 }  // namespace torchmend::logs

@@ -55,15 +55,6 @@ std::string without_keywords(std::string_view type) {
   return std::string(type);
 }
 
-// gcc follows a type's alias with "{aka `struct X`}", which is the name that tells its library.
-std::string without_aka(std::string_view text) {
-  const auto aka = text.find(" {aka ");
-  const auto alias = aka == std::string_view::npos || aka < 2 ? aka : text.rfind('`', aka - 2);
-  if (alias == std::string_view::npos) return std::string(text);
-  const auto rest = text.substr(aka + 6);
-  return std::string(text.substr(0, alias)).append(before(rest, "}")).append(after(rest, "}"));
-}
-
 }  // namespace
 
 std::optional<UnknownName> unknown_name_in(const Record& record) {
@@ -72,7 +63,7 @@ std::optional<UnknownName> unknown_name_in(const Record& record) {
     for (const auto& wording : kWordings) phrases.push_back(leading_phrase(wording.pattern));
     return phrases;
   }());
-  const auto text = without_aka(record.from_message());
+  const auto text = record.from_message();
   // A wrapped line may break after the "class" of: class "X" has no member "y".
   const auto limit = std::max<std::size_t>(record.message().size(), 12);
   for (const auto candidate : index.phrases_in(text)) {

@@ -31,6 +31,26 @@ Spelling first_character(std::string_view text) {
   return {text.substr(0, 1), is_blank ? ' ' : text.front()};
 }
 
+std::string without_aliases(std::string_view text) {
+  constexpr std::string_view aka = "aka `";
+  std::string result;
+  for (auto at = text.find(aka); at != std::string_view::npos; at = text.find(aka)) {
+    const auto lead = text.substr(0, at);
+    const auto type = before(text.substr(at + aka.size()), "`");
+    const auto type_end = at + aka.size() + type.size();
+    const auto alias = ends_with_any(lead, {"` (", "` {"}) && at > 3 ? text.rfind('`', at - 4)
+                                                                     : std::string_view::npos;
+    if (alias == std::string_view::npos || !starts_with_any(text.substr(type_end), {"`)", "`}"})) {
+      result += text.substr(0, at + aka.size());
+      text.remove_prefix(at + aka.size());
+      continue;
+    }
+    result.append(text.substr(0, alias + 1)).append(type).append("`");
+    text.remove_prefix(type_end + 2);
+  }
+  return result.append(text);
+}
+
 }  // namespace
 
 std::string canonical(std::string_view text) {
@@ -45,7 +65,7 @@ std::string canonical(std::string_view text) {
     if (meant != ' ' || previous != ' ') result += meant;
   }
   if (ends_with(result, " ")) result.pop_back();
-  return result;
+  return contains(result, "aka `") ? without_aliases(result) : result;
 }
 
 }  // namespace torchmend::logs

@@ -6,7 +6,8 @@
 
 namespace torchmend::logs {
 
-// Every kind of quote becomes a backtick, and each run of white space one space.
+// Every kind of quote becomes a backtick, and each run of white space one space. A type's alias
+// gives way to the type: `half` (aka `__half`) becomes `__half`.
 std::string canonical(std::string_view text);
 
 }  // namespace torchmend::logs

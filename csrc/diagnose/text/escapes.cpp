@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kEscapeSpellings[] = {"\x1B",         "^[",    "␛",
+                                                 "\xEF\xBF\xBD", "\\x1b", "\\u001b"};
 constexpr std::size_t kLongestCode = 24;
 constexpr std::size_t kLongestLink = 512;
 
@@ -41,8 +43,8 @@ std::size_t link_size(std::string_view text) {
 
 // The size of what is to be dropped at the start of `text`.
 std::size_t escape_size(std::string_view text) {
-  for (const std::string_view escape : {"\x1B", "^[", "␛", "\xEF\xBF\xBD", "\\x1b", "\\u001b"}) {
-    if (!starts_with(text, escape)) continue;
+  for (const auto escape : kEscapeSpellings) {
+    if (text[0] != escape[0] || !starts_with(text, escape)) continue;
     if (const auto size = code_size(text.substr(escape.size()), true)) return escape.size() + size;
   }
   if (starts_with(text, kByteOrderMark)) return kByteOrderMark.size();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "util/text.hpp"
+
 namespace torchmend::logs {
 namespace {
 
@@ -10,6 +12,7 @@ constexpr std::uint8_t kIgnored = 0;
 constexpr std::uint16_t kEndsPhrase = 0x8000;
 // Longer phrases are cut, which keeps the table in the processor's cache.
 constexpr std::size_t kLongestPhrase = 24;
+constexpr std::size_t kShortText = 1024;
 
 constexpr std::array<std::uint8_t, 256> classify_bytes() {
   constexpr std::string_view punctuation = ":/-_#|[]().=+,";
@@ -34,7 +37,7 @@ std::uint8_t class_of(char c) {
 }
 
 std::size_t begin_of(std::string_view text, std::size_t end, std::size_t length) {
-  while (length > 0) {
+  while (length > 0 && end > 0) {
     if (class_of(text[--end]) != kIgnored) --length;
   }
   return end;
@@ -88,19 +91,46 @@ void PhraseIndex::link_failures() {
   }
 }
 
-std::vector<PhraseIndex::Hit> PhraseIndex::find_all(std::string_view text) const {
-  std::vector<Hit> hits;
-  const Row* const rows = next_.data();
-  std::size_t state = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    state = rows[state][class_of(text[at])];
-    if (state < kEndsPhrase) continue;
-    state -= kEndsPhrase;
-    for (const auto phrase : ending_at_[state]) {
-      hits.push_back({phrase, begin_of(text, at + 1, lengths_[phrase]), at + 1});
-    }
+inline std::size_t PhraseIndex::advance(std::size_t state, std::string_view text, std::size_t at,
+                                        Hits& hits) const {
+  state = next_[state][class_of(text[at])];
+  return state < kEndsPhrase ? state : report(state - kEndsPhrase, text, at + 1, hits);
+}
+
+std::size_t PhraseIndex::report(std::size_t state, std::string_view text, std::size_t end,
+                                Hits& hits) const {
+  for (const auto phrase : ending_at_[state]) {
+    hits.push_back({phrase, begin_of(text, end, lengths_[phrase]), end});
   }
-  return hits;
+  return state;
+}
+
+std::size_t PhraseIndex::state_at(std::string_view text, std::size_t end) const {
+  std::size_t state = 0;
+  for (auto at = begin_of(text, end, kLongestPhrase); at < end; ++at) {
+    state = next_[state][class_of(text[at])] & (kEndsPhrase - 1U);
+  }
+  return state;
+}
+
+// Each step waits for the one before it, so four parts of a long text are walked side by side.
+PhraseIndex::Hits PhraseIndex::find_all(std::string_view text) const {
+  const auto part = text.size() < kShortText ? 0 : text.size() / 4;
+  std::array<Hits, 4> hits;
+  std::size_t first = 0;
+  auto second = state_at(text, part);
+  auto third = state_at(text, 2 * part);
+  auto last = state_at(text, 3 * part);
+  for (std::size_t at = 0; at < part; ++at) {
+    first = advance(first, text, at, hits[0]);
+    second = advance(second, text, part + at, hits[1]);
+    third = advance(third, text, 2 * part + at, hits[2]);
+    last = advance(last, text, 3 * part + at, hits[3]);
+  }
+  for (auto at = 4 * part; at < text.size(); ++at) last = advance(last, text, at, hits[3]);
+  if (part == 0) return std::move(hits[3]);
+  for (std::size_t lane = 1; lane < hits.size(); ++lane) append(hits[0], hits[lane]);
+  return std::move(hits[0]);
 }
 
 std::vector<std::size_t> PhraseIndex::phrases_in(std::string_view text) const {

@@ -19,10 +19,12 @@ class PhraseIndex {
     std::size_t end;
   };
 
+  using Hits = std::vector<Hit>;
+
   explicit PhraseIndex(const std::vector<std::string_view>& phrases);
 
   // In the order of their ends.
-  std::vector<Hit> find_all(std::string_view text) const;
+  Hits find_all(std::string_view text) const;
   // The phrases that occur, each once, in the order of the constructor's list.
   std::vector<std::size_t> phrases_in(std::string_view text) const;
 
@@ -32,6 +34,9 @@ class PhraseIndex {
 
   void insert(std::string_view phrase);
   void link_failures();
+  std::size_t state_at(std::string_view text, std::size_t end) const;
+  std::size_t advance(std::size_t state, std::string_view text, std::size_t at, Hits& hits) const;
+  std::size_t report(std::size_t state, std::string_view text, std::size_t end, Hits& hits) const;
 
   std::vector<Row> next_;
   std::vector<std::vector<std::uint16_t>> ending_at_;

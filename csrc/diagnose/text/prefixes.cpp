@@ -7,6 +7,8 @@ namespace {
 
 constexpr std::size_t kLongestPrefix = 96;
 constexpr int kMostPrefixes = 8;
+// Of pip, uv, Markdown and pytest.
+constexpr std::string_view kMarks[] = {"│", "╰─▶", "╰─>", "×", "```", "E  ", "DEBUG ", "INFO "};
 
 bool is_made_of(std::string_view text, std::string_view characters) {
   return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
@@ -46,7 +48,7 @@ bool is_host(std::string_view word) {
 std::size_t one_prefix_size(std::string_view text) {
   if (text[0] == '>') return 1;
   if (text[0] == '[' || text[0] == '(') return bracket_size(text);
-  for (const std::string_view mark : {"│", "╰─▶", "╰─>", "×", "```", "E  ", "DEBUG ", "INFO "}) {
+  for (const auto mark : kMarks) {
     if (text[0] == mark[0] && starts_with(text, mark)) return mark.size();
   }
   if (!is_identifier_char(text[0]) && text[0] != '#') return 0;

@@ -83,7 +83,7 @@ constexpr Phrase kPhrases[] = {
      "hat kein Element namens|n'a pas de membre nommé|не содержит элемента с именем|"
      "har ingen medlem med namnet|no tiene un miembro llamado"},
     {"unrecognized command-line option `{0}`",
-     "nicht erkannte Kommandozeilenoption {w}|option {w} non reconnue|"
+     "nicht erkannte Kommandozeilenoption {w}|{w} non reconnue sur la ligne|"
      "okänd kommandoradsflagga {w}|no se reconoce la opción de línea de órdenes {w}"},
     {"cannot execute `{0}`",
      "{w} kann nicht ausgeführt werden|ne peut exécuter {w}|det går inte att köra {w}|"
