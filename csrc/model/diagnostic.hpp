@@ -30,6 +30,20 @@ using Diagnostics = std::vector<Diagnostic>;
 enum class Grade { safe, risky };
 enum class Outcome { proposed, applied, failed };
 
+inline std::string_view name_of(Grade grade) {
+  return grade == Grade::safe ? "safe" : "risky";
+}
+
+inline std::string_view name_of(Outcome outcome) {
+  if (outcome == Outcome::proposed) return "proposed";
+  return outcome == Outcome::applied ? "applied" : "failed";
+}
+
+inline Outcome outcome_named(std::string_view name) {
+  if (name == "applied") return Outcome::applied;
+  return name == "failed" ? Outcome::failed : Outcome::proposed;
+}
+
 struct Repair {
   Code code = Code::unknown;
   Grade grade = Grade::safe;

@@ -1,0 +1,90 @@
+#include "bindings/session.hpp"
+#include "cache/history.hpp"
+#include "cache/upkeep.hpp"
+#include "toolchain/survey.hpp"
+
+namespace py = pybind11;
+using pybind11::literals::operator""_a;
+
+namespace torchmend {
+namespace {
+
+py::list candidates_to_python(const std::vector<Candidate>& candidates) {
+  py::list items;
+  for (const auto& each : candidates) {
+    items.append(py::dict(
+        "label"_a = text_to_python(each.label), "path"_a = path_to_python(each.path),
+        "version"_a = each.version.empty() ? py::object(py::none()) : py::str(each.version),
+        "chosen"_a = each.is_chosen, "reason"_a = text_to_python(each.reason)));
+  }
+  return items;
+}
+
+py::dict survey(Session& session) {
+  const auto found = without_gil([&] { return survey_machine(session.machine); });
+  return py::dict(
+      "driver"_a = found.gpus.driver ? py::object(py::str(found.gpus.driver->text())) : py::none(),
+      "gpus"_a = paths_to_python(found.gpus.names),
+      "toolkits"_a = candidates_to_python(found.toolkits),
+      "compilers"_a = candidates_to_python(found.compilers), "fingerprint"_a = found.fingerprint);
+}
+
+py::dict cache_info(Session& session) {
+  auto& store = session.machine.store;
+  py::dict shelves;
+  for (const auto& [name, usage] : without_gil([&] { return cache_usage(store); })) {
+    shelves[py::str(name)] = py::dict("items"_a = usage.items, "bytes"_a = usage.bytes);
+  }
+  return py::dict("format"_a = kCacheFormat, "directories"_a = paths_to_python(store.roots()),
+                  "limit"_a = store.settings.cache_size, "contents"_a = shelves);
+}
+
+py::object cache_why(Session& session, py::handle name) {
+  const auto history = history_of(session.machine, bytes_of(name));
+  if (!history) return py::none();
+  return py::dict("built_at"_a = history->built_at / kSecond,
+                  "directory"_a = path_to_python(history->directory),
+                  "reasons"_a = paths_to_python(history->reasons),
+                  "changed_since"_a = history->pending.empty() ? py::object(py::none())
+                                                               : text_to_python(history->pending));
+}
+
+py::object recall(Session& session, const std::string& key) {
+  const auto rows = session.machine.store.recall("probes", key);
+  return rows ? py::object(py::bytes(field(record_tagged(*rows, "output"), 1))) : py::none();
+}
+
+}  // namespace
+
+void bind_machine(py::class_<Session>& session) {
+  session
+      .def("complaints",
+           [](Session& self) { return paths_to_python(self.machine.settings.complaints); })
+      .def("may_repair", [](Session& self) { return self.machine.settings.allows(Grade::safe); })
+      .def("is_mapped",
+           [](Session& self, py::handle file) {
+             return !self.system.mapped_library(bytes_of(file)).empty();
+           })
+      .def("native_flags",
+           [](Session& self) {
+             return paths_to_python(without_gil([&] { return native_flags(self.machine); }));
+           })
+      .def("survey", &survey)
+      .def("recall", &recall)
+      .def("remember",
+           [](Session& self, const std::string& key, const py::bytes& answer) {
+             self.machine.store.remember("probes", key, {{"output", answer}});
+           })
+      .def("work_folder",
+           [](Session& self) { return path_to_python(self.machine.store.folder("work")); })
+      .def("cache_notices",
+           [](Session& self) {
+             return to_python(Report{true, {}, self.machine.store.relocations()});
+           })
+      .def("cache_info", &cache_info)
+      .def("cache_why", &cache_why)
+      .def("cache_clean",
+           [](Session& self) { return without_gil([&] { return evict(self.machine.store, 0); }); });
+}
+
+}  // namespace torchmend

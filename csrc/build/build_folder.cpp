@@ -1,0 +1,140 @@
+#include "build/build_folder.hpp"
+
+#include <cerrno>
+
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr std::size_t kPinDigits = 16;
+
+constexpr std::string_view kPinPrefix = ".pin-";
+
+std::string pin_name(const std::string& file_name, const std::string& digest) {
+  return formatted("{}{}-{}", kPinPrefix, digest.substr(0, kPinDigits), file_name);
+}
+
+// Whoever is about to open an older pin will make it again if it has gone.
+void prune_pins(System& system, const std::string& keep, const std::string& file_name) {
+  for (const auto& pin : system.children(path::parent(keep), kPinPrefix)) {
+    if (pin == keep || after(after(path::name(pin), "-"), "-") != file_name) continue;
+    const auto age = system.wall_clock() - system.stat(pin).value_or(FileInfo{}).changed;
+    if (age > kHour) system.remove_tree(pin);
+  }
+}
+
+bool is_same_file(System& system, const std::string& a, const std::string& b) {
+  const auto first = system.stat(a);
+  const auto second = system.stat(b);
+  return first && second && first->device == second->device && first->inode == second->inode;
+}
+
+bool make_pin(Store& store, const Entry& entry, const std::string& pin) {
+  auto& system = store.system;
+  const auto fresh = path::join(path::parent(pin), ".new-" + system.unique_name());
+  if (!fetch(store, entry, fresh)) return false;
+  // Of racing ranks the first one's inode stays, so that all of them map the same.
+  if (!system.link(fresh, pin) && !is_intact(system, entry, pin)) system.rename(fresh, pin);
+  system.remove_tree(fresh);
+  return true;
+}
+
+void expose(System& system, const Installed& installed, bool must_be_copy) {
+  const auto folder = path::parent(installed.file);
+  const auto fresh = path::join(folder, ".new-" + system.unique_name());
+  if (!system.link(installed.pin, fresh)) {
+    // Where hard links are missing a copy could be mapped a second time; a symlink cannot.
+    must_be_copy ? system.link_or_copy(installed.pin, fresh) : system.symlink(installed.pin, fresh);
+  }
+  system.rename(fresh, installed.file);
+  system.remove_tree(fresh);
+  // Stock torch's ninja would take this file for the one that it last linked here.
+  system.append(path::join(folder, ".ninja_log"),
+                formatted("0\t0\t0\t{}\t0\n", path::name(installed.file)));
+}
+
+}  // namespace
+
+std::optional<Installed> install(Machine& machine, const Request& request,
+                                 const std::string& file_name, const Entry& entry) {
+  auto& system = machine.system;
+  system.make_directories(request.directory, 0777);
+  Installed installed{path::join(request.directory, file_name)};
+  auto pin_folder = request.directory;
+  const bool forbids_mapping = !system.volume(pin_folder).value_or(Volume{}).allows_execution;
+  if (forbids_mapping && !request.is_executable && machine.settings.allows(Grade::safe)) {
+    const auto elsewhere = machine.store.folder("mapped");
+    if (system.volume(elsewhere).value_or(Volume{}).allows_execution) {
+      pin_folder = elsewhere;
+      installed.repair = {
+          Code::permission_denied,
+          Grade::safe,
+          formatted("{} is mounted noexec", request.directory),
+          "loaded the library from the cache",
+          "set TORCH_EXTENSIONS_DIR, or build_directory, to a folder that allows execution",
+          Outcome::applied};
+    }
+  }
+  installed.pin = path::join(pin_folder, pin_name(file_name, entry.digest()));
+  if (!is_intact(system, entry, installed.pin)) {
+    if (!make_pin(machine.store, entry, installed.pin)) return std::nullopt;
+    prune_pins(system, installed.pin, file_name);
+  }
+  if (!is_same_file(system, installed.pin, installed.file))
+    expose(system, installed, installed.repair.has_value());
+  const auto ninja_file = path::join(request.directory, "build.ninja");
+  if (system.read(ninja_file) != request.ninja_file) system.write(ninja_file, request.ninja_file);
+  return installed;
+}
+
+std::string pin_source(System& system, const std::string& directory, const std::string& name,
+                       const std::string& text) {
+  const auto file = path::join(directory, name);
+  const auto quoted = replace_all(replace_all(file, "\\", "\\\\"), "\"", "\\\"");
+  const auto pinned_text = formatted("#line 1 \"{}\"\n{}", quoted, text);
+  auto pin = path::join(directory, pin_name(name, system.digest(pinned_text)));
+  if (system.read(file) != text) system.write(file, text);
+  if (system.read(pin) != pinned_text) {
+    system.write(pin, pinned_text);
+    prune_pins(system, pin, name);
+  }
+  return pin;
+}
+
+UsableFolder usable_build_folder(Machine& machine, const std::string& wanted, bool is_default) {
+  auto& system = machine.system;
+  const bool may_repair = machine.settings.allows(Grade::safe);
+  UsableFolder folder{wanted};
+  try {
+    if (!system.is_directory(wanted)) {
+      if (!may_repair && !is_default) throw FileError(ENOENT, path::join(wanted, "lock"));
+      system.make_directories(wanted, 0777);
+      if (is_default) return folder;
+      folder.repair = {Code::source_not_found,
+                       Grade::safe,
+                       formatted("the build_directory {} did not exist", wanted),
+                       "created it",
+                       "create the folder before the call",
+                       Outcome::applied};
+    }
+    if (!system.allows(wanted, Access::write)) {
+      const bool is_read_only = system.volume(wanted).value_or(Volume{}).is_read_only;
+      throw FileError(is_read_only ? EROFS : EACCES, path::join(wanted, "lock"));
+    }
+  } catch (const FileError& error) {
+    if (!may_repair || !is_default) throw;
+    folder.path = machine.store.folder("builds/" + machine.store.key({wanted}));
+    system.touch(folder.path);
+    folder.repair = {error.is_out_of_space() ? Code::disk_full : Code::permission_denied,
+                     Grade::safe,
+                     formatted("torch's build folder cannot be written ({})", error.what()),
+                     "used " + folder.path,
+                     "set TORCH_EXTENSIONS_DIR to a writable folder",
+                     Outcome::applied};
+  }
+  return folder;
+}
+
+}  // namespace torchmend

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/plan.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+// Puts ccache or sccache before the compiler if the user has given it remote storage, unless the
+// command has a launcher already. A local one would only repeat torchmend's own cache.
+void use_remote_compiler_cache(Machine& machine, Step& step);
+
+}  // namespace torchmend

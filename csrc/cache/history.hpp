@@ -1,0 +1,26 @@
+// The last build of each extension name, kept for `torchmend cache why`.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "toolchain/machine.hpp"
+#include "util/records.hpp"
+
+namespace torchmend {
+
+struct History {
+  Nanoseconds built_at = 0;
+  std::string directory;
+  Strings reasons;      // why the cache did not have it
+  std::string pending;  // a file that has changed since; "" if none has
+};
+
+// How this build differs from the last one of that name.
+Strings reasons_to_build(Machine& machine, const std::string& name, const std::string& directory,
+                         const Records& facts);
+void record_build(Machine& machine, const std::string& name, const std::string& directory,
+                  const Strings& reasons, Records facts_and_manifest);
+std::optional<History> history_of(Machine& machine, const std::string& name);
+
+}  // namespace torchmend

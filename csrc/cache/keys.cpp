@@ -1,0 +1,105 @@
+#include "cache/keys.hpp"
+
+#include "cache/manifest.hpp"
+#include "toolchain/compilers.hpp"
+#include "toolchain/gpus.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+std::string identities(System& system, const std::string& root, Choices files) {
+  Strings parts;
+  for (const auto file : files) parts.push_back(system.identity(path::join(root, file)));
+  return join(parts, "\n");
+}
+
+Records installation_facts(Machine& machine) {
+  const auto& context = machine.context;
+  const auto torch = identities(
+      machine.system, context.torch.root,
+      {"version.py", "lib/libc10.so", "lib/libtorch_cpu.so", "include/torch/extension.h"});
+  const auto python = identities(machine.system, context.python.include, {"Python.h"});
+  return {{"fact", "torch", context.torch.version + "\n" + torch},
+          {"fact", "Python", context.python.version + "\n" + python}};
+}
+
+std::string processor_features(System& system) {
+  Strings features;
+  const auto text = system.read_part("/proc/cpuinfo", 0, 1 << 14).value_or("");
+  for (const auto& line : split(before(text, "\n\n"), "\n")) {
+    if (starts_with_any(line, {"model", "flags", "Features", "CPU part"})) features.push_back(line);
+  }
+  return join(features, "\n");
+}
+
+// The command without what cannot change its output: compiler caches, threads, where it writes.
+std::string essential_command(Step step) {
+  step.remove({"-t", "-o", "-MF", "-MD", "-MMD", "--generate-dependencies-with-compile"});
+  auto& words = step.command;
+  if (program_index(words) > 0 && ends_with(words.front().text, "ccache"))
+    words.erase(words.begin());
+  return render(words);
+}
+
+}  // namespace
+
+Records step_facts(Machine& machine, const Plan& plan, const Step& step) {
+  auto& system = machine.system;
+  auto facts = machine.once<Records>("installation", [&] { return installation_facts(machine); });
+  const auto command = essential_command(step);
+  const auto subject = step.compiles() ? path::name(step.source()) : "the link";
+  facts.push_back({"fact", "the command for " + subject, command});
+  facts.push_back({"fact", "the compiler for " + subject,
+                   machine.program_identity(host_compiler_of(machine, step), plan.directory)});
+  if (step.runs_nvcc()) {
+    const auto bin = path::parent(machine.which(step.program(), plan.directory));
+    facts.push_back({"fact", "the CUDA toolkit",
+                     machine.program_identity(step.program(), plan.directory) +
+                         identities(system, bin, {"ptxas", "../nvvm/bin/cicc"})});
+  }
+  auto variables = compiler_variables(machine.context.environment);
+  const auto is_for_linker = [&](const std::string& variable) {
+    return step.compiles() && starts_with_any(variable, {"LIBRARY_PATH=", "LD_RUN_PATH="});
+  };
+  variables.erase(std::remove_if(variables.begin(), variables.end(), is_for_linker),
+                  variables.end());
+  const auto all_flags = command + " " + join(variables, " ");
+  facts.push_back({"fact", "a variable that compilers read", join(variables, "\n")});
+  if (contains_any(all_flags, {"=native", " native"})) {
+    facts.push_back({"fact", "the processor", processor_features(system)});
+    if (step.runs_nvcc() &&
+        contains_any(all_flags, {"-arch=native", "-arch native", "architecture"})) {
+      facts.push_back({"fact", "the GPUs", find_gpus(machine).fingerprint()});
+    }
+  }
+  return facts;
+}
+
+Records plan_facts(Machine& machine, const Request& request, const Plan& plan) {
+  Records facts{{"fact", "the name", plan.steps.back().output}};
+  for (const auto& step : plan.steps) {
+    for (const auto& fact : step_facts(machine, plan, step)) add_once(facts, fact);
+  }
+  if (request.refused_at(Seam::architectures)) {
+    facts.push_back(
+        {"fact", "TORCH_CUDA_ARCH_LIST", machine.context.variable("TORCH_CUDA_ARCH_LIST")});
+  }
+  return facts;
+}
+
+Records source_facts(Machine& machine, const Plan& plan, const std::vector<Step>& steps) {
+  Records facts;
+  for (const auto& step : steps) {
+    if (!step.compiles()) continue;
+    facts.push_back(
+        {"fact", step.source(), field(file_row(machine.system, plan.directory, step.source()), 2)});
+  }
+  return facts;
+}
+
+std::string key_of(Machine& machine, const Records& facts) {
+  return machine.system.digest(encode_records(facts));
+}
+
+}  // namespace torchmend

@@ -1,0 +1,104 @@
+#include "cache/lease.hpp"
+
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr auto kHeartbeat = std::chrono::milliseconds(500);
+constexpr Nanoseconds kPoll = 50 * kMillisecond;
+
+// Process numbers can be compared only within one boot and one PID namespace.
+std::string process_space(System& system) {
+  return formatted(
+      "{}-{}", trim(system.read("/proc/sys/kernel/random/boot_id").value_or(system.self().host)),
+      system.stat("/proc/self/ns/pid").value_or(FileInfo{}).inode);
+}
+
+bool is_known_dead(System& system, const Record& owner) {
+  if (field(owner, 3) != process_space(system) || !system.exists("/proc/self/stat")) return false;
+  const auto status = system.read(formatted("/proc/{}/stat", field(owner, 2)));
+  return !status || contains(*status, ") Z ");
+}
+
+}  // namespace
+
+Lease::~Lease() {
+  if (!heart_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    is_ending_ = true;
+  }
+  wake_.notify_one();
+  heart_.join();
+  for (int generation = 0; generation <= generation_; ++generation) {
+    store_.system.remove_tree(file(generation));
+  }
+}
+
+std::string Lease::file(int generation) {
+  return formatted("{}.{}", base_, generation);
+}
+
+bool Lease::acquire_or_wait(const std::function<void(const LeaseOwner&)>& on_wait) {
+  try {
+    base_ = path::join(store_.folder("leases"), key_);
+    if (try_acquire()) return true;
+  } catch (const FileError&) {
+    return true;
+  }
+  wait(on_wait);
+  return false;
+}
+
+bool Lease::try_acquire() {
+  auto& system = store_.system;
+  // Once the silent ones are cleared away, newcomers start from 0 again.
+  if (generation_ > 0 && !system.exists(file(generation_ - 1))) generation_ = 0;
+  const auto me = system.self();
+  token_ = system.unique_name();
+  const auto mine = file(generation_);
+  if (!system.create(
+          mine, join({token_, me.host, std::to_string(me.pid), process_space(system), ""}, "\n"))) {
+    return false;
+  }
+  heart_ = std::thread([this, mine] {
+    std::unique_lock lock(mutex_);
+    while (!wake_.wait_for(lock, kHeartbeat, [this] { return is_ending_; })) {
+      try {
+        store_.system.append(mine, ".");
+      } catch (const FileError&) {
+        continue;  // the waiters will take the silence for death, which is safe
+      }
+    }
+  });
+  return true;
+}
+
+void Lease::wait(const std::function<void(const LeaseOwner&)>& on_wait) {
+  auto& system = store_.system;
+  const auto watched = file(generation_);
+  std::string last_seen;
+  std::string token;
+  for (auto heard = system.steady_clock(); system.steady_clock() - heard < kLeaseSilence;
+       system.sleep(kPoll)) {
+    const auto text = system.read(watched);
+    if (!text && !system.exists(watched)) return;
+    if (text.value_or("") == last_seen) {
+      if (is_known_dead(system, split(last_seen, "\n"))) break;
+      continue;
+    }
+    last_seen = text.value_or("");
+    heard = system.steady_clock();
+    const auto owner = split(last_seen, "\n");
+    if (owner.size() < 4 || owner[0] == token) continue;
+    if (!token.empty()) return;  // the first owner is done, and another took over at once
+    if (is_known_dead(system, owner) || system.exists(file(generation_ + 1))) break;
+    token = owner[0];
+    on_wait({token, formatted("process {} on {}", owner[2], owner[1])});
+  }
+  ++generation_;
+}
+
+}  // namespace torchmend

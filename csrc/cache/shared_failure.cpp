@@ -1,0 +1,59 @@
+#include "cache/shared_failure.hpp"
+
+#include "model/stored.hpp"
+
+namespace torchmend {
+namespace {
+
+// The same on every rank of one launch; "" outside torchrun and Slurm.
+std::string job_of(const Context& context) {
+  if (context.variable("RANK").empty() && context.variable("SLURM_PROCID").empty()) return "";
+  Strings parts;
+  for (const auto* name : {"TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_ADDR",
+                           "MASTER_PORT", "SLURM_JOB_ID", "SLURM_STEP_ID"}) {
+    parts.push_back(context.variable(name));
+  }
+  return join(parts, " ");
+}
+
+Nanoseconds process_start(System& system) {
+  constexpr Nanoseconds kTick = 10 * kMillisecond;
+  constexpr std::size_t kStartField = 19;  // counted after the program's name
+  const auto status = system.read("/proc/self/stat").value_or(")");
+  const auto started = number_field(split(status.substr(status.rfind(')') + 1), " "), kStartField);
+  const auto uptime = replace_all(before(system.read("/proc/uptime").value_or(""), " "), ".", "");
+  return system.wall_clock() -
+         std::max<std::int64_t>(0, leading_number(uptime).value_or(0) - started) * kTick;
+}
+
+}  // namespace
+
+void share_failure(Machine& machine, const std::string& key, const std::string& token,
+                   const Report& report) {
+  Records rows{
+      {"builder", token, job_of(machine.context), std::to_string(machine.system.wall_clock())},
+      {"failure", report.log, report.log_path, report.first_error}};
+  for (const auto& diagnostic : report.diagnostics) rows.push_back(to_record(diagnostic));
+  for (const auto& repair : report.repairs) rows.push_back(to_record(repair));
+  machine.store.remember("failures", key, rows);
+}
+
+std::optional<Report> shared_failure(Machine& machine, const std::string& key,
+                                     const Strings& awaited_tokens, bool is_first_call) {
+  const auto rows = machine.store.recall("failures", key);
+  if (!rows) return std::nullopt;
+  const auto builder = record_tagged(*rows, "builder");
+  const auto job = job_of(machine.context);
+  const bool is_late_rank = is_first_call && !job.empty() && job == field(builder, 2) &&
+                            process_start(machine.system) < number_field(builder, 3);
+  if (!is_late_rank && !has(awaited_tokens, field(builder, 1))) return std::nullopt;
+  const auto failure = record_tagged(*rows, "failure");
+  return Report{false,
+                diagnostics_in(*rows),
+                repairs_in(*rows),
+                field(failure, 1),
+                field(failure, 2),
+                field(failure, 3)};
+}
+
+}  // namespace torchmend

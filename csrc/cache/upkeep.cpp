@@ -1,0 +1,109 @@
+#include "cache/upkeep.hpp"
+
+#include "cache/entries.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+struct Shelf {
+  const char* name;
+  bool has_variants;
+  Nanoseconds protected_for;  // since its last use, as a running job may rely on it
+};
+
+constexpr Shelf kShelves[] = {
+    {"libraries", true, 0},
+    {"objects", true, 0},
+    {"headers", true, 0},
+    {"probes", false, 0},
+    {"plans", false, 0},
+    {"history", false, 0},
+    {"logs", false, 0},
+    {"failures", false, 0},
+    {"mapped", false, kHour},
+    {"leases", false, kHour},
+    {"work", false, 0},
+    {"views", false, 24 * kHour},
+    {"builds", false, 24 * kHour},
+};
+
+// A builder touches its folder at least this often, from any host.
+constexpr Nanoseconds kAbandonedAfter = kHour;
+
+struct Item {
+  const Shelf* shelf;
+  std::string path;
+  Nanoseconds used;
+  std::int64_t bytes;
+};
+
+std::int64_t size_of(System& system, const std::string& path, int depth) {
+  const auto info = system.stat(path).value_or(FileInfo{});
+  std::int64_t bytes = info.is_directory ? 0 : info.size;
+  for (const auto& child : info.is_directory&& depth > 0 ? system.children(path) : Strings{}) {
+    bytes += size_of(system, child, depth - 1);
+  }
+  return bytes;
+}
+
+std::vector<Item> list_items(Store& store) {
+  auto& system = store.system;
+  std::vector<Item> items;
+  for (const auto& root : store.roots()) {
+    for (const auto& shelf : kShelves) {
+      const int depth = std::string_view(shelf.name) == "views" ? 0 : 2;  // views hold only links
+      for (const auto& child : system.children(path::join(root, shelf.name))) {
+        for (const auto& path : shelf.has_variants ? system.children(child) : Strings{child}) {
+          items.push_back({&shelf, path, system.stat(path).value_or(FileInfo{}).modified,
+                           size_of(system, path, depth)});
+        }
+      }
+    }
+  }
+  return items;
+}
+
+bool is_work(const Item& item) {
+  return std::string_view(item.shelf->name) == "work";
+}
+
+}  // namespace
+
+CacheUsage cache_usage(Store& store) {
+  CacheUsage usage;
+  for (const auto& item : list_items(store)) {
+    ++usage[item.shelf->name].items;
+    usage[item.shelf->name].bytes += item.bytes;
+  }
+  return usage;
+}
+
+std::int64_t evict(Store& store, std::int64_t limit) {
+  auto& system = store.system;
+  auto items = list_items(store);
+  std::sort(items.begin(), items.end(),
+            [](const Item& a, const Item& b) { return a.used < b.used; });
+  const auto now = system.wall_clock();
+  std::int64_t total = 0;
+  for (const auto& item : items) total += is_work(item) ? 0 : item.bytes;
+  std::int64_t freed = 0;
+  for (const auto& item : items) {
+    const auto idle = now - item.used;
+    const bool is_due = is_work(item)
+                            ? idle > kAbandonedAfter
+                            : (total > limit || limit == 0) && idle >= item.shelf->protected_for;
+    if (!is_due || !system.allows(path::parent(item.path), Access::write)) continue;
+    discard(store, item.path);
+    // A racing publisher may lose its entry to this, which costs it only a rebuild.
+    if (const auto key = path::parent(item.path);
+        item.shelf->has_variants && system.list(key).empty()) {
+      system.remove_tree(key);
+    }
+    freed += item.bytes;
+    total -= is_work(item) ? 0 : item.bytes;
+  }
+  return freed;
+}
+
+}  // namespace torchmend

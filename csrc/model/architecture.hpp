@@ -1,0 +1,47 @@
+// GPU architectures: as people list them, as nvcc takes them, and which GPU each one serves.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "model/options.hpp"
+
+namespace torchmend {
+
+struct Target {
+  int number = 0;      // 86 for compute capability 8.6
+  std::string suffix;  // "a" or "f" for code that later GPUs cannot run
+  bool is_ptx = false;
+
+  std::string text() const;          // "8.6", "9.0a+PTX"
+  std::string virtual_name() const;  // "compute_86"
+  std::string flag() const;          // "-gencode=arch=compute_86,code=sm_86"
+  bool runs_on(int capability) const;
+
+  bool operator==(const Target& other) const { return key() == other.key(); }
+  bool operator<(const Target& other) const { return key() < other.key(); }
+
+ private:
+  std::tuple<int, std::string, bool> key() const { return {number, suffix, is_ptx}; }
+};
+
+using Targets = std::vector<Target>;
+
+// "sm_86", "compute_90a", "8.6" or "86".
+std::optional<Target> parse_target(std::string_view text);
+// A TORCH_CUDA_ARCH_LIST, with any separators and spellings. Nothing if an entry is meaningless.
+std::optional<Targets> parse_target_list(std::string_view text);
+// In the form that torch accepts: "7.5;8.6+PTX".
+std::string target_list_text(const Targets& targets);
+std::string capability_text(int capability);
+bool any_runs_on(const Targets& targets, int capability);
+
+// What a command's -gencode, -arch and -code ask for. Empty for "native", "all" or no such flag.
+Targets targets_of(const Command& nvcc_command);
+bool names_targets(const Command& nvcc_command);
+// Keeps the spelling of every flag whose targets all stay.
+Command with_targets(const Command& nvcc_command, const Targets& targets);
+
+}  // namespace torchmend

@@ -1,0 +1,60 @@
+// What only the calling Python process knows, and the user's settings.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "model/diagnostic.hpp"
+#include "model/version.hpp"
+#include "util/environment.hpp"
+#include "util/text.hpp"
+
+namespace torchmend {
+
+struct TorchInstall {
+  std::string root;  // the folder of the torch package; "" if there is none
+  std::string version;
+  std::optional<Version> cuda;
+  std::string cuda_home;  // cpp_extension's attribute; "" for None
+};
+
+struct PythonInstall {
+  std::string executable;
+  std::string version;
+  std::string prefix;
+  std::string include;
+  Strings import_paths;
+};
+
+enum class RepairLevel { none, safe, risky };
+enum class SpeedLevel { off, safe, max };
+
+struct Settings {
+  RepairLevel repair = RepairLevel::safe;
+  SpeedLevel speed = SpeedLevel::safe;
+  std::string cache_directory;  // "": the default
+  std::int64_t cache_size = std::int64_t{5} << 30;
+  bool trust_shared_cache = false;
+  bool no_compile = false;
+  Strings complaints;  // one for each bad value, whose default then applies
+
+  bool allows(Grade grade) const {
+    return repair >= (grade == Grade::safe ? RepairLevel::safe : RepairLevel::risky);
+  }
+};
+
+Settings read_settings(const Environment& environment);
+
+struct Context {
+  Environment environment;
+  std::string working_directory;
+  PythonInstall python;
+  TorchInstall torch;
+  std::string gpu_script;  // the Python file that lists the GPUs
+  Strings ninja_folders;   // where the ninja package that torchmend depends on may be
+
+  std::string variable(const std::string& name) const { return value_of(environment, name); }
+};
+
+}  // namespace torchmend

@@ -1,0 +1,67 @@
+#include "model/plan.hpp"
+
+#include <set>
+
+#include "util/format.hpp"
+
+namespace torchmend {
+
+std::string Step::program() const {
+  return command.empty() ? "" : command[program_index(command)].text;
+}
+
+void Step::set_program(const std::string& program) {
+  command.at(program_index(command)) = literal(program);
+}
+
+void Step::add(const Strings& words) {
+  append(command, literals(words));
+}
+
+void Step::rename_file(const std::string& from, const std::string& to) {
+  const auto word = std::find_if(command.rbegin(), command.rend(),
+                                 [&](const Word& each) { return each.text == from; });
+  if (word != command.rend()) *word = literal(to);
+  if (const auto input = std::find(inputs.rbegin(), inputs.rend(), from); input != inputs.rend()) {
+    *input = to;
+  } else if (output == from) {
+    output = to;
+  } else if (depfile == from) {
+    depfile = to;
+  }
+}
+
+const Step* Plan::first(StepKind kind) const {
+  for (const auto& step : steps) {
+    if (step.kind == kind) return &step;
+  }
+  return nullptr;
+}
+
+void Plan::rename_output(std::size_t step, const std::string& output) {
+  const auto old_output = steps[step].output;
+  if (const auto depfile = steps[step].depfile; !depfile.empty()) {
+    steps[step].rename_file(depfile, output + ".d");
+  }
+  steps[step].rename_file(old_output, output);
+  for (auto& reader : steps) {
+    if (!reader.compiles() && has(reader.inputs, old_output))
+      reader.rename_file(old_output, output);
+  }
+}
+
+Strings distinct_outputs(Strings outputs) {
+  std::set<std::string> taken(outputs.begin(), outputs.end());
+  std::set<std::string> seen;
+  for (auto& output : outputs) {
+    if (seen.insert(output).second) continue;
+    const auto base = output.substr(0, output.rfind('.'));
+    const auto extension = output.substr(base.size());
+    for (int number = 2; !taken.insert(output).second; ++number) {
+      output = formatted("{}.{}{}", base, number, extension);
+    }
+  }
+  return outputs;
+}
+
+}  // namespace torchmend

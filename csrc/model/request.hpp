@@ -1,0 +1,50 @@
+// One piece of work, as torch would have done it.
+#pragma once
+
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "model/plan.hpp"
+
+namespace torchmend {
+
+// Stands for CUDA_HOME in captured commands when torch has none.
+constexpr std::string_view kNoToolkit = "/torchmend-no-cuda-toolkit";
+
+// One string of a load_inline call, inside the file that torch generated from it.
+struct InlinePiece {
+  std::string file;
+  int first_line = 0;
+  int line_count = 0;
+  std::string label;  // "cpp_sources[1]"
+  std::string caller_file;
+  int caller_line = 0;  // where the string starts in that Python file; 0 if unknown
+};
+
+struct Request {
+  std::string name;
+  std::string directory;
+  bool verbose = false;
+  bool is_jit = true;  // false: setuptools, whose result is installed and not loaded here
+  bool is_executable = false;
+  bool is_first_call = true;  // for this name in this process
+
+  std::string ninja_file;            // torch's build.ninja, or else
+  std::vector<Strings> commands;     // the commands that setuptools would spawn
+  Strings paths;                     // sources and include folders, which torch may have misquoted
+  bool torch_chose_targets = false;  // TORCH_CUDA_ARCH_LIST reaches the commands
+  std::vector<InlinePiece> pieces;
+  std::map<Seam, std::string> refusals;  // what torch raised, as "Type: text"
+
+  bool refused_at(Seam seam) const { return refusals.count(seam) > 0; }
+};
+
+// Torch, or a client's patch of it, did something that the core does not understand.
+class Unrecognised : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace torchmend

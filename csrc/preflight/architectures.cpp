@@ -1,0 +1,86 @@
+#include "model/architecture.hpp"
+#include "preflight/preflight.hpp"
+#include "toolchain/gpus.hpp"
+#include "util/format.hpp"
+
+namespace torchmend {
+namespace {
+
+Diagnostic torch_refusal(const std::string& list) {
+  if (is_one_of(list, {"", "native"})) {
+    return {Code::arch_unset, "no GPU is visible and TORCH_CUDA_ARCH_LIST names no architecture"};
+  }
+  return {Code::arch_unsupported,
+          formatted("torch does not accept TORCH_CUDA_ARCH_LIST='{}'", list), list};
+}
+
+void check_against_nvcc(const Checkup& checkup, std::size_t index, Findings& findings) {
+  const auto& step = checkup.plan.steps[index];
+  const auto supported = supported_architectures(checkup.machine, step.program());
+  for (const auto& target : targets_of(step.command)) {
+    if (supported.empty() || has(supported, target.number)) continue;
+    // The list leaves out some that nvcc still accepts, so nvcc has the last word.
+    if (try_flags(checkup.machine, step).status == 0) return;
+    const auto message =
+        formatted("nvcc builds for {} to {}, not for {}", capability_text(supported.front()),
+                  capability_text(supported.back()), capability_text(target.number));
+    findings.push_back({{Code::arch_unsupported, message, target.virtual_name()}, index});
+    return;
+  }
+}
+
+void warn(Findings& findings, Code code, const std::string& message, const std::string& subject,
+          const std::string& help) {
+  findings.push_back({{code, message, subject, Severity::warning}});
+  findings.back().diagnostic.help = help;
+}
+
+void check_against_gpus(const Checkup& checkup, const Step& step, Findings& findings) {
+  const auto targets = targets_of(step.command);
+  if (targets.empty()) return;
+  const auto& gpus = find_gpus(checkup.machine);
+  const auto nvcc = toolkit_in_use(checkup.machine, checkup.plan).version;
+  Targets machine_code;
+  std::copy_if(targets.begin(), targets.end(), std::back_inserter(machine_code),
+               [](const Target& target) { return !target.is_ptx; });
+  for (const int capability : gpus.capabilities) {
+    const auto name = capability_text(capability);
+    // A file for one GPU generation is normal when another file serves this one.
+    const auto serves = [&](const Step& other) {
+      return other.kind == StepKind::cuda && any_runs_on(targets_of(other.command), capability);
+    };
+    if (std::none_of(checkup.plan.steps.begin(), checkup.plan.steps.end(), serves)) {
+      warn(findings, Code::no_kernel_image,
+           formatted("kernels built for {} cannot run on the visible {} GPU",
+                     target_list_text(targets), name),
+           name,
+           formatted("add {} to TORCH_CUDA_ARCH_LIST, or to the -gencode flags if there are any",
+                     name));
+    } else if (any_runs_on(targets, capability) && !any_runs_on(machine_code, capability) && nvcc &&
+               gpus.driver && *gpus.driver < *nvcc) {
+      warn(findings, Code::driver_too_old,
+           formatted("the {} GPU needs the PTX of CUDA {}, which a driver for CUDA {} cannot read",
+                     name, nvcc->text(), gpus.driver->text()),
+           gpus.driver->text(), formatted("build for {} itself, or update the driver", name));
+    }
+  }
+}
+
+}  // namespace
+
+void check_architectures(const Checkup& checkup, Findings& findings) {
+  if (checkup.plan.first(StepKind::cuda) == nullptr) return;
+  const auto list = checkup.machine.context.variable("TORCH_CUDA_ARCH_LIST");
+  if (!checkup.open_refusal(Seam::architectures).empty()) {
+    findings.push_back({torch_refusal(list), std::nullopt, true});
+    return;
+  }
+  const auto& steps = checkup.plan.steps;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (!steps[i].runs_nvcc()) continue;
+    check_against_nvcc(checkup, i, findings);
+    check_against_gpus(checkup, steps[i], findings);
+  }
+}
+
+}  // namespace torchmend

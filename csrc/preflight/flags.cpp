@@ -1,0 +1,42 @@
+#include "preflight/preflight.hpp"
+
+namespace torchmend {
+
+Exit try_flags(Machine& machine, const Step& step) {
+  const bool is_c = ends_with(step.source(), ".c");
+  Probe probe{{step.program()}};
+  probe.file_name = step.runs_nvcc() ? "torchmend_probe.cu"
+                    : is_c           ? "torchmend_probe.c"
+                                     : "torchmend_probe.cpp";
+  probe.depends_on = {machine.program_identity(host_compiler_of(machine, step))};
+  // What differs between files and extensions is left out, so that one answer serves them all.
+  for (const auto& option : step.options()) {
+    const bool is_source = option.name.empty() && has(step.inputs, option.value);
+    if (is_source ||
+        is_one_of(option.name, {"-c", "-o", "-MF", "-MT", "-MD", "-MMD", "-I", "-isystem", "-D",
+                                "-include", "--generate-dependencies-with-compile"})) {
+      continue;
+    }
+    for (std::size_t i = 0; i < option.words; ++i)
+      probe.argv.push_back(step.command[option.at + i].text);
+  }
+  append(probe.argv, step.runs_nvcc() ? Strings{"--dryrun", "-c"} : Strings{"-E"});
+  append(probe.argv, {probe.file_name, "-o", "probe.out"});
+  return machine.ask(probe);
+}
+
+void check_flags(const Checkup& checkup, Findings& findings) {
+  const auto& steps = checkup.plan.steps;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (!steps[i].compiles()) continue;
+    const auto codes = {Code::flag_malformed,  Code::flag_unsupported, Code::cxx_standard,
+                        Code::toolkit_too_old, Code::compiler_too_old, Code::arch_unsupported};
+    auto finding = proven_by(try_flags(checkup.machine, steps[i]), i, codes);
+    // A compiler or architecture that is already known to be wrong explains the refusal better.
+    const auto explains = [&](const Finding& other) { return other.step == i && other.is_error(); };
+    if (finding && std::none_of(findings.begin(), findings.end(), explains))
+      findings.push_back(*finding);
+  }
+}
+
+}  // namespace torchmend

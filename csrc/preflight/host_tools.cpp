@@ -1,0 +1,116 @@
+#include "preflight/preflight.hpp"
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+void check_ninja(const Checkup& checkup, Findings& findings) {
+  if (!checkup.plan.uses_ninja || !checkup.plan.ninja.empty()) return;
+  if (checkup.machine.ask({{"ninja", "--version"}}).status == 0) return;
+  findings.push_back(
+      {{Code::ninja_not_found, "no working ninja is on PATH", "ninja"}, std::nullopt, true});
+}
+
+// Why the program is proven unable to do the step; "" if it is not.
+std::string proven_problem(const Checkup& checkup, const Step& step, const std::string& host) {
+  const auto file = checkup.machine.which(host, checkup.plan.directory);
+  if (file.empty()) return "it was not found";
+  if (step.runs_nvcc() && is_launcher(host)) return "it is a launcher, which nvcc cannot use";
+  if (!step.compiles() || ends_with(step.source(), ".c")) return "";
+  const auto problem = inspect_compiler(checkup.machine, file).problem;
+  return contains(problem, "cc1plus") ? problem : "";
+}
+
+void check_nvcc_host(const Checkup& checkup, std::size_t index, const std::string& host,
+                     Findings& findings) {
+  const auto& step = checkup.plan.steps[index];
+  Strings flags;
+  for (const auto& option : step.options()) {
+    const bool lifts_check = contains(option.value, "__NV_NO_HOST_COMPILER_CHECK");
+    if (is_one_of(option.name, {"-ccbin", "-std"}) || lifts_check) {
+      append(flags, respelled(option, option.value));
+    }
+    if (ends_with(option.name, "-allow-unsupported-compiler")) flags.push_back(option.name);
+  }
+  const auto nvcc = checkup.machine.which(step.program(), checkup.plan.directory);
+  if (nvcc.empty()) return;
+  const auto probe = try_nvcc(checkup.machine, nvcc, host, flags, checkup.depth);
+  const auto codes = {Code::compiler_too_new, Code::compiler_too_old, Code::toolchain_clash};
+  if (auto finding = proven_by(probe, index, codes)) findings.push_back(*finding);
+}
+
+// True if the file includes one of torch's umbrella headers before any #if could guard it.
+bool surely_includes_torch(System& system, const std::string& source) {
+  const auto text = system.read_part(source, 0, 1 << 14).value_or("");
+  for (const auto& raw : split(before(text, "#if"), "\n")) {
+    const auto line = trim(raw);
+    if (starts_with(line, "/*") && !contains(line, "*/") &&
+        contains(before(after(text, line), "*/"), "#include")) {
+      return false;
+    }
+    if (starts_with(line, "#include") &&
+        contains_any(line, {"torch/extension.h", "torch/torch.h", "torch/all.h", "ATen/ATen.h"})) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void check_torch_demands(const Checkup& checkup, std::size_t index, const std::string& host,
+                         Findings& findings) {
+  auto& machine = checkup.machine;
+  const auto& step = checkup.plan.steps[index];
+  if (!surely_includes_torch(machine.system, path::join(checkup.plan.directory, step.source())))
+    return;
+  const auto standard = last_value(step.options(), "-std").value_or("");
+  const int least = least_torch_standard(machine);
+  if (standard_year(standard) != 0 && standard_year(standard) < least) {
+    const auto message = formatted("-std={} is pinned, but torch {} needs C++{}", standard,
+                                   machine.context.torch.version, least);
+    findings.push_back({{Code::cxx_standard, message, formatted("c++{}", least)}, index});
+  } else if (auto finding =
+                 proven_by(try_torch_guard(machine, host, ""), index, {Code::compiler_too_old})) {
+    findings.push_back(*finding);
+  }
+}
+
+}  // namespace
+
+int standard_year(std::string_view standard) {
+  const auto year = after(standard, "++");
+  const std::map<std::string_view, int> drafts{{"98", 1},  {"0x", 11}, {"1y", 14}, {"1z", 17},
+                                               {"2a", 20}, {"2b", 23}, {"2c", 26}};
+  if (const auto draft = drafts.find(year); draft != drafts.end()) return draft->second;
+  return static_cast<int>(leading_number(year).value_or(0) % 100);
+}
+
+int least_torch_standard(Machine& machine) {
+  const auto header = path::join(machine.context.torch.root, "include/ATen/ATen.h");
+  const auto text = machine.system.read(header).value_or("");
+  return static_cast<int>(leading_number(after(text, "__cplusplus < ")).value_or(0) / 100 % 100);
+}
+
+void check_host_tools(const Checkup& checkup, Findings& findings) {
+  check_ninja(checkup, findings);
+  const auto& steps = checkup.plan.steps;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const auto host = host_compiler_of(checkup.machine, steps[i]);
+    if (const auto problem = proven_problem(checkup, steps[i], host); !problem.empty()) {
+      const auto shown = starts_with(host, "-") ? "" : host;  // an empty CC swallows the next flag
+      const auto message = formatted("the host compiler '{}' is unusable: {}", shown, problem);
+      findings.push_back({{Code::compiler_not_found, message, shown}, i});
+      continue;
+    }
+    if (steps[i].kind == StepKind::cuda) check_nvcc_host(checkup, i, host, findings);
+    if (steps[i].compiles()) check_torch_demands(checkup, i, host, findings);
+  }
+  const auto& python = checkup.machine.context.python;
+  if (checkup.depth == Depth::compile && !checkup.request.is_executable &&
+      !checkup.machine.system.exists(path::join(python.include, "Python.h"))) {
+    const auto message = formatted("{} has no Python.h", python.include);
+    findings.push_back({{Code::python_header_missing, message, "Python.h"}});
+  }
+}
+
+}  // namespace torchmend

@@ -1,0 +1,75 @@
+#include "toolchain/libraries.hpp"
+#include "preflight/preflight.hpp"
+#include "sys/elf.hpp"
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+// The linker has search paths of its own, so only it can prove that a library is missing.
+Exit try_link(const Checkup& checkup, const Step& link, const std::string& name) {
+  Probe probe{{link.program(), "-shared", "-o", "probe.out"}, "torchmend_probe.txt"};
+  for (const auto& option : link.options()) {
+    if (is_one_of(option.name, {"-L", "-B"})) {
+      append(probe.argv, respelled(option, path::join(checkup.plan.directory, option.value)));
+    } else if (starts_with_any(option.name, {"-fuse-ld", "-Wl,--sysroot"})) {
+      probe.argv.push_back(option.name);
+    } else if (option.name == "-isysroot") {
+      probe.argv.push_back("--sysroot=" + option.value);
+    }
+  }
+  probe.argv.push_back("-l" + name);
+  probe.environment = checkup.plan.environment;
+  probe.keep_answer = false;
+  return checkup.machine.ask(probe);
+}
+
+bool hides_folders(const Step& link) {
+  return std::any_of(link.command.begin(), link.command.end(), [](const Word& word) {
+    return starts_with_any(word.text, {"@", "-Wl,-L", "-Wl,--library-path", "-Wl,@"}) ||
+           contains(word.text, ",-L");
+  });
+}
+
+void warn_of_other_runtime(const Checkup& checkup, const std::string& file,
+                           const ElfLibrary& library, Findings& findings) {
+  const auto nvcc = toolkit_in_use(checkup.machine, checkup.plan).version;
+  const auto major = leading_number(after(library.soname, "libcudart.so."));
+  if (!nvcc || !major || *major == nvcc->major_part()) return;
+  Diagnostic warning{
+      Code::toolkit_mismatch,
+      formatted("-lcudart selects {}, of CUDA {}, but nvcc is CUDA {}", file, *major, nvcc->text()),
+      formatted("{} vs {}", *major, nvcc->text()), Severity::warning};
+  warning.help =
+      formatted("put a folder with the libcudart.so of CUDA {} first, with -L", nvcc->major_part());
+  findings.push_back({warning});
+}
+
+}  // namespace
+
+void check_libraries(const Checkup& checkup, Findings& findings) {
+  auto& machine = checkup.machine;
+  const auto* link = checkup.plan.first(StepKind::link);
+  if (link == nullptr || hides_folders(*link)) return;
+  const auto index = static_cast<std::size_t>(link - checkup.plan.steps.data());
+  const auto named = named_library_folders(machine, checkup.plan, *link);
+  for (const auto& name : values_of(link->options(), {"-l"})) {
+    auto file = library_in(machine.system, named, name);
+    if (file.empty()) {
+      auto folders = default_library_folders(machine, link->program());
+      folders.emplace_back("/usr/local/lib");
+      file = library_in(machine.system, folders, name);
+    }
+    const auto library = ends_with(file, ".a") ? ElfLibrary{} : read_elf(machine.system, file);
+    if (library) warn_of_other_runtime(checkup, file, *library, findings);
+    if (library && !starts_with(file, "/usr/local/lib/")) continue;  // not every linker looks there
+    const auto codes = {Code::library_not_found, Code::library_corrupt};
+    if (auto finding = proven_by(try_link(checkup, *link, name), index, codes)) {
+      const auto& subject = finding->diagnostic.subject;
+      if (!subject.empty() && contains(name, subject)) findings.push_back(*finding);
+    }
+  }
+}
+
+}  // namespace torchmend

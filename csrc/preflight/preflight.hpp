@@ -1,0 +1,47 @@
+// Checks a plan before it runs. An error is proven, mostly by the tool itself; a suspicion is a
+// warning.
+#pragma once
+
+#include "model/plan.hpp"
+#include "model/request.hpp"
+#include "toolchain/machine.hpp"
+#include "toolchain/pairing.hpp"
+
+namespace torchmend {
+
+struct Checkup {
+  const Request& request;
+  Machine& machine;
+  const Plan& plan;
+  // Before a real build, deep probes would only repeat what the build is about to show.
+  Depth depth = Depth::preprocess;
+
+  // What torch raised at a seam that no repair has answered yet; "" otherwise.
+  std::string open_refusal(Seam seam) const;
+};
+
+// Root cause first.
+Findings preflight(const Checkup& checkup);
+
+void check_inputs(const Checkup& checkup, Findings& findings);
+void check_resources(const Checkup& checkup, Findings& findings);
+void check_toolkit(const Checkup& checkup, Findings& findings);
+void check_host_tools(const Checkup& checkup, Findings& findings);
+void check_architectures(const Checkup& checkup, Findings& findings);
+void check_flags(const Checkup& checkup, Findings& findings);
+void check_libraries(const Checkup& checkup, Findings& findings);
+
+// The first cause in a failed probe's output, if it has one of `codes`.
+std::optional<Finding> proven_by(const Exit& probe, std::size_t step,
+                                 const std::vector<Code>& codes);
+
+// nvcc pastes paths into shell commands, and splits lists of folders at commas.
+bool trips_nvcc(System& system, const Option& option);
+// Has the step's own tool judge its flags, without compiling anything.
+Exit try_flags(Machine& machine, const Step& step);
+// 17 for "c++17" and "gnu++1z"; 0 if it is no C++ standard.
+int standard_year(std::string_view standard);
+// The oldest standard that torch's umbrella headers accept; 0 if they do not say.
+int least_torch_standard(Machine& machine);
+
+}  // namespace torchmend

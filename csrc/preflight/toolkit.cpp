@@ -1,0 +1,57 @@
+#include "diagnose/diagnose.hpp"
+#include "preflight/preflight.hpp"
+#include "util/format.hpp"
+
+namespace torchmend {
+namespace {
+
+bool lacks_toolkit(const Plan& plan) {
+  return std::any_of(plan.steps.begin(), plan.steps.end(),
+                     [](const Step& step) { return contains(render(step.command), kNoToolkit); });
+}
+
+}  // namespace
+
+void check_toolkit(const Checkup& checkup, Findings& findings) {
+  auto& machine = checkup.machine;
+  const auto& torch = machine.context.torch;
+  if (lacks_toolkit(checkup.plan)) {
+    if (!torch.cuda && !torch.root.empty()) {
+      const auto message = formatted("torch {} was built without CUDA", torch.version);
+      findings.push_back({{Code::torch_without_cuda, message, torch.version}, std::nullopt, true});
+    } else {
+      findings.push_back(
+          {{Code::toolkit_not_found, "CUDA_HOME is not set, and no nvcc is on PATH", "CUDA_HOME"},
+           std::nullopt,
+           true});
+    }
+    return;
+  }
+  if (checkup.plan.first(StepKind::cuda) == nullptr) return;
+
+  const auto refusal = checkup.open_refusal(Seam::toolkit_version);
+  const auto toolkit = toolkit_in_use(machine, checkup.plan);
+  const auto program = checkup.plan.first(StepKind::cuda)->program();
+  // A command that is not called nvcc is the user's own wrapper, which may not answer --version.
+  const bool runs_nvcc = ends_with(program, "nvcc");
+  if (machine.which(program, checkup.plan.directory).empty() ||
+      (runs_nvcc && !toolkit.problem.empty())) {
+    const auto reason = toolkit.problem.empty() ? program + " was not found" : toolkit.problem;
+    const auto message = formatted("the CUDA toolkit {} is unusable: {}", toolkit.root, reason);
+    findings.push_back(
+        {{Code::toolkit_not_found, message, toolkit.root}, std::nullopt, !refusal.empty()});
+  } else if (toolkit.problem.empty() && !misfit(toolkit, torch).empty()) {
+    Diagnostic mismatch{Code::toolkit_mismatch,
+                        formatted("nvcc is {}, but {}", toolkit.label(), misfit(toolkit, torch)),
+                        formatted("{} vs {}", toolkit.version->text(), torch.cuda->text())};
+    // load() does not compare the versions, and such builds often work.
+    if (refusal.empty()) mismatch.severity = Severity::warning;
+    findings.push_back({mismatch, std::nullopt, !refusal.empty()});
+  } else if (!refusal.empty()) {
+    auto causes = diagnose(refusal);
+    if (causes.empty()) causes.push_back({Code::toolkit_not_found, refusal});
+    findings.push_back({causes.front(), std::nullopt, true});
+  }
+}
+
+}  // namespace torchmend

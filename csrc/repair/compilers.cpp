@@ -1,0 +1,141 @@
+#include "preflight/preflight.hpp"
+#include "repair/rules.hpp"
+#include "toolchain/advice.hpp"
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+// nvcc's host compiler comes from CC, unless the project passes a -ccbin of its own.
+std::string lasting_choice(Machine& machine, const Step& step, const std::string& compiler) {
+  if (!step.runs_nvcc()) return "export CXX=" + shell_quote(compiler);
+  const auto own = last_value(step.options(), "-ccbin");
+  const auto cc = machine.context.variable("CC");
+  if (own && !starts_with(cc, *own) && !starts_with(*own, "-")) {
+    return "change the -ccbin flag to " + shell_quote(compiler);
+  }
+  const auto name =
+      replace_all(replace_all(path::name(compiler), "clang++", "clang"), "g++", "gcc");
+  const auto c_compiler = path::join(path::parent(compiler), name);
+  return "export CC=" + shell_quote(machine.system.is_program(c_compiler) ? c_compiler : compiler);
+}
+
+CompilerNeed need_of(const Case& problem, const Step& step) {
+  CompilerNeed need;
+  need.standard = last_value(step.options(), "-std").value_or("");
+  if (standard_year(need.standard) == 0) need.standard.clear();
+  if (step.runs_nvcc()) need.toolkit = toolkit_in_use(problem.machine, problem.plan);
+  need.given_up = problem.plan.choices.given_up;
+  return need;
+}
+
+// Gives every step that shares `example`'s compiler another one, and describes the change.
+std::optional<Repair> swap(const Case& problem, Plan& plan, const Step& example,
+                           const CompilerNeed& need) {
+  auto& machine = problem.machine;
+  const auto choice = choose_compiler(machine, need);
+  if (!choice.compiler) {
+    auto& notes = problem.diagnostic().notes;
+    for (const auto& reason : choice.turned_down) add_once(notes, "turned down " + reason);
+    add_once(notes,
+             "looked for compilers on PATH, in the Python environment, /usr/bin, /opt and "
+             "/usr/lib/llvm*");
+    return std::nullopt;
+  }
+  const auto& compiler = choice.compiler->path;
+  const auto old_host = host_compiler_of(machine, example);
+  for (auto& step : plan.steps) {
+    if (step.runs_nvcc() == example.runs_nvcc() && host_compiler_of(machine, step) == old_host) {
+      put_compiler(step, compiler);
+    }
+  }
+  (example.runs_nvcc() ? plan.choices.nvcc_host : plan.choices.compiler) = compiler;
+  plan.relies_on.push_back(compiler);
+  Repair repair;
+  repair.description =
+      formatted(example.runs_nvcc() ? "gave nvcc {} with -ccbin" : "compiled C++ with {}",
+                choice.compiler->label());
+  repair.permanent_fix = lasting_choice(machine, example, compiler);
+  return repair;
+}
+
+}  // namespace
+
+void put_compiler(Step& step, const std::string& compiler) {
+  if (!step.runs_nvcc()) return step.set_program(compiler);
+  step.remove({"-ccbin"});
+  step.add({"-ccbin", compiler});
+}
+
+MaybeRemedy use_other_compiler(const Case& problem) {
+  auto& machine = problem.machine;
+  const auto* step = problem.step();
+  const auto code = problem.diagnostic().code;
+  if (step == nullptr) return std::nullopt;
+  const auto current = inspect_compiler(machine, host_compiler_of(machine, *step));
+  const int major = current.is_clang ? 0 : current.version.value_or(Version{}).major_part();
+  auto need = need_of(problem, *step);
+  auto plan = problem.plan;
+  if (code == Code::compiler_too_old || code == Code::cxx_standard) {
+    need.oldest_gcc = major + 1;
+  } else if (code == Code::toolchain_clash) {
+    // Each try is a whole compile, and a clash that two compilers share is not theirs.
+    if (need.given_up.size() >= 2) return std::nullopt;
+    plan.choices.given_up.push_back(current.label());
+    need.given_up = plan.choices.given_up;
+  }
+  auto repair = swap(problem, plan, *step, need);
+  if (!repair) {
+    const int newest = need.toolkit ? host_limits(machine, *need.toolkit).gcc : 0;
+    if (code != Code::toolchain_clash && (newest == 0 || need.oldest_gcc <= newest)) {
+      problem.diagnostic().help = advise_compiler(machine, need.oldest_gcc, newest);
+    }
+    return std::nullopt;
+  }
+  auto remedy = remedy_for(problem, plan, repair->description, repair->permanent_fix);
+  remedy.may_break = true;
+  return remedy;
+}
+
+MaybeRemedy use_older_libstdcxx(const Case& problem) {
+  auto& machine = problem.machine;
+  const int loaded = loaded_libstdcxx(machine);
+  auto plan = problem.plan;
+  Strings descriptions;
+  Strings fixes;
+  for (std::size_t i = 0; loaded > 0 && i < plan.steps.size(); ++i) {
+    const auto step = plan.steps[i];
+    if (linked_libstdcxx(machine, host_compiler_of(machine, step)) <= loaded) continue;
+    auto need = need_of(problem, step);
+    need.newest_libstdcxx = loaded;
+    const auto repair = swap(problem, plan, step, need);
+    if (!repair) {
+      const auto advice = advise_libstdcxx(machine);
+      problem.diagnostic().help = advice.empty() ? advise_compiler(machine, 0, 12) : advice;
+      return std::nullopt;
+    }
+    descriptions.push_back(repair->description);
+    fixes.push_back(repair->permanent_fix);
+  }
+  if (descriptions.empty()) return std::nullopt;
+  plan.relies_on.push_back(machine.system.mapped_library("libstdc++.so.6"));
+  auto remedy = remedy_for(problem, plan, join(descriptions, ", and "), join(fixes, "; "));
+  remedy.may_break = true;
+  return remedy;
+}
+
+MaybeRemedy allow_unsupported_compiler(const Case& problem) {
+  const std::string flag = "-allow-unsupported-compiler";
+  auto plan = problem.plan;
+  for (auto& step : plan.steps) {
+    if (step.runs_nvcc() && !has_option(step.options(), flag)) step.add({flag});
+  }
+  if (plan.steps == problem.plan.steps) return std::nullopt;
+  auto remedy = remedy_for(problem, plan, formatted("passed {} to nvcc", flag),
+                           "install a compiler that this nvcc supports", Grade::risky);
+  remedy.may_break = true;
+  return remedy;
+}
+
+}  // namespace torchmend

@@ -1,0 +1,128 @@
+#include "preflight/preflight.hpp"
+#include "repair/rules.hpp"
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+// The words that the user meant by one list item such as "-Xptxas -O3" or "-I /path".
+std::optional<Strings> meant_words(const Case& problem, const Step& step, const Option& option) {
+  const auto& word = step.command[option.at].text;
+  if (option.words != 1) return std::nullopt;
+  if (trim(word).empty()) return Strings{};
+  if (!starts_with(trim(word), "-") || !contains_any(word, {" ", "\t"})) return std::nullopt;
+  const bool value_is_apart = !option.value.empty() && is_space(option.value.front());
+  if (option.takes_value && is_one_of(option.name, {"-I", "-isystem", "-L"})) {
+    const std::string folder(trim(option.value));
+    if (problem.machine.system.exists(path::join(problem.plan.directory, folder))) {
+      return value_is_apart ? std::optional(respelled(option, folder)) : std::nullopt;
+    }
+    if (!contains(folder, " -")) return std::nullopt;
+  } else if (option.takes_value && !value_is_apart && option.name != "-l" &&
+             option.name != "-std") {
+    return std::nullopt;  // -DNAME=a b and -Xcompiler=-a -b mean what they say
+  }
+  const auto words = split_command(word);
+  return words ? std::optional(texts_of(*words)) : std::nullopt;
+}
+
+bool is_nvcc_only(const Option& option) {
+  return is_one_of(option.name, {"-gencode", "-Xptxas", "-Xcudafe", "-maxrregcount", "-res-usage",
+                                 "-lineinfo"}) ||
+         ends_with_any(option.name,
+                       {"-use_fast_math", "-expt-relaxed-constexpr", "-extended-lambda",
+                        "-extra-device-vectorization", "-generate-line-info"});
+}
+
+bool accepts(Machine& machine, Step step, const Strings& words) {
+  Strings command{step.program()};
+  if (step.runs_nvcc()) append(command, {"-ccbin", host_compiler_of(machine, step)});
+  append(command, words);
+  step.command = literals(command);
+  return try_flags(machine, step).status == 0;
+}
+
+bool belongs_to_host(Machine& machine, const Step& step, const Option& option) {
+  if (option.takes_value || !starts_with_any(option.name, {"-f", "-W", "-m", "-p", "-O", "-g"}) ||
+      contains(option.name, ",") || accepts(machine, step, {option.name})) {
+    return false;
+  }
+  return accepts(machine, {StepKind::cxx, literals({host_compiler_of(machine, step)})},
+                 {option.name});
+}
+
+}  // namespace
+
+MaybeRemedy tidy_flags(const Case& problem) {
+  if (problem.step() == nullptr) return std::nullopt;
+  auto plan = problem.plan;
+  Strings changes;
+  for (auto& step : plan.steps) {
+    if (step.kind != problem.step()->kind) continue;
+    const auto original = step;
+    const auto hosts = values_of(step.options(), {"-ccbin"});
+    step.edit([&](const Option& option) -> std::optional<Strings> {
+      auto words = meant_words(problem, original, option);
+      if (words) {
+        const auto& item = original.command[option.at].text;
+        add_once(changes, words->empty() ? "dropped an empty flag"
+                                         : formatted("split '{}' into words", item));
+      }
+      return words;
+    });
+    // Old nvcc refuses a second -ccbin; newer ones take the last.
+    if (hosts.size() > 1 && contains(problem.diagnostic().evidence, "compiler-bindir")) {
+      put_compiler(step, hosts.back());
+      add_once(changes, "kept the last -ccbin alone");
+    }
+  }
+  if (changes.empty()) return std::nullopt;
+  return remedy_for(problem, plan, join(changes, "; "),
+                    "give each word of a flag its own list item, and leave none empty");
+}
+
+MaybeRemedy route_flags(const Case& problem) {
+  if (problem.step() == nullptr || !problem.step()->compiles()) return std::nullopt;
+  const bool from_nvcc = problem.step()->runs_nvcc();
+  auto plan = problem.plan;
+  Strings moved;
+  for (auto& step : plan.steps) {
+    if (step.kind != problem.step()->kind) continue;
+    const auto original = step;
+    step.command =
+        edited(step.command, Dialect::nvcc, [&](const Option& option) -> std::optional<Strings> {
+          if (from_nvcc ? !belongs_to_host(problem.machine, original, option)
+                        : !is_nvcc_only(option))
+            return std::nullopt;
+          add_once(moved, option.name);
+          return from_nvcc ? Strings{"-Xcompiler", option.name} : Strings{};
+        });
+  }
+  if (moved.empty()) return std::nullopt;
+  const auto flags = join(moved, " ");
+  if (from_nvcc) {
+    return remedy_for(problem, plan, formatted("passed {} on to the host compiler", flags),
+                      "put -Xcompiler before each such flag for nvcc");
+  }
+  return remedy_for(problem, plan, formatted("kept nvcc's {} away from the C++ compiler", flags),
+                    "give nvcc's flags to nvcc alone: extra_cuda_cflags, or the 'nvcc' key of "
+                    "extra_compile_args");
+}
+
+MaybeRemedy raise_standard(const Case& problem) {
+  const int needed = standard_year(problem.diagnostic().subject);
+  auto plan = problem.plan;
+  for (auto& step : plan.steps) {
+    const auto pinned = last_value(step.options(), "-std").value_or("");
+    if (!step.compiles() || standard_year(pinned) == 0 || standard_year(pinned) >= needed) continue;
+    step.remove({"-std"});
+    step.add({formatted("-std={}++{}", before(pinned, "++"), needed)});
+  }
+  if (plan.steps == problem.plan.steps) return std::nullopt;
+  return remedy_for(
+      problem, plan, formatted("compiled as C++{}", needed),
+      formatted("remove the project's -std flag, or change it to -std=c++{}", needed));
+}
+
+}  // namespace torchmend

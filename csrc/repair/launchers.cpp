@@ -1,0 +1,71 @@
+#include "repair/rules.hpp"
+#include "util/format.hpp"
+
+namespace torchmend {
+namespace {
+
+// The words of a variable such as CC="ccache gcc -m64", without its launchers.
+Strings without_launchers(const Command& words) {
+  const auto texts = texts_of(words);
+  return {texts.begin() + static_cast<std::ptrdiff_t>(program_index(words)), texts.end()};
+}
+
+bool separate_in_program(Machine& machine, Step& step) {
+  const auto index = program_index(step.command);
+  const auto words = split_command(step.program()).value_or(Command{});
+  if (words.size() < 2 || machine.which(without_launchers(words).front()).empty()) return false;
+  // Torch may have put a launcher of its own in front; one is enough.
+  const auto from = is_launcher(words.front().text) ? 0 : index;
+  const auto at = [&](std::size_t i) {
+    return step.command.begin() + static_cast<std::ptrdiff_t>(i);
+  };
+  step.command.insert(step.command.erase(at(from), at(index + 1)), words.begin(), words.end());
+  return true;
+}
+
+bool separate_in_ccbin(Machine& machine, Step& step) {
+  const auto cc = machine.context.variable("CC");
+  const auto words = split_command(cc).value_or(Command{});
+  const auto old_command = step.command;
+  for (const auto& option : step.options()) {
+    if (option.name != "-ccbin") continue;
+    const auto at = step.command.begin() + static_cast<std::ptrdiff_t>(option.at);
+    if (starts_with(option.value, "-") || option.value.empty()) {  // CC is set, but empty
+      step.command.erase(
+          at, at + (option.value.empty() ? static_cast<std::ptrdiff_t>(option.words) : 1));
+    } else if (words.size() > 1 && option.words == 2 &&
+               is_one_of(option.value, {cc, words.front().text})) {
+      // load() lets the shell split the variable; setuptools passes it as one word.
+      const auto count =
+          option.value == cc ? 1 : std::min(words.size(), step.command.size() - option.at - 1);
+      const auto own = without_launchers(words);
+      Strings replacement{own.front()};
+      for (std::size_t i = 1; i < own.size(); ++i) append(replacement, {"-Xcompiler", own[i]});
+      const auto fresh = literals(replacement);
+      step.command.insert(step.command.erase(at + 1, at + 1 + static_cast<std::ptrdiff_t>(count)),
+                          fresh.begin(), fresh.end());
+    }
+    break;
+  }
+  return !(step.command == old_command);
+}
+
+}  // namespace
+
+MaybeRemedy separate_launcher(const Case& problem) {
+  if (problem.step() == nullptr) return std::nullopt;
+  const bool for_nvcc = problem.step()->runs_nvcc();
+  auto plan = problem.plan;
+  bool changed = false;
+  for (auto& step : plan.steps) {
+    if (step.runs_nvcc() != for_nvcc) continue;
+    changed |= (for_nvcc ? separate_in_ccbin : separate_in_program)(problem.machine, step);
+  }
+  if (!changed) return std::nullopt;
+  const std::string variable = for_nvcc ? "CC" : "CXX";
+  return remedy_for(
+      problem, plan, formatted("took the compiler's own name out of {}", variable),
+      formatted("set {} to one program, with no launcher or flags, or unset it", variable));
+}
+
+}  // namespace torchmend

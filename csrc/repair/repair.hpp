@@ -1,0 +1,37 @@
+// From a cause to a new plan.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/plan.hpp"
+#include "model/request.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+struct Case {
+  const Request& request;
+  Machine& machine;
+  const Plan& plan;
+  Finding& finding;           // a repair that cannot act adds notes and help here
+  const Diagnostics& others;  // every error of the same step, this one included
+
+  Diagnostic& diagnostic() const { return finding.diagnostic; }
+  const Step* step() const { return finding.step ? &plan.steps[*finding.step] : nullptr; }
+};
+
+struct Remedy {
+  Plan plan;
+  Repair repair;
+  bool may_break = false;  // errors that appear afterwards may be its doing
+};
+
+// The safe remedy if there is one, else a risky one. A remedy that the plan already holds is
+// never offered again, so a cause that outlives its repair gets none.
+std::optional<Remedy> find_remedy(const Case& problem);
+
+Remedy remedy_for(const Case& problem, Plan plan, std::string description,
+                  std::string permanent_fix, Grade grade = Grade::safe);
+
+}  // namespace torchmend

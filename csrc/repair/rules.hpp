@@ -1,0 +1,78 @@
+// The repairs themselves, one file a family. docs/repairs.md has the table.
+#pragma once
+
+#include <functional>
+
+#include "model/architecture.hpp"
+#include "repair/repair.hpp"
+#include "toolchain/toolkits.hpp"
+
+namespace torchmend {
+
+using MaybeRemedy = std::optional<Remedy>;
+
+// toolkit.cpp
+MaybeRemedy use_fitting_toolkit(const Case& problem);
+MaybeRemedy use_newer_toolkit(const Case& problem);
+MaybeRemedy use_older_toolkit(const Case& problem);
+MaybeRemedy skip_torch_version_check(const Case& problem);
+// `objection` says why a toolkit will not do; "" if it will.
+MaybeRemedy switch_toolkit(const Case& problem,
+                           const std::function<std::string(const Toolkit&)>& objection);
+void put_toolkit(Machine& machine, Plan& plan, const std::string& old_root, const Toolkit& toolkit);
+
+// launchers.cpp
+MaybeRemedy separate_launcher(const Case& problem);
+
+// compilers.cpp
+MaybeRemedy use_other_compiler(const Case& problem);
+MaybeRemedy use_older_libstdcxx(const Case& problem);
+MaybeRemedy allow_unsupported_compiler(const Case& problem);
+void put_compiler(Step& step, const std::string& compiler);
+
+// host_tools.cpp
+MaybeRemedy use_installed_ninja(const Case& problem);
+MaybeRemedy use_system_linker(const Case& problem);
+MaybeRemedy advise_on_python_headers(const Case& problem);
+
+// architectures.cpp
+MaybeRemedy supply_architectures(const Case& problem);
+MaybeRemedy fit_architectures_to_nvcc(const Case& problem);
+MaybeRemedy restore_architectures(const Case& problem);
+
+// old_architectures.cpp
+MaybeRemedy drop_old_architectures(const Case& problem);
+
+// `targets` without `dropped`; empty, with a note, if a visible GPU or the whole list would be
+// lost.
+Targets after_dropping(const Case& problem, const Targets& targets, const Targets& dropped);
+// "set TORCH_CUDA_ARCH_LIST=..." if that reaches the step, else advice on its flags.
+std::string lasting_targets(const Case& problem, const Step& step, const Targets& targets);
+
+// flags.cpp
+MaybeRemedy tidy_flags(const Case& problem);
+MaybeRemedy route_flags(const Case& problem);
+MaybeRemedy raise_standard(const Case& problem);
+
+// inputs.cpp
+MaybeRemedy rename_objects(const Case& problem);
+MaybeRemedy protect_paths(const Case& problem);
+
+// headers.cpp
+MaybeRemedy add_cuda_headers(const Case& problem);
+MaybeRemedy advise_on_submodule(const Case& problem);
+
+// sources.cpp
+MaybeRemedy add_omitted_includes(const Case& problem);
+MaybeRemedy lift_half_macros(const Case& problem);
+MaybeRemedy map_renamed_names(const Case& problem);
+
+// libraries.cpp
+MaybeRemedy expose_library(const Case& problem);
+MaybeRemedy add_runtime_path(const Case& problem);
+
+// resources.cpp
+MaybeRemedy use_less_memory(const Case& problem);
+MaybeRemedy move_temporary_folder(const Case& problem);
+
+}  // namespace torchmend

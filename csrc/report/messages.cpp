@@ -1,0 +1,107 @@
+#include "report/messages.hpp"
+
+#include "util/format.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr std::size_t kLongestNote = 600;
+constexpr std::size_t kLongestToolLine = 4000;
+
+std::string one_line(std::string_view text, std::size_t limit) {
+  text = before(text, "\n");
+  if (text.size() <= limit) return std::string(text);
+  while (limit > 0 && (static_cast<unsigned char>(text[limit]) & 0xC0) == 0x80)
+    --limit;  // inside UTF-8
+  return std::string(text.substr(0, limit)) + " ...";
+}
+
+std::string title(const Diagnostic& diagnostic) {
+  return formatted("{}[{}]: {}", diagnostic.severity == Severity::error ? "error" : "warning",
+                   name_of(diagnostic.code), one_line(diagnostic.message, kLongestNote));
+}
+
+std::string place(const Diagnostic& diagnostic) {
+  auto text = diagnostic.file;
+  if (diagnostic.line > 0) text += formatted(":{}", diagnostic.line);
+  if (diagnostic.line > 0 && diagnostic.column > 0) text += formatted(":{}", diagnostic.column);
+  return text;
+}
+
+Strings lines_of(const Diagnostic& diagnostic, const std::string& tool_line,
+                 std::size_t most_notes) {
+  Strings lines{title(diagnostic)};
+  if (!diagnostic.file.empty())
+    lines.push_back("  --> " + one_line(place(diagnostic), kLongestNote));
+  Strings quoted;
+  for (const auto& line : {tool_line, diagnostic.evidence}) {
+    if (!line.empty()) add_once(quoted, "  | " + one_line(line, kLongestToolLine));
+  }
+  append(lines, quoted);
+  Strings notes;
+  for (const auto& note : diagnostic.notes)
+    add_once(notes, "  note: " + one_line(note, kLongestNote));
+  if (notes.size() > most_notes) {
+    const auto last = notes.back();  // it sums up where the search went
+    const auto hidden = notes.size() - most_notes + 1;
+    notes.resize(most_notes - 2);
+    append(notes, {formatted("  note: and {} more, in the diagnostic's evidence", hidden), last});
+  }
+  append(lines, notes);
+  if (!diagnostic.help.empty())
+    lines.push_back("  help: " + one_line(diagnostic.help, kLongestToolLine));
+  return lines;
+}
+
+std::string repair_line(const Repair& repair) {
+  if (repair.outcome == Outcome::failed) return "  note: this did not help: " + repair.description;
+  return formatted("  help: with TORCHMEND_REPAIR={}, torchmend would have {}",
+                   name_of(repair.grade), repair.description);
+}
+
+}  // namespace
+
+std::string render_diagnostic(const Diagnostic& diagnostic) {
+  return join(lines_of(diagnostic, "", kMostMessageLines), "\n");
+}
+
+std::string render_failure(const std::string& headline, const Report& report) {
+  constexpr std::size_t kMostHeadlines = 3;
+  constexpr std::size_t kMostNotes = 10;
+  auto lines = split(headline, "\n");
+  lines.resize(std::min(lines.size(), kMostHeadlines));
+  if (!report.diagnostics.empty()) {
+    auto first = report.diagnostics.front();
+    const auto is_said = [&](const std::string& line) { return contains(line, trim(headline)); };
+    if (is_said(first.evidence)) first.evidence.clear();
+    append(lines,
+           lines_of(first, is_said(report.first_error) ? "" : report.first_error, kMostNotes));
+  }
+  Strings rest;
+  std::vector<Code> repaired;
+  for (const auto& repair : report.repairs) {
+    if (repair.outcome == Outcome::applied) repaired.push_back(repair.code);
+    if (repair.outcome != Outcome::applied && repair.code == report.code()) {
+      add_once(rest, one_line(repair_line(repair), kLongestNote));
+    }
+  }
+  for (std::size_t i = 1, shown = 0; i < report.diagnostics.size() && shown < 3; ++i) {
+    const auto& other = report.diagnostics[i];
+    if (other.severity != Severity::error || has(repaired, other.code)) continue;
+    rest.push_back(formatted("  also: {}{}", title(other),
+                             other.file.empty() ? "" : " (" + place(other) + ")"));
+    ++shown;
+  }
+  append(lines, rest);
+  lines.resize(std::min(lines.size(), kMostMessageLines - 1));
+  if (!report.log_path.empty()) lines.push_back("  log:  " + report.log_path);
+  return join(lines, "\n");
+}
+
+std::string render_notice(const Repair& repair) {
+  return formatted("repaired [{}] {}\n  change: {}{}\n  to make it permanent: {}",
+                   name_of(repair.code), one_line(repair.cause, kLongestNote), repair.description,
+                   repair.grade == Grade::risky ? " (risky)" : "", repair.permanent_fix);
+}
+
+}  // namespace torchmend

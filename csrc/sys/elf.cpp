@@ -1,0 +1,115 @@
+#include "sys/elf.hpp"
+
+#include <elf.h>
+
+#include <cstring>
+
+namespace torchmend {
+namespace {
+
+template <typename Value>
+std::optional<Value> value_at(std::string_view bytes, std::uint64_t offset) {
+  if (offset > bytes.size() || bytes.size() - offset < sizeof(Value)) return std::nullopt;
+  Value value;
+  std::memcpy(&value, bytes.data() + offset, sizeof value);
+  return value;
+}
+
+template <typename Value>
+std::vector<Value> table_of(std::string_view bytes) {
+  std::vector<Value> values(bytes.size() / sizeof(Value));
+  if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size() * sizeof(Value));
+  return values;
+}
+
+class Reader {
+ public:
+  Reader(System& system, std::string path, std::uint64_t size)
+      : system_(system), path_(std::move(path)), size_(size) {}
+
+  bool holds(std::uint64_t offset, std::uint64_t count) const {
+    return offset <= size_ && count <= size_ - offset;
+  }
+
+  std::string bytes(std::uint64_t offset, std::uint64_t count) const {
+    return holds(offset, count) ? system_.read_part(path_, offset, count).value_or("") : "";
+  }
+
+  // One string, without reading a table that has megabytes of them.
+  std::string text(const Elf64_Shdr& table, std::uint64_t offset) const {
+    if (offset >= table.sh_size) return "";
+    const auto count = std::min<std::uint64_t>(table.sh_size - offset, 512);
+    return std::string(before(bytes(table.sh_offset + offset, count), std::string_view("\0", 1)));
+  }
+
+ private:
+  System& system_;
+  std::string path_;
+  std::uint64_t size_;
+};
+
+void read_dynamic(const Reader& file, std::string_view content, const Elf64_Shdr& names,
+                  ElfLibrary& library) {
+  for (const auto& entry : table_of<Elf64_Dyn>(content)) {
+    if (entry.d_tag == DT_NULL) break;
+    if (entry.d_tag == DT_SONAME) library.soname = file.text(names, entry.d_un.d_val);
+    if (entry.d_tag == DT_NEEDED) library.needed.push_back(file.text(names, entry.d_un.d_val));
+  }
+}
+
+void read_versions(const Reader& file, std::string_view content, const Elf64_Shdr& names,
+                   ElfLibrary& library) {
+  std::uint64_t offset = 0;
+  while (const auto definition = value_at<Elf64_Verdef>(content, offset)) {
+    if (const auto name = value_at<Elf64_Verdaux>(content, offset + definition->vd_aux)) {
+      library.versions.push_back(file.text(names, name->vda_name));
+    }
+    if (definition->vd_next < sizeof(Elf64_Verdef)) break;
+    offset += definition->vd_next;
+  }
+}
+
+void read_exports(const Reader& file, std::string_view content, const Elf64_Shdr& names,
+                  ElfLibrary& library) {
+  constexpr std::size_t kLongestName = 4096;
+  const auto strings = file.bytes(names.sh_offset, names.sh_size);
+  for (const auto& symbol : table_of<Elf64_Sym>(content)) {
+    if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= strings.size()) continue;
+    const auto name = std::string_view(strings).substr(symbol.st_name, kLongestName);
+    library.exports.emplace_back(name.substr(0, name.find('\0')));
+  }
+}
+
+}  // namespace
+
+std::optional<ElfLibrary> read_elf(System& system, const std::string& path, Symbols symbols) {
+  const auto info = system.stat(path);
+  if (!info) return std::nullopt;
+  const Reader file(system, path, static_cast<std::uint64_t>(info->size));
+  const auto header = value_at<Elf64_Ehdr>(file.bytes(0, sizeof(Elf64_Ehdr)), 0);
+  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+      header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB) {
+    return std::nullopt;
+  }
+  const std::uint64_t table_size = header->e_shnum * sizeof(Elf64_Shdr);
+  if (!file.holds(header->e_shoff, table_size)) return std::nullopt;
+
+  ElfLibrary library;
+  library.machine = header->e_machine;
+  const auto sections = table_of<Elf64_Shdr>(file.bytes(header->e_shoff, table_size));
+  std::vector<Elf64_Word> seen;
+  for (const auto& section : sections) {
+    const auto type = section.sh_type;
+    if (type != SHT_NOBITS && !file.holds(section.sh_offset, section.sh_size)) return std::nullopt;
+    auto* read = type == SHT_DYNAMIC                              ? read_dynamic
+                 : type == SHT_GNU_verdef                         ? read_versions
+                 : type == SHT_DYNSYM && symbols == Symbols::read ? read_exports
+                                                                  : nullptr;
+    if (read == nullptr || section.sh_link >= sections.size() || has(seen, type)) continue;
+    seen.push_back(type);
+    read(file, file.bytes(section.sh_offset, section.sh_size), sections[section.sh_link], library);
+  }
+  return library;
+}
+
+}  // namespace torchmend

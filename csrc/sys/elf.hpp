@@ -1,0 +1,25 @@
+// Reads what a shared library offers and needs, without loading it. Any bytes are safe input.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sys/system.hpp"
+
+namespace torchmend {
+
+struct ElfLibrary {
+  int machine = 0;  // EM_X86_64, EM_AARCH64, ...
+  std::string soname;
+  Strings needed;
+  Strings versions;  // the symbol versions that it defines, such as GLIBCXX_3.4.30
+  Strings exports;   // filled only on request
+};
+
+enum class Symbols { skip, read };
+
+// Nothing unless the file is a whole, 64-bit, little-endian ELF file.
+std::optional<ElfLibrary> read_elf(System& system, const std::string& path,
+                                   Symbols symbols = Symbols::skip);
+
+}  // namespace torchmend

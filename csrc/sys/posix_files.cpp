@@ -1,0 +1,185 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include "sys/descriptor.hpp"
+#include "sys/posix_system.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr std::size_t kBlock = 1 << 16;
+
+Nanoseconds nanoseconds(const timespec& time) {
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+void write_all(const Descriptor& file, std::string_view content, const std::string& path) {
+  while (!content.empty()) {
+    const auto written = ::write(file.get(), content.data(), content.size());
+    if (written < 0 && errno != EINTR) throw FileError(errno, path);
+    if (written > 0) content.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+// False if opening failed with `expected_error`.
+bool open_and_write(const std::string& path, int flags, std::string_view content,
+                    int expected_error) {
+  Descriptor file(::open(path.c_str(), flags | O_WRONLY | O_CLOEXEC, 0666));
+  if (!file.is_open() && errno == expected_error) return false;
+  if (!file.is_open()) throw FileError(errno, path);
+  write_all(file, content, path);
+  if (!file.close()) throw FileError(errno, path);
+  return true;
+}
+
+void copy_file(const std::string& from, const std::string& to) {
+  const Descriptor source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat info{};
+  if (!source.is_open() || ::fstat(source.get(), &info) != 0) throw FileError(errno, from);
+  Descriptor target(::open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode));
+  if (!target.is_open()) throw FileError(errno, to);
+  std::string block(16 * kBlock, '\0');
+  while (const auto count = ::read(source.get(), block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) throw FileError(errno, from);
+    if (count > 0) write_all(target, {block.data(), static_cast<std::size_t>(count)}, to);
+  }
+  const std::array<timespec, 2> times{info.st_atim, info.st_mtim};
+  ::futimens(target.get(), times.data());
+  if (!target.close()) throw FileError(errno, to);
+}
+
+}  // namespace
+
+std::optional<FileInfo> PosixSystem::stat(const std::string& path) {
+  struct stat info{};
+  if (::stat(path.c_str(), &info) != 0) return std::nullopt;
+  const bool foreign = info.st_uid != 0 && info.st_uid != ::geteuid();
+  return FileInfo{S_ISDIR(info.st_mode),
+                  info.st_size,
+                  nanoseconds(info.st_mtim),
+                  nanoseconds(info.st_ctim),
+                  info.st_dev,
+                  info.st_ino,
+                  foreign || (info.st_mode & (S_IWGRP | S_IWOTH)) != 0};
+}
+
+bool PosixSystem::allows(const std::string& path, Access access) {
+  return ::access(path.c_str(), access == Access::execute ? X_OK : W_OK) == 0;
+}
+
+std::optional<std::string> PosixSystem::read_part(const std::string& path, std::uint64_t offset,
+                                                  std::size_t limit) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat info{};
+  if (!file.is_open() || ::fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode)) {
+    return std::nullopt;
+  }
+  if (offset > 0 && ::lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) < 0) {
+    return std::nullopt;
+  }
+  // Files in /proc claim to be empty, so the size is only a hint.
+  std::string content(std::min(limit, static_cast<std::size_t>(info.st_size) + 1), '\0');
+  std::size_t filled = 0;
+  while (filled < limit) {
+    if (filled == content.size()) content.resize(std::min(limit, filled + kBlock));
+    const auto count = ::read(file.get(), content.data() + filled, content.size() - filled);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) return std::nullopt;
+    if (count > 0) filled += static_cast<std::size_t>(count);
+  }
+  content.resize(filled);
+  return content;
+}
+
+Strings PosixSystem::list(const std::string& directory) {
+  Strings names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(directory.c_str()), ::closedir);
+  if (!stream) return names;
+  while (const auto* entry = ::readdir(stream.get())) {
+    if (!is_one_of(entry->d_name, {".", ".."})) names.emplace_back(entry->d_name);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::string PosixSystem::real_path(const std::string& path) {
+  std::array<char, PATH_MAX> resolved{};
+  return ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
+}
+
+std::optional<Volume> PosixSystem::volume(const std::string& path) {
+  struct statvfs info{};
+  if (::statvfs(path.c_str(), &info) != 0) return std::nullopt;
+  // Some network and FUSE file systems report no size at all.
+  const auto free_bytes = info.f_blocks == 0
+                              ? std::numeric_limits<std::int64_t>::max()
+                              : static_cast<std::int64_t>(info.f_bavail * info.f_frsize);
+  return Volume{free_bytes, (info.f_flag & ST_NOEXEC) == 0, (info.f_flag & ST_RDONLY) != 0};
+}
+
+void PosixSystem::make_directories(const std::string& path, unsigned mode) {
+  if (is_directory(path)) return;
+  if (const auto parent = path::parent(path); parent != path) make_directories(parent, mode);
+  if (::mkdir(path.c_str(), mode) == 0) return;
+  const int error = errno;
+  if (!is_directory(path)) throw FileError(error, path);
+}
+
+bool PosixSystem::create(const std::string& path, std::string_view content) {
+  return open_and_write(path, O_CREAT | O_EXCL, content, EEXIST);
+}
+
+bool PosixSystem::append(const std::string& path, std::string_view content) {
+  return open_and_write(path, O_APPEND, content, ENOENT);
+}
+
+bool PosixSystem::rename(const std::string& from, const std::string& to) {
+  if (::rename(from.c_str(), to.c_str()) == 0) return true;
+  if (errno == ENOTEMPTY || errno == EEXIST) return false;
+  throw FileError(errno, to);
+}
+
+bool PosixSystem::link(const std::string& from, const std::string& to) {
+  return ::link(from.c_str(), to.c_str()) == 0;
+}
+
+void PosixSystem::link_or_copy(const std::string& from, const std::string& to) {
+  if (!link(from, to)) copy_file(from, to);
+}
+
+void PosixSystem::symlink(const std::string& target, const std::string& path) {
+  if (::symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST) throw FileError(errno, path);
+}
+
+void PosixSystem::touch(const std::string& path) {
+  ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+}
+
+void PosixSystem::remove_tree(const std::string& path) {
+  const auto remove_one = [](const char* entry, const struct stat*, int, FTW*) {
+    std::remove(entry);
+    return 0;
+  };
+  ::nftw(path.c_str(), remove_one, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+int open_memory_file() {
+  // Called by number, since glibc before 2.27 has no wrapper. 1 is MFD_CLOEXEC.
+  const auto number = ::syscall(SYS_memfd_create, "torchmend", 1U);
+  if (number < 0) throw FileError(errno, "memfd");
+  return static_cast<int>(number);
+}
+
+}  // namespace torchmend

@@ -1,0 +1,191 @@
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "sys/descriptor.hpp"
+#include "sys/posix_system.hpp"
+#include "util/format.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr int kPollMilliseconds = 50;
+constexpr int kCannotStart = 127;
+constexpr int kRunning = -1;
+
+std::vector<char*> c_array(Strings& texts) {
+  std::vector<char*> pointers;
+  for (auto& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Runs between vfork and exec, on the parent's memory: system calls only.
+[[noreturn]] void become(const Invocation& invocation, char** argv, char** environment,
+                         int output) {
+  struct sigaction action{};
+  for (int signal = 1; signal < NSIG; ++signal) {
+    const bool ignored = ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+    // Python ignores SIGPIPE and SIGXFSZ for itself alone.
+    if (!ignored || signal == SIGPIPE || signal == SIGXFSZ || signal == SIGTERM) {
+      ::signal(signal, SIG_DFL);
+    }
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);  // a killed builder leaves no compiler behind
+  if (invocation.timeout > 0) ::setpgid(0, 0);
+  const bool ready = ::dup2(output, 1) >= 0 && ::dup2(output, 2) >= 0 &&
+                     ::dup2(::open("/dev/null", O_RDONLY), 0) >= 0 &&
+                     (invocation.directory.empty() || ::chdir(invocation.directory.c_str()) == 0);
+  if (ready) ::execve(argv[0], argv, environment);
+  ::_exit(kCannotStart);
+}
+
+// vfork, because fork would copy a training process's page tables and run CUDA's fork handlers.
+pid_t start(const Invocation& invocation, int output) {
+  Strings arguments = invocation.argv;
+  Strings variables;
+  for (const auto& [name, value] : invocation.environment) variables.push_back(name + "=" + value);
+  auto argv = c_array(arguments);
+  auto environment = c_array(variables);
+
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+  const pid_t pid = ::vfork();
+  if (pid == 0) become(invocation, argv.data(), environment.data(), output);
+  const int error = errno;
+  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  if (pid < 0) throw FileError(error, invocation.argv.front());
+  return pid;
+}
+
+class Child {
+ public:
+  Child(pid_t pid, bool has_own_group) : pid_(pid), target_(has_own_group ? -pid : pid) {}
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() { stop(); }
+
+  bool has_ended() {
+    if (status_ != kRunning) return true;
+    int raw = 0;
+    const pid_t result = ::waitpid(pid_, &raw, WNOHANG);
+    if (result == 0 || (result < 0 && errno == EINTR)) return false;
+    status_ = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
+    return true;
+  }
+
+  // SIGTERM first: ninja passes it on to the compilers, each of which has its own process group.
+  void stop() {
+    if (has_ended()) return;
+    ::kill(target_, SIGTERM);
+    for (int waited = 0; !has_ended(); ++waited) {
+      if (waited == 200) ::kill(target_, SIGKILL);
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  }
+
+  int status() const { return status_; }
+
+ private:
+  pid_t pid_;
+  pid_t target_;
+  int status_ = kRunning;
+};
+
+template <typename Clock>
+Nanoseconds now() {
+  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+Exit PosixSystem::run(const Invocation& invocation) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw FileError(errno, "pipe");
+  const Descriptor reader(ends[0]);
+  Descriptor writer(ends[1]);
+  Child child(start(invocation, writer.get()), invocation.timeout > 0);
+  writer.close();
+
+  Exit exit;
+  const auto started = steady_clock();
+  std::string block(1 << 16, '\0');
+  // A daemon that the child started may hold the pipe open, so its end is not waited for.
+  for (bool open = true;;) {
+    const bool ended = child.has_ended();
+    pollfd watch{open ? reader.get() : -1, POLLIN, 0};
+    std::string_view chunk;
+    if (::poll(&watch, 1, ended ? 0 : open ? kPollMilliseconds : 1) > 0) {
+      const auto count = ::read(reader.get(), block.data(), block.size());
+      open = count > 0 || (count < 0 && errno == EINTR);
+      if (count > 0) chunk = {block.data(), static_cast<std::size_t>(count)};
+    }
+    exit.output += chunk;
+    if (invocation.on_output) invocation.on_output(chunk);
+    embedder_.throw_if_interrupted();
+    if (ended && chunk.empty()) break;
+    if (invocation.timeout > 0 && steady_clock() - started > invocation.timeout) child.stop();
+  }
+  exit.status = child.status();
+  return exit;
+}
+
+void PosixSystem::sleep(Nanoseconds duration) {
+  std::this_thread::sleep_for(std::chrono::nanoseconds(duration));
+  embedder_.throw_if_interrupted();
+}
+
+Nanoseconds PosixSystem::wall_clock() {
+  return now<std::chrono::system_clock>();
+}
+
+Nanoseconds PosixSystem::steady_clock() {
+  return now<std::chrono::steady_clock>();
+}
+
+Self PosixSystem::self() {
+  std::array<char, 256> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  cpu_set_t allowed;
+  const int processors = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                             ? CPU_COUNT(&allowed)
+                             : static_cast<int>(std::thread::hardware_concurrency());
+  return {host.data(), ::getpid(), ::geteuid(), std::max(1, processors)};
+}
+
+std::string PosixSystem::mapped_library(const std::string& name) {
+  void* handle = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (handle == nullptr) {
+    ::dlerror();
+    return "";
+  }
+  link_map* map = nullptr;
+  std::string file =
+      ::dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : name;
+  ::dlclose(handle);
+  return file;
+}
+
+std::string PosixSystem::unique_name() {
+  static std::atomic<unsigned> counter{0};
+  const auto me = self();
+  return formatted("{}-{}-{:x}-{}", me.host, me.pid, wall_clock(), counter++);
+}
+
+}  // namespace torchmend

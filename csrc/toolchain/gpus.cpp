@@ -1,0 +1,87 @@
+#include "toolchain/gpus.hpp"
+
+#include "model/architecture.hpp"
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+// Everything that decides which GPUs a process sees. Slurm grants them by control group.
+Strings visibility(Machine& machine) {
+  auto& system = machine.system;
+  Strings facts = system.children("/dev", "nvidia");
+  for (const auto& [name, value] : machine.context.environment) {
+    if (is_one_of(name, {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES",
+                         "LD_PRELOAD"})) {
+      facts.push_back(name + "=" + value);
+    }
+  }
+  for (const auto* file :
+       {"/proc/sys/kernel/random/boot_id", "/proc/self/cgroup", "/proc/driver/nvidia/version"}) {
+    facts.push_back(system.read(file).value_or(""));
+  }
+  for (const auto& folder : machine.path_list("LD_LIBRARY_PATH")) {
+    facts.push_back(system.identity(path::join(folder, "libcuda.so.1")));
+  }
+  append(facts, {system.self().host, system.identity("/etc/ld.so.cache")});
+  return facts;
+}
+
+}  // namespace
+
+std::string Gpus::fingerprint() const {
+  Strings parts;
+  for (const int capability : capabilities) parts.push_back(capability_text(capability));
+  return join(parts, ", ");
+}
+
+const Gpus& find_gpus(Machine& machine) {
+  return machine.once<Gpus>("gpus", [&] {
+    Probe probe{{machine.context.python.executable, "-I", "-S", machine.context.gpu_script}};
+    probe.depends_on = visibility(machine);
+    Gpus gpus;
+    for (const auto& line : split(machine.ask(probe).output, "\n")) {
+      if (starts_with(line, "driver ")) gpus.driver = Version::parse(after(line, " "));
+      if (!starts_with(line, "gpu ")) continue;
+      const auto capability = static_cast<int>(leading_number(after(line, " ")).value_or(0));
+      add_once(gpus.capabilities, capability);
+      gpus.names.push_back(
+          formatted("{} ({})", after(after(line, " "), " "), capability_text(capability)));
+    }
+    std::sort(gpus.capabilities.begin(), gpus.capabilities.end());
+    return gpus;
+  });
+}
+
+std::vector<int> torch_architectures(Machine& machine) {
+  return machine.once<std::vector<int>>("torch architectures", [&] {
+    const auto library = path::join(machine.context.torch.root, "lib/libtorch_python.so");
+    const auto bytes = machine.system.read(library).value_or("");
+    const std::string_view start("\0sm_", 4);
+    std::vector<int> longest;
+    for (auto at = bytes.find(start); at != std::string::npos; at = bytes.find(start, at + 1)) {
+      std::vector<int> numbers;
+      for (const auto& word : split(bytes.c_str() + at + 1, " ")) {
+        if (const auto target = parse_target(word)) add_once(numbers, target->number);
+      }
+      if (numbers.size() > longest.size()) longest = numbers;
+    }
+    std::sort(longest.begin(), longest.end());
+    return longest;
+  });
+}
+
+Strings native_flags(Machine& machine) {
+  Strings flags;
+  int number = 0;
+  for (const int capability : find_gpus(machine).capabilities) {
+    const auto own = torch_architectures(machine);
+    number = own.empty() ? capability : std::min(capability, own.back());
+    add_once(flags, Target{number, "", false}.flag());
+  }
+  if (number > 0) flags.push_back(Target{number, "", true}.flag());
+  return flags;
+}
+
+}  // namespace torchmend

@@ -1,0 +1,29 @@
+// The visible GPUs, found in a child process: initialising CUDA here would break fork().
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/version.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+struct Gpus {
+  std::optional<Version> driver;  // the newest CUDA that the driver knows
+  std::vector<int> capabilities;  // each once, ascending
+  Strings names;                  // one for each device
+
+  std::string fingerprint() const;
+};
+
+const Gpus& find_gpus(Machine& machine);
+
+// The architectures that torch was built for, ascending. They are read from its library, since
+// asking torch marks CUDA as initialised.
+std::vector<int> torch_architectures(Machine& machine);
+// The -gencode flags that torch would derive from the visible GPUs.
+Strings native_flags(Machine& machine);
+
+}  // namespace torchmend

@@ -1,0 +1,123 @@
+#include "toolchain/machine.hpp"
+
+#include "model/options.hpp"
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr Nanoseconds kProbeTimeout = 120 * kSecond;
+
+}  // namespace
+
+Strings compiler_variables(const Environment& environment) {
+  Strings variables;
+  for (const auto& [name, value] : environment) {
+    if (starts_with_any(name, {"NVCC_", "NIX_CFLAGS", "NIX_LDFLAGS"}) ||
+        is_one_of(name, {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
+                         "LD_RUN_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH",
+                         "CCC_OVERRIDE_OPTIONS", "CUDAFE_FLAGS", "PTXAS_FLAGS", "INCLUDES",
+                         "SYSTEM_INCLUDES", "CONDA_BUILD_SYSROOT"})) {
+      variables.push_back(name + "=" + value);
+    }
+  }
+  return variables;
+}
+
+Machine::Machine(System& operating_system, Context caller)
+    : system(operating_system),
+      context(std::move(caller)),
+      settings(read_settings(context.environment)),
+      store(operating_system, context, settings) {}
+
+Exit Machine::ask(const Probe& probe) {
+  Invocation invocation{probe.argv, child_environment(probe.environment), "/", kProbeTimeout};
+  invocation.argv.front() = which(probe.argv.front());
+  if (invocation.argv.front().empty()) {
+    return {127, formatted("/bin/sh: 1: {}: not found\n", probe.argv.front())};
+  }
+  Strings parts = invocation.argv;
+  append(parts, {program_identity(probe.argv.front()), probe.file_text});
+  append(parts, probe.depends_on);
+  append(parts, compiler_variables(invocation.environment));
+  const auto key = store.key(parts);
+
+  return once<Exit>("probe " + key, [&]() -> Exit {
+    const auto known = probe.keep_answer ? store.recall("probes", key) : std::nullopt;
+    if (known) return {0, field(record_tagged(*known, "output"), 1)};
+    std::optional<Scratch> scratch;
+    if (!probe.file_name.empty()) {
+      scratch.emplace(store);
+      system.create(*scratch / probe.file_name, probe.file_text);
+      invocation.directory = scratch->path();
+      invocation.environment["TMPDIR"] = scratch->path();
+    }
+    auto exit = system.run(invocation);
+    if (exit.status == 0 && probe.keep_answer)
+      store.remember("probes", key, {{"output", exit.output}});
+    return exit;
+  });
+}
+
+Environment Machine::child_environment(const Environment& changes) const {
+  // LANGUAGE outranks LC_ALL for messages alone, so the user's character set stays in force.
+  return overlaid(overlaid(context.environment, changes), {{"LANGUAGE", "en"}});
+}
+
+Strings Machine::path_list(const std::string& variable) const {
+  auto directories = split(context.variable(variable), ":");
+  for (auto& directory : directories) directory = path::join(context.working_directory, directory);
+  return directories;
+}
+
+std::string Machine::which(const std::string& program, const std::string& directory) {
+  if (contains(program, "/")) {
+    auto file = path::join(directory.empty() ? context.working_directory : directory, program);
+    return system.is_program(file) ? file : "";
+  }
+  return once<std::string>("which " + program, [&]() -> std::string {
+    const bool has_path = context.environment.count("PATH") > 0;
+    for (const auto& folder : has_path ? path_list("PATH") : Strings{"/usr/bin", "/bin"}) {
+      if (auto file = path::join(folder, program); system.is_program(file)) return file;
+    }
+    return "";
+  });
+}
+
+std::string Machine::program_identity(const std::string& program, const std::string& directory) {
+  const auto is_disguise = [&](const std::string& file) {
+    return is_launcher(system.real_path(file)) && !is_launcher(file);
+  };
+  const auto file = which(program, directory);
+  if (!is_disguise(file)) return system.identity(file);
+  for (const auto& folder : path_list("PATH")) {
+    const auto other = path::join(folder, path::name(program));
+    if (system.is_program(other) && !is_disguise(other)) return system.identity(other);
+  }
+  return "missing";
+}
+
+Strings Machine::environment_prefixes() {
+  Strings prefixes;
+  const auto conda = context.variable("CONDA_EXE");
+  for (const auto& prefix :
+       {context.variable("CONDA_PREFIX"), context.python.prefix, context.variable("CONDA_PREFIX_1"),
+        path::parent(path::parent(conda))}) {
+    if (path::is_absolute(prefix)) add_once(prefixes, prefix);
+  }
+  return prefixes;
+}
+
+Strings Machine::nvidia_wheels() {
+  return once<Strings>("wheels", [&] {
+    Strings sites;
+    if (!context.torch.root.empty()) sites.push_back(path::parent(context.torch.root));
+    for (const auto& site : context.python.import_paths) add_once(sites, site);
+    Strings wheels;
+    for (const auto& site : sites) append(wheels, system.children(path::join(site, "nvidia")));
+    return wheels;
+  });
+}
+
+}  // namespace torchmend

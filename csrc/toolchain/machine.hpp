@@ -1,0 +1,65 @@
+// One build's view of the machine. It looks only at what it is asked about, and not twice.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "cache/store.hpp"
+#include "model/context.hpp"
+#include "sys/system.hpp"
+
+namespace torchmend {
+
+// A question for a tool.
+struct Probe {
+  Strings argv;
+  std::string file_name;  // if set, the tool runs in an empty folder that holds this file
+  std::string file_text;
+  Strings depends_on;  // facts, beyond the program itself, that could change the answer
+  Environment environment;
+  bool keep_answer = true;
+};
+
+class Machine {
+ public:
+  Machine(System& system, Context context);
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+
+  // Successes are cached by the tool's identity. Failures are not: installing something else,
+  // such as a missing cc1plus, can end them.
+  Exit ask(const Probe& probe);
+
+  // The caller's environment with `changes`, and with tools' messages in English.
+  Environment child_environment(const Environment& changes) const;
+  Strings path_list(const std::string& variable) const;
+  // As the shell would find it; "" if it would not.
+  std::string which(const std::string& program, const std::string& directory = "");
+  // Sees through links that disguise ccache as the compiler.
+  std::string program_identity(const std::string& program, const std::string& directory = "");
+  // The active conda environments and Python's own prefix.
+  Strings environment_prefixes();
+  // The folders of pip's nvidia packages: .../nvidia/cu13, .../nvidia/curand and so on.
+  Strings nvidia_wheels();
+
+  // Computes a fact at its first use.
+  template <typename Fact, typename Compute>
+  const Fact& once(const std::string& name, const Compute& compute) {
+    if (facts_.count(name) == 0) facts_[name] = std::make_shared<Fact>(compute());
+    return *static_cast<const Fact*>(facts_[name].get());
+  }
+
+  System& system;
+  Context context;
+  const Settings settings;
+  Store store;
+
+ private:
+  std::map<std::string, std::shared_ptr<void>> facts_;
+};
+
+// The variables that change what compilers and linkers produce, as "NAME=value".
+Strings compiler_variables(const Environment& environment);
+
+}  // namespace torchmend

@@ -1,0 +1,36 @@
+// Which host compiler works with a given nvcc, C++ standard and torch. Tiny compiles decide.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "toolchain/compilers.hpp"
+
+namespace torchmend {
+
+struct CompilerNeed {
+  std::string standard;            // "c++17"; "" for any
+  std::optional<Toolkit> toolkit;  // set if it is to be nvcc's host compiler
+  int newest_libstdcxx = 0;        // the N of GLIBCXX_3.4.N; 0 for any
+  int oldest_gcc = 0;
+  Strings given_up;  // labels of compilers that have failed this build
+};
+
+struct CompilerChoice {
+  std::optional<Compiler> compiler;
+  Strings turned_down;  // "<compiler>: <reason>"
+};
+
+CompilerChoice choose_compiler(Machine& machine, const CompilerNeed& need);
+// Why `compiler` does not meet the need; "" if it does.
+std::string unmet_need(Machine& machine, const Compiler& compiler, const CompilerNeed& need);
+
+enum class Depth { preprocess, compile };
+
+// Has nvcc process a small file with these flags. `host` only makes the answer's cache key.
+Exit try_nvcc(Machine& machine, const std::string& nvcc, const std::string& host,
+              const Strings& flags, Depth depth);
+// Has the compiler read the header in which torch refuses old compilers and standards.
+Exit try_torch_guard(Machine& machine, const std::string& compiler, const std::string& standard);
+
+}  // namespace torchmend

@@ -1,0 +1,21 @@
+// The processor that the core was built for, as tools and folders spell it.
+#pragma once
+
+#include <elf.h>
+
+#include <string_view>
+
+namespace torchmend {
+
+#if defined(__aarch64__)
+constexpr std::string_view kProcessor = "aarch64";
+constexpr int kElfMachine = EM_AARCH64;
+#elif defined(__powerpc64__)
+constexpr std::string_view kProcessor = "powerpc64le";
+constexpr int kElfMachine = EM_PPC64;
+#else
+constexpr std::string_view kProcessor = "x86_64";
+constexpr int kElfMachine = EM_X86_64;
+#endif
+
+}  // namespace torchmend

@@ -1,0 +1,100 @@
+#include "toolchain/resources.hpp"
+
+#include "model/architecture.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+// This process's group and all above it, under the unified hierarchy or a version 1 controller.
+Strings control_groups(System& system, const std::string& controller) {
+  Strings folders;
+  for (const auto& line : split(system.read("/proc/self/cgroup").value_or(""), "\n")) {
+    const auto controllers = before(after(line, ":"), ":");
+    if (!controllers.empty() && !has(split(controllers, ","), controller)) continue;
+    const auto mount = path::join("/sys/fs/cgroup", controllers.empty() ? "" : controller);
+    for (std::string group(after(after(line, ":"), ":")); starts_with(group, "/") && group != "/";
+         group = path::parent(group)) {
+      folders.push_back(mount + group);
+    }
+    folders.push_back(mount);
+  }
+  return folders;
+}
+
+class Group {
+ public:
+  Group(System& system, std::string folder) : system_(system), folder_(std::move(folder)) {}
+
+  std::optional<std::int64_t> free_memory() const {
+    const auto limit = either("memory.max", "memory.limit_in_bytes");
+    if (!limit) return std::nullopt;
+    const auto statistics = "\n" + text("memory.stat");
+    const auto reclaimable = leading_number(after(statistics, "\ninactive_file ")).value_or(0) +
+                             leading_number(after(statistics, "\nactive_file ")).value_or(0);
+    const auto used = either("memory.current", "memory.usage_in_bytes").value_or(0);
+    return *limit - std::max<std::int64_t>(0, used - reclaimable);
+  }
+
+  std::optional<std::int64_t> processors() const {
+    const auto quota = either("cpu.max", "cpu.cfs_quota_us");
+    auto period = leading_number(after(text("cpu.max"), " "));
+    if (!period) period = leading_number(text("cpu.cfs_period_us"));
+    if (!quota || period.value_or(0) == 0) return std::nullopt;
+    return (*quota + *period - 1) / *period;
+  }
+
+ private:
+  std::string text(const char* name) const {
+    return system_.read(path::join(folder_, name)).value_or("");
+  }
+  std::optional<std::int64_t> either(const char* unified, const char* legacy) const {
+    const auto number = leading_number(text(unified));
+    return number ? number : leading_number(text(legacy));
+  }
+
+  System& system_;
+  std::string folder_;
+};
+
+}  // namespace
+
+Resources available_resources(System& system) {
+  const auto memory_info = system.read("/proc/meminfo").value_or("");
+  const auto kilobytes = leading_number(trim(after(memory_info, "MemAvailable:")));
+  std::int64_t memory = kilobytes ? *kilobytes * 1024 : std::numeric_limits<std::int64_t>::max();
+  std::int64_t processors = system.self().processors;
+  for (const auto& folder : control_groups(system, "memory")) {
+    memory = std::min(memory, Group(system, folder).free_memory().value_or(memory));
+  }
+  for (const auto& folder : control_groups(system, "cpu")) {
+    processors = std::min(processors, Group(system, folder).processors().value_or(processors));
+  }
+  return {static_cast<int>(std::max<std::int64_t>(1, processors)), memory};
+}
+
+int processes_of(const Step& step, const Resources& resources) {
+  if (!step.runs_nvcc()) return 1;
+  auto threads = leading_number(last_value(step.options(), "-t").value_or("1")).value_or(1);
+  if (threads == 0) threads = resources.processors;
+  const auto targets = static_cast<std::int64_t>(targets_of(step.command).size());
+  return static_cast<int>(targets == 0 ? threads : std::min(threads, targets));
+}
+
+int job_count(Machine& machine, const Plan& plan) {
+  if (plan.jobs > 0) return plan.jobs;
+  const auto asked = machine.context.variable("MAX_JOBS");
+  if (const auto number = leading_number(asked); number && std::to_string(*number) == asked) {
+    // To ninja, 0 means no limit.
+    const auto all = static_cast<std::int64_t>(plan.steps.size());
+    return static_cast<int>(*number == 0 ? all : std::min<std::int64_t>(*number, 1 << 16));
+  }
+  const auto resources = available_resources(machine.system);
+  int widest = 1;
+  for (const auto& step : plan.steps) widest = std::max(widest, processes_of(step, resources));
+  const auto by_memory = resources.memory / (kMemoryPerCompiler * widest);
+  const int as_ninja_would = resources.processors + (resources.processors > 2 ? 2 : 1);
+  return static_cast<int>(std::clamp<std::int64_t>(by_memory, 1, as_ninja_would));
+}
+
+}  // namespace torchmend

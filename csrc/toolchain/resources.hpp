@@ -1,0 +1,26 @@
+// The processors and memory that this process may really use, control groups included.
+#pragma once
+
+#include <cstdint>
+
+#include "model/plan.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+struct Resources {
+  int processors = 1;
+  std::int64_t memory = 0;  // bytes that are free or reclaimable
+};
+
+Resources available_resources(System& system);
+
+// How many compilers one step runs at once: nvcc's --threads, as far as it has targets for them.
+int processes_of(const Step& step, const Resources& resources);
+// The plan's own number, else MAX_JOBS, else what the processors and memory can bear.
+int job_count(Machine& machine, const Plan& plan);
+
+// What a compiler needs for torch's headers.
+constexpr std::int64_t kMemoryPerCompiler = 2 * kGigabyte;
+
+}  // namespace torchmend

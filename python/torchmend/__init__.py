@@ -1,0 +1,60 @@
+"""Repairs PyTorch C++/CUDA extension builds, or says exactly why it cannot.
+
+Importing this package patches `torch.utils.cpp_extension`, now or when that is imported.
+"""
+
+from ._hook import install, uninstall
+
+TYPE_CHECKING = False  # importing `typing` would cost more than all the rest
+if TYPE_CHECKING:
+    from ._errors import (
+        BuildError,
+        CompileError,
+        FlagError,
+        LinkError,
+        LoadError,
+        ResourceError,
+        ToolchainError,
+    )
+    from ._explain import explain
+    from ._preflight import preflight
+    from ._report import Diagnostic, Repair, Report, last_report
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BuildError",
+    "CompileError",
+    "Diagnostic",
+    "FlagError",
+    "LinkError",
+    "LoadError",
+    "Repair",
+    "Report",
+    "ResourceError",
+    "ToolchainError",
+    "explain",
+    "install",
+    "last_report",
+    "preflight",
+    "uninstall",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        if name in ("explain", "preflight"):
+            home = f"._{name}"
+        else:
+            home = "._errors" if name.endswith("Error") else "._report"
+        return getattr(import_module(home, __name__), name)
+
+    def __dir__() -> "list[str]":
+        return sorted({*globals(), *__all__})
+
+
+install()

@@ -1,0 +1,60 @@
+"""What a Python under `torchmend run` does beyond `import torchmend`."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def attach(boot: str) -> None:
+    atexit.register(_explain_uncaught_error)
+    if _isolates_builds():
+        sys.addaudithook(lambda event, arguments: _follow_into_child(boot, event, arguments))
+
+
+def _isolates_builds() -> bool:
+    with contextlib.suppress(OSError), open("/proc/self/cmdline", "rb") as file:
+        words = file.read().split(b"\0")[:5]
+        return any(
+            os.path.basename(word).rstrip(b"0123456789.") in (b"pip", b"build") for word in words
+        )
+    return False
+
+
+def _follow_into_child(boot: str, event: str, arguments: tuple[Any, ...]) -> None:
+    """Build isolation replaces PYTHONPATH in the environment that it hands to the backend."""
+    if event == "subprocess.Popen" and isinstance(environment := arguments[3], dict):
+        paths = [path for path in environment.get("PYTHONPATH", "").split(os.pathsep) if path]
+        if boot not in paths:
+            environment["PYTHONPATH"] = os.pathsep.join([boot, *paths])
+
+
+def _explain_uncaught_error() -> None:
+    """At exit, since frameworks replace sys.excepthook at will."""
+    error = getattr(sys, "last_value", None)
+    lines: list[str] = []
+    while error is not None and len(lines) < 8:
+        if type(error).__module__ == "torchmend":
+            return
+        if isinstance(error, (ImportError, OSError, RuntimeError)):
+            lines.insert(0, f"{type(error).__name__}: {error}")
+        error = error.__cause__ or error.__context__
+    if not lines:
+        return
+    from . import _channel, _core
+    from ._session import open_session, torch_on_disk
+
+    with contextlib.suppress(Exception):
+        log = "\n".join(lines).encode(errors="replace")
+        first = open_session(torch_on_disk()).explain_failure({"name": "import"}, log)[
+            "diagnostics"
+        ][0]
+        is_about_extension = _core.exception_name(first["code"]) == "LoadError"
+        if is_about_extension or first["code"] in ("no-kernel-image", "driver-too-old"):
+            _channel.send("error", f"torchmend: {_core.render_diagnostic(first)}")

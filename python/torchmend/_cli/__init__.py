@@ -1,0 +1,67 @@
+"""The `torchmend` command. Exit status: 0 fine, 1 problems found, 2 wrong usage."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .. import __version__
+from . import cache, doctor, explain, run
+from .output import UsageError
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="torchmend",
+        description="Repairs PyTorch C++/CUDA extension builds, or says exactly why it cannot.",
+    )
+    parser.add_argument("--version", action="version", version=f"torchmend {__version__}")
+    as_json = argparse.ArgumentParser(add_help=False)
+    for each in (parser, as_json):
+        each.add_argument(
+            "--json", action="store_true", default=argparse.SUPPRESS, help="print versioned JSON"
+        )
+    commands = parser.add_subparsers(required=True, dest="subcommand", metavar="COMMAND")
+
+    def add(name: str, summary: str, main: object) -> argparse.ArgumentParser:
+        parents = [] if main is run.main else [as_json]
+        command = commands.add_parser(name, help=summary, description=summary, parents=parents)
+        command.set_defaults(main=main)
+        return command
+
+    add("doctor", "show what builds would use here, and try a tiny one", doctor.main)
+
+    what = add(
+        "explain", "name the cause in a build log", explain.main
+    ).add_mutually_exclusive_group()
+    what.add_argument("file", nargs="?", metavar="FILE", help="the log; - or nothing reads stdin")
+    what.add_argument("--code", help="describe one code instead")
+
+    runner = add("run", "run a command with torchmend in its Python processes", run.main)
+    runner.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...")
+
+    actions = add("cache", "inspect or empty the build cache", cache.main).add_subparsers(
+        required=True, dest="action", metavar="ACTION"
+    )
+    actions.add_parser("info", help="where it is and what it holds", parents=[as_json])
+    actions.add_parser("clean", help="remove all that no running build needs", parents=[as_json])
+    why = actions.add_parser("why", help="why an extension was last built", parents=[as_json])
+    why.add_argument("name", metavar="NAME")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv, argparse.Namespace(json=False))
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(arguments.main(arguments))
+    except UsageError as error:
+        print(f"torchmend: error: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        sys.stderr.close()
+        return 1
+    except KeyboardInterrupt:
+        return 130

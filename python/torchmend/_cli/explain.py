@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+import argparse
+import difflib
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from .. import _core
+from .._explain import explain
+from .output import UsageError, print_json, print_text
+
+
+def main(arguments: argparse.Namespace) -> int:
+    if arguments.code is not None:
+        return _describe(arguments.code, arguments.json)
+    if arguments.file is None and sys.stdin.isatty():
+        raise UsageError("give a log file, pipe one in, or use - to paste one")
+    try:
+        diagnostics = explain(
+            sys.stdin.buffer if arguments.file in (None, "-") else Path(arguments.file)
+        )
+    except OSError as error:
+        raise UsageError(f"cannot read {arguments.file}: {error.strerror}") from None
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    advice = None if diagnostics else _core.no_cause_advice()
+    if arguments.json:
+        print_json({"diagnostics": [asdict(each) for each in diagnostics], "advice": advice})
+    else:
+        print_text(advice or "\n\n".join(map(str, diagnostics)))
+    return int(any(each.severity == "error" for each in diagnostics))
+
+
+def _describe(code: str, as_json: bool) -> int:
+    codes = _core.all_codes()
+    if code not in codes:
+        nearest = difflib.get_close_matches(code, codes) or codes
+        raise UsageError(f"there is no code '{code}'; try one of: {', '.join(nearest)}")
+    text = _core.describe_code(code)
+    if as_json:
+        print_json({"code": code, "exception": _core.exception_name(code), "description": text})
+    else:
+        print_text(text.rstrip())
+    return 0

@@ -1,0 +1,125 @@
+"""The exceptions. Each is also of the type that torch would have raised, so handlers still work."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from ._report import SCHEMA_VERSION, Diagnostic, Fields, Repair, Report, report_from
+
+# Built-in exceptions keep these outside __dict__.
+_BUILT_IN_FIELDS = ("errno", "strerror", "filename", "filename2", "name", "path", "msg")
+
+
+class BuildError(RuntimeError):
+    """An extension could not be built or loaded."""
+
+    code: str = "unknown"
+    diagnostics: Sequence[Diagnostic]
+    repairs: Sequence[Repair]
+    log: str | None = None
+    log_path: str | None = None
+
+    def __init__(self, *args: object) -> None:
+        self.args = args
+        self.diagnostics = []
+        self.repairs = []
+
+    def __str__(self) -> str:
+        return BaseException.__str__(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        classes = vars(type(self)).get("_mixed_from", (type(self), None))
+        return _rebuild, (*classes, self.args, _state_of(self))
+
+    def to_dict(self) -> Fields:
+        lists = Report(False, list(self.diagnostics), list(self.repairs)).to_dict()
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "code": self.code,
+            "message": str(self),
+            "diagnostics": lists["diagnostics"],
+            "repairs": lists["repairs"],
+            "log_path": self.log_path,
+        }
+
+
+class ToolchainError(BuildError):
+    """The CUDA toolkit, a compiler or another tool is missing or does not fit."""
+
+
+class FlagError(BuildError):
+    """A flag, an input or an architecture is at fault."""
+
+
+class CompileError(BuildError):
+    """A source file does not compile."""
+
+
+class LinkError(BuildError):
+    """The objects do not link."""
+
+
+class LoadError(BuildError):
+    """The library does not load."""
+
+
+class ResourceError(BuildError):
+    """Memory, disk space, a permission or a cache entry is lacking."""
+
+
+_CLASSES = {each.__name__: each for each in (BuildError, *BuildError.__subclasses__())}
+for _public in _CLASSES.values():
+    _public.__module__ = "torchmend"
+
+
+def error_for(headline: str, fields: Fields, original: BaseException | None = None) -> BuildError:
+    """The exception for a failed report; `original` is what torch raised or would have."""
+    from . import _core
+
+    report = report_from(fields)
+    code = report.diagnostics[0].code if report.diagnostics else "unknown"
+    message = _core.render_failure(headline.encode(errors="replace"), fields)
+    state = {} if original is None else _state_of(original)
+    if "msg" in state:
+        state["msg"] = message
+    state.update(
+        code=code,
+        diagnostics=report.diagnostics,
+        repairs=report.repairs,
+        log=fields.get("log"),
+        log_path=fields.get("log_path"),
+    )
+    torch_type = None if original is None else type(original)
+    return _rebuild(_CLASSES[_core.exception_name(code)], torch_type, (message,), state)
+
+
+def _state_of(error: BaseException) -> Fields:
+    built_in = {name: getattr(error, name, None) for name in _BUILT_IN_FIELDS}
+    return {**{name: value for name, value in built_in.items() if value is not None}, **vars(error)}
+
+
+@functools.cache
+def _mixed(ours: type[BuildError], theirs: type[BaseException] | None) -> type[BuildError]:
+    if theirs is None or issubclass(ours, theirs):
+        return ours
+    namespace = {"__module__": "torchmend", "_mixed_from": (ours, theirs)}
+    try:
+        return type(ours.__name__, (ours, theirs), namespace)
+    except TypeError:  # a type that cannot be combined with RuntimeError
+        return ours
+
+
+def _rebuild(
+    ours: type[BuildError],
+    theirs: type[BaseException] | None,
+    args: tuple[object, ...],
+    state: Fields,
+) -> BuildError:
+    error = _mixed(ours, theirs)(*args)
+    for name, value in state.items():
+        with contextlib.suppress(AttributeError):
+            setattr(error, name, value)
+    return error

@@ -1,0 +1,88 @@
+"""Gets the patch onto `torch.utils.cpp_extension` without importing torch."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+TARGET = "torch.utils.cpp_extension"
+
+
+def install() -> None:
+    """Patch torch, now or when it is imported. Does nothing twice, or under TORCHMEND=off."""
+    if os.environ.get("TORCHMEND", "").strip().lower() in ("off", "0", "false", "no"):
+        return
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(0, _FINDER)
+    if sys.modules.get(TARGET) is not None:
+        _patch(sys.modules[TARGET])
+
+
+def uninstall() -> None:
+    """Give torch its own behaviour back. Does nothing twice."""
+    if _FINDER in sys.meta_path:
+        sys.meta_path.remove(_FINDER)
+    adapter = sys.modules.get(f"{__package__}._torch")
+    if adapter is not None:
+        adapter.unpatch()
+
+
+def _patch(module: ModuleType) -> None:
+    try:
+        from ._torch import patch
+
+        patch(module)
+    except Exception as error:
+        from ._notices import say_once
+
+        uninstall()
+        say_once(f"warning: torch's builds are left as they are: {error}")
+
+
+class _Loader:
+    """Stands in for the real loader until the module has run."""
+
+    def __init__(self, spec: ModuleSpec) -> None:
+        self._spec = spec
+        self._loader: Any = spec.loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__loader__ = self._spec.loader = self._loader
+        self._loader.exec_module(module)
+        if _FINDER in sys.meta_path:
+            _patch(module)
+
+
+class _Finder:
+    def __init__(self) -> None:
+        self._is_asking = False  # the import lock is held, so no other thread can be here
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name != TARGET or self._is_asking:
+            return None
+        self._is_asking = True
+        try:
+            finders = [each for each in sys.meta_path if hasattr(each, "find_spec")]
+            spec = next(
+                filter(None, (each.find_spec(name, path, target) for each in finders)), None
+            )
+        finally:
+            self._is_asking = False
+        if spec is not None and spec.loader is not None:
+            spec.loader = _Loader(spec)  # type: ignore[assignment]
+        return spec
+
+
+_FINDER = _Finder()

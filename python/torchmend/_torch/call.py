@@ -1,0 +1,147 @@
+"""The build that this thread is in, as torch's functions reveal it piece by piece."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from .. import _channel
+from .._notices import announce
+from .._session import open_session
+
+if TYPE_CHECKING:
+    from .._core import Session
+    from .._errors import BuildError
+    from .._report import Fields
+
+# For each code, the seam at which torch gives up on it before running anything.
+_SEAM_OF_CODE = {
+    "ninja-not-found": ("ninja",),
+    "compiler-not-found": ("compiler",),
+    "toolkit-not-found": ("toolkit", "toolkit_version"),
+    "torch-without-cuda": ("toolkit", "toolkit_version"),
+    "toolkit-mismatch": ("toolkit_version",),
+    "compiler-too-new": ("toolkit_version",),
+    "compiler-too-old": ("toolkit_version",),
+    "arch-unset": ("architectures",),
+    "arch-unsupported": ("architectures",),
+    "path-unsupported": ("paths",),
+}
+
+
+class Fault(Exception):
+    """Something went wrong inside torchmend; the build is to be done as stock torch does it."""
+
+
+@contextlib.contextmanager
+def own_work() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, KeyboardInterrupt):
+        raise
+    except Exception as error:
+        if _raised_by_signal_handler(error):
+            raise
+        raise Fault(f"{type(error).__name__}: {error}") from error
+
+
+def _raised_by_signal_handler(error: Exception) -> bool:
+    """The core runs handlers while it waits, and a user's time-out is no fault of ours."""
+    import signal
+    import traceback
+
+    handlers = (signal.getsignal(number) for number in signal.valid_signals())
+    codes = {getattr(getattr(each, "func", each), "__code__", None) for each in handlers}
+    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
+
+
+def session_for(module: Any, **changes: str | None) -> Session:
+    torch = sys.modules["torch"]
+    return open_session(
+        {
+            "torch_root": os.path.dirname(os.path.dirname(module.__file__)),
+            "torch_version": str(torch.__version__),
+            "torch_cuda": torch.version.cuda,
+            "cuda_home": None if module.CUDA_HOME is None else os.fspath(module.CUDA_HOME),
+            **changes,
+        }
+    )
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {headline_of(error)}"
+
+
+def headline_of(error: BaseException) -> str:
+    # Some of torch's messages leave their %s for the reader to fill.
+    if len(error.args) > 1 and isinstance(error.args[0], str):
+        with contextlib.suppress(TypeError, ValueError):
+            return error.args[0] % error.args[1:]
+    return str(error)
+
+
+class Call:
+    """Subclasses say what happens in place of running ninja."""
+
+    is_dry = False
+    defers_checks = True
+
+    def __init__(self, module: Any, **request: Any) -> None:
+        self.module = module
+        self.session = session_for(module)
+        self.request: Fields = request
+        self.refusals: dict[str, BaseException] = {}
+        self.reports: list[Fields] = []
+
+    def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
+        raise NotImplementedError
+
+    def refuse(self, seam: str, error: BaseException) -> None:
+        self.refusals[seam] = error
+        self.request[f"refused_{seam}"] = describe(error)
+
+    def conclude(self) -> Fields:
+        """Makes what has been reported so far the thread's last report, and tells the user."""
+        from .._report import merged, newest
+
+        newest.fields = report = merged(self.reports)
+        announce(report)
+        _channel.send("build")
+        return report
+
+    def failure(self, headline: str, original: BaseException | None = None) -> BuildError:
+        report = self.conclude()
+        for seam in _SEAM_OF_CODE.get(report["diagnostics"][0]["code"], ()):
+            if original is None and seam in self.refusals:
+                original = self.refusals[seam]
+        return failure(headline if original is None else headline_of(original), report, original)
+
+
+def failure(headline: str, report: Fields, original: BaseException | None) -> BuildError:
+    from .._errors import error_for
+
+    error = error_for(headline, report, original)
+    _channel.send("error", f"torchmend.{type(error).__name__}: {error}")
+    return error
+
+
+class _Current(threading.local):
+    call: Call | None = None
+    is_stock = False  # torch is redoing a build after a Fault
+
+
+current = _Current()
+
+
+@contextlib.contextmanager
+def entered(call: Call | None, *, is_stock: bool = False) -> Iterator[None]:
+    outer = current.call, current.is_stock
+    current.call, current.is_stock = call, is_stock
+    try:
+        yield
+    finally:
+        current.call, current.is_stock = outer

@@ -1,0 +1,124 @@
+"""Has torch write the commands of a build that is never run."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import importlib
+import inspect
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .._hook import TARGET
+from .._report import Fields, merged
+from . import is_patched, patch, unpatch
+from .call import Call, entered
+from .passthrough import is_foreign
+from .setup_py import Build
+from .toolkit import corrections_in
+
+
+@contextlib.contextmanager
+def patched_module() -> Iterator[Any]:
+    """Raises ImportError without torch. An uninstalled torchmend is patched in just for the check."""
+    module = sys.modules.get(TARGET) or _import_without_cuda()
+    was_patched = is_patched()
+    patch(module)
+    try:
+        yield module
+    finally:
+        if not was_patched:
+            unpatch()
+
+
+def _import_without_cuda() -> Any:
+    """The module asks torch.cuda.is_available() for a warning's sake, after which no fork can use CUDA."""
+    cuda: Any = importlib.import_module("torch").cuda
+    is_available, thread = cuda.is_available, threading.get_ident()
+    cuda.is_available = lambda: threading.get_ident() == thread or is_available()
+    try:
+        return importlib.import_module(TARGET)
+    finally:
+        cuda.is_available = is_available
+
+
+class _Check(Call):
+    is_dry = True
+
+    def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
+        self.reports += corrections_in(os.fsdecode(self.request["ninja_file"]))
+        self.reports.append(self.session.check({"directory": directory, **self.request}))
+
+
+def check_load(module: Any, keywords: dict[str, Any]) -> Fields:
+    bound = inspect.signature(module.load).bind(**{"name": "extension", **keywords})
+    bound.apply_defaults()
+    given = bound.arguments
+    sources = [given["sources"]] if isinstance(given["sources"], str) else list(given["sources"])
+    if not sources:
+        raise ValueError("preflight() needs at least one source")
+    if is_foreign(module, sources):
+        return merged([])
+    paths = [os.path.abspath(path) for path in [*sources, *(given["extra_include_paths"] or [])]]
+    call = _Check(module, is_jit=True, is_executable=given["is_standalone"], paths=paths)
+    folder = given["build_directory"]
+    given.update(
+        sources=[os.fspath(source) for source in sources],
+        build_directory=folder if folder and os.path.isdir(folder) else tempfile.gettempdir(),
+        verbose=False,
+    )
+    write = module._write_ninja_file_and_build_library
+    parameters = inspect.signature(write).parameters
+    arguments = {
+        name: list(value or []) if name.startswith("extra_") else value
+        for name, value in given.items()
+        if name in parameters
+    }
+    with entered(call):
+        write(**arguments)
+    return _as_proposed(call.reports)
+
+
+def check_extensions(module: Any, extensions: Sequence[Any]) -> Fields:
+    import setuptools
+
+    if not extensions or is_foreign(module, [path for each in extensions for path in each.sources]):
+        return merged([])
+    checks = Build(module)
+    checks.is_dry = checks.defers_checks = True
+    with tempfile.TemporaryDirectory(dir=checks.session.work_folder()) as scratch, entered(checks):
+        distribution = setuptools.Distribution({"ext_modules": copy.deepcopy(list(extensions))})
+        distribution.verbose = 0
+        command = module.BuildExtension(distribution)
+        command.build_temp = command.build_lib = scratch
+        command.force = True
+        command.ensure_finalized()
+        with _quiet_distutils():
+            command.run()
+    return _as_proposed(checks.reports)
+
+
+@contextlib.contextmanager
+def _quiet_distutils() -> Iterator[None]:
+    import logging
+
+    thread = threading.get_ident()
+
+    def is_anothers(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    logging.root.addFilter(is_anothers)
+    try:
+        yield
+    finally:
+        logging.root.removeFilter(is_anothers)
+
+
+def _as_proposed(reports: list[Fields]) -> Fields:
+    report = merged(reports)
+    report["repairs"] = [{**repair, "outcome": "proposed"} for repair in report["repairs"]]
+    return report

@@ -1,0 +1,48 @@
+"""Build folders that are missing or cannot be written."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import TYPE_CHECKING, Any
+
+from .call import current, session_for
+from .passthrough import explained
+from .seams import Seams
+
+if TYPE_CHECKING:
+    from .._core import Session
+    from .._report import Fields
+
+_repaired: dict[str, Fields] = {}  # until the build that they were repaired for reports it
+
+
+def attach(seams: Seams) -> None:
+    seams.wrap("_get_build_directory", functools.partial(_default_folder, seams.module))
+
+
+def prepare(session: Session, directory: str) -> Fields:
+    """Raises OSError if the folder cannot be used."""
+    return _repaired.pop(directory, None) or session.usable_build_folder(directory, False)[1]
+
+
+def prepare_early(session: Session, directory: str) -> None:
+    _repaired[directory] = prepare(session, directory)
+
+
+def _default_folder(module: Any, original: Any, name: str, verbose: bool) -> Any:
+    refusal = None
+    try:
+        folder = original(name, verbose)
+        if current.is_stock or os.access(folder, os.W_OK):
+            return folder
+    except OSError as error:
+        if current.is_stock or not error.filename:
+            raise
+        folder, refusal = os.path.join(error.filename, name), error
+    try:
+        folder, report = session_for(module).usable_build_folder(os.path.abspath(folder), True)
+    except OSError as error:
+        raise explained(module, name, refusal or error) from None
+    _repaired[folder] = report
+    return folder

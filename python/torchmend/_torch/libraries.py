@@ -1,0 +1,110 @@
+"""Opens built libraries, and remembers them: a process must map only one file for each name."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .._notices import say_once
+from .call import current, entered, session_for
+from .seams import Seams
+
+if TYPE_CHECKING:
+    from .._report import Fields
+
+
+class Mapped(NamedTuple):
+    pin: str
+    inputs: bytes
+    report: Fields
+
+
+# Both by the path at which torch would have put the library.
+mapped: dict[str, Mapped] = {}
+failed: dict[str, BaseException] = {}
+
+_modules: dict[str, ModuleType] = {}
+
+
+def attach(seams: Seams) -> None:
+    seams.wrap("_import_module_from_library", functools.partial(_import, seams.module))
+    sys.meta_path.append(_FINDER)
+    seams.on_undo(lambda: sys.meta_path.remove(_FINDER) if _FINDER in sys.meta_path else None)
+
+
+def library_path(directory: Any, name: str) -> str:
+    return os.path.join(os.path.abspath(directory), f"{name}.so")
+
+
+def open_library(
+    torch_import: Any, pin: str, shown: str, preload: list[str], is_python_module: bool
+) -> Any:
+    """What torch's importer would return for `shown`, taken from the file `pin`."""
+    for library in preload:
+        ctypes.CDLL(library)
+    if not is_python_module:
+        folder, stem = os.path.split(os.path.splitext(pin)[0])
+        result = torch_import(stem, folder, False)
+        known = sys.modules["torch"].ops.loaded_libraries
+        known.discard(os.path.realpath(pin))
+        known.add(os.path.realpath(shown))
+        return None if result is None else shown
+    name = os.path.splitext(os.path.basename(shown))[0]
+    loader = importlib.machinery.ExtensionFileLoader(name, pin)
+    spec = importlib.machinery.ModuleSpec(name, loader, origin=pin)
+    spec.has_location = True
+    module = importlib.util.module_from_spec(spec)
+    module.__file__ = spec.origin = loader.path = shown
+    loader.exec_module(module)
+    _modules[name] = module
+    return module
+
+
+def _import(module: Any, original: Any, module_name: str, path: Any, is_python_module: bool) -> Any:
+    call = current.call
+    file = library_path(path, module_name)
+    if call is not None and "result" in call.request:
+        return call.request.pop("result")
+    # gsplat catches a failed build's error and imports whatever the folder holds.
+    if call is None and file in failed and not current.is_stock:
+        raise failed[file]
+    with entered(None):
+        if file not in mapped:
+            return original(module_name, path, is_python_module)
+        pin, inputs, report = mapped[file]
+        if call is not None:
+            call.reports.append({**report, "ok": True})
+        if change := session_for(module).first_change(inputs, os.path.dirname(file)):
+            say_once(
+                f"warning: {change} after '{module_name}' was loaded; "
+                "restart the process to use the new code"
+            )
+        shown = os.path.join(path, os.path.basename(file))
+        return open_library(original, pin, shown, [], is_python_module)
+
+
+class _LoadedFinder:
+    """The last resort for `import_module(name)` after load(), which newer torch leaves to fail."""
+
+    def find_spec(
+        self, name: str, path: object = None, target: object = None
+    ) -> importlib.machinery.ModuleSpec | None:
+        if name not in _modules:
+            return None
+        own_spec = _modules[name].__spec__
+        return importlib.machinery.ModuleSpec(name, self, loader_state=own_spec)  # type: ignore[arg-type]
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> ModuleType:
+        return _modules[spec.name]
+
+    def exec_module(self, module: Any) -> None:
+        module.__spec__ = module.__spec__.loader_state
+
+
+_FINDER = _LoadedFinder()

@@ -1,0 +1,83 @@
+"""CUDA_HOME and ninja, which clients ask torch about before any build."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import TYPE_CHECKING, Any
+
+from .. import _core
+from .._notices import announce
+from .call import current, failure, headline_of, session_for
+from .seams import Seams
+
+if TYPE_CHECKING:
+    from .._report import Fields
+
+_corrections: dict[str, Fields] = {}
+
+
+def attach(seams: Seams) -> None:
+    module = seams.module
+    seams.wrap("verify_ninja_availability", functools.partial(_verify_ninja, module))
+    seams.wrap("_join_cuda_home", functools.partial(_join_cuda_home, module))
+    seams.wrap("_find_cuda_home", lambda original: _corrected(module, original()))
+    found = module.CUDA_HOME
+    module.CUDA_HOME = corrected = _corrected(module, found)
+
+    def restore() -> None:
+        if corrected == module.CUDA_HOME:
+            module.CUDA_HOME = found
+
+    seams.on_undo(restore)
+
+
+def corrections_in(commands: str) -> list[Fields]:
+    """The reports of the corrections that these commands benefit from."""
+    return [report for root, report in _corrections.items() if root in commands]
+
+
+def _corrected(module: Any, found: Any) -> Any:
+    if module.torch.version.cuda is None:
+        return found
+    session = session_for(module, cuda_home=None if found is None else os.fspath(found))
+    root, report = session.correct_cuda_home()
+    if root is None:
+        return found
+    _corrections[root] = report
+    # Filling in None changes nothing for those who build no CUDA, so that waits for a build.
+    if found is not None:
+        announce(report)
+    return root
+
+
+def _join_cuda_home(module: Any, original: Any, *paths: str) -> Any:
+    try:
+        return original(*paths)
+    except OSError as error:
+        if current.is_stock:
+            raise
+        refusal = error
+    if current.call is not None:
+        current.call.refusals["toolkit"] = refusal
+        return os.path.join(_core.NO_TOOLKIT, *paths)
+    root, report = session_for(module).require_toolkit()
+    _settle(report, refusal)
+    return os.path.join(root, *paths)
+
+
+def _verify_ninja(module: Any, original: Any) -> None:
+    if current.call is not None:
+        return  # the core looks for ninja itself, and only if there is something to build
+    try:
+        original()
+    except RuntimeError as error:
+        if current.is_stock:
+            raise
+        _settle(session_for(module).require_ninja(), error)
+
+
+def _settle(report: Fields, refusal: Exception) -> None:
+    if not report["ok"]:
+        raise failure(headline_of(refusal), report, refusal) from None
+    announce(report)

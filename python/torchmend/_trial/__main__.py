@@ -1,0 +1,55 @@
+"""Builds and loads the trial extension in this process, and writes the verdict to a file."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import sys
+
+from .._errors import BuildError
+from .._report import Fields, last_report, report_from
+from .._session import open_session
+from . import ANSWER, NAME, default_cuda_home, request_without_torch, sources
+
+
+def _with_torch(folder: str) -> Fields:
+    import torch
+    from torch.utils.cpp_extension import load
+
+    try:
+        module = load(NAME, sources(bool(torch.version.cuda)), build_directory=folder)
+    except BuildError as error:
+        return {**error.to_dict(), "ok": False}
+    report = last_report()
+    return {**(report.to_dict() if report else {}), "ok": module.answer == ANSWER}
+
+
+def _without_torch(folder: str) -> Fields:
+    from .._notices import Console
+
+    session = open_session({"cuda_home": default_cuda_home()})
+    verdict = report_from(
+        session.build(request_without_torch(session, folder), Console())
+    ).to_dict()
+    spec = importlib.util.spec_from_file_location(NAME, os.path.join(folder, f"{NAME}.so"))
+    if verdict["ok"] and spec is not None:
+        verdict["ok"] = importlib.util.module_from_spec(spec).answer == ANSWER
+    return verdict
+
+
+def main(folder: str) -> None:
+    verdict: Fields = {"ok": False, "diagnostics": [], "repairs": [], "torch_error": None}
+    try:
+        import torch.utils.cpp_extension  # noqa: F401
+    except Exception as error:
+        verdict["torch_error"] = f"{type(error).__name__}: {error}"
+    try:
+        verdict.update(_without_torch(folder) if verdict["torch_error"] else _with_torch(folder))
+    except Exception as error:
+        verdict["crash"] = f"{type(error).__name__}: {error}"
+    with open(os.path.join(folder, "verdict.json"), "w") as file:
+        json.dump(verdict, file)
+
+
+main(sys.argv[1])

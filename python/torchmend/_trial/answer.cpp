@@ -1,0 +1,5 @@
+#include <string>
+
+int trial_answer() {
+  return std::stoi("42");
+}

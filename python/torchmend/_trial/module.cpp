@@ -1,0 +1,10 @@
+#include <Python.h>
+
+int trial_answer();
+
+PyMODINIT_FUNC PyInit_torchmend_trial() {
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "torchmend_trial", nullptr, -1};
+  PyObject* module = PyModule_Create(&definition);
+  if (module != nullptr) PyModule_AddIntConstant(module, "answer", trial_answer());
+  return module;
+}
