@@ -74,7 +74,7 @@ void CommandLine::append(std::string_view text) {
 
 const CommandLine::Facts& CommandLine::facts() const {
   if (facts_) return *facts_;
-  auto& facts = facts_.emplace();
+  auto& facts = facts_.emplace(Facts{});
   facts.lowest_target = lowest_target(text_);
   facts.standard = last_standard(text_);
   facts.has_empty_argument = contains_any(text_, {" '' ", " \"\" "});

@@ -1,6 +1,7 @@
 #include "diagnose/parse/origin.hpp"
 
 #include "diagnose/parse/location.hpp"
+#include "diagnose/text/names.hpp"
 #include "util/text.hpp"
 
 namespace torchmend::logs {
@@ -52,7 +53,7 @@ std::size_t skip_qualifiers(std::string_view text, std::size_t at, Span line) {
 // A path may hold spaces, but only a start that is absolute shows where it begins.
 std::size_t path_begin(std::string_view text, Span word, Span line) {
   const auto path = view(text, word);
-  if (word.begin <= line.begin || starts_with(path, "/") || path.substr(0, 2).back() == ':') {
+  if (word.begin <= line.begin || starts_with(path, "/") || has_drive(path)) {
     return word.begin;
   }
   const auto from = std::max(line.begin, word.begin - std::min<std::size_t>(word.begin, 200));

@@ -24,14 +24,16 @@ std::string_view sequel(std::string_view text, int lines) {
   return text.substr(0, end);
 }
 
-// A translation changes the length of the first line, unless it lies in the `rest` after it.
-void translate(Record& record, std::string_view rest) {
-  const auto english = in_english(std::string(record.from_message()));
-  record.text.replace(record.message_begin, std::string::npos, english);
-  const auto rest_size = rest.empty() ? 0 : rest.size() + 1;
-  const bool rest_is_intact = english.size() >= rest_size && ends_with(english, rest);
-  record.line_end = rest_is_intact ? record.text.size() - rest_size
-                                   : std::min(record.line_end, record.text.size());
+// `message` ends in `rest`, the lines after its first.
+void add_message(Record& record, std::string_view message, std::string_view rest) {
+  const auto english = [](std::string text) {
+    return is_numbered(text) ? text : in_english(std::move(text));
+  };
+  const auto whole = english(canonical(message));
+  const auto first_line = message.substr(0, message.size() - std::min(rest.size(), message.size()));
+  const auto line_size = rest.size() <= 1 ? whole.size() : english(canonical(first_line)).size();
+  record.text += whole;
+  record.line_end = record.message_begin + std::min(line_size, whole.size());
 }
 
 // Where the next window starts: at a message if possible, else at a line, else at a word.
@@ -120,9 +122,12 @@ void Parser::read_phrase(Passage& passage, std::size_t at, Span line) {
   Head head = passage.head;
   const auto reach = head.tone == Tone::source ? kReachOfCode : kReachOfHead;
   const bool is_near = head.message_begin >= line.begin && at <= head.message_begin + reach;
-  if (is_near && head.tone == Tone::source) return;
+  // Code is shown for warnings too, but an #error directive only when it was reached.
+  const auto lead = text.substr(line.begin, std::min(at - line.begin, kReachOfCode));
+  const bool is_directive = contains(lead, "#error");
+  if (is_near && head.tone == Tone::source && !is_directive) return;
   if (!is_near) {
-    if (is_underlined(text, line)) return;
+    if (!is_directive && is_underlined(text, line)) return;
     const auto first = std::max(line.begin, head.origin.begin);
     const auto begin =
         at - first <= kReachOfHead ? first : std::max(first, word_begin(text, at - 2));
@@ -146,11 +151,8 @@ void Parser::emit(const Head& head, std::size_t line_end, std::size_t end) {
   record.text = canonical(between(head.origin.begin, head.message_begin));
   if (!record.text.empty()) record.text += ' ';
   record.message_begin = record.text.size();
-  record.text += canonical(between(head.message_begin, line_end));
-  record.line_end = record.text.size();
-  const auto rest = canonical(sequel(between(line_end, end), record.location.line > 0 ? 12 : 4));
-  if (!rest.empty()) record.text.append(" ").append(rest);
-  if (!is_numbered(record.message())) translate(record, rest);
+  const auto rest = sequel(between(line_end, end), record.location.line > 0 ? 12 : 4);
+  add_message(record, between(head.message_begin, line_end + rest.size()), rest);
   record.command = &command_;
   record.step = step_;
   sink_(record);

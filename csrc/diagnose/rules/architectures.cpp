@@ -77,6 +77,8 @@ Rules architecture_rules() {
        "invalid target ID {w}|unsupported HIP gpu architecture: {w}|"
        "unsupported CUDA gpu architecture: {w}|invalid offload arch combinations: {w}",
        "{0}", "this compiler does not know the architecture {0}"},
+      {Code::arch_unsupported, "invalid value for --gpu-architecture", "",
+       "this NVRTC does not know the GPU's architecture"},
       {Code::arch_too_old,
        "Feature {} requires .target sm_{w}|Instruction {} requires .target sm_{w}|Modifier {} "
        "requires .target sm_{w}|requires .target sm_{w}",

@@ -96,13 +96,15 @@ Rules flag_rules() {
       {Code::duplicate_object, "multiple rules generate {w}|{w} is defined as an output multiple",
        "{0}", "two sources would be compiled to {0}"},
       {Code::path_unsupported,
-       "bad $-escape|expected build command name|expected `:`, got|expected newline, got|"
+       "bad $-escape|expected build command name|expected `:`, got|expected `=`, got|expected "
+       "newline, got|"
        "ninja: error: build.ninja:{w}: lexing error",
        "build.ninja", "a path holds a character that torch does not escape for ninja"},
       {Code::path_unsupported, "Syntax error: `(` unexpected|syntax error near unexpected token `(",
        "(", "a path or flag holds a parenthesis that torch does not quote"},
       {Code::path_unsupported,
-       "Filename longer than 260 characters|[WinError 206]|File name too long|"
+       "Filename longer than 260 characters|[WinError 206]|CreateProcess: The parameter is "
+       "incorrect|File name too long|"
        "The filename or extension is too long|Cannot open compiler generated file: ``",
        "", "a path is longer than the system allows"},
       {Code::path_unsupported, "codec can't encode character", "",

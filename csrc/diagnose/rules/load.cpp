@@ -73,11 +73,10 @@ bool name_linked_symbol(const Record& /*record*/, const Match& match, Clue& clue
 }
 
 bool name_msvc_symbol(const Record& record, const Match& /*match*/, Clue& clue) {
-  const auto message = after(record.message(), ": ");
+  const auto message = before(after(record.message(), ": "), " referenced in");
   if (contains(message, "`"))
     return judge_symbol(trim(before(after(record.from_message(), "`"), "`")), false, clue);
-  const auto words = split(before(message, " referenced in"), " ");
-  return !words.empty() && judge_symbol(words.back(), false, clue);
+  return !message.empty() && judge_symbol(last_word(message), false, clue);
 }
 
 // A bare name is a dependency that the loader searched for; a path is the file that was asked for.

@@ -31,11 +31,17 @@ bool explain_missing_source(const Record& record, std::string_view path, Clue& c
     return clue.name(Code::flag_unsupported, path, formatted("`{}` is an option of MSVC", name));
   }
   // Windows' ninja reads its file in another encoding than torch writes it in.
-  if (record.origin == "ninja" && path.substr(0, 2).back() == ':' && has_foreign_letters(path)) {
+  if (record.origin == "ninja" && has_drive(path) && has_foreign_letters(path)) {
     return clue.name(Code::path_unsupported, path, "ninja misread the letters in " + name);
   }
   const bool is_source =
       ends_with_any(path, {".cu", ".cpp", ".cc", ".cxx", ".c", ".hip", ".mm", ".sycl"});
+  const bool is_piece = !contains(base_name(path), ".") && contains(path, "/");
+  if (is_piece &&
+      (record.origin == "ninja" || (is_compiler(base_name(record.origin)) && path[0] != '/'))) {
+    return clue.name(Code::path_unsupported, path,
+                     formatted("{} looks like a piece of a path that was split at a space", name));
+  }
   if (!is_source && record.origin != "ninja") return false;
   return clue.name(Code::source_not_found, path, formatted("the source {} does not exist", name));
 }
@@ -74,7 +80,7 @@ bool explain_missing_program(std::string_view program, Clue& clue) {
   if (ends_with(name, ".exe")) name.remove_suffix(4);
   const auto message = formatted("{} was not found", std::string(program));
   if (is_one_of(name, {"nvcc", "hipcc", "cicc", "ptxas", "cudafe++", "fatbinary", "nvlink"})) {
-    if (contains(program, ":/") && program.substr(0, 2).back() != ':') {
+    if (contains(program, ":/") && !has_drive(program)) {
       clue.diagnostic.help = "set CUDA_HOME to one folder; it is not a list like PATH";
     } else if (contains_any(program, {"bin/bin/", "nvcc/bin/"})) {
       clue.diagnostic.help = "set CUDA_HOME to the folder above bin";

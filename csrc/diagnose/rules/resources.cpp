@@ -1,6 +1,7 @@
 // Memory, disk space, permissions and locks.
 #include "diagnose/rules/missing_file.hpp"
 #include "diagnose/rules/rule.hpp"
+#include "diagnose/text/names.hpp"
 #include "util/format.hpp"
 
 namespace torchmend::logs {
@@ -96,11 +97,11 @@ Rules resource_rules() {
        "Permission denied|Read-only file system|[WinError 5]|Access is denied|"
        "[Errno 1] Operation not permitted",
        "", "access to a file or folder was denied", name_denied_path},
-      {Code::permission_denied, "nvcc fatal : Could not open output file {w}|LNK1168: {}{w}", "",
+      {Code::permission_denied, "nvcc fatal : Could not open output file {w}|LNK1168", "",
        "an output file could not be created",
        [](const Record& record, const Match& /*match*/, Clue& clue) {
          const auto line = replace_all(record.line(), "`", "");
-         const auto path = split(before(line, " for writing"), " ").back();
+         const std::string path(last_word(before(line, " for writing")));
          return clue.name(Code::permission_denied, path,
                           formatted("cannot create {}: it is in use, or its folder is closed, "
                                     "missing or full",

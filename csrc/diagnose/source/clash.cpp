@@ -21,11 +21,11 @@ bool name_clash(std::string_view key, std::string_view whose, std::string_view h
 }
 
 // An error inside a template is usually about the types that the user's code gave it, and one of
-// syntax about a macro or a missing brace before the #include.
+// a semicolon about the line before the #include.
 bool is_caused_by_user(const Record& record) {
   return contains_any(
       record.from_message(),
-      {"detected during", "expected a", "#error", "static assert", "static_assert", "no match",
+      {"detected during", "expected a `;`", "#error", "static assert", "static_assert", "no match",
        "deleted", "incomplete type", "cannot convert", "no instance of", "invalid conversion",
        "is private", "cannot bind", "cannot be referenced", "discards qualifiers"});
 }
@@ -60,6 +60,9 @@ bool explain_toolchain_clash(const Record& record, const std::optional<UnknownNa
                       "keep pybind11 out of .cu files (include <torch/types.h> there), or use a "
                       "newer torch or toolkit",
                       clue);
+  }
+  if (owner == Owner::torch && find("expected primary-expression before `>`")) {
+    return name_clash(header, "torch", "", clue);
   }
   if (unknown && is_listed(unknown->name, kCompilerBuiltins) &&
       (owner != Owner::user || header.empty())) {

@@ -1,5 +1,6 @@
 #include "diagnose/source/unknown_name.hpp"
 
+#include "diagnose/known_includes.hpp"
 #include "diagnose/text/pattern.hpp"
 #include "diagnose/text/phrase_index.hpp"
 #include "util/text.hpp"
@@ -55,6 +56,20 @@ std::string without_keywords(std::string_view type) {
   return std::string(type);
 }
 
+// nvcc leaves the name out of these two messages, but shows the line of code under them.
+std::optional<UnknownName> name_in_shown_code(const Record& record) {
+  const bool is_scope = contains(record.message(), "must be a class or namespace name");
+  if (!is_scope && !starts_with(record.message(), "incomplete type")) return std::nullopt;
+  const auto code = before(record.from_message(), "^");
+  for (const auto& word : split(code, " ()<>,;=&*{}`")) {
+    if (!starts_with_any(word, {"std::", "thrust::"})) continue;
+    const bool fits = is_scope ? word[0] == 't' || contains(after(word, "::"), "::")
+                               : ends_with_any(word, {"stream", "::array", "::tuple"});
+    if (fits && !header_declaring(word).empty()) return UnknownName{word, ""};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<UnknownName> unknown_name_in(const Record& record) {
@@ -80,7 +95,7 @@ std::optional<UnknownName> unknown_name_in(const Record& record) {
     unknown.name = before(unknown.name, "<");
     if (!unknown.name.empty()) return unknown;
   }
-  return std::nullopt;
+  return name_in_shown_code(record);
 }
 
 }  // namespace torchmend::logs

@@ -49,6 +49,11 @@ std::string_view base_name(std::string_view path) {
   return path.substr(path.find_last_of("/\\") + 1);
 }
 
+std::string_view last_word(std::string_view text) {
+  text = trim(text);
+  return text.substr(text.rfind(' ') + 1);
+}
+
 std::string shortened(std::string_view text) {
   std::string result;
   while (!text.empty() && result.size() <= kLongestLine) {

@@ -9,6 +9,14 @@ namespace torchmend::logs {
 // What follows the last slash or backslash.
 std::string_view base_name(std::string_view path);
 
+// True for "C:..." of Windows.
+inline bool has_drive(std::string_view path) {
+  return path.size() > 1 && path[1] == ':';
+}
+
+// The empty text has "" for its last word.
+std::string_view last_word(std::string_view text);
+
 // One short line: long template arguments become <...>, and what is still too long is cut.
 std::string shortened(std::string_view text);
 

@@ -54,6 +54,7 @@ std::size_t read_hole(std::string_view text, std::size_t at, bool is_word, std::
     const auto words_end = skip_words(text, end, words);
     if (words_end == kNowhere) continue;
     hole = trim(text.substr(at, end - at));
+    if (hole.rfind('`') == 0) hole.remove_prefix(1);  // its partner was skipped with the words
     return words_end;
   }
   return kNowhere;

@@ -27,7 +27,7 @@ std::string_view take_line(std::string_view& text) {
 bool may_continue(std::string_view first_line, std::string_view next) {
   first_line.remove_prefix(prefix_size(first_line));
   const auto text = next.substr(prefix_size(next));
-  if (text.empty() || contains(next, ">>> referenced") ||
+  if (text.empty() || starts_with(next, "  ") ||
       starts_with(first_line, text.substr(0, kTellingStart)))
     return false;
   return !starts_with_any(text, {"collect2:", "ninja:", "FAILED:", "Traceback", "File \"", "^",
@@ -49,7 +49,9 @@ std::size_t wrap_width(std::string_view text) {
   while (!text.empty()) {
     const auto line = take_line(text);
     const bool is_full = line.size() >= width && columns(line) == width;
-    if (!full_line.empty() && (is_full || one_cut_suffices) && may_continue(full_line, line)) {
+    // A terminal puts no prefix before the rest of a line.
+    const bool is_proof = is_full || (one_cut_suffices && prefix_size(line) <= 1);
+    if (!full_line.empty() && is_proof && may_continue(full_line, line)) {
       return width;
     }
     full_line = is_full ? line : std::string_view();
