@@ -19,6 +19,8 @@ def dev_tool(name: str) -> Path:
 def _environment() -> dict[str, str]:
     return {
         "PATH": f"{stacks.ensure('dev') / 'bin'}:{os.environ['PATH']}",
+        # CMake and scikit-build-core default to different names, which ccache tells apart.
+        "CXX": os.environ.get("CXX", "g++"),
         "CCACHE_DIR": str(stacks.ROOT / "core-objects"),
         "CMAKE_BUILD_PARALLEL_LEVEL": str(len(os.sched_getaffinity(0))),
     }

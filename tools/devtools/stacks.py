@@ -63,7 +63,7 @@ class Conda:
 
 
 def _cuda(version: str) -> Conda:
-    parts = ("cuda-nvcc-impl", "cuda-nvcc-tools", "cuda-cudart-dev")
+    parts = ("cuda-nvcc-impl", "cuda-nvcc-tools", "cuda-cudart-dev", "cuda-profiler-api")
     return Conda(tuple(f"{part}={version}" for part in parts))
 
 

@@ -34,7 +34,7 @@ TORCH_LIBRARY(softclip, library) {
 }
 
 // An empty module: importing it is what registers the operator.
-PyMODINIT_FUNC PyInit__C() {  // NOLINT(bugprone-reserved-identifier)
+PyMODINIT_FUNC PyInit__C() {  // NOLINT: Python fixes this name
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_C"};
   return PyModule_Create(&definition);
 }
