@@ -50,7 +50,7 @@ void check_log_size(std::uint64_t size) {
   throw std::length_error(
       formatted("the log is larger than the limit of {} GiB; pass the part around the first "
                 "FAILED: or error: line",
-                kLargestLog >> 30));
+                kLargestLog >> 30U));
 }
 
 class LogReader::Pipeline {

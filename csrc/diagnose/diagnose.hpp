@@ -15,7 +15,7 @@
 
 namespace torchmend {
 
-constexpr std::uint64_t kLargestLog = std::uint64_t{2} << 30;
+constexpr std::uint64_t kLargestLog = std::uint64_t{2} << 30U;
 
 // Throws std::length_error, with advice, if `size` is past kLargestLog.
 void check_log_size(std::uint64_t size);

@@ -41,7 +41,7 @@ bool is_repeat(const Diagnostic& kept, const Diagnostic& next) {
   const bool has_one_cause = kept.code == Code::out_of_memory || kept.code == Code::disk_full ||
                              kept.code == Code::ninja_call_edited ||
                              kept.code == Code::toolchain_clash || kept.code == Code::stale_lock;
-  return has_one_cause || kept.subject == next.subject;
+  return has_one_cause || next.subject.empty() || kept.subject == next.subject;
 }
 
 }  // namespace

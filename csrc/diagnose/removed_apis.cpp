@@ -14,7 +14,7 @@ struct Rename {
 constexpr Rename kTorchRenames[] = {
     {"AT_CHECK", "TORCH_CHECK"},
     {"AT_WARN", "TORCH_WARN"},
-    {"THCudaCheck", "C10_CUDA_CHECK"},
+
 };
 
 constexpr Rename kCudaRenames[] = {
@@ -49,6 +49,7 @@ constexpr Removal kTorchRemovals[] = {
     {"THCState* lazyInitCUDA getTHCState", "delete the THCState variable; ATen's calls need none"},
     {"THCCeilDiv", "write at::ceil_div(a, b), from <ATen/ceil_div.h>"},
     {"THCRoundUp", "write at::round_up(a, b), from <ATen/ceil_div.h>"},
+    {"THCudaCheck", "write C10_CUDA_CHECK, from <c10/cuda/CUDAException.h>"},
     {"THCudaMalloc", "write c10::cuda::CUDACachingAllocator::raw_alloc(size)"},
     {"THCudaFree", "write c10::cuda::CUDACachingAllocator::raw_delete(pointer)"},
     {"THCudaBlas_* THCublasCheck",
@@ -107,7 +108,11 @@ constexpr Removal kCudaRemovals[] = {
     {"thrust::unary_function thrust::binary_function", "delete the base class; nothing needs it"},
     {"thrust::identity", "write cuda::std::identity, from <cuda/std/functional>"},
     {"thrust::optional thrust::nullopt", "use the same name from cuda::std"},
-    {"cudaDeviceProp::*", "ask cudaDeviceGetAttribute for it"},
+    {"cudaDeviceProp::clockRate cudaDeviceProp::memoryClockRate cudaDeviceProp::computeMode "
+     "cudaDeviceProp::deviceOverlap cudaDeviceProp::kernelExecTimeoutEnabled "
+     "cudaDeviceProp::maxTexture1DLinear cudaDeviceProp::singleToDouble* "
+     "cudaDeviceProp::cooperativeMulti*",
+     "ask cudaDeviceGetAttribute for it"},
     {"cudaPointerAttributes::memoryType cudaPointerAttributes::isManaged",
      "read the member `type`"},
     {"cusparseScsr* cusparseDcsr* cusparseScoo* cusparseDcoo* cusparseXcsrgemm* cusparseSgemmi "

@@ -6,7 +6,7 @@
 namespace torchmend::logs {
 namespace {
 
-constexpr std::size_t kLongestCommand = std::size_t{64} << 10;
+constexpr std::size_t kLongestCommand = std::size_t{64} << 10U;
 
 // Calls `visit` with the text after each `flag`.
 template <typename Visit>

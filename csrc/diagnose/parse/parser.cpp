@@ -8,8 +8,8 @@
 namespace torchmend::logs {
 namespace {
 
-constexpr std::size_t kWindowSize = std::size_t{256} << 10;
-constexpr std::size_t kLongestMessage = std::size_t{32} << 10;
+constexpr std::size_t kWindowSize = std::size_t{256} << 10U;
+constexpr std::size_t kLongestMessage = std::size_t{32} << 10U;
 constexpr std::size_t kLookAhead = kLongestMessage + 4096;
 // On a joined line, a phrase further than this from a head belongs to a later message.
 constexpr std::size_t kReachOfHead = 400;

@@ -36,6 +36,10 @@ struct Record {
   const CommandLine* command = nullptr;  // the last one shown before it; never null in a rule
   std::size_t step = 0;                  // changes with each command
 
+  // True for an error inside a template that some other code instantiated.
+  bool is_in_instantiation() const {
+    return contains(text, "detected during") || contains(preceding, "required from");
+  }
   std::string_view line() const { return std::string_view(text).substr(0, line_end); }
   std::string_view message() const { return line().substr(message_begin); }
   std::string_view from_message() const { return std::string_view(text).substr(message_begin); }

@@ -5,8 +5,6 @@
 namespace torchmend::logs {
 namespace {
 
-constexpr std::string_view kNeeded = "this code needs C++{0} or newer";
-
 std::string_view year_in(const Match& match) {
   const auto word = match.holes[0];
   return (contains(word, "C++") ? after(word, "C++") : word).substr(0, 2);
@@ -18,7 +16,7 @@ bool is_year(const Record& /*record*/, const Match& match, Clue& clue) {
   clue.diagnostic.help =
       formatted("pass -std=c++{} or remove the older -std flag, for nvcc too", std::string(year));
   return clue.name(Code::cxx_standard, "c++" + std::string(year),
-                   formatted(kNeeded.data(), std::string(year)));
+                   formatted("this code needs C++{} or newer", std::string(year)));
 }
 
 // torch's headers give the same #error for an old flag and for a compiler that ignores a new one.

@@ -66,8 +66,8 @@ bool explain_old_dispatch(const Record& record, Clue& clue) {
 // A library that fails before any of the user's code has asked it for something.
 bool explain_broken_library(const Record& record, Clue& clue) {
   const auto library = library_of_file(record.location.file);
-  if (library.empty() ||
-      contains_any(record.text, {"detected during", "static assert", "static_assert"})) {
+  if (library.empty() || record.is_in_instantiation() ||
+      contains_any(record.text, {"static assert", "static_assert"})) {
     return false;
   }
   const std::string header(base_name(record.location.file));

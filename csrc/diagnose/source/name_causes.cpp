@@ -75,7 +75,7 @@ bool explain_old_target(const Record& record, const UnknownName& unknown, Clue& 
 
 bool explain_other_version(const Record& record, const UnknownName& unknown, Clue& clue) {
   auto library = library_of_name(unknown.scope.empty() ? unknown.name : unknown.scope);
-  if (library.empty() && !contains(record.text, "detected during")) {
+  if (library.empty() && !record.is_in_instantiation()) {
     library = library_of_file(record.location.file);
   }
   // With no include at all, even the namespace is unknown.

@@ -7,7 +7,7 @@
 namespace torchmend::logs {
 namespace {
 
-constexpr std::size_t kBlockSize = std::size_t{64} << 10;
+constexpr std::size_t kBlockSize = std::size_t{64} << 10U;
 
 }  // namespace
 

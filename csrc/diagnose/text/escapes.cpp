@@ -26,8 +26,10 @@ constexpr auto kIsSpecial = mark_special_bytes();
 // The size of "[01;31m" and the like. Without its ESC, only a colour is told from plain text.
 std::size_t code_size(std::string_view text, bool follows_escape) {
   if (!starts_with(text, "[")) return 0;
-  const auto last = text.substr(0, kLongestCode).find_first_not_of("0123456789;?", 1);
-  if (last == std::string_view::npos) return 0;
+  std::size_t last = 1;
+  const auto stop = std::min(text.size(), kLongestCode);
+  while (last < stop && (is_digit(text[last]) || text[last] == ';' || text[last] == '?')) ++last;
+  if (last >= stop) return 0;
   if (follows_escape) return is_alpha(text[last]) ? last + 1 : 0;
   if (text[last] != 'm') return 0;
   if (starts_with(text.substr(last + 1), "[K")) return last + 3;
@@ -43,6 +45,7 @@ std::size_t link_size(std::string_view text) {
 
 // The size of what is to be dropped at the start of `text`.
 std::size_t escape_size(std::string_view text) {
+  if (text[0] == '\r') return starts_with(text, "\r\n") ? 1 : 0;
   for (const auto escape : kEscapeSpellings) {
     if (text[0] != escape[0] || !starts_with(text, escape)) continue;
     if (const auto size = code_size(text.substr(escape.size()), true)) return escape.size() + size;
@@ -50,7 +53,7 @@ std::size_t escape_size(std::string_view text) {
   if (starts_with(text, kByteOrderMark)) return kByteOrderMark.size();
   if (starts_with(text, "\x1B(B")) return 3;
   if (const auto size = link_size(text)) return size;
-  if (text[0] == '\0' || text[0] == '\x1B' || starts_with(text, "\r\n")) return 1;
+  if (text[0] == '\0' || text[0] == '\x1B') return 1;
   return code_size(text, false);
 }
 

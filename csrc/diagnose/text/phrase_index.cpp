@@ -81,7 +81,7 @@ void PhraseIndex::link_failures() {
         target = shorter;
         continue;
       }
-      fallback[target] = shorter & (kEndsPhrase - 1);
+      fallback[target] = shorter & (kEndsPhrase - 1U);
       const auto& inherited = ending_at_[fallback[target]];
       ending_at_[target].insert(ending_at_[target].end(), inherited.begin(), inherited.end());
       queue.push_back(target);

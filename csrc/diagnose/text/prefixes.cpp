@@ -10,8 +10,9 @@ constexpr int kMostPrefixes = 8;
 // Of pip, uv, Markdown and pytest.
 constexpr std::string_view kMarks[] = {"│", "╰─▶", "╰─>", "×", "```", "E  ", "DEBUG ", "INFO "};
 
-bool is_made_of(std::string_view text, std::string_view characters) {
-  return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;
+bool is_digits_and(std::string_view text, std::string_view others) {
+  return !text.empty() && std::all_of(text.begin(), text.end(),
+                                      [&](char c) { return is_digit(c) || has(others, c); });
 }
 
 bool has_digit(std::string_view text) {
@@ -24,7 +25,7 @@ std::size_t bracket_size(std::string_view text) {
   if (end == std::string_view::npos) return 0;
   const auto inside = text.substr(1, end - 1);
   if (text[0] == '(') return contains(inside, "pid=") ? end + 1 : 0;
-  const bool is_message = (contains(inside, "/") && is_made_of(inside, "0123456789/ ")) ||
+  const bool is_message = (contains(inside, "/") && is_digits_and(inside, "/ ")) ||
                           starts_with_any(inside, {"Errno", "WinError", "WARN", "code=", "with "});
   if (is_message) return 0;
   if (starts_with(text.substr(end + 1), "<std")) return std::min(end + 10, text.size());  // mpirun
@@ -33,15 +34,15 @@ std::size_t bracket_size(std::string_view text) {
 
 // A date, a time, Docker's seconds, or the rank or address that Slurm and pdsh put first.
 bool is_stamp(std::string_view word) {
-  if (!is_digit(word[0]) || !is_made_of(word, "0123456789-:.,/+TZs")) return false;
-  if (contains_any(word, {":", "-", "/"})) return true;
+  if (!is_digit(word[0]) || !is_digits_and(word, "-:.,/+TZs")) return false;
+  if (has(word, ':') || has(word, '-') || has(word, '/')) return true;
   return std::count(word.begin(), word.end(), '.') == 1;  // "1.11.1" is ninja's version
 }
 
 // pdsh's "node-3:". A tool's name has no number at its end, but for these.
 bool is_host(std::string_view word) {
   return word.size() > 2 && word.back() == ':' && is_digit(word[word.size() - 2]) &&
-         is_made_of(word.substr(0, word.size() - 1), "abcdefghijklmnopqrstuvwxyz0123456789-_") &&
+         is_digits_and(word.substr(0, word.size() - 1), "abcdefghijklmnopqrstuvwxyz-_") &&
          !contains_any(word, {"gcc", "cc1", "clang", "collect2", "python", "lto1", "ld64", "c1"});
 }
 
@@ -56,9 +57,9 @@ std::size_t one_prefix_size(std::string_view text) {
   while (size < text.size() && !is_space(text[size])) ++size;
   const auto word = text.substr(0, size);
   if (!has_digit(word)) return 0;
-  if (word[0] == '#') return is_made_of(word.substr(1), "0123456789") ? size : 0;  // BuildKit
+  if (word[0] == '#') return is_digits_and(word.substr(1), "") ? size : 0;  // BuildKit
   if (is_stamp(word) || is_host(word)) return size;
-  if (const auto number = before(word, ">"); is_made_of(number, "0123456789")) {
+  if (const auto number = before(word, ">"); is_digits_and(number, "")) {
     return number.size() < size ? number.size() + 1 : 0;  // MSBuild's "1>"
   }
   const bool is_compose = is_alpha(word[0]) && starts_with(trim(text.substr(size)), "| ");

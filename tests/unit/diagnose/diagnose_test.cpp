@@ -98,8 +98,8 @@ TEST(LogReader, FindsAnErrorWhereverBlocksAndWindowsEnd) {
   const std::string error = "k.cu(1): error: identifier \"FLT_MAX\" is undefined";
   for (const std::string filler : {"some words\n", "some words "}) {
     std::string lead;
-    while (lead.size() < (300U << 10)) lead += filler;
-    for (const std::size_t edge : {64U << 10, 220U << 10, 256U << 10, 284U << 10}) {
+    while (lead.size() < (300U << 10U)) lead += filler;
+    for (const std::size_t edge : {64U << 10U, 220U << 10U, 256U << 10U, 284U << 10U}) {
       for (const std::size_t back : {0U, 11U, 33U, 55U}) {
         LogReader reader(LogOrigin::pasted);
         reader.feed(std::string_view(lead).substr(0, edge - edge % filler.size() - back));
