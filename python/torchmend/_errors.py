@@ -70,7 +70,7 @@ class ResourceError(BuildError):
     """Memory, disk space, a permission or a cache entry is lacking."""
 
 
-_CLASSES = {each.__name__: each for each in (BuildError, *BuildError.__subclasses__())}
+_CLASSES = {each.__name__: each for each in [BuildError, *BuildError.__subclasses__()]}
 for _public in _CLASSES.values():
     _public.__module__ = "torchmend"
 
@@ -112,12 +112,7 @@ def _mixed(ours: type[BuildError], theirs: type[BaseException] | None) -> type[B
         return ours
 
 
-def _rebuild(
-    ours: type[BuildError],
-    theirs: type[BaseException] | None,
-    args: tuple[object, ...],
-    state: Fields,
-) -> BuildError:
+def _rebuild(ours: Any, theirs: Any, args: tuple[object, ...], state: Fields) -> BuildError:
     error = _mixed(ours, theirs)(*args)
     for name, value in state.items():
         with contextlib.suppress(AttributeError):

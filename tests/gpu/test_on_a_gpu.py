@@ -15,7 +15,8 @@ pytestmark = pytest.mark.gpu
 WKV = CHECKOUT / "examples/wkv"
 FORK = """
 import os, sys, torch
-import torch.utils.cpp_extension
+if os.environ.get("IMPORT_FIRST"):
+    import torch.utils.cpp_extension
 if sys.argv[1] == "preflight":
     import torchmend
     torchmend.preflight().raise_for_errors()
@@ -28,7 +29,11 @@ if os.fork() == 0:
 os.wait()
 """
 # Importing cpp_extension with a toolkit starts the driver, unless torch asks NVML instead.
-FORK_SETTINGS = [{}, {"PYTORCH_NVML_BASED_CUDA_CHECK": "1"}]
+FORK_SETTINGS = [
+    {},
+    {"IMPORT_FIRST": "1"},
+    {"IMPORT_FIRST": "1", "PYTORCH_NVML_BASED_CUDA_CHECK": "1"},
+]
 
 
 @pytest.fixture
@@ -112,7 +117,7 @@ esac
 def test_a_child_forked_after_a_preflight_can_use_cuda_wherever_it_could_without(python):
     def children_that_work(mode):
         runs = [python("-c", FORK, mode, WKV / "wkv_cuda.cu", **each) for each in FORK_SETTINGS]
-        assert [run.returncode for run in runs] == [0, 0], runs
+        assert [run.returncode for run in runs] == [0] * len(runs), runs
         return {index for index, run in enumerate(runs) if "3.0" in run.stdout.split()}
 
     without = children_that_work("stock")

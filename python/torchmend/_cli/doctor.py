@@ -43,10 +43,8 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _verdict(session: Session, fingerprint: str) -> Fields:
     """Kept only when all is well, or torch is absent: anything might cure a failure."""
-    verdict: Fields
     if known := session.recall(fingerprint):
-        verdict = json.loads(known)
-        return verdict
+        return dict(json.loads(known))
     verdict = _run_trial(session)
     if verdict["ok"] and (not verdict["torch_error"] or "named 'torch'" in verdict["torch_error"]):
         session.remember(fingerprint, json.dumps(verdict).encode())

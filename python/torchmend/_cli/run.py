@@ -59,8 +59,8 @@ def main(arguments: argparse.Namespace) -> int:
         relay = _Relay(channel)
         status = _wait(child, relay, channel.name)
     if status != 0:
-        for error in relay.heard["error"][-_MOST_ERRORS:] or _why_unheard(command, relay):
-            print_text(f"\n{error}", sys.stderr)
+        for text in relay.heard["error"][-_MOST_ERRORS:] or _why_unheard(command, relay):
+            print_text(f"\n{text}", sys.stderr)
     return status if status >= 0 else 128 - status
 
 
@@ -108,7 +108,7 @@ def _why_unheard(command: list[str], relay: _Relay) -> list[str]:
     if relay.heard["build"] or not (installs and is_isolated and programs & {"pip", "uv", "build"}):
         return []
     return [
-        "torchmend: no build of torch's was reached. Under build isolation a setup.py sees torch only "
-        "if the package lists it in its build requirements; to use the installed torch, "
+        "torchmend: no build of torch's was reached. Under build isolation a setup.py sees torch "
+        "only if the package lists it in its build requirements; to use the installed torch, "
         "add --no-build-isolation."
     ]

@@ -24,7 +24,7 @@ from .toolkit import corrections_in
 
 @contextlib.contextmanager
 def patched_module() -> Iterator[Any]:
-    """Raises ImportError without torch. An uninstalled torchmend is patched in just for the check."""
+    """Raises ImportError without torch. After uninstall(), torch is patched just for the check."""
     module = sys.modules.get(TARGET) or _import_without_cuda()
     was_patched = is_patched()
     patch(module)
@@ -36,7 +36,7 @@ def patched_module() -> Iterator[Any]:
 
 
 def _import_without_cuda() -> Any:
-    """The module asks torch.cuda.is_available() for a warning's sake, after which no fork can use CUDA."""
+    """The module asks torch.cuda.is_available() for a warning's sake, which breaks fork()."""
     cuda: Any = importlib.import_module("torch").cuda
     is_available, thread = cuda.is_available, threading.get_ident()
     cuda.is_available = lambda: threading.get_ident() == thread or is_available()
@@ -92,7 +92,7 @@ def check_extensions(module: Any, extensions: Sequence[Any]) -> Fields:
     checks.is_dry = checks.defers_checks = True
     with tempfile.TemporaryDirectory(dir=checks.session.work_folder()) as scratch, entered(checks):
         distribution = setuptools.Distribution({"ext_modules": copy.deepcopy(list(extensions))})
-        distribution.verbose = 0
+        distribution.verbose = False
         command = module.BuildExtension(distribution)
         command.build_temp = command.build_lib = scratch
         command.force = True

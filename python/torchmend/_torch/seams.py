@@ -34,13 +34,13 @@ class Seams:
 
     def was_torchs(self, name: str) -> bool:
         """False if a client had replaced the function before we came."""
-        function = self._originals[name]
+        function: Any = self._originals[name]
         while getattr(function, "_torchmend_wraps", (None, None))[0] is function:
             function = function._torchmend_wraps[1]
         return getattr(function, "__globals__", None) is vars(self.module)
 
     def wrap(self, name: str, handler: Handler, owner: Any = None) -> None:
-        """Torch looks its private functions up at each call, so this reaches earlier imports too."""
+        """Torch looks private functions up at each call, so this reaches earlier imports too."""
         owner = self.module if owner is None else owner
         original = getattr(owner, name, None)
         if not callable(original):
@@ -103,7 +103,7 @@ def _trampoline(*args: Any, _torchmend_target: Any, **kwargs: Any) -> Any:
 
 
 def bind(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """The arguments by name, with every list copied: torch appends to them. None if they do not fit."""
+    """The arguments by name, or None if they do not fit. Lists are copied: torch adds to them."""
     try:
         bound = signature.bind(*args, **kwargs)
     except TypeError:

@@ -1,0 +1,153 @@
+"""The cache's folder, torch's build folder, and the `cache` command."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import assert_refused, faults
+
+CPU = {"sources": faults.CPU_SOURCES}
+LOAD_CPU = f"from wkv_user import *\nload = lambda: load_wkv(sources={faults.CPU_SOURCES})\n"
+
+
+def cache_command(machine, *words):
+    run = machine.command("torchmend", "cache", *words, "--json")
+    return json.loads(run.stdout)
+
+
+@pytest.mark.both_stacks
+@pytest.mark.parametrize("is_repaired", [False, True])
+def test_a_warm_load_starts_no_process_and_takes_no_lock(machine, is_repaired):
+    if is_repaired:
+        faults.remove_cudart(machine)
+        machine.env["TORCH_CUDA_ARCH_LIST"] = "8.0,3.5"
+    cold = machine.load().succeeded()
+    (leases,) = machine.cache.glob("*/leases")
+    before = leases.stat().st_mtime_ns
+    warm = machine.load().succeeded()
+    assert warm.processes == []
+    assert leases.stat().st_mtime_ns == before
+    assert not list(machine.extensions.rglob("lock"))
+    assert warm.notices == cold.notices
+    assert bool(warm.notices) == is_repaired
+
+
+def test_a_truncated_library_is_replaced(machine):
+    for stock in (True, False):
+        os.truncate(machine.load(stock=stock, **CPU).result["file"], 100)
+    machine.load(stock=True, **CPU).failed_with("ImportError")
+    assert machine.load(**CPU).succeeded().compiles == {}
+
+
+@pytest.mark.parametrize("name", ["artifact", "entry"])
+def test_damaged_entries_are_built_again(machine, name):
+    machine.load(**CPU).succeeded()
+    shutil.rmtree(machine.extensions)
+    for path in machine.cache.rglob(name):
+        times = path.stat()
+        content = bytearray(path.read_bytes())
+        content[len(content) // 2] ^= 1
+        path.write_bytes(content)
+        os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert sum(machine.load(**CPU).succeeded().compiles.values()) == 2
+    assert machine.load(**CPU).succeeded().compiles == {}
+
+
+def test_opening_the_library_by_torchs_path_does_not_map_it_twice(machine):
+    machine.mount_tmpfs(machine.extensions)  # another file system than the cache's
+    machine.append("wkv_cpu.cpp", '#include <cstdio>\nstatic int once = std::puts("initialised");')
+    script = "import ctypes\nctypes.CDLL(load().__file__)\nctypes.CDLL(None).fflush(None)"
+    for _ in ("cold", "warm"):
+        assert machine.python(LOAD_CPU + script).succeeded().stdout.count("initialised") == 1
+
+
+def test_another_build_directory_is_served_from_the_cache(machine):
+    machine.load(**CPU).succeeded()
+    folder = machine.folder("elsewhere")
+    run = machine.load(build_directory=folder, **CPU)
+    assert run.result["file"] == str(folder / "wkv.so")
+    assert run.compiles == {}
+    assert "rule compile" in (folder / "build.ninja").read_text()
+
+
+def test_stock_torch_does_not_take_our_library_for_its_own(machine):
+    shared = {**CPU, "build_directory": machine.folder("shared")}
+    assert machine.load(stock=True, extra_cflags=["-DVALUE=1"], **shared).result["value"] == 1
+    assert machine.load(extra_cflags=["-DVALUE=2"], **shared).result["value"] == 2
+    assert machine.load(stock=True, extra_cflags=["-DVALUE=1"], **shared).result["value"] == 1
+
+
+def test_a_header_changed_after_loading_asks_for_a_restart(machine):
+    script = """
+first = load()
+open("wkv.h", "a").write("// edited")
+second = load()
+result = [first.__file__, second.__file__, second.__name__]
+"""
+    run = machine.python(LOAD_CPU + script)
+    assert run.result == [str(machine.extensions / "wkv/wkv.so")] * 2 + ["wkv"]
+    assert "wkv.h changed" in run.stderr
+    assert "restart" in run.stderr
+    assert sum(run.compiles.values()) == 2
+
+
+def test_a_read_only_cache_filled_ahead_serves_without_compiling(machine):
+    machine.load(**CPU).succeeded()
+    shutil.rmtree(machine.extensions)
+    shutil.move(machine.cache, machine.root / "filled")
+    machine.overlay(machine.root / "filled", machine.folder("cache"))
+    machine.env["TORCHMEND_NO_COMPILE"] = "1"
+    assert machine.load(**CPU).succeeded().processes == []
+
+    missing = {**CPU, "extra_cflags": ["-DVALUE=1"]}
+    refused = assert_refused(machine, "cache-miss", **missing)
+    assert "the command for wkv_op.cpp changed" in refused.error["text"]
+    assert refused.compiles == {}
+    del machine.env["TORCHMEND_NO_COMPILE"]
+    assert machine.load(**missing).notices == ["permission-denied"]
+    assert machine.load(**missing).succeeded().compiles == {}
+
+
+def test_a_cache_that_others_can_write_is_used_only_when_trusted(machine):
+    machine.load(**CPU).succeeded()
+    machine.cache.chmod(0o777)
+    distrusted = machine.load(**CPU).succeeded()
+    assert sum(distrusted.compiles.values()) == 2
+    assert "TORCHMEND_CACHE_SHARED=1" in distrusted.stderr
+    shutil.rmtree(Path(machine.env["HOME"]) / ".cache/torchmend")
+    trusted = machine.load(env={"TORCHMEND_CACHE_SHARED": "1"}, **CPU).succeeded()
+    assert (trusted.compiles, trusted.notices) == ({}, [])
+
+
+def test_the_cap_evicts_the_least_recently_used(machine):
+    def load(value):
+        return machine.load(extra_cflags=[f"-DVALUE={value}"], **CPU).succeeded()
+
+    load(1)
+    one = cache_command(machine, "info")["bytes"]
+    machine.env["TORCHMEND_CACHE_SIZE"] = str(int(one * 2.2))
+    for value in (2, 1, 3):
+        load(value)
+    assert cache_command(machine, "info")["bytes"] <= one * 2.2
+    assert load(1).processes == []
+    load(4)
+    assert load(2).compiles
+
+
+def test_why_names_what_changed_and_clean_removes_only_our_files(machine):
+    machine.load(**CPU).succeeded()
+    machine.append("wkv.h", "// edited")
+    assert "wkv.h" in cache_command(machine, "why", "wkv")["last_build"]["changed_since"]
+    machine.load(**CPU).succeeded()
+    build = cache_command(machine, "why", "wkv")["last_build"]
+    assert build["reasons"] == [f"{machine.project}/wkv.h changed"]
+    assert build["changed_since"] is None
+    assert machine.command("torchmend", "cache", "why", "other").status == 1
+
+    notes = machine.write(machine.cache / "logs/notes.txt", "the user's own")
+    assert cache_command(machine, "clean")["freed_bytes"] > 0
+    assert cache_command(machine, "info")["bytes"] == 0
+    assert notes.exists()

@@ -1,0 +1,149 @@
+// Machines that the integration tests cannot have: other distributions, and control groups.
+#include <gtest/gtest.h>
+
+#include "build/mender.hpp"
+#include "fake_system.hpp"
+#include "repair/cuda_home.hpp"
+#include "report/messages.hpp"
+#include "toolchain/advice.hpp"
+#include "toolchain/resources.hpp"
+
+namespace torchmend {
+namespace {
+
+class FakeMachine : public testing::Test {
+ public:
+  FakeMachine() {
+    context.environment = {{"HOME", "/home/a"}, {"PATH", "/usr/bin"}};
+    context.working_directory = "/";
+    context.python = {"/venv/bin/python", "3.11", "/venv", "/venv/include", {"/venv/site"}};
+    context.torch = {"/venv/site/torch", "2.3.1", Version::parse("12.1")};
+  }
+
+  void put_toolkit(const std::string& root, const std::string& version) {
+    system.put_program(root + "/bin/nvcc",
+                       [version](const Invocation&) { return Exit{0, "release " + version}; });
+    system.put(root + "/bin/nvcc.profile");
+    system.put(root + "/include/cuda_runtime.h");
+  }
+
+  void put_gcc(const std::string& file, int major) {
+    system.put_program(file, [major](const Invocation&) {
+      return Exit{0, formatted("#define __GNUC__ {}\n#define __GNUC_MINOR__ 1\n", major)};
+    });
+  }
+
+  std::string corrected_home() {
+    Machine machine(system, context);
+    const auto correction = correct_cuda_home(machine);
+    return correction ? correction->root : "unchanged";
+  }
+
+  // Builds one C++ file, whose compiles print `outputs` in turn; "" is a success.
+  Report build(const Strings& outputs) {
+    put_gcc("/usr/bin/c++", 12);
+    system.put("/src/a.cpp");
+    Machine machine(system, context);
+    Plan plan{"/", {{StepKind::cxx, literals({"c++", "-c", "/src/a.cpp"}), {"/src/a.cpp"}, "a.o"}}};
+    plan.uses_ninja = false;
+    const Request request;
+    return Mender(request, machine, plan).build([&](const Plan&) {
+      const auto& output = outputs.at(attempts++);
+      return output.empty() ? Attempt{} : Attempt{output, {{0, output}}};
+    });
+  }
+
+  FakeSystem system;
+  Context context;
+  std::size_t attempts = 0;
+};
+
+const std::string kOmitted = "/src/a.cpp:1:1: error: 'uint32_t' does not name a type\n";
+const std::string kTypo = "/src/a.cpp:9:5: error: expected ';' before '}' token\n";
+
+TEST_F(FakeMachine, NoneIsReplacedOnlyByTorchsExactVersion) {
+  put_toolkit("/usr/local/cuda-12.4", "12.4");
+  EXPECT_EQ(corrected_home(), "unchanged");
+  context.torch.cuda_home = "/gone";
+  EXPECT_EQ(corrected_home(), "/usr/local/cuda-12.4");
+  put_toolkit("/usr", "12.1");
+  context.torch.cuda_home = "";
+  EXPECT_EQ(corrected_home(), "/usr");
+}
+
+TEST_F(FakeMachine, AProbeIsRememberedUntilItsToolChanges) {
+  put_toolkit("/cuda", "12.1");
+  context.torch.cuda_home = "/cuda";
+  corrected_home();
+  corrected_home();
+  EXPECT_EQ(system.runs, 1);
+  put_toolkit("/cuda", "12.2");
+  corrected_home();
+  EXPECT_EQ(system.runs, 2);
+}
+
+TEST_F(FakeMachine, CompilersAreFoundInToolsetsButCrossCompilersAreNot) {
+  put_gcc("/usr/bin/g++", 8);
+  put_gcc("/usr/bin/riscv64-linux-gnu-g++", 14);
+  put_gcc("/opt/rh/gcc-toolset-12/root/usr/bin/g++", 12);
+  Machine machine(system, context);
+  Strings found;
+  for (const auto& compiler : find_compilers(machine)) found.push_back(compiler.path);
+  EXPECT_EQ(found, (Strings{"/opt/rh/gcc-toolset-12/root/usr/bin/g++", "/usr/bin/g++"}));
+}
+
+TEST_F(FakeMachine, AdviceNamesThisMachinesManager) {
+  const auto advice = [&] {
+    Machine machine(system, context);
+    return std::string(after(advise_compiler(machine, 0, 11), ": "));
+  };
+  system.put("/usr/bin/dnf");
+  EXPECT_EQ(advice(), "sudo dnf install gcc-toolset-11-gcc-c++");
+  system.put("/usr/bin/apt-get");
+  EXPECT_EQ(advice(), "sudo apt-get install g++-11");
+  context.environment["MODULEPATH"] = "/modules";
+  EXPECT_EQ(advice(), "module load gcc/11");
+  system.put("/venv/conda-meta/history");
+  EXPECT_EQ(advice(), "conda install -c conda-forge gxx=11");
+}
+
+TEST_F(FakeMachine, TheTightestControlGroupSetsTheJobs) {
+  system.put("/proc/meminfo", "MemAvailable:  99999999 kB\n");
+  Machine machine(system, context);
+  EXPECT_EQ(job_count(machine, {}), 10);
+  system.put("/proc/self/cgroup", "5:cpu,cpuacct:/job\n0::/slurm/job\n");
+  system.put("/sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "300000");
+  system.put("/sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000");
+  EXPECT_EQ(job_count(machine, {}), 5);
+  system.put("/sys/fs/cgroup/slurm/job/memory.max", "max");
+  system.put("/sys/fs/cgroup/slurm/memory.max", std::to_string(7 * kGigabyte));
+  EXPECT_EQ(job_count(machine, {}), 3);
+}
+
+TEST_F(FakeMachine, ACauseThatOutlivesItsRepairEndsTheLoop) {
+  const auto report = build({kOmitted, kOmitted});
+  EXPECT_EQ(attempts, 2U);
+  EXPECT_EQ(report.code(), Code::include_omitted);
+  EXPECT_EQ(report.repairs.at(0).outcome, Outcome::failed);
+}
+
+TEST_F(FakeMachine, AFailureThatARepairUncoversIsTheOneReported) {
+  const auto report = build({kOmitted, kTypo});
+  EXPECT_EQ(report.code(), Code::source_error);
+  EXPECT_EQ(report.repairs.at(0).outcome, Outcome::applied);
+  EXPECT_EQ(report.first_error + "\n", kTypo);
+}
+
+TEST(Messages, AnErrorFitsOneScreenAndKeepsItsHelpAndLog) {
+  Diagnostic diagnostic{Code::library_not_found, "no libcurand"};
+  for (int i = 0; i < 100; ++i) diagnostic.notes.push_back(formatted("turned down {}", i));
+  diagnostic.help = "install it";
+  const auto text = render_failure("Error building extension 'x'",
+                                   {false, Diagnostics(40, diagnostic), {}, "", "/log"});
+  EXPECT_LE(split(text, "\n").size(), kMostMessageLines);
+  EXPECT_TRUE(contains(text, "  help: install it\n"));
+  EXPECT_TRUE(ends_with(text, "  log:  /log"));
+}
+
+}  // namespace
+}  // namespace torchmend

@@ -1,0 +1,127 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "model/architecture.hpp"
+#include "model/context.hpp"
+#include "model/ninja_file.hpp"
+#include "model/request.hpp"
+#include "util/records.hpp"
+
+namespace torchmend {
+namespace {
+
+Command words(std::string_view line) {
+  return split_command(line).value();
+}
+
+std::string normal_list(std::string_view text) {
+  const auto targets = parse_target_list(text);
+  return targets ? target_list_text(*targets) : "refused";
+}
+
+std::string random_text(std::mt19937& random) {
+  const std::string_view alphabet = "ab -=\"'\\$`*~:\t\n\xff";
+  std::string text(random() % 8, ' ');
+  for (char& c : text) c = alphabet[random() % alphabet.size()];
+  return text;
+}
+
+TEST(Shell, SplitsAsTheShellDoesAndKeepsSpellings) {
+  const std::string line = R"(c++ -DA=\"x\" '-I/a b' "-DB=\$y" '')";
+  EXPECT_EQ(texts_of(words(line)), (Strings{"c++", "-DA=\"x\"", "-I/a b", "-DB=$y", ""}));
+  EXPECT_EQ(render(words(line)), line);
+  EXPECT_FALSE(split_command("c++ 'open"));
+}
+
+TEST(Shell, MarksWordsThatOnlyTheShellCanRead) {
+  std::vector<bool> expands;
+  for (const auto& word : words("`a b` $(c (d)) ~/x '$e' *.o a~")) expands.push_back(word.expands);
+  EXPECT_EQ(expands, (std::vector<bool>{true, true, true, false, true, false}));
+}
+
+TEST(Shell, AnyTextSurvivesQuotingAndStoring) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
+  for (int round = 0; round < 2000; ++round) {
+    const Strings texts{random_text(random), random_text(random), random_text(random)};
+    EXPECT_EQ(texts_of(words(render(literals(texts)))), texts);
+    const auto stored = encode_records({texts, {}});
+    EXPECT_EQ(decode_records(stored), (Records{texts, {}}));
+    EXPECT_FALSE(decode_records(stored.substr(0, random() % stored.size())));
+  }
+}
+
+TEST(Options, AValueIsNeverTakenForAFlagOrAFile) {
+  const auto options = parse_options(
+      words("ccache nvcc -Xcompiler -I/host -I /a --include-path=/b --std c++17 -t4 k.cu"),
+      Dialect::nvcc);
+  EXPECT_EQ(values_of(options, {"-I"}), (Strings{"/a", "/b"}));
+  EXPECT_EQ(values_of(options, {""}), Strings{"k.cu"});
+  EXPECT_EQ(last_value(options, "-std"), "c++17");
+  EXPECT_EQ(last_value(options, "-t"), "4");
+}
+
+TEST(Architectures, ListsAreReadAsPeopleTypeThem) {
+  for (const auto* list :
+       {"7.5;8.6+PTX", "7.5, 8.6+ptx", " sm_75  sm_86 compute_86;", "[75, 86+PTX]"}) {
+    EXPECT_EQ(normal_list(list), "7.5;8.6+PTX") << list;
+  }
+  EXPECT_EQ(normal_list("Ampere, 9.0a"), "8.0;8.6+PTX;9.0a");
+  for (const auto* list : {"fast", "8.60", "8", "+PTX"})
+    EXPECT_EQ(normal_list(list), "refused") << list;
+}
+
+TEST(Architectures, MachineCodeServesItsGenerationAndPtxAllLaterOnes) {
+  EXPECT_TRUE((Target{80, "", false}.runs_on(86)));
+  EXPECT_FALSE((Target{86, "", false}.runs_on(80)));
+  EXPECT_FALSE((Target{80, "", false}.runs_on(90)));
+  EXPECT_TRUE((Target{80, "", true}.runs_on(120)));
+  EXPECT_FALSE((Target{90, "a", true}.runs_on(100)));
+}
+
+TEST(Architectures, EditingKeepsTheFlagsThatStay) {
+  const auto command = words(
+      "nvcc -gencode arch=compute_52,code=sm_52 "
+      "--generate-code=arch=compute_80,code=[sm_80,compute_80] -O3");
+  EXPECT_EQ(target_list_text(targets_of(command)), "5.2;8.0+PTX");
+  EXPECT_EQ(render(with_targets(command, parse_target_list("8.0+PTX").value())),
+            "nvcc --generate-code=arch=compute_80,code=[sm_80,compute_80] -O3");
+  EXPECT_EQ(target_list_text(targets_of(words("nvcc -arch=sm_86"))), "8.6+PTX");
+}
+
+TEST(NinjaFile, ReadsVariablesRulesAndEscapes) {
+  const auto steps = read_ninja_file(
+      "cxx = g++\nflags = -O2 '-DP=$$x'\nrule compile\n  command = $cxx ${flags} -c $in -o $out\n"
+      "  depfile = $out.d\nbuild a.o: compile /my$ dir/a.cpp\ndefault a.o\n");
+  ASSERT_EQ(steps.size(), 1U);
+  EXPECT_EQ(texts_of(steps[0].command),
+            (Strings{"g++", "-O2", "-DP=$x", "-c", "/my dir/a.cpp", "-o", "a.o"}));
+  EXPECT_EQ(steps[0].depfile, "a.o.d");
+}
+
+TEST(NinjaFile, KnownPathsAreTextHoweverTorchWroteThem) {
+  const std::string text =
+      "rule compile\n  command = g++ -I/it's $5 -c $in\nbuild a.o: compile /it's$ $5/a.cpp\n";
+  EXPECT_THROW(read_ninja_file(text), Unrecognised);
+  EXPECT_EQ(texts_of(read_ninja_file(text, {"/it's $5"}).at(0).command),
+            (Strings{"g++", "-I/it's $5", "-c", "/it's $5/a.cpp"}));
+}
+
+TEST(NinjaFile, RefusesWhatItDoesNotKnow) {
+  EXPECT_THROW(read_ninja_file("include other.ninja\n"), Unrecognised);
+  EXPECT_THROW(read_ninja_file("rule magic\n  command = x\nbuild a: magic b\n"), Unrecognised);
+}
+
+TEST(Settings, SizesTakeUnitsAndBadValuesAreNamed) {
+  EXPECT_EQ(read_settings({{"TORCHMEND_CACHE_SIZE", "1.5 GiB"}}).cache_size, 3LL << 29);
+  EXPECT_EQ(read_settings({{"TORCHMEND_CACHE_SIZE", "500m"}}).cache_size, 500LL << 20);
+  const auto bad =
+      read_settings({{"TORCHMEND_CACHE_SIZE", "99999999999T"}, {"TORCHMEND_REPAIR", "yes"}});
+  EXPECT_EQ(bad.repair, RepairLevel::safe);
+  ASSERT_EQ(bad.complaints.size(), 2U);
+  EXPECT_TRUE(contains(bad.complaints[0],
+                       "TORCHMEND_REPAIR='yes' is not valid: expected one of none, safe, risky"));
+}
+
+}  // namespace
+}  // namespace torchmend
