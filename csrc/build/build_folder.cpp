@@ -16,12 +16,15 @@ std::string pin_name(const std::string& file_name, const std::string& digest) {
   return formatted("{}{}-{}", kPinPrefix, digest.substr(0, kPinDigits), file_name);
 }
 
-// Whoever is about to open an older pin will make it again if it has gone.
+// Older pins, and what killed processes left. Whoever still wants a pin will make it again.
 void prune_pins(System& system, const std::string& keep, const std::string& file_name) {
-  for (const auto& pin : system.children(path::parent(keep), kPinPrefix)) {
-    if (pin == keep || after(after(path::name(pin), "-"), "-") != file_name) continue;
-    const auto age = system.wall_clock() - system.stat(pin).value_or(FileInfo{}).changed;
-    if (age > kHour) system.remove_tree(pin);
+  for (const auto& file : system.children(path::parent(keep), ".")) {
+    const auto name = path::name(file);
+    const bool is_old_pin =
+        starts_with(name, kPinPrefix) && file != keep && after(after(name, "-"), "-") == file_name;
+    if (!is_old_pin && !starts_with(name, kPassingPrefix)) continue;
+    const auto age = system.wall_clock() - system.stat(file).value_or(FileInfo{}).changed;
+    if (age > 24 * kHour) system.remove_tree(file);
   }
 }
 
@@ -33,7 +36,7 @@ bool is_same_file(System& system, const std::string& a, const std::string& b) {
 
 bool make_pin(Store& store, const Entry& entry, const std::string& pin) {
   auto& system = store.system;
-  const auto fresh = path::join(path::parent(pin), ".new-" + system.unique_name());
+  const auto fresh = system.passing_path(path::parent(pin));
   if (!fetch(store, entry, fresh)) return false;
   // Of racing ranks the first one's inode stays, so that all of them map the same.
   if (!system.link(fresh, pin) && !is_intact(system, entry, pin)) system.rename(fresh, pin);
@@ -43,7 +46,7 @@ bool make_pin(Store& store, const Entry& entry, const std::string& pin) {
 
 void expose(System& system, const Installed& installed, bool must_be_copy) {
   const auto folder = path::parent(installed.file);
-  const auto fresh = path::join(folder, ".new-" + system.unique_name());
+  const auto fresh = system.passing_path(folder);
   if (!system.link(installed.pin, fresh)) {
     // Where hard links are missing a copy could be mapped a second time; a symlink cannot.
     must_be_copy ? system.link_or_copy(installed.pin, fresh) : system.symlink(installed.pin, fresh);

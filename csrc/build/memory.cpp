@@ -2,15 +2,31 @@
 
 #include "cache/keys.hpp"
 #include "cache/manifest.hpp"
+#include "diagnose/known_includes.hpp"
 #include "model/stored.hpp"
+#include "util/format.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
-bool is_about_the_code(Code code) {
-  return family_of(code) == Family::compile || code == Code::arch_too_old ||
+// An extra include or macro does no harm after an edit, so these are kept for as long as the
+// file still has the name. Other lessons about code need fresh proof after any edit.
+bool is_about_a_name(Code code) {
+  return code == Code::include_omitted || code == Code::torch_api_removed ||
+         code == Code::cuda_api_removed;
+}
+
+bool needs_same_inputs(Code code) {
+  return code == Code::half_operators_disabled || code == Code::arch_too_old ||
          code == Code::cxx_standard;
+}
+
+bool is_still_unmended(System& system, const std::string& directory, const Diagnostic& error) {
+  const auto text = system.read(path::join(directory, error.file)).value_or("");
+  const auto header = error.code == Code::include_omitted ? header_declaring(error.subject) : "";
+  return contains(text, error.subject.substr(error.subject.rfind(':') + 1)) &&
+         (header.empty() || !contains(text, formatted("<{}>", header)));
 }
 
 }  // namespace
@@ -37,7 +53,12 @@ Lessons Memory::recall() const {
   Lessons lessons;
   for (const auto& row : machine_.store.recall("plans", key_).value_or(Records{})) {
     const auto details = decode_records(field(row, 3)).value_or(Records{});
-    const auto errors = diagnostics_in(details);
+    auto errors = diagnostics_in(details);
+    const auto is_mended = [&](const Diagnostic& error) {
+      return is_about_a_name(error.code) && !is_still_unmended(machine_.system, directory_, error);
+    };
+    if (!errors.empty() && is_mended(errors.front())) continue;
+    errors.erase(std::remove_if(errors.begin(), errors.end(), is_mended), errors.end());
     if (errors.empty() || !first_change(machine_.system, details, directory_).empty()) continue;
     Finding finding{errors.front()};
     if (const auto step = leading_number(field(row, 1)))
@@ -53,7 +74,7 @@ void Memory::keep(const Lessons& lessons,
   Records rows;
   for (const auto& [finding, errors] : lessons) {
     Records details;
-    if (finding.step && is_about_the_code(finding.diagnostic.code))
+    if (finding.step && needs_same_inputs(finding.diagnostic.code))
       details = inputs_of(*finding.step);
     for (const auto& error : errors) details.push_back(to_record(error));
     rows.push_back({"lesson", finding.step ? std::to_string(*finding.step) : "", finding.proof,

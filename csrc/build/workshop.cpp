@@ -25,7 +25,7 @@ void ask_for_dependencies(Step& step, const std::string& depfile) {
 class Marker {
  public:
   Marker(System& system, const std::string& folder)
-      : system_(system), file_(path::join(folder, ".building-" + system.unique_name())) {
+      : system_(system), file_(system.passing_path(folder)) {
     try {
       system.make_directories(folder, 0777);
       system.create(file_, "");

@@ -109,8 +109,11 @@ std::string Store::folder(const std::string& relative) {
 
 std::optional<Records> Store::recall(const std::string& shelf, const std::string& key) {
   for (const auto& root : trusted_) {
-    const auto text = system.read(path::join(path::join(root, shelf), key));
-    if (auto records = decode_records(text.value_or(""))) return records;
+    const auto file = path::join(path::join(root, shelf), key);
+    if (auto records = decode_records(system.read(file).value_or(""))) {
+      system.touch(file);  // eviction goes by last use
+      return records;
+    }
   }
   return std::nullopt;
 }

@@ -44,9 +44,10 @@ Sighting look_up(Machine& machine, const std::string& symbol) {
         sighting.torch_has_new_strings = true;
       if (!contains(each, wanted) || qualified_part(each) != wanted) continue;
       sighting.has_namesake = true;
-      sighting.namesake_has_other_strings |= has_new_strings(symbol)
-                                                 ? !has_new_strings(each)
-                                                 : has_new_strings(each) && contains(symbol, "Ss");
+      sighting.namesake_has_other_strings |=
+          has_new_strings(symbol)
+              ? !has_new_strings(each)
+              : contains(each, "B5cxx11") || (has_new_strings(each) && contains(symbol, "Ss"));
     }
   }
   return sighting;

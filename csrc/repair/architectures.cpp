@@ -143,7 +143,10 @@ MaybeRemedy fit_architectures_to_nvcc(const Case& problem) {
     if (result.empty()) {
       const int needed = dropped.front().number;
       problem.diagnostic().help =
-          formatted("use an older CUDA toolkit that still builds for {}, with a torch made for it",
+          formatted("use CUDA {} or older, which still builds for {}, with a torch made for it",
+                    needed >= 50   ? "12.9"
+                    : needed >= 35 ? "11.8"
+                                   : "10.2",
                     capability_text(needed));
       return switch_toolkit(problem, [&](const Toolkit& toolkit) {
         const bool can = has(supported_architectures(machine, toolkit.nvcc), needed);

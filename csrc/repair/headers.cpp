@@ -75,7 +75,13 @@ MaybeRemedy advise_on_submodule(const Case& problem) {
   const auto source = path::join(problem.plan.directory, problem.step()->source());
   wanted.push_back(path::join(path::parent(source), problem.diagnostic().subject));
   const auto project = superproject_of(system, path::parent(source));
-  if (project.empty()) return std::nullopt;
+  if (project.empty()) {
+    auto& help = problem.diagnostic().help;
+    if (problem.diagnostic().code == Code::header_missing && contains(help, "submodule")) {
+      help = "install it, or add the folder that holds it to the include paths";
+    }
+    return std::nullopt;
+  }
   for (const auto& line :
        split(system.read(path::join(project, ".gitmodules")).value_or(""), "\n")) {
     if (trim(before(line, "=")) != "path") continue;
@@ -88,8 +94,8 @@ MaybeRemedy advise_on_submodule(const Case& problem) {
     if (!system.list(module).empty() || std::none_of(wanted.begin(), wanted.end(), is_needed))
       continue;
     problem.diagnostic().notes.push_back(formatted("the git submodule {} is empty", module));
-    problem.diagnostic().help =
-        formatted("fetch it: git -C {} submodule update --init --recursive", shell_quote(project));
+    problem.diagnostic().help = formatted(
+        "fetch it: cd {} && git submodule update --init --recursive", shell_quote(project));
   }
   return std::nullopt;
 }

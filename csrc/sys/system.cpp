@@ -33,7 +33,7 @@ bool System::is_program(const std::string& path) {
 }
 
 void System::write(const std::string& path, std::string_view content) {
-  const auto temporary = path::join(path::parent(path), ".new-" + unique_name());
+  const auto temporary = passing_path(path::parent(path));
   try {
     create(temporary, content);
     rename(temporary, path);
@@ -41,6 +41,10 @@ void System::write(const std::string& path, std::string_view content) {
     remove_tree(temporary);
     throw FileError(error.number, path);
   }
+}
+
+std::string System::passing_path(const std::string& directory) {
+  return path::join(directory, std::string(kPassingPrefix) + unique_name());
 }
 
 Strings System::children(const std::string& directory, std::string_view prefix) {

@@ -21,6 +21,9 @@ constexpr Nanoseconds kHour = 3600 * kSecond;
 constexpr std::int64_t kMegabyte = std::int64_t{1} << 20;
 constexpr std::int64_t kGigabyte = std::int64_t{1} << 30;
 
+// Starts the name of every file that is meant to exist for a moment only.
+constexpr std::string_view kPassingPrefix = ".torchmend-";
+
 struct FileInfo {
   bool is_directory = false;
   std::int64_t size = 0;
@@ -122,6 +125,7 @@ class System {
   bool is_program(const std::string& path);
   // Readers see the old content or the new, never a part.
   void write(const std::string& path, std::string_view content);
+  std::string passing_path(const std::string& directory);
   // The paths in `directory` whose names start with `prefix`.
   Strings children(const std::string& directory, std::string_view prefix = "");
   // Real path, size and modification time: equal on every node that has the same installation.

@@ -93,8 +93,12 @@ int job_count(Machine& machine, const Plan& plan) {
   int widest = 1;
   for (const auto& step : plan.steps) widest = std::max(widest, processes_of(step, resources));
   const auto by_memory = resources.memory / (kMemoryPerCompiler * widest);
-  const int as_ninja_would = resources.processors + (resources.processors > 2 ? 2 : 1);
-  return static_cast<int>(std::clamp<std::int64_t>(by_memory, 1, as_ninja_would));
+  // ninja runs up to two jobs more than there are processors, which a quota would only throttle.
+  const bool has_quota = resources.processors < machine.system.self().processors;
+  const int by_processors = resources.processors + (has_quota                  ? 0
+                                                    : resources.processors > 2 ? 2
+                                                                               : 1);
+  return static_cast<int>(std::clamp<std::int64_t>(by_memory, 1, by_processors));
 }
 
 }  // namespace torchmend

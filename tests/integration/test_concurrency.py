@@ -90,7 +90,8 @@ def test_load_inline_compiles_its_own_text_when_another_process_overwrites_main_
             return compile(*args, **kwargs)
         extension._jit_compile = overwritten_first
         source = 'extern "C" int value() { return 1; }'
-        path = extension.load_inline("one", source, is_python_module=False, no_implicit_headers=True)
+        bare = {"is_python_module": False, "no_implicit_headers": True}
+        path = extension.load_inline("one", source, **bare)
         result = ctypes.CDLL(path).value()
     """
     assert machine.python(script, stock=True).result == 2

@@ -104,6 +104,9 @@ def test_a_second_process_makes_no_failing_attempt(machine):
     assert machine.load(sources=CPU_SOURCES).succeeded().compiles == {}
     machine.append("wkv_cpu.cpp", "int edited;")
     assert machine.load(sources=CPU_SOURCES).succeeded().compiles == {"wkv_cpu.cpp": 1}
+    source = machine.project / "wkv_cpu.cpp"
+    source.write_text("#include <optional>\n" + source.read_text())
+    assert machine.load(sources=CPU_SOURCES).succeeded().repairs == []
 
 
 def test_a_remembered_plan_is_dropped_when_the_machine_changes(machine):

@@ -114,10 +114,10 @@ TEST_F(FakeMachine, TheTightestControlGroupSetsTheJobs) {
   system.put("/proc/self/cgroup", "5:cpu,cpuacct:/job\n0::/slurm/job\n");
   system.put("/sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "300000");
   system.put("/sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000");
-  EXPECT_EQ(job_count(machine, {}), 5);
-  system.put("/sys/fs/cgroup/slurm/job/memory.max", "max");
-  system.put("/sys/fs/cgroup/slurm/memory.max", std::to_string(7 * kGigabyte));
   EXPECT_EQ(job_count(machine, {}), 3);
+  system.put("/sys/fs/cgroup/slurm/job/memory.max", "max");
+  system.put("/sys/fs/cgroup/slurm/memory.max", std::to_string(5 * kGigabyte));
+  EXPECT_EQ(job_count(machine, {}), 2);
 }
 
 TEST_F(FakeMachine, ACauseThatOutlivesItsRepairEndsTheLoop) {

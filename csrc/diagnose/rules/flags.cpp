@@ -73,6 +73,8 @@ Rules flag_rules() {
        "nvcc took a stray word of its command for a second input file", blame_stray_word},
       {Code::flag_malformed, "Don't know what to do with {w}", "{0}",
        "nvcc took `{0}` for an input file", blame_stray_word},
+      {Code::flag_malformed, "error: : linker input file not found|error: : No such file", "''",
+       "the compiler was given an empty argument"},
       {Code::flag_malformed, "redefinition of argument {w}|redefinition of keyword {w}", "{0}",
        "nvcc was given `{0}` twice"},
       {Code::flag_malformed,

@@ -37,8 +37,9 @@ bool advise_newer_compiler(const Record& /*record*/, const Match& /*match*/, Clu
 // No flag helps a gcc that does not know a standard which torch needs.
 bool blame_old_gcc(const Record& record, const Match& match, Clue& clue) {
   const auto year = year_in(match);
-  if (!is_one_of(year, {"11", "14", "17"})) return advise_newer_compiler(record, match, clue);
-  return clue.name(Code::compiler_too_old, "gcc < 5", clue.diagnostic.message);
+  if (!is_one_of(year, {"11", "14", "17", "20"})) return advise_newer_compiler(record, match, clue);
+  return clue.name(Code::compiler_too_old, year == "20" ? "gcc < 10" : "gcc < 5",
+                   clue.diagnostic.message);
 }
 
 }  // namespace

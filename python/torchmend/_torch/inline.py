@@ -60,7 +60,7 @@ def _load_inline(
     )
     try:
         folders.prepare_early(session_for(module), os.path.abspath(directory))
-        private = tempfile.mkdtemp(prefix=".inline-", dir=os.path.abspath(directory))
+        private = tempfile.mkdtemp(prefix=".torchmend-", dir=os.path.abspath(directory))
     except OSError as error:
         raise explained(module, name, error) from None
     arguments["build_directory"] = private
