@@ -54,14 +54,14 @@ py::tuple load(Session& session, const py::dict& fields, py::handle console, py:
 py::dict build(Session& session, const py::dict& fields, py::handle console) {
   const auto request = request_from(fields);
   return to_python(without_gil([&] {
-    return build_in_place(request, session.machine, console_of(console), session.choices);
+    return build_in_place(request, session.machine, console_of(console), session.carryover);
   }));
 }
 
 py::dict check(Session& session, const py::dict& fields) {
   const auto request = request_from(fields);
   return to_python(
-      without_gil([&] { return check_only(request, session.machine, session.choices); }));
+      without_gil([&] { return check_only(request, session.machine, session.carryover); }));
 }
 
 py::dict explain_failure(Session& session, const py::dict& fields, const py::bytes& log) {
@@ -69,8 +69,9 @@ py::dict explain_failure(Session& session, const py::dict& fields, const py::byt
   const std::string text = log;
   return to_python(without_gil([&] {
     auto report = report_on_log(text, false);
-    for (auto& diagnostic : report.diagnostics)
+    for (auto& diagnostic : report.diagnostics) {
       inspect(session.machine, {}, std::nullopt, diagnostic);
+    }
     finish_report(request, session.machine, report);
     return report;
   }));
@@ -94,6 +95,13 @@ void bind_builds(py::class_<Session>& session) {
   session.def("load", &load)
       .def("build", &build)
       .def("check", &check)
+      .def("start_second_round",
+           [](Session& self) {
+             return self.carryover.lesson &&
+                    std::exchange(self.carryover.may_ask_for_second_round, false);
+           })
+      .def("give_up_second_round",
+           [](Session& self) { self.carryover = {{}, std::nullopt, false}; })
       .def("explain_failure", &explain_failure)
       .def("correct_cuda_home", &cuda_home_correction)
       .def("require_toolkit", &needed_toolkit)

@@ -47,13 +47,15 @@ Strings strings_of(py::handle items) {
 Context context_from(const py::dict& fields) {
   const Fields from(fields);
   Context context;
-  for (const auto& [name, value] : py::dict(from.get("environment")))
+  for (const auto& [name, value] : py::dict(from.get("environment"))) {
     context.environment[bytes_of(name)] = bytes_of(value);
+  }
   context.working_directory = from.bytes("working_directory");
   context.python = {from.bytes("python"), from.bytes("python_version"), from.bytes("prefix"),
                     from.bytes("python_include"), strings_of(from.items("import_paths"))};
   context.torch = {from.bytes("torch_root"), from.bytes("torch_version"),
-                   Version::parse(from.bytes("torch_cuda")), from.bytes("cuda_home")};
+                   Version::parse(from.bytes("torch_cuda")), from.bytes("cuda_home"),
+                   from.bytes("replaced_home")};
   context.gpu_script = from.bytes("gpu_script");
   context.ninja_folders = strings_of(from.items("ninja_folders"));
   return context;
@@ -119,10 +121,12 @@ Repair repair_from(const py::dict& fields) {
 Report report_from(const py::dict& fields) {
   const Fields from(fields);
   Report report{from.flag("ok")};
-  for (const auto item : from.items("diagnostics"))
+  for (const auto item : from.items("diagnostics")) {
     report.diagnostics.push_back(diagnostic_from(item.cast<py::dict>()));
-  for (const auto item : from.items("repairs"))
+  }
+  for (const auto item : from.items("repairs")) {
     report.repairs.push_back(repair_from(item.cast<py::dict>()));
+  }
   report.log_path = from.bytes("log_path");
   report.first_error = from.text("first_error");
   return report;

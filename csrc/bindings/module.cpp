@@ -28,6 +28,8 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
   module.attr("NO_TOOLKIT") = kNoToolkit;
   py::register_local_exception_translator(translate_file_error);
 
+  py::register_local_exception<LeftToTorch>(module, "LeftToTorch");
+
   module.def("open_memory_file", &open_memory_file);
   module.def("distinct_outputs", [](const py::list& outputs) {
     return paths_to_python(distinct_outputs(strings_of(outputs)));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bindings/bindings.hpp"
-#include "model/plan.hpp"
+#include "build/in_place.hpp"
 #include "sys/posix_system.hpp"
 #include "toolchain/machine.hpp"
 
@@ -14,7 +14,7 @@ struct Session {
 
   PosixSystem system;
   Machine machine;
-  ToolChoices choices;
+  Carryover carryover;
 };
 
 template <typename Work>

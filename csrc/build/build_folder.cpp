@@ -85,8 +85,9 @@ std::optional<Installed> install(Machine& machine, const Request& request,
     if (!make_pin(machine.store, entry, installed.pin)) return std::nullopt;
     prune_pins(system, installed.pin, file_name);
   }
-  if (!is_same_file(system, installed.pin, installed.file))
+  if (!is_same_file(system, installed.pin, installed.file)) {
     expose(system, installed, installed.repair.has_value());
+  }
   const auto ninja_file = path::join(request.directory, "build.ninja");
   if (system.read(ninja_file) != request.ninja_file) system.write(ninja_file, request.ninja_file);
   return installed;

@@ -2,7 +2,9 @@
 
 #include "model/ninja_file.hpp"
 #include "repair/rules.hpp"
+#include "toolchain/libraries.hpp"
 #include "util/format.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 namespace {
@@ -14,15 +16,17 @@ Strings awkward_paths(const Request& request, Machine& machine) {
     const auto is_special = [](char c) {
       return c > 0 && shell_quote(std::string(1, c)).size() > 1;
     };
-    if (contains(path, ":") || std::any_of(path.begin(), path.end(), is_special))
+    if (contains(path, ":") || std::any_of(path.begin(), path.end(), is_special)) {
       add_once(awkward, path);
+    }
   };
   // One that does not exist may hold escapes that the user meant for ninja.
   for (const auto& path : request.paths) {
     if (machine.system.exists(path)) consider(path);
   }
-  for (const auto& path : {context.torch.root, context.torch.cuda_home, context.python.include})
+  for (const auto& path : {context.torch.root, context.torch.cuda_home, context.python.include}) {
     consider(path);
+  }
   if (!request.is_jit) consider(request.directory);
   return awkward;
 }
@@ -61,6 +65,26 @@ void expand_words(Machine& machine, const Plan& plan, Step& step) {
   step.command = expanded;
 }
 
+// A CUDA_HOME without nvcc, such as a conda environment, may hold other things that the build uses.
+void keep_replaced_home(Machine& machine, Step& step) {
+  const auto& torch = machine.context.torch;
+  const auto old_include = path::join(torch.replaced_home, "include");
+  if (torch.replaced_home.empty() || old_include == "/usr/include" ||
+      !machine.system.is_directory(old_include)) {
+    return;
+  }
+  const int major = cuda_major_of_folder(machine, old_include);
+  if (major != 0 && torch.cuda && major != torch.cuda->major_part()) return;
+  for (const auto& option : step.options()) {
+    if (path::parent(option.value) != torch.cuda_home) continue;
+    if (option.name == "-isystem" || option.name == "-I") step.add({"-isystem", old_include});
+    if (option.name != "-L") continue;
+    for (const auto& folder : library_folders(machine.system, torch.replaced_home)) {
+      if (machine.system.is_directory(folder)) step.add({"-L" + folder});
+    }
+  }
+}
+
 bool chains_commands(const Step& step) {
   return std::any_of(step.command.begin(), step.command.end(), [](const Word& word) {
     return is_one_of(word.spelling, {"&&", "||", ";", "|"});
@@ -72,7 +96,9 @@ bool chains_commands(const Step& step) {
 Plan capture(Request& request, Machine& machine) {
   Plan plan{request.directory};
   plan.uses_ninja = request.commands.empty();
-  for (const auto& command : request.commands) plan.steps.push_back(step_from_command(command));
+  for (const auto& command : request.commands) {
+    keep_replaced_home(machine, plan.steps.emplace_back(step_from_command(command)));
+  }
   if (!plan.uses_ninja) return plan;
 
   const auto awkward = awkward_paths(request, machine);
@@ -83,11 +109,14 @@ Plan capture(Request& request, Machine& machine) {
   }
   for (auto& step : plan.steps) {
     expand_words(machine, plan, step);
-    if (step.command.empty() || chains_commands(step))
+    if (step.command.empty() || chains_commands(step)) {
       throw Unrecognised("a command that is no single program");
+    }
+    keep_replaced_home(machine, step);
   }
-  if (request.is_jit && plan.steps.back().kind != StepKind::link)
+  if (request.is_jit && plan.steps.back().kind != StepKind::link) {
     throw Unrecognised("a build with no link step");
+  }
   return plan;
 }
 
@@ -97,7 +126,7 @@ void follow_choices(Machine& machine, const ToolChoices& choices, Plan& plan) {
   }
   for (auto& step : plan.steps) {
     const auto& compiler = step.runs_nvcc() ? choices.nvcc_host : choices.compiler;
-    if (!compiler.empty() && !ends_with(step.source(), ".c")) put_compiler(step, compiler);
+    if (!compiler.empty()) put_compiler(step, compiler);
   }
   plan.choices = choices;
 }

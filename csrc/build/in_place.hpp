@@ -8,9 +8,16 @@
 
 namespace torchmend {
 
-// `choices` carries what repairs picked from one plan of an extension to the next.
+// setuptools hands over one extension in several plans. This goes from each to the next.
+struct Carryover {
+  ToolChoices choices;
+  // What only the linked file showed, and the compiles must mend. Set, it asks for a second round.
+  std::optional<Diagnostic> lesson;
+  bool may_ask_for_second_round = true;
+};
+
 Report build_in_place(Request request, Machine& machine, const Console& console,
-                      ToolChoices& choices);
-Report check_only(Request request, Machine& machine, ToolChoices& choices);
+                      Carryover& carryover);
+Report check_only(Request request, Machine& machine, Carryover& carryover);
 
 }  // namespace torchmend

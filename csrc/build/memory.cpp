@@ -61,8 +61,9 @@ Lessons Memory::recall() const {
     errors.erase(std::remove_if(errors.begin(), errors.end(), is_mended), errors.end());
     if (errors.empty() || !first_change(machine_.system, details, directory_).empty()) continue;
     Finding finding{errors.front()};
-    if (const auto step = leading_number(field(row, 1)))
+    if (const auto step = leading_number(field(row, 1))) {
       finding.step = static_cast<std::size_t>(*step);
+    }
     finding.proof = field(row, 2);
     lessons.push_back({finding, errors});
   }
@@ -74,8 +75,9 @@ void Memory::keep(const Lessons& lessons,
   Records rows;
   for (const auto& [finding, errors] : lessons) {
     Records details;
-    if (finding.step && needs_same_inputs(finding.diagnostic.code))
+    if (finding.step && needs_same_inputs(finding.diagnostic.code)) {
       details = inputs_of(*finding.step);
+    }
     for (const auto& error : errors) details.push_back(to_record(error));
     rows.push_back({"lesson", finding.step ? std::to_string(*finding.step) : "", finding.proof,
                     encode_records(details)});

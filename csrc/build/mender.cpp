@@ -34,8 +34,9 @@ bool Mender::try_repair(Lesson& lesson, bool was_run) {
       return other.description == remedy->repair.description;
     };
     if (std::none_of(offered_.begin(), offered_.end(), is_same)) offered_.push_back(remedy->repair);
-    if (remedy->repair.grade == Grade::safe)
+    if (remedy->repair.grade == Grade::safe) {
       lesson.finding.diagnostic.help = remedy->repair.permanent_fix;
+    }
     return false;
   }
   remedy->repair.outcome = Outcome::applied;
@@ -75,8 +76,9 @@ Lessons Mender::read_failures(const Attempt& attempt) {
       inspect(machine_, plan_, failure.step, diagnostic);
       errors.push_back(std::move(diagnostic));
     }
-    if (errors.empty())
+    if (errors.empty()) {
       errors.push_back({Code::unknown, "the output shows no cause that torchmend knows"});
+    }
     failures.push_back({{errors.front(), failure.step, failure.is_final}, errors});
   }
   return failures;
@@ -123,8 +125,9 @@ void Mender::blame_repairs(Lessons& failures) {
                               (earlier.repair.code == Code::half_operators_disabled
                                    ? last.step == earlier.lesson.finding.step
                                    : is_tools_own_trouble(machine_, last.diagnostic));
-    if (is_its_doing || same_cause(earlier.lesson.finding, last))
+    if (is_its_doing || same_cause(earlier.lesson.finding, last)) {
       earlier.repair.outcome = Outcome::failed;
+    }
     if (!is_its_doing || original) continue;
     original = earlier.lesson;
     original->finding.diagnostic.notes.push_back(formatted(
@@ -170,8 +173,9 @@ Report Mender::build(const std::function<Attempt(const Plan&)>& execute, const L
     for (const auto& failure : attempt.failures) {
       if (failure.step != failed_step || failures.size() != count) continue;
       failed.failed_at_load = failure.at_load;
-      if (auto line = first_error_line(failure.text); !line.empty())
+      if (auto line = first_error_line(failure.text); !line.empty()) {
         failed.first_error = std::move(line);
+      }
     }
     return failed;
   }
@@ -216,8 +220,9 @@ Report Mender::report(const Lessons& failures, bool ok) const {
   }
   for (const auto severity : {Severity::error, Severity::warning}) {
     for (const auto& finding : open_) {
-      if (finding.diagnostic.severity == severity && (!ok || !finding.is_error()))
+      if (finding.diagnostic.severity == severity && (!ok || !finding.is_error())) {
         add(finding.diagnostic);
+      }
     }
   }
   for (const auto& each : mended_) {

@@ -56,6 +56,7 @@ void save_log(const Request& request, Machine& machine, Report& report) {
                                  formatted("{}-{}.log", path::plain_name(request.name), tag));
     machine.system.write(file, report.log);
     report.log_path = file;
+    machine.store.bytes_added += static_cast<std::int64_t>(report.log.size());
   } catch (const FileError&) {
     return;  // the exception still carries the log
   }

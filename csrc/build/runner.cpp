@@ -86,6 +86,11 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
                         [&](std::string_view chunk) { progress.hear(chunk); }};
   if (plan.own_temporary_folder) invocation.environment["TMPDIR"] = scratch.path();
 
+  if (const int threads = spare_threads(machine, plan, steps); threads > 1) {
+    // Not on the command line, where a changing number would make ninja and ccache build again.
+    invocation.environment["NVCC_APPEND_FLAGS"] += formatted(" --threads {}", threads);
+  }
+
   if (!plan.uses_ninja) {
     Attempt attempt;
     for (const auto index : chosen) {
@@ -111,8 +116,9 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   if (exit.status == 128 + 9) exit.output += "Killed\n";
   auto attempt = read_ninja_output(std::move(exit.output), plan);
   if (exit.status == 0) attempt.failures.clear();
-  if (exit.status != 0 && attempt.failures.empty())
+  if (exit.status != 0 && attempt.failures.empty()) {
     attempt.failures.push_back({std::nullopt, attempt.log});
+  }
   return attempt;
 }
 

@@ -1,25 +1,19 @@
 #include "build/workshop.hpp"
 
+#include <set>
+
 #include "build/build_folder.hpp"
 #include "build/compiler_cache.hpp"
+#include "build/dependencies.hpp"
 #include "cache/inputs.hpp"
 #include "cache/keys.hpp"
-#include "util/format.hpp"
+
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
 constexpr int kMostRestarts = 3;
-
-// Full dependencies, in the short spelling that compiler caches understand.
-void ask_for_dependencies(Step& step, const std::string& depfile) {
-  step.remove({"-MD", "-MMD", "-MF", "--generate-dependencies-with-compile"});
-  const auto after_program = static_cast<std::ptrdiff_t>(program_index(step.command) + 1);
-  const auto words = literals({"-MD", "-MF", depfile});
-  step.command.insert(step.command.begin() + after_program, words.begin(), words.end());
-  step.depfile = depfile;
-}
 
 // Tells whether a folder has been deleted, even if it has been made again since.
 class Marker {
@@ -52,9 +46,8 @@ Plan Workshop::relocated(Plan plan) {
   outputs = distinct_outputs(outputs);
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
     plan.rename_output(i, outputs[i]);
-    if (!plan.steps[i].compiles()) continue;
-    ask_for_dependencies(plan.steps[i], outputs[i] + ".d");
-    use_remote_compiler_cache(machine_, plan.steps[i]);
+    ask_for_dependencies(machine_, plan.steps[i]);
+    if (plan.steps[i].compiles()) use_remote_compiler_cache(machine_, plan.steps[i]);
   }
   return plan;
 }
@@ -72,10 +65,10 @@ void Workshop::harvest(const Plan& plan, std::size_t index, const std::string& k
                        Nanoseconds started) {
   auto& system = machine_.system;
   const auto& step = plan.steps[index];
-  const auto depfile = step.compiles() ? system.read(step.depfile) : "";
+
   auto& rows = inputs_[index];
-  rows = step.compiles() ? compile_inputs(machine_, plan, step, read_depfile(depfile.value_or("")))
-                         : link_inputs(machine_, plan, step);
+  rows = (step.compiles() ? compile_inputs : link_inputs)(machine_, plan, step,
+                                                          dependencies_of(system, step));
   // The digests were taken after the compiler read the files, so they count only if no file has
   // been touched since it started. A known signature decides; else the clock, which may be off.
   bool is_trusted = true;
@@ -92,10 +85,10 @@ void Workshop::harvest(const Plan& plan, std::size_t index, const std::string& k
     restless_ = file;
     is_trusted = false;
   }
-  if (!depfile)
-    throw Unrecognised(formatted("a compiler that lists no dependencies ({})", step.program()));
-  if (is_trusted && step.compiles())
+
+  if (is_trusted && step.compiles()) {
     publish(machine_.store, "objects", key, stage(system, scratch_, step.output, rows));
+  }
 }
 
 Attempt Workshop::make_once(const Plan& plan) {
@@ -121,8 +114,9 @@ Attempt Workshop::make_once(const Plan& plan) {
   }
   const auto started = system.wall_clock();
   auto attempt = runner_.run(work, chosen, scratch_);
-  for (const auto index : attempt.failures.empty() ? chosen : attempt.finished)
+  for (const auto index : attempt.failures.empty() ? chosen : attempt.finished) {
     harvest(work, index, keys[index], started);
+  }
   result_ = work.steps.back().output;
   return attempt;
 }
@@ -134,8 +128,9 @@ Attempt Workshop::make(const Plan& plan) {
     auto attempt = make_once(plan);
     attempt.log = log += attempt.log;
     const bool lost_folder = !attempt.failures.empty() && marker.has_gone();
-    if (lost_folder ? ++lost > kMostLostFolders : restless_.empty() || ++restarts > kMostRestarts)
+    if (lost_folder ? ++lost > kMostLostFolders : restless_.empty() || ++restarts > kMostRestarts) {
       return attempt;
+    }
   }
 }
 
@@ -146,8 +141,11 @@ Records Workshop::inputs_of(const Plan& plan, std::size_t step) const {
 
 Entry Workshop::stage_result(const Records& extra_rows) {
   Records rows;
+  std::set<Record> seen;
   for (const auto& [step, inputs] : inputs_) {
-    for (const auto& row : inputs) add_once(rows, row);
+    for (const auto& row : inputs) {
+      if (seen.insert(row).second) rows.push_back(row);
+    }
   }
   append(rows, extra_rows);
   return stage(machine_.system, scratch_, result_, rows);

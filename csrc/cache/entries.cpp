@@ -26,8 +26,9 @@ std::optional<Records> unsealed(System& system, const std::string& text) {
 Strings newest_first(System& system, const Strings& folders) {
   if (folders.size() < 2) return folders;
   std::vector<std::pair<Nanoseconds, std::string>> dated;
-  for (const auto& folder : folders)
+  for (const auto& folder : folders) {
     dated.emplace_back(-system.stat(folder).value_or(FileInfo{}).modified, folder);
+  }
   std::sort(dated.begin(), dated.end());
   Strings sorted;
   for (auto& each : dated) sorted.push_back(std::move(each.second));
@@ -107,7 +108,10 @@ std::string publish(Store& store, const std::string& shelf, const std::string& k
   try {
     auto folder =
         path::join(store.folder(shelf + "/" + key), store.system.digest(encode_records(essence)));
-    store.system.create(path::join(staged.folder, "entry"), sealed(store.system, staged.rows));
+    const auto description = sealed(store.system, staged.rows);
+    store.system.create(path::join(staged.folder, "entry"), description);
+    store.bytes_added +=
+        static_cast<std::int64_t>(description.size()) + number_field(staged.rows.front(), 2);
     store.system.rename(staged.folder, folder);
     return folder;
   } catch (const FileError&) {

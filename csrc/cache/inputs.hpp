@@ -7,9 +7,9 @@
 
 namespace torchmend {
 
-// `read` is what the compiler's dependency file lists. Headers of torch, Python, CUDA and the
-// standard library are left to those packages' identities: torch's alone are over 5,000.
+// `read` is what the tool's dependency file lists. Headers of torch, Python and the standard
+// library are left to those packages' identities: torch's alone are over 5,000.
 Records compile_inputs(Machine& machine, const Plan& plan, const Step& step, const Strings& read);
-Records link_inputs(Machine& machine, const Plan& plan, const Step& step);
+Records link_inputs(Machine& machine, const Plan& plan, const Step& step, const Strings& read);
 
 }  // namespace torchmend

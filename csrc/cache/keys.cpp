@@ -37,8 +37,9 @@ std::string processor_features(System& system) {
 std::string essential_command(Step step) {
   step.remove({"-t", "-o", "-MF", "-MD", "-MMD", "--generate-dependencies-with-compile"});
   auto& words = step.command;
-  if (program_index(words) > 0 && ends_with(words.front().text, "ccache"))
+  if (program_index(words) > 0 && ends_with(words.front().text, "ccache")) {
     words.erase(words.begin());
+  }
   return render(words);
 }
 

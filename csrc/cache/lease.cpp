@@ -1,5 +1,7 @@
 #include "cache/lease.hpp"
 
+#include <utility>
+
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -20,6 +22,14 @@ bool is_known_dead(System& system, const Record& owner) {
   if (field(owner, 3) != process_space(system) || !system.exists("/proc/self/stat")) return false;
   const auto status = system.read(formatted("/proc/{}/stat", field(owner, 2)));
   return !status || contains(*status, ") Z ");
+}
+
+void try_append(System& system, const std::string& file, std::string_view mark) {
+  try {
+    system.append(file, mark);
+  } catch (const FileError&) {
+    return;  // the waiters will take the silence for death, which is safe
+  }
 }
 
 }  // namespace
@@ -52,6 +62,10 @@ bool Lease::acquire_or_wait(const std::function<void(const LeaseOwner&)>& on_wai
   return false;
 }
 
+void Lease::announce_result() {
+  if (heart_.joinable()) try_append(store_.system, file(generation_), "!");
+}
+
 bool Lease::try_acquire() {
   auto& system = store_.system;
   // Once the silent ones are cleared away, newcomers start from 0 again.
@@ -66,11 +80,7 @@ bool Lease::try_acquire() {
   heart_ = std::thread([this, mine] {
     std::unique_lock lock(mutex_);
     while (!wake_.wait_for(lock, kHeartbeat, [this] { return is_ending_; })) {
-      try {
-        store_.system.append(mine, ".");
-      } catch (const FileError&) {
-        continue;  // the waiters will take the silence for death, which is safe
-      }
+      try_append(store_.system, mine, ".");
     }
   });
   return true;
@@ -92,6 +102,10 @@ void Lease::wait(const std::function<void(const LeaseOwner&)>& on_wait) {
     last_seen = text.value_or("");
     heard = system.steady_clock();
     const auto owner = split(last_seen, "\n");
+    if (const auto announced = last_seen.substr(0, last_seen.rfind('!') + 1);
+        !announced.empty() && announced != std::exchange(last_announcement_, announced)) {
+      return;
+    }
     if (owner.size() < 4 || owner[0] == token) continue;
     if (!token.empty()) return;  // the first owner is done, and another took over at once
     if (is_known_dead(system, owner) || system.exists(file(generation_ + 1))) break;

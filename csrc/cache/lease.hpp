@@ -30,9 +30,11 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
-  // True if this process is to build. Otherwise it returns once the owner has finished or has
-  // gone quiet; look for the result, then call again. `on_wait` hears of each owner once.
+  // True if this process is to build. Otherwise it returns once the owner has a result, has
+  // finished or has gone quiet; look for the result, then call again.
   bool acquire_or_wait(const std::function<void(const LeaseOwner&)>& on_wait);
+  // Wakes the waiters to look for a result, while the lease is kept.
+  void announce_result();
   const std::string& token() const { return token_; }
 
  private:
@@ -45,6 +47,7 @@ class Lease {
   std::string base_;
   std::string token_;
   int generation_ = 0;
+  std::string last_announcement_;
   std::thread heart_;
   std::mutex mutex_;
   std::condition_variable wake_;

@@ -45,6 +45,11 @@ Record installed_row(System& system, const std::string& directory, const std::st
   return {"installed", file, system.identity(path::join(directory, file))};
 }
 
+Record dated_row(System& system, const std::string& directory, const std::string& file) {
+  const auto info = system.stat(path::join(directory, file)).value_or(FileInfo{});
+  return {"dated", file, formatted("{} {}", info.size, info.modified)};
+}
+
 std::string first_change(System& system, const Records& rows, const std::string& directory) {
   for (const auto& row : rows) {
     const auto kind = field(row, 0);
@@ -52,13 +57,19 @@ std::string first_change(System& system, const Records& rows, const std::string&
     if (kind == "file") {
       const bool is_untouched =
           !field(row, 3).empty() && field(row, 3) == signature_of(system, where);
-      if (!is_untouched && field(row, 2) != content_digest(system, where))
+      if (!is_untouched && field(row, 2) != content_digest(system, where)) {
         return where + " changed";
+      }
     } else if (kind == "installed") {
       if (field(row, 2) != system.identity(where)) return where + " changed";
+    } else if (kind == "dated") {
+      if (row != dated_row(system, directory, field(row, 1))) return where + " changed";
+    } else if (kind == "resolves") {
+      if (field(row, 2) != system.real_path(where)) return where + " leads elsewhere";
     } else if (kind == "absent") {
-      if (const auto file = first_present(system, where, row); !file.empty())
+      if (const auto file = first_present(system, where, row); !file.empty()) {
         return file + " is new";
+      }
     }
   }
   return "";

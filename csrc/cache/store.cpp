@@ -4,7 +4,6 @@
 
 #include "util/format.hpp"
 #include "util/path.hpp"
-#include "util/shell.hpp"
 
 namespace torchmend {
 namespace {
@@ -50,10 +49,9 @@ Store::Store(System& operating_system, const Context& context, const Settings& u
   if (!is_trusted(configured())) {
     relocations_.push_back(
         {Code::permission_denied, Grade::safe,
-         formatted("other users can write to the cache {}", configured()),
+         formatted("another user owns, or can write to, the cache {}", configured()),
          "used a private cache instead",
-         formatted("chmod go-w {}, or set TORCHMEND_CACHE_SHARED=1 to trust them",
-                   shell_quote(configured())),
+         "set TORCHMEND_CACHE_SHARED=1 to trust them, or use a folder that only you can write",
          Outcome::applied});
   }
 }
@@ -77,8 +75,12 @@ const std::string& Store::writable_root() {
       // nvcc hands its output path to a shell, inside double quotes.
       if (contains_any(root, {"$", "\"", "`", "\\", "|", ":"})) throw FileError(EINVAL, candidate);
       const bool is_shared = settings.trust_shared_cache && candidate == configured();
+      // A folder that was asked for may be filled ahead for other users, as in a Docker image.
+      const bool may_be_read =
+          !settings.cache_directory.empty() && candidate == configured() &&
+          contains(system.read("/proc/self/status").value_or(""), "Umask:\t0022");
       system.make_directories(path::parent(candidate), 0755);
-      system.make_directories(root, is_shared ? 0777 : 0700);
+      system.make_directories(root, is_shared ? 0777 : may_be_read ? 0755 : 0700);
       if (!system.allows(root, Access::write) || !is_trusted(candidate)) {
         throw FileError(EACCES, candidate);
       }
@@ -120,7 +122,9 @@ std::optional<Records> Store::recall(const std::string& shelf, const std::string
 
 void Store::remember(const std::string& shelf, const std::string& key, const Records& records) {
   try {
-    system.write(path::join(folder(shelf), key), encode_records(records));
+    const auto text = encode_records(records);
+    system.write(path::join(folder(shelf), key), text);
+    bytes_added += static_cast<std::int64_t>(text.size());
   } catch (const FileError&) {
     return;
   }

@@ -40,6 +40,7 @@ class Store {
 
   System& system;
   const Settings settings;
+  std::int64_t bytes_added = 0;  // since the last upkeep
 
  private:
   const std::string& writable_root();

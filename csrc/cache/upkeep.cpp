@@ -1,6 +1,9 @@
 #include "cache/upkeep.hpp"
 
+#include <utility>
+
 #include "cache/entries.hpp"
+#include "util/format.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -64,6 +67,18 @@ std::vector<Item> list_items(Store& store) {
   return items;
 }
 
+std::string tally_file(Store& store) {
+  return path::join(store.folder(""), "tally");
+}
+
+void restart_tally(Store& store, std::int64_t size) {
+  try {
+    store.system.write(tally_file(store), formatted("{}\n{}\n", store.system.wall_clock(), size));
+  } catch (const FileError&) {
+    return;  // the next build walks again
+  }
+}
+
 bool is_work(const Item& item) {
   return std::string_view(item.shelf->name) == "work";
 }
@@ -103,7 +118,28 @@ std::int64_t evict(Store& store, std::int64_t limit) {
     freed += item.bytes;
     total -= is_work(item) ? 0 : item.bytes;
   }
+  restart_tally(store, total);
   return freed;
+}
+
+void keep_under_cap(Store& store) {
+  auto& system = store.system;
+  Strings tally;  // the time of the last walk, the size then, and each addition since
+  try {
+    system.append(tally_file(store), formatted("{}\n", std::exchange(store.bytes_added, 0)));
+    tally = split(system.read(tally_file(store)).value_or(""), "\n");
+  } catch (const FileError&) {
+    tally.clear();
+  }
+  const auto cap = store.settings.cache_size;
+  std::int64_t size = 0;
+  for (std::size_t i = 1; i < tally.size() && size <= cap; ++i) {
+    size += std::min(number_field(tally, i), cap + 1);
+  }
+  // A little extra goes, or every later build would have to walk.
+  if (size > cap || system.wall_clock() - number_field(tally, 0) > 24 * kHour) {
+    evict(store, size > cap ? cap - cap / 20 : cap);
+  }
 }
 
 }  // namespace torchmend

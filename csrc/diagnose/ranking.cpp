@@ -60,8 +60,9 @@ bool Ranking::has_room_for(const Diagnostic& diagnostic) const {
 
 void Ranking::add(Clue clue, std::size_t step) {
   const Diagnostic& diagnostic = clue.diagnostic;
-  if (unfit_step_ == step && diagnostic.line > 0 && owner_of(diagnostic.file) != Owner::user)
+  if (unfit_step_ == step && diagnostic.line > 0 && owner_of(diagnostic.file) != Owner::user) {
     return;
+  }
   if (makes_headers_unreadable(diagnostic.code) && diagnostic.severity == Severity::error) {
     unfit_step_ = step;
   }

@@ -35,13 +35,15 @@ Sighting look_up(Machine& machine, const std::string& symbol) {
   const auto wanted = qualified_part(symbol);
   for (const auto& file :
        machine.system.children(path::join(machine.context.torch.root, "lib"), "lib")) {
-    if (!starts_with_any(path::name(file), {"libtorch", "libc10"}) || !ends_with(file, ".so"))
+    if (!starts_with_any(path::name(file), {"libtorch", "libc10"}) || !ends_with(file, ".so")) {
       continue;
+    }
     for (const auto& each :
          read_elf(machine.system, file, Symbols::read).value_or(ElfLibrary{}).exports) {
       if (each == symbol) sighting.exact_in = path::stem(file).substr(3);
-      if (starts_with(each, "_ZN3c10") && has_new_strings(each))
+      if (starts_with(each, "_ZN3c10") && has_new_strings(each)) {
         sighting.torch_has_new_strings = true;
+      }
       if (!contains(each, wanted) || qualified_part(each) != wanted) continue;
       sighting.has_namesake = true;
       sighting.namesake_has_other_strings |=
@@ -59,8 +61,9 @@ std::string cuda_library_of(std::string_view symbol) {
                                       "cusolver", "cudnn", "nccl", "nvrtc"}) {
     if (starts_with(symbol, name)) return std::string(name);
   }
-  if (starts_with_any(symbol, {"cuda", "__cuda"}) && !contains(symbol.substr(2), "_"))
+  if (starts_with_any(symbol, {"cuda", "__cuda"}) && !contains(symbol.substr(2), "_")) {
     return "cudart";
+  }
   const bool is_driver_call =
       starts_with(symbol, "cu") && symbol.size() > 2 && symbol[2] >= 'A' && symbol[2] <= 'Z';
   return is_driver_call ? "cuda" : "";

@@ -81,8 +81,9 @@ std::optional<Target> parse_target(std::string_view text) {
   }
   if (contains(text, ".") && after(text, ".").size() != 1) return std::nullopt;
   const auto digits = replace_all(text, ".", "");
-  if (digits.size() > 3 || !std::all_of(digits.begin(), digits.end(), is_digit))
+  if (digits.size() > 3 || !std::all_of(digits.begin(), digits.end(), is_digit)) {
     return std::nullopt;
+  }
   target.number = static_cast<int>(leading_number(digits).value_or(0));
   if (target.number < 20) return std::nullopt;
   return target;

@@ -16,7 +16,8 @@ struct TorchInstall {
   std::string root;  // the folder of the torch package; "" if there is none
   std::string version;
   std::optional<Version> cuda;
-  std::string cuda_home;  // cpp_extension's attribute; "" for None
+  std::string cuda_home;      // cpp_extension's attribute; "" for None
+  std::string replaced_home;  // what it was before torchmend corrected it
 };
 
 struct PythonInstall {

@@ -80,8 +80,9 @@ std::optional<Option> match(const Row& row, const Command& command, std::size_t 
   for (const auto name : {row.name, row.long_name}) {
     if (name.empty() || !starts_with(word, name)) continue;
     const auto rest = word.substr(name.size());
-    if (rest.empty())
+    if (rest.empty()) {
       return at + 1 < command.size() ? found(command[at + 1].text, 2) : found("", 1);
+    }
     if (rest.front() == '=') return found(rest.substr(1), 1);
     const bool is_count = name == "-t" && is_digit(rest.front());
     if (is_count || (name == row.name && (row.traits & glued) != 0)) return found(rest, 1);

@@ -45,8 +45,9 @@ void Plan::rename_output(std::size_t step, const std::string& output) {
   }
   steps[step].rename_file(old_output, output);
   for (auto& reader : steps) {
-    if (!reader.compiles() && has(reader.inputs, old_output))
+    if (!reader.compiles() && has(reader.inputs, old_output)) {
       reader.rename_file(old_output, output);
+    }
   }
 }
 

@@ -47,4 +47,10 @@ class Unrecognised : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A build that is known to be right only when torch runs it itself.
+class LeftToTorch : public Unrecognised {
+ public:
+  using Unrecognised::Unrecognised;
+};
+
 }  // namespace torchmend

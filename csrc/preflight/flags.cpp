@@ -17,8 +17,9 @@ Exit try_flags(Machine& machine, const Step& step) {
                                 "-include", "--generate-dependencies-with-compile"})) {
       continue;
     }
-    for (std::size_t i = 0; i < option.words; ++i)
+    for (std::size_t i = 0; i < option.words; ++i) {
       probe.argv.push_back(step.command[option.at + i].text);
+    }
   }
   append(probe.argv, step.runs_nvcc() ? Strings{"--dryrun", "-c"} : Strings{"-E"});
   append(probe.argv, {probe.file_name, "-o", "probe.out"});
@@ -34,8 +35,9 @@ void check_flags(const Checkup& checkup, Findings& findings) {
     auto finding = proven_by(try_flags(checkup.machine, steps[i]), i, codes);
     // A compiler or architecture that is already known to be wrong explains the refusal better.
     const auto explains = [&](const Finding& other) { return other.step == i && other.is_error(); };
-    if (finding && std::none_of(findings.begin(), findings.end(), explains))
+    if (finding && std::none_of(findings.begin(), findings.end(), explains)) {
       findings.push_back(*finding);
+    }
   }
 }
 

@@ -61,8 +61,9 @@ void check_torch_demands(const Checkup& checkup, std::size_t index, const std::s
                          Findings& findings) {
   auto& machine = checkup.machine;
   const auto& step = checkup.plan.steps[index];
-  if (!surely_includes_torch(machine.system, path::join(checkup.plan.directory, step.source())))
+  if (!surely_includes_torch(machine.system, path::join(checkup.plan.directory, step.source()))) {
     return;
+  }
   const auto standard = last_value(step.options(), "-std").value_or("");
   const int least = least_torch_standard(machine);
   if (standard_year(standard) != 0 && standard_year(standard) < least) {

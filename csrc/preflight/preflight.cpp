@@ -20,8 +20,9 @@ Findings preflight(const Checkup& checkup) {
       return other.diagnostic.code == finding.diagnostic.code &&
              other.diagnostic.subject == finding.diagnostic.subject;
     };
-    if (std::none_of(distinct.begin(), distinct.end(), repeats))
+    if (std::none_of(distinct.begin(), distinct.end(), repeats)) {
       distinct.push_back(std::move(finding));
+    }
   }
   return distinct;
 }

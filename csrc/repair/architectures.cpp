@@ -29,8 +29,9 @@ Targets wanted_targets(const Case& problem, const Step& step, Plan& plan) {
   const auto list = lowercase(trim(machine.context.variable("TORCH_CUDA_ARCH_LIST")));
   if (list == "all") {
     Targets all;
-    for (const int number : supported_architectures(machine, step.program()))
+    for (const int number : supported_architectures(machine, step.program())) {
       all.push_back({number, "", false});
+    }
     return all;
   }
   if (!is_one_of(list, {"", "native", "auto"})) return parse_target_list(list).value_or(Targets{});

@@ -7,17 +7,28 @@
 namespace torchmend {
 namespace {
 
+std::string c_compiler_beside(const std::string& compiler) {
+  const auto name =
+      replace_all(replace_all(path::name(compiler), "clang++", "clang"), "g++", "gcc");
+  return path::join(path::parent(compiler), replace_all(name, "c++", "cc"));
+}
+
+// A C++ driver would compile a .c file as C++.
+bool compiles_as_c(const Step& step) {
+  return step.compiles() && ends_with(step.source(), ".c") &&
+         !contains(path::name(step.program()), "++");
+}
+
 // nvcc's host compiler comes from CC, unless the project passes a -ccbin of its own.
 std::string lasting_choice(Machine& machine, const Step& step, const std::string& compiler) {
-  if (!step.runs_nvcc()) return "export CXX=" + shell_quote(compiler);
-  const auto own = last_value(step.options(), "-ccbin");
   const auto cc = machine.context.variable("CC");
+  const bool came_from_cc = step.runs_nvcc() || compiles_as_c(step) || step.program() == cc;
+  if (!came_from_cc) return "export CXX=" + shell_quote(compiler);
+  const auto own = last_value(step.options(), "-ccbin");
   if (own && !starts_with(cc, *own) && !starts_with(*own, "-")) {
     return "change the -ccbin flag to " + shell_quote(compiler);
   }
-  const auto name =
-      replace_all(replace_all(path::name(compiler), "clang++", "clang"), "g++", "gcc");
-  const auto c_compiler = path::join(path::parent(compiler), name);
+  const auto c_compiler = c_compiler_beside(compiler);
   return "export CC=" + shell_quote(machine.system.is_program(c_compiler) ? c_compiler : compiler);
 }
 
@@ -54,7 +65,7 @@ std::optional<Repair> swap(const Case& problem, Plan& plan, const Step& example,
   plan.relies_on.push_back(compiler);
   Repair repair;
   repair.description =
-      formatted(example.runs_nvcc() ? "gave nvcc {} with -ccbin" : "compiled C++ with {}",
+      formatted(example.runs_nvcc() ? "gave nvcc {} with -ccbin" : "compiled with {}",
                 choice.compiler->label());
   repair.permanent_fix = lasting_choice(machine, example, compiler);
   return repair;
@@ -63,7 +74,9 @@ std::optional<Repair> swap(const Case& problem, Plan& plan, const Step& example,
 }  // namespace
 
 void put_compiler(Step& step, const std::string& compiler) {
-  if (!step.runs_nvcc()) return step.set_program(compiler);
+  if (!step.runs_nvcc()) {
+    return step.set_program(compiles_as_c(step) ? c_compiler_beside(compiler) : compiler);
+  }
   step.remove({"-ccbin"});
   step.add({"-ccbin", compiler});
 }

@@ -13,7 +13,9 @@ std::optional<CudaHomeCorrection> correct_cuda_home(Machine& machine) {
   if (!torch.cuda_home.empty()) {
     const auto current = inspect_toolkit(machine, torch.cuda_home);
     const auto reason = misfit(current, torch);
-    if (reason.empty()) return std::nullopt;
+    const bool needs_no_nvcc =
+        !current.include.empty() && !machine.context.variable("PYTORCH_NVCC").empty();
+    if (reason.empty() || needs_no_nvcc) return std::nullopt;
     if (current.problem.empty()) repair.code = Code::toolkit_mismatch;
     repair.cause = formatted("CUDA_HOME ({}) is unusable: {}", current.label(), reason);
   }

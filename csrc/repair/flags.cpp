@@ -93,8 +93,9 @@ MaybeRemedy route_flags(const Case& problem) {
     step.command =
         edited(step.command, Dialect::nvcc, [&](const Option& option) -> std::optional<Strings> {
           if (from_nvcc ? !belongs_to_host(problem.machine, original, option)
-                        : !is_nvcc_only(option))
+                        : !is_nvcc_only(option)) {
             return std::nullopt;
+          }
           add_once(moved, option.name);
           return from_nvcc ? Strings{"-Xcompiler", option.name} : Strings{};
         });

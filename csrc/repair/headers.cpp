@@ -60,7 +60,7 @@ MaybeRemedy add_cuda_headers(const Case& problem) {
     plan.relies_on.push_back(path::join(folder, header));
     if (!toolkit.include.empty()) plan.relies_on.push_back(toolkit.include);
     return remedy_for(problem, plan, "added the headers in " + folder,
-                      formatted("export CPLUS_INCLUDE_PATH={}", shell_quote(folder)));
+                      prepending("CPLUS_INCLUDE_PATH", folder));
   }
   diagnostic.notes.emplace_back(
       "looked in the CUDA toolkits, the Python environment and pip's nvidia packages");
@@ -91,8 +91,9 @@ MaybeRemedy advise_on_submodule(const Case& problem) {
       return path::is_under(folder, module) ||
              path::is_under(path::join(folder, problem.diagnostic().subject), module);
     };
-    if (!system.list(module).empty() || std::none_of(wanted.begin(), wanted.end(), is_needed))
+    if (!system.list(module).empty() || std::none_of(wanted.begin(), wanted.end(), is_needed)) {
       continue;
+    }
     problem.diagnostic().notes.push_back(formatted("the git submodule {} is empty", module));
     problem.diagnostic().help = formatted(
         "fetch it: cd {} && git submodule update --init --recursive", shell_quote(project));

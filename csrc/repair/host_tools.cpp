@@ -1,6 +1,6 @@
 #include "repair/rules.hpp"
 #include "toolchain/advice.hpp"
-#include "util/format.hpp"
+
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -10,8 +10,9 @@ MaybeRemedy use_installed_ninja(const Case& problem) {
   const auto& python = machine.context.python;
   Strings places = machine.context.ninja_folders;
   places.push_back(path::parent(python.executable));
-  for (const auto& prefix : machine.environment_prefixes())
+  for (const auto& prefix : machine.environment_prefixes()) {
     places.push_back(path::join(prefix, "bin"));
+  }
   append(places, {path::join(machine.context.variable("HOME"), ".local/bin"), "/usr/bin"});
   for (const auto& place : places) {
     for (const auto* name : {"ninja", "ninja-build"}) {
@@ -19,8 +20,7 @@ MaybeRemedy use_installed_ninja(const Case& problem) {
       if (ninja == problem.plan.ninja || machine.ask({{ninja, "--version"}}).status != 0) continue;
       auto plan = problem.plan;
       plan.ninja = ninja;
-      return remedy_for(problem, plan, "used " + ninja,
-                        formatted("export PATH={}:\"$PATH\"", shell_quote(place)));
+      return remedy_for(problem, plan, "used " + ninja, prepending("PATH", place));
     }
   }
   problem.diagnostic().help = advise_python_package(machine, "ninja");

@@ -27,8 +27,9 @@ void give_nvcc_aliases(Machine& machine, Step& step) {
   step.edit([&](const Option& option) -> std::optional<Strings> {
     if (!trips_nvcc(machine.system, option)) return std::nullopt;
     if (option.value == source && step.compiles()) return Strings{stand_in_source(machine, source)};
-    if (is_one_of(option.name, {"-I", "-isystem"}))
+    if (is_one_of(option.name, {"-I", "-isystem"})) {
       return respelled(option, alias_of(machine, option.value));
+    }
     return respelled(option, path::join(alias_of(machine, path::parent(option.value)),
                                         path::name(option.value)));
   });

@@ -40,8 +40,9 @@ std::string make_loadable(const Case& problem, Plan& plan, Step& link, const Lib
     link.add({"-Xlinker", "-rpath", "-Xlinker", folder});
     return "recorded its folder in the rpath";
   }
-  if (!problem.request.is_jit || problem.request.is_executable || has(plan.preload, library.path))
+  if (!problem.request.is_jit || problem.request.is_executable || has(plan.preload, library.path)) {
     return "";
+  }
   plan.preload.push_back(library.path);
   return "loaded it ahead of the extension";
 }
@@ -77,6 +78,18 @@ std::optional<Library> pick_library(const Case& problem, const std::string& name
     diagnostic.help = advise_library(machine, bare);
   }
   return std::nullopt;
+}
+
+std::string lasting_link(const Library& library, const std::string& name,
+                         const std::string& wanted_file, bool needs_rpath) {
+  const auto folder = path::parent(library.path);
+  if (path::name(library.path) == wanted_file) {
+    return prepending("LIBRARY_PATH", folder) +
+           (needs_rpath ? "; " + prepending("LD_RUN_PATH", folder) : "");
+  }
+  return formatted("install the library's development package, or replace -l{} by {}{}", name,
+                   shell_quote(library.path),
+                   needs_rpath ? " -Wl,-rpath," + shell_quote(folder) : "");
 }
 
 Step* link_step(Plan& plan) {
@@ -121,15 +134,9 @@ MaybeRemedy expose_library(const Case& problem) {
   }
   plan.relies_on.push_back(library->path);
   const auto loading = make_loadable(problem, plan, *link, *library);
-  const auto folder = shell_quote(path::parent(library->path));
   const auto fix = diagnostic.code == Code::library_corrupt
                        ? "reinstall the package that the damaged file belongs to"
-                   : path::name(library->path) == file_name
-                       ? formatted("export LIBRARY_PATH={}", folder)
-                       : formatted(
-                             "link with -L{} -l:{} in place of -l{}, or install the library's "
-                             "development package",
-                             folder, path::name(library->path), *name);
+                       : lasting_link(*library, *name, file_name, !loading.empty());
   const bool mixes_cuda = is_cuda_library(diagnostic.subject) && torch.cuda &&
                           library->cuda_major != 0 &&
                           library->cuda_major != torch.cuda->major_part();

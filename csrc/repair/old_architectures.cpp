@@ -31,8 +31,9 @@ bool blames_architecture(const Diagnostics& errors) {
 
 // The log does not say which architecture failed, so each is tried, oldest first.
 Targets failing_targets(const Case& problem, const Targets& targets, int least) {
-  if (targets.back().number < least || targets.front().number == targets.back().number)
+  if (targets.back().number < least || targets.front().number == targets.back().number) {
     return targets;
+  }
   auto& proof = problem.finding.proof;
   const bool is_replay = !proof.empty();
   Targets failing;

@@ -1,6 +1,7 @@
 #include "repair/repair.hpp"
 
 #include "repair/rules.hpp"
+#include "util/format.hpp"
 
 namespace torchmend {
 namespace {
@@ -84,13 +85,18 @@ std::optional<Remedy> find_remedy(const Case& problem) {
     const auto help = problem.diagnostic().help;
     auto remedy = rule(problem);
     // The rules come in order of preference, and so does their advice.
-    if (first_help.empty() && problem.diagnostic().help != help)
+    if (first_help.empty() && problem.diagnostic().help != help) {
       first_help = problem.diagnostic().help;
+    }
     if (remedy && remedy->repair.grade == Grade::safe) return remedy;
     if (!risky) risky = std::move(remedy);
   }
   if (!first_help.empty()) problem.diagnostic().help = first_help;
   return risky;
+}
+
+std::string prepending(const std::string& variable, const std::string& folder) {
+  return formatted("export {0}={1}${{{0}:+:${0}}}", variable, shell_quote(folder));
 }
 
 Remedy remedy_for(const Case& problem, Plan plan, std::string description,

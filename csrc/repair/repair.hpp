@@ -34,4 +34,7 @@ std::optional<Remedy> find_remedy(const Case& problem);
 Remedy remedy_for(const Case& problem, Plan plan, std::string description,
                   std::string permanent_fix, Grade grade = Grade::safe);
 
+// A shell command that puts `folder` first in a list such as LIBRARY_PATH.
+std::string prepending(const std::string& variable, const std::string& folder);
+
 }  // namespace torchmend

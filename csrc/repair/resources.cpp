@@ -22,6 +22,10 @@ MaybeRemedy use_less_memory(const Case& problem) {
                       formatted("ran {} compile jobs at once instead of {}", plan.jobs, jobs),
                       formatted("export MAX_JOBS={}", plan.jobs));
   }
+  if (problem.step() != nullptr && spare_threads(problem.machine, plan, {*problem.step()}) > 1) {
+    plan.jobs = 1;
+    return remedy_for(problem, plan, "compiled one architecture at a time", "export MAX_JOBS=1");
+  }
   if (threads == 1) {
     problem.diagnostic().notes.emplace_back("only one compiler was running");
     problem.diagnostic().help = "give the job more memory, or split the file";
@@ -46,10 +50,12 @@ MaybeRemedy move_temporary_folder(const Case& problem) {
   const auto work = machine.store.folder("work");
   const auto here = machine.system.stat(current);
   if (problem.diagnostic().code == Code::disk_full) {
-    if (here && here->device == machine.system.stat(work).value_or(*here).device)
+    if (here && here->device == machine.system.stat(work).value_or(*here).device) {
       return std::nullopt;
-    if (path::is_under(subject, work) || path::is_under(subject, problem.plan.directory))
+    }
+    if (path::is_under(subject, work) || path::is_under(subject, problem.plan.directory)) {
       return std::nullopt;
+    }
   } else if (!path::is_under(subject, current) || machine.system.allows(current, Access::write)) {
     return std::nullopt;
   }

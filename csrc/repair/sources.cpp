@@ -62,8 +62,9 @@ MaybeRemedy lift_half_macros(const Case& problem) {
 }
 
 MaybeRemedy map_renamed_names(const Case& problem) {
-  if (!is_compile_failure(problem) || pure_rename_of(problem.diagnostic().subject).empty())
+  if (!is_compile_failure(problem) || pure_rename_of(problem.diagnostic().subject).empty()) {
     return std::nullopt;
+  }
   auto plan = problem.plan;
   auto& step = plan.steps[*problem.finding.step];
   Strings renames;

@@ -128,8 +128,9 @@ MaybeRemedy use_older_toolkit(const Case& problem) {
 MaybeRemedy skip_torch_version_check(const Case& problem) {
   const Checkup checkup{problem.request, problem.machine, problem.plan};
   const auto toolkit = toolkit_in_use(problem.machine, problem.plan);
-  if (checkup.open_refusal(Seam::toolkit_version).empty() || !toolkit.problem.empty())
+  if (checkup.open_refusal(Seam::toolkit_version).empty() || !toolkit.problem.empty()) {
     return std::nullopt;
+  }
   auto plan = problem.plan;
   plan.settled.push_back(Seam::toolkit_version);
   if (!misfit(toolkit, problem.machine.context.torch).empty()) {

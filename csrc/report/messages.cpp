@@ -11,8 +11,9 @@ constexpr std::size_t kLongestToolLine = 4000;
 std::string one_line(std::string_view text, std::size_t limit) {
   text = before(text, "\n");
   if (text.size() <= limit) return std::string(text);
-  while (limit > 0 && (static_cast<unsigned char>(text[limit]) & 0xC0) == 0x80)
+  while (limit > 0 && (static_cast<unsigned char>(text[limit]) & 0xC0) == 0x80) {
     --limit;  // inside UTF-8
+  }
   return std::string(text.substr(0, limit)) + " ...";
 }
 
@@ -31,16 +32,18 @@ std::string place(const Diagnostic& diagnostic) {
 Strings lines_of(const Diagnostic& diagnostic, const std::string& tool_line,
                  std::size_t most_notes) {
   Strings lines{title(diagnostic)};
-  if (!diagnostic.file.empty())
+  if (!diagnostic.file.empty()) {
     lines.push_back("  --> " + one_line(place(diagnostic), kLongestNote));
+  }
   Strings quoted;
   for (const auto& line : {tool_line, diagnostic.evidence}) {
     if (!line.empty()) add_once(quoted, "  | " + one_line(line, kLongestToolLine));
   }
   append(lines, quoted);
   Strings notes;
-  for (const auto& note : diagnostic.notes)
+  for (const auto& note : diagnostic.notes) {
     add_once(notes, "  note: " + one_line(note, kLongestNote));
+  }
   if (notes.size() > most_notes) {
     const auto last = notes.back();  // it sums up where the search went
     const auto hidden = notes.size() - most_notes + 1;
@@ -48,8 +51,9 @@ Strings lines_of(const Diagnostic& diagnostic, const std::string& tool_line,
     append(notes, {formatted("  note: and {} more, in the diagnostic's evidence", hidden), last});
   }
   append(lines, notes);
-  if (!diagnostic.help.empty())
+  if (!diagnostic.help.empty()) {
     lines.push_back("  help: " + one_line(diagnostic.help, kLongestToolLine));
+  }
   return lines;
 }
 

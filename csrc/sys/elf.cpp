@@ -53,6 +53,9 @@ void read_dynamic(const Reader& file, std::string_view content, const Elf64_Shdr
   for (const auto& entry : table_of<Elf64_Dyn>(content)) {
     if (entry.d_tag == DT_NULL) break;
     if (entry.d_tag == DT_SONAME) library.soname = file.text(names, entry.d_un.d_val);
+    if (entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH) {
+      library.rpath = file.text(names, entry.d_un.d_val);
+    }
     if (entry.d_tag == DT_NEEDED) library.needed.push_back(file.text(names, entry.d_un.d_val));
   }
 }
@@ -66,6 +69,22 @@ void read_versions(const Reader& file, std::string_view content, const Elf64_Shd
     }
     if (definition->vd_next < sizeof(Elf64_Verdef)) break;
     offset += definition->vd_next;
+  }
+}
+
+void read_wanted_versions(const Reader& file, std::string_view content, const Elf64_Shdr& names,
+                          ElfLibrary& library) {
+  std::uint64_t offset = 0;
+  while (const auto need = value_at<Elf64_Verneed>(content, offset)) {
+    auto at = offset + need->vn_aux;
+    for (int i = 0; i < need->vn_cnt && library.wanted_versions.size() < content.size(); ++i) {
+      const auto version = value_at<Elf64_Vernaux>(content, at);
+      if (!version) break;
+      library.wanted_versions.push_back(file.text(names, version->vna_name));
+      at += version->vna_next;
+    }
+    if (need->vn_next < sizeof(Elf64_Verneed)) break;
+    offset += need->vn_next;
   }
 }
 
@@ -103,6 +122,7 @@ std::optional<ElfLibrary> read_elf(System& system, const std::string& path, Symb
     if (type != SHT_NOBITS && !file.holds(section.sh_offset, section.sh_size)) return std::nullopt;
     auto* read = type == SHT_DYNAMIC                              ? read_dynamic
                  : type == SHT_GNU_verdef                         ? read_versions
+                 : type == SHT_GNU_verneed                        ? read_wanted_versions
                  : type == SHT_DYNSYM && symbols == Symbols::read ? read_exports
                                                                   : nullptr;
     if (read == nullptr || section.sh_link >= sections.size() || has(seen, type)) continue;

@@ -11,9 +11,11 @@ namespace torchmend {
 struct ElfLibrary {
   int machine = 0;  // EM_X86_64, EM_AARCH64, ...
   std::string soname;
+  std::string rpath;
   Strings needed;
-  Strings versions;  // the symbol versions that it defines, such as GLIBCXX_3.4.30
-  Strings exports;   // filled only on request
+  Strings versions;         // the symbol versions that it defines, such as GLIBCXX_3.4.30
+  Strings wanted_versions;  // and those that it needs
+  Strings exports;          // filled only on request
 };
 
 enum class Symbols { skip, read };

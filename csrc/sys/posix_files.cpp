@@ -66,13 +66,16 @@ std::optional<FileInfo> PosixSystem::stat(const std::string& path) {
   struct stat info{};
   if (::stat(path.c_str(), &info) != 0) return std::nullopt;
   const bool foreign = info.st_uid != 0 && info.st_uid != ::geteuid();
+  // Many distributions give each user a group of their own, and a umask that lets it write.
+  const bool is_own_group =
+      info.st_gid != 0 && info.st_gid == info.st_uid && info.st_gid == ::getegid();
   return FileInfo{S_ISDIR(info.st_mode),
                   info.st_size,
                   nanoseconds(info.st_mtim),
                   nanoseconds(info.st_ctim),
                   info.st_dev,
                   info.st_ino,
-                  foreign || (info.st_mode & (S_IWGRP | S_IWOTH)) != 0};
+                  foreign || (info.st_mode & (is_own_group ? S_IWOTH : S_IWGRP | S_IWOTH)) != 0};
 }
 
 bool PosixSystem::allows(const std::string& path, Access access) {

@@ -113,8 +113,9 @@ std::string advise_toolkit(Machine& machine, const Version& cuda) {
   if (manager != Manager::conda && cuda.major_part() >= 13) {
     return lead + ": " + pip_command(machine, toolkit_requirement("nvcc,cudart,cccl", cuda));
   }
-  if (manager == Manager::module)
+  if (manager == Manager::module) {
     return lead + ": " + command_of(machine, manager, "cuda/" + cuda.text());
+  }
   if (manager == Manager::apt || manager == Manager::dnf) {
     const auto package = formatted("cuda-toolkit-{}-{}", cuda.major_part(), cuda.minor_part());
     return lead + " from NVIDIA's repository: " + command_of(machine, manager, package);

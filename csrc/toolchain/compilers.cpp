@@ -88,8 +88,9 @@ const Compilers& find_compilers(Machine& machine) {
           return path::parent(other.path) == folder && other.is_clang == compiler.is_clang &&
                  other.version == compiler.version;
         };
-        if (std::none_of(compilers.begin(), compilers.end(), is_twin))
+        if (std::none_of(compilers.begin(), compilers.end(), is_twin)) {
           compilers.push_back(compiler);
+        }
       }
     }
     const auto rank = [](const Compiler& compiler) {

@@ -16,8 +16,9 @@ int first_number(std::string_view text) {
 // pip keeps each package's CUDA version in the name of its record: nvidia_curand_cu12-*.dist-info.
 int cuda_major_of_wheel(System& system, const std::string& package) {
   const auto name = path::name(package);
-  if (starts_with(name, "cu") && first_number(name.substr(2)) > 0)
+  if (starts_with(name, "cu") && first_number(name.substr(2)) > 0) {
     return first_number(name.substr(2));
+  }
   const auto prefix = formatted("nvidia_{}_cu", name);
   const auto records = system.children(path::parent(path::parent(package)), prefix);
   if (records.size() == 1) return first_number(after(path::name(records.front()), prefix));
@@ -37,8 +38,9 @@ Strings search_folders(Machine& machine, const Plan& plan, bool wants_stubs) {
   if (const auto& torch = machine.context.torch.root; !torch.empty()) {
     folders.push_back(path::join(torch, "lib"));
   }
-  for (const auto& root : machine.environment_prefixes())
+  for (const auto& root : machine.environment_prefixes()) {
     append(folders, library_folders(system, root));
+  }
   append(folders, machine.path_list("LD_LIBRARY_PATH"));
   for (const auto& kit : find_toolkits(machine)) append(folders, library_folders(system, kit.root));
   for (const auto& root : system.children("/usr/local", "cuda")) {
@@ -74,8 +76,9 @@ Library inspect(Machine& machine, const std::string& file, const std::string& na
   if (starts_with_any(name, {"cudart", "cublas", "nvrtc", "nvJitLink", "npp"})) {
     library.cuda_major = first_number(after(library.soname, ".so."));
   }
-  if (library.cuda_major == 0)
+  if (library.cuda_major == 0) {
     library.cuda_major = cuda_major_of_folder(machine, path::parent(real));
+  }
   return library;
 }
 

@@ -54,8 +54,9 @@ Exit Machine::ask(const Probe& probe) {
       invocation.environment["TMPDIR"] = scratch->path();
     }
     auto exit = system.run(invocation);
-    if (exit.status == 0 && probe.keep_answer)
+    if (exit.status == 0 && probe.keep_answer) {
       store.remember("probes", key, {{"output", exit.output}});
+    }
     return exit;
   });
 }

@@ -101,4 +101,25 @@ int job_count(Machine& machine, const Plan& plan) {
   return static_cast<int>(std::clamp<std::int64_t>(by_memory, 1, by_processors));
 }
 
+int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& steps) {
+  const auto variables = join(compiler_variables(machine.context.environment), " ");
+  const bool is_decided = plan.jobs > 0 || contains_any(variables, {"--threads", "-t ", "-t="});
+  if (machine.settings.speed == SpeedLevel::off || is_decided) return 1;
+  std::int64_t compiles = 0;
+  std::int64_t architectures = 1;
+  for (const auto& step : steps) {
+    compiles += step.compiles() ? 1 : 0;
+    if (step.kind != StepKind::cuda) continue;
+    if (has_option(step.options(), "-t")) return 1;
+    std::vector<int> numbers;
+    for (const auto& target : targets_of(step.command)) add_once(numbers, target.number);
+    architectures = std::max(architectures, static_cast<std::int64_t>(numbers.size()));
+  }
+  if (architectures == 1) return 1;
+  const auto resources = available_resources(machine.system);
+  const auto room = std::min<std::int64_t>(
+      {resources.processors, resources.memory / kMemoryPerCompiler, job_count(machine, plan)});
+  return static_cast<int>(std::clamp<std::int64_t>(room / compiles, 1, architectures));
+}
+
 }  // namespace torchmend

@@ -20,6 +20,10 @@ int processes_of(const Step& step, const Resources& resources);
 // The plan's own number, else MAX_JOBS, else what the processors and memory can bear.
 int job_count(Machine& machine, const Plan& plan);
 
+// How many architectures each nvcc may compile at once, on processors and memory that the `steps`
+// about to run leave idle. nvcc runs the same programs on the same inputs either way.
+int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& steps);
+
 // What a compiler needs for torch's headers.
 constexpr std::int64_t kMemoryPerCompiler = 2 * kGigabyte;
 

@@ -78,8 +78,9 @@ Survey survey_machine(Machine& machine) {
                                : objection.empty() ? "not needed"
                                                    : objection});
     facts.push_back(system.identity(toolkit.nvcc));
-    for (const auto& folder : library_folders(system, toolkit.root))
+    for (const auto& folder : library_folders(system, toolkit.root)) {
       facts.push_back(system.identity(folder));
+    }
   }
   list_compilers(machine, need, survey);
 

@@ -7,7 +7,8 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from ._report import SCHEMA_VERSION, Diagnostic, Fields, Repair, Report, report_from
+from ._outcomes import Fields
+from ._report import SCHEMA_VERSION, Diagnostic, Repair, Report, report_from
 
 # Built-in exceptions keep these outside __dict__.
 _BUILT_IN_FIELDS = ("errno", "strerror", "filename", "filename2", "name", "path", "msg")
@@ -70,7 +71,8 @@ class ResourceError(BuildError):
     """Memory, disk space, a permission or a cache entry is lacking."""
 
 
-_CLASSES = {each.__name__: each for each in [BuildError, *BuildError.__subclasses__()]}
+_CLASSES = {each.__name__: each for each in BuildError.__subclasses__()}
+_CLASSES["BuildError"] = BuildError
 for _public in _CLASSES.values():
     _public.__module__ = "torchmend"
 

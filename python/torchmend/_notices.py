@@ -11,7 +11,7 @@ from . import _channel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._report import Fields
+    from ._outcomes import Fields
 
 _LOGGER = logging.getLogger("torchmend")
 _said: dict[object, object] = {}

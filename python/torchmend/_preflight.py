@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _trial
-from ._report import Fields, Report, report_from
+from ._outcomes import Fields
+from ._report import Report, report_from
 from ._session import open_session
 from ._torch import dry_run
 

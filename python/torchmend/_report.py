@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 from dataclasses import asdict, dataclass, field
-from typing import Any
+
+from ._outcomes import Fields, newest
 
 SCHEMA_VERSION = 1
-
-Fields = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -71,25 +69,6 @@ def report_from(fields: Fields) -> Report:
             for each in fields["repairs"]
         ],
     )
-
-
-def merged(reports: list[Fields]) -> Fields:
-    """One report for the several plans of a build; the first that failed leads."""
-    failed = [report for report in reports if not report["ok"]]
-    result: Fields = {**(failed[0] if failed else {"ok": True}), "diagnostics": [], "repairs": []}
-    for key, order in (("diagnostics", failed + reports), ("repairs", reports)):
-        for report in order:
-            for item in report[key]:
-                if item not in result[key]:
-                    result[key].append(item)
-    return result
-
-
-class _Newest(threading.local):
-    fields: Fields | None = None
-
-
-newest = _Newest()
 
 
 def last_report() -> Report | None:

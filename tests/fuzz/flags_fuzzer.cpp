@@ -22,8 +22,9 @@ void read_as_command(const std::string& line) {
   if (!command) return;
   const auto texts = texts_of(*command);
   require(texts_of(split_command(render(literals(texts))).value()) == texts);
-  for (const auto dialect : {Dialect::gcc, Dialect::nvcc})
+  for (const auto dialect : {Dialect::gcc, Dialect::nvcc}) {
     require(without(*command, dialect, {}) == *command);
+  }
   with_targets(*command, targets_of(*command));
   step_from_command(texts);
 }

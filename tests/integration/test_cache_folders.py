@@ -151,3 +151,16 @@ def test_why_names_what_changed_and_clean_removes_only_our_files(machine):
     assert cache_command(machine, "clean")["freed_bytes"] > 0
     assert cache_command(machine, "info")["bytes"] == 0
     assert notes.exists()
+
+
+def test_with_compiling_forbidden_a_cached_library_that_cannot_load_says_why(machine):
+    machine.write("helper.cpp", "int helper() { return 1; }")
+    machine.command("g++", "-shared", "helper.cpp", "-o", "libhelper.so").succeeded()
+    machine.append("wkv_cpu.cpp", "int helper();\nstatic int used = helper();")
+    arguments = {**CPU, "extra_ldflags": [f"-L{machine.project}", "-lhelper"]}
+    machine.load(env={"LD_LIBRARY_PATH": machine.project}, **arguments).succeeded()
+    machine.env["TORCHMEND_NO_COMPILE"] = "1"
+    assert (
+        "ImportError"
+        in assert_refused(machine, "runtime-library-not-found", **arguments).error["types"]
+    )

@@ -71,12 +71,13 @@ def test_a_new_header_that_shadows_an_old_one_is_seen(machine, include, old, new
     assert machine.load(**arguments).result["value"] == 2
 
 
-def test_a_header_that_was_probed_for_and_then_appears_is_seen(machine):
+@pytest.mark.parametrize("folder", ["project", "usr_local/include"])
+def test_a_header_that_was_probed_for_and_then_appears_is_seen(machine, folder):
     header = machine.project / "wkv.h"
     probe = '#if __has_include("local.h")\n#include "local.h"\n#endif\n'
     header.write_text(probe + header.read_text())
     assert machine.load(**CPU).result["value"] == 0
-    machine.write("local.h", "#define VALUE 3\n")
+    machine.write(machine.root / folder / "local.h", "#define VALUE 3\n")
     assert machine.load(**CPU).result["value"] == 3
 
 
@@ -96,9 +97,10 @@ def test_what_a_shell_substitution_prints_counts(machine):
         assert machine.load(**arguments).result["value"] == value
 
 
-def test_a_changed_static_library_is_linked_again(machine):
+@pytest.mark.parametrize("flag", ["-lvalue", "-Wl,--whole-archive,-lvalue,--no-whole-archive"])
+def test_a_changed_static_library_is_linked_again(machine, flag):
     machine.append("wkv.h", "int linked_value();\n#undef VALUE\n#define VALUE linked_value()")
-    arguments = {**CPU, "extra_ldflags": [f"-L{machine.project}", "-lvalue"]}
+    arguments = {**CPU, "extra_ldflags": [f"-L{machine.project}", flag]}
     for value in (1, 2):
         machine.write("value.cpp", f"int linked_value() {{ return {value}; }}")
         script = "g++ -fPIC -c value.cpp && ar rcsD libvalue.a value.o && touch -d @9 libvalue.a"
@@ -143,3 +145,33 @@ def test_a_torch_upgraded_in_place_is_seen(machine):
     install(2)
     assert machine.load(stock=True, **CPU).result["value"] == 1
     assert machine.load(**CPU).result["value"] == 2
+
+
+def test_a_projects_own_nvidia_folder_is_no_installation(machine):
+    take_value_from_header(machine, "<value.h>")
+    header = machine.write("nvidia/kernels/value.h", "#define VALUE 1\n")
+    arguments = {**CPU, "extra_include_paths": [header.parent]}
+    assert machine.load(**arguments).result["value"] == 1
+    rewrite_with_old_time(header, "#define VALUE 2\n")
+    assert machine.load(**arguments).result["value"] == 2
+
+
+def test_an_include_folder_that_is_a_symlink_is_followed_anew(machine):
+    take_value_from_header(machine, "<value.h>")
+    current = machine.project / "current"
+    for value in (1, 2):
+        current.unlink(missing_ok=True)
+        current.symlink_to(machine.write(f"{value}/value.h", f"#define VALUE {value}\n").parent)
+        assert machine.load(extra_cflags=[f"-isystem {current}"], **CPU).result["value"] == value
+
+
+def test_a_file_that_the_linker_writes_is_no_input(machine):
+    arguments = {**CPU, "extra_ldflags": ["-Wl,-Map=wkv.map", "-Wl,-soname,wkv.so"]}
+    assert "torchmend:" not in machine.load(**arguments).succeeded().stderr
+    assert machine.load(**arguments).succeeded().processes == []
+
+
+def test_a_coverage_build_keeps_its_notes_in_the_build_folder(machine):
+    run = machine.load(extra_cflags=["--coverage"], extra_ldflags=["--coverage"], **CPU)
+    assert "torchmend:" not in run.succeeded().stderr
+    assert (machine.extensions / "wkv/wkv_cpu.gcno").exists()

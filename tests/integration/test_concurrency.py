@@ -116,3 +116,36 @@ def test_a_build_survives_the_loss_of_its_folder_and_a_cache_clean(machine):
     gate.open()
     assert builder.wait().result["file"] == str(machine.extensions / "wkv/wkv.so")
     assert (machine.extensions / "wkv/wkv.so").exists()
+
+
+def test_initialisers_that_wait_for_each_other_do_not_deadlock(machine):
+    barrier = """
+        #include <sys/stat.h>
+        #include <unistd.h>
+        static int meet() {
+          if (mkdir("first", 0700) != 0) return mkdir("second", 0700);
+          while (access("second", F_OK) != 0) usleep(1000);
+          return 0;
+        }
+        static int met = meet();
+    """
+    machine.append("wkv_cpu.cpp", barrier)
+    gate, builder = start_held_build(machine)
+    waiter = start_waiter(machine, builder)
+    gate.open()
+    assert [run.wait().result["value"] for run in (builder, waiter)] == [0, 0]
+
+
+def test_a_clients_wrapper_of_ninja_sees_a_build_file_that_no_one_overwrites(machine):
+    wrapper = """
+import torch.utils.cpp_extension as extension
+run_ninja = extension._run_ninja_build
+def after_another_process(directory, *args, **kwargs):
+    text = open(directory + "/build.ninja").read()
+    with open(extension._get_build_directory("wkv", False) + "/build.ninja", "w") as file:
+        file.write(text.replace("VALUE=1", "VALUE=2"))
+    return run_ninja(directory, *args, **kwargs)
+extension._run_ninja_build = after_another_process
+"""
+    facts = machine.python(wrapper + loading("-DVALUE=1")).result
+    assert (facts["value"], facts["file"]) == (1, str(machine.extensions / "wkv/wkv.so"))

@@ -114,3 +114,17 @@ def test_an_extensions_folder_that_cannot_be_used(machine, flag, says):
 def test_a_cache_that_cannot_be_used_does_not_stop_a_build(machine, flag):
     machine.mount_tmpfs(machine.cache, flag)
     assert machine.load(sources=CPU_SOURCES).result["name"] == "wkv"
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags"),
+    [({}, "--threads 2"), ({"TORCHMEND_SPEED": "off"}, ""), ({"MAX_JOBS": "1"}, "")],
+)
+def test_idle_processors_compile_architectures_side_by_side(machine, settings, flags):
+    require(len(os.sched_getaffinity(0)) >= 2, "two processors")
+    nvcc = f'echo $NVCC_APPEND_FLAGS > {machine.root}/flags; exec {machine.toolkit}/bin/nvcc "$@"'
+    machine.env.update(settings, TORCH_CUDA_ARCH_LIST="8.0;9.0")
+    machine.env["PYTORCH_NVCC"] = machine.write_program("telling-nvcc", nvcc)
+    sources = machine.write("all.cu", '#include "wkv_op.cpp"\n#include "wkv_cuda.cu"\n')
+    assert assert_healthy(machine, sources=[sources]).result["architectures"] == [80, 90]
+    assert (machine.root / "flags").read_text().strip() == flags

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import faults
+from harness import faults, tool
 from harness.faults import CPU_SOURCES
 from harness.packages import build_ext, import_installed, write_setup
 
@@ -99,3 +99,62 @@ def test_an_optional_extension_behaves_as_under_stock_torch(machine, command):
     machine.append("wkv_cpu.cpp", "int broken = misspelt;")
     write_setup(machine, command=command, sources=CPU_SOURCES, optional=True)
     assert build_ext(machine).status == build_ext(machine, stock=True).status
+
+
+@pytest.mark.stacks("torch231")
+def test_a_module_that_would_need_a_newer_libstdcxx_is_built_again(machine):
+    faults.put_gcc16_first(machine)
+    machine.append("wkv_cpu.cpp", faults.NEEDS_NEW_LIBSTDCXX)
+    write_setup(machine, sources=CPU_SOURCES)
+    build_ext(machine, stock=True).succeeded()
+    importing = "import sys, torch; sys.path.insert(0, '../stock-site'); import wkv"
+    machine.python(importing, stock=True).failed_with("GLIBCXX_3.4.32")
+    assert build_ext(machine).succeeded().notices == ["libstdcxx-too-old"]
+    assert import_installed(machine)["kernel_gcc"] < 16
+
+
+@pytest.mark.stacks("torch231")
+def test_with_no_older_compiler_that_module_is_built_with_a_warning(machine):
+    faults.put_gcc16_first(machine)
+    machine.hide_system_compilers()
+    machine.append("wkv_cpu.cpp", faults.NEEDS_NEW_LIBSTDCXX)
+    write_setup(machine, sources=CPU_SOURCES)
+    assert build_ext(machine).succeeded().warnings == ["libstdcxx-too-old"]
+
+
+def test_a_cuda_library_that_the_loader_would_miss_gets_an_rpath(machine):
+    (library,) = tool("wheels132").glob("nvidia/*/lib/libcurand.so.10")
+    machine.append("wkv_cpu.cpp", faults.CURAND_CALL)
+    links = {"library_dirs": [library.parent], "libraries": [":" + library.name]}
+    write_setup(machine, sources=CPU_SOURCES, **links)
+    build_ext(machine, stock=True).succeeded()
+    importing = "import sys, torch; sys.path.insert(0, '../stock-site'); import wkv"
+    machine.python(importing, stock=True).failed_with("libcurand.so.10: cannot open")
+    assert build_ext(machine).succeeded().notices == ["runtime-library-not-found"]
+    assert import_installed(machine)["name"] == "wkv"
+
+
+def test_a_c_file_stays_c_when_its_compiler_is_replaced(machine):
+    machine.write("plain.c", "_Static_assert(sizeof('a') == sizeof(int), \"compiled as C++\");")
+    machine.env["CC"] = "/gone/gcc"
+    write_setup(machine, command=NO_NINJA, sources=[*CPU_SOURCES, "plain.c"])
+    build_ext(machine, stock=True).failed_with("/gone/gcc")
+    assert "export CC=" in build_ext(machine).succeeded().stderr
+
+
+@both_backends
+def test_a_projects_feature_probe_gets_the_machines_own_answer(machine, command):
+    machine.write("feature.cpp", "uint64_t undeclared;")
+    probing = f"""
+class Probing({command}):
+    def build_extension(self, extension):
+        try:
+            self.compiler.compile(["feature.cpp"], self.build_temp, extra_postargs=[])
+        except Exception:
+            extension.define_macros.append(("VALUE", "5"))
+        super().build_extension(extension)
+"""
+    write_setup(machine, command="Probing", preamble=probing, sources=CPU_SOURCES)
+    run = build_ext(machine).succeeded()
+    assert (run.report["ok"], run.notices) == (True, [])
+    assert import_installed(machine)["value"] == 5

@@ -107,3 +107,10 @@ def test_a_header_of_another_cuda_version_is_not_used(machine):
     machine.env["PYTHONPATH"] = tool("wheels132")
     machine.append("wkv_cuda.cu", "#include <thrust/version.h>")
     assert " install " in assert_refused(machine, "cuda-header-missing").error["text"]
+
+
+def test_the_other_headers_of_a_cuda_home_without_nvcc_stay_in_reach(machine):
+    machine.install_toolkit()
+    machine.env["CUDA_HOME"] = machine.write(machine.root / "env/include/own.h", "").parents[1]
+    machine.append("wkv_cuda.cu", "#include <own.h>")
+    assert_repaired(machine, "bin/nvcc", "toolkit-not-found")

@@ -25,16 +25,18 @@ TEST(Elf, ReadsNamesAndExports) {
 
 TEST(Elf, EveryTruncationIsRefused) {
   const auto whole = sample_library();
-  for (std::size_t size = 0; size < whole.size(); ++size)
+  for (std::size_t size = 0; size < whole.size(); ++size) {
     EXPECT_FALSE(read_bytes(whole.substr(0, size)));
+  }
 }
 
 TEST(Elf, RandomDamageNeverReadsPastTheFile) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): repeatable on purpose
   for (int round = 0; round < 5000; ++round) {
     auto bytes = sample_library();
-    for (int flip = 0; flip < 4; ++flip)
+    for (int flip = 0; flip < 4; ++flip) {
       bytes[random() % bytes.size()] = static_cast<char>(random());
+    }
     EXPECT_LT(read_bytes(bytes).value_or(ElfLibrary{}).soname.size(), bytes.size());
   }
 }

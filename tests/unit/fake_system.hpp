@@ -49,8 +49,9 @@ class FakeSystem final : public System {
     const Lock lock(mutex_);
     Strings names;
     for (const auto& [file, node] : nodes_) {
-      if (file != "/" && path::parent(file) == real_path(directory))
+      if (file != "/" && path::parent(file) == real_path(directory)) {
         names.push_back(path::name(file));
+      }
     }
     return names;
   }

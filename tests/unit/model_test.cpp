@@ -67,8 +67,9 @@ TEST(Architectures, ListsAreReadAsPeopleTypeThem) {
     EXPECT_EQ(normal_list(list), "7.5;8.6+PTX") << list;
   }
   EXPECT_EQ(normal_list("Ampere, 9.0a"), "8.0;8.6+PTX;9.0a");
-  for (const auto* list : {"fast", "8.60", "8", "+PTX"})
+  for (const auto* list : {"fast", "8.60", "8", "+PTX"}) {
     EXPECT_EQ(normal_list(list), "refused") << list;
+  }
 }
 
 TEST(Architectures, MachineCodeServesItsGenerationAndPtxAllLaterOnes) {

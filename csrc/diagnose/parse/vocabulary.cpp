@@ -46,8 +46,9 @@ void add_head(std::vector<Head>& heads, const Head& head, std::string_view text,
   if (last.origin.begin >= line.begin) {
     const bool is_severity = head.tone == Tone::error || head.tone == Tone::warning;
     const bool is_nested = last.tone == Tone::error || last.tone == Tone::warning;
-    if (is_severity && is_nested && begin <= last.message_begin + 2 && !has_place(head, text))
+    if (is_severity && is_nested && begin <= last.message_begin + 2 && !has_place(head, text)) {
       return;
+    }
   }
   heads.push_back(head);
 }

@@ -20,8 +20,9 @@ bool name_msvc_input(const Record& record, const Match& /*match*/, Clue& clue) {
   const auto message = record.message();
   if (!contains(message, "`")) return explain_missing_file(record, last_word(message), clue);
   const auto name = before(after(message, "`"), "`");
-  if (!ends_with_any(name, {".pyd", ".dll", ".exe"}))
+  if (!ends_with_any(name, {".pyd", ".dll", ".exe"})) {
     return explain_missing_file(record, name, clue);
+  }
   return clue.name(Code::permission_denied, name,
                    formatted("cannot write {}, which may be in use", std::string(name)));
 }
@@ -32,8 +33,9 @@ bool name_corrupt_file(const Record& record, const Match& match, Clue& clue) {
   const auto words = split(replace_all(lead, "ld:", " "), " `");
   for (auto word = words.rbegin(); word != words.rend(); ++word) {
     const auto name = before(base_name(*word), ":");
-    if (!contains(name, ".so") && !ends_with_any(name, {".a", ".o", ".obj", ".lib", ".dylib"}))
+    if (!contains(name, ".so") && !ends_with_any(name, {".a", ".o", ".obj", ".lib", ".dylib"})) {
       continue;
+    }
     clue.diagnostic.file = word->substr(0, word->size() - base_name(*word).size() + name.size());
     clue.diagnostic.line = clue.diagnostic.column = 0;
     if (ends_with_any(name, {".o", ".obj"})) clue.diagnostic.help = "delete it and build again";

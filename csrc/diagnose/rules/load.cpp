@@ -17,8 +17,9 @@ std::string_view function_name(std::string_view symbol) {
     if (symbol[at] == '<') ++depth;
     if (symbol[at] == '>') --depth;
     if (depth == 0 && symbol[at] == '(') break;
-    if (depth == 0 && symbol[at] == ' ' && !ends_with(symbol.substr(0, at), "operator"))
+    if (depth == 0 && symbol[at] == ' ' && !ends_with(symbol.substr(0, at), "operator")) {
       begin = at + 1;
+    }
   }
   return symbol.substr(begin);
 }
@@ -61,8 +62,9 @@ bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
 }
 
 bool name_loaded_symbol(const Record& record, const Match& match, Clue& clue) {
-  if (!contains_any(record.origin, {"lld", "mold"}))
+  if (!contains_any(record.origin, {"lld", "mold"})) {
     return judge_symbol(match.holes[0], true, clue);
+  }
   // lld prints it demangled and without quotes.
   return judge_symbol(before(before(after(record.line(), "symbol: "), " >>>"), " referenced by"),
                       false, clue);
@@ -74,8 +76,9 @@ bool name_linked_symbol(const Record& /*record*/, const Match& match, Clue& clue
 
 bool name_msvc_symbol(const Record& record, const Match& /*match*/, Clue& clue) {
   const auto message = before(after(record.message(), ": "), " referenced in");
-  if (contains(message, "`"))
+  if (contains(message, "`")) {
     return judge_symbol(trim(before(after(record.from_message(), "`"), "`")), false, clue);
+  }
   return !message.empty() && judge_symbol(last_word(message), false, clue);
 }
 

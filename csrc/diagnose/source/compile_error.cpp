@@ -56,8 +56,9 @@ bool explain_absent_include(const Record& record, Clue& clue) {
 bool explain_old_dispatch(const Record& record, Clue& clue) {
   const auto text = replace_all(record.from_message(), " ", "");
   const bool is_refused = record.tone == Tone::error || contains(text, "conver");
-  if (!is_refused || !contains(text, "DeprecatedTypeProperties") || !contains(text, "ScalarType"))
+  if (!is_refused || !contains(text, "DeprecatedTypeProperties") || !contains(text, "ScalarType")) {
     return false;
+  }
   explain_removed_api("at::DeprecatedTypeProperties", clue.diagnostic);
   clue.diagnostic.message = "torch's dispatch macros no longer accept `tensor.type()`";
   return true;
@@ -92,8 +93,9 @@ bool explain_as_source_error(const Record& record, const std::optional<UnknownNa
   const bool is_ptx = record.origin == "ptxas" && contains(record.line(), ", line ");
   const bool has_place =
       record.location.line > 0 && !ends_with_any(record.location.file, {".py", ".txt", ".cmake"});
-  if (record.tone != Tone::error || !(has_place || is_numbered(message) || is_ptx || unknown))
+  if (record.tone != Tone::error || !(has_place || is_numbered(message) || is_ptx || unknown)) {
     return false;
+  }
   const auto subject =
       unknown ? unknown->name : std::string(is_numbered(message) ? before(message, ":") : "");
   return clue.name(Code::source_error, subject,

@@ -79,8 +79,9 @@ bool explain_other_version(const Record& record, const UnknownName& unknown, Clu
     library = library_of_file(record.location.file);
   }
   // With no include at all, even the namespace is unknown.
-  if (library.empty() || is_one_of(unknown.name, {"cub", "thrust", "cute", "cutlass"}))
+  if (library.empty() || is_one_of(unknown.name, {"cub", "thrust", "cute", "cutlass"})) {
     return false;
+  }
   const auto message = unknown.scope.empty()
                            ? formatted("this {} has no `{}`", std::string(library), unknown.name)
                            : formatted("{}'s `{}` has no member `{}`", std::string(library),

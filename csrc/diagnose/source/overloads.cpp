@@ -50,8 +50,9 @@ bool explain_ambiguous_operand(const Record& record, Clue& clue) {
                                   "more than one conversion function from {w} to a built-in",
                                   record.message().size());
   if (!match || record.command->facts().lowest_target == 0) return false;
-  if (contains(match->holes[0], "nv_bfloat16"))
+  if (contains(match->holes[0], "nv_bfloat16")) {
     return blame_architecture(record, "__nv_bfloat16", 80, clue);
+  }
   return contains(match->holes[0], "half") && blame_architecture(record, "__half", 53, clue);
 }
 

@@ -4,7 +4,7 @@ import argparse
 import time
 
 from .._notices import announce
-from .._report import Fields
+from .._outcomes import Fields
 from .._session import open_session
 from .output import print_json, print_text
 

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from .. import __version__, _trial
 from .._core import Session
-from .._report import Diagnostic, Fields
+from .._outcomes import Fields
+from .._report import Diagnostic
 from .._session import open_session, torch_on_disk
 from .output import print_json, print_text
 

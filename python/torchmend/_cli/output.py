@@ -6,7 +6,8 @@ import re
 import sys
 from typing import TextIO
 
-from .._report import SCHEMA_VERSION, Fields
+from .._outcomes import Fields
+from .._report import SCHEMA_VERSION
 
 _LABEL = re.compile(r"^ *(error\[[\w-]+\]|warning\[[\w-]+\]|help:)", re.MULTILINE)
 _COLOURS = {"e": "1;31", "w": "1;33", "h": "1;36"}

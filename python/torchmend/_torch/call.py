@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from .. import _channel
-from .._notices import announce
+from .._core import LeftToTorch, Session
+from .._notices import announce, say_once
+from .._outcomes import Fields, merged, newest
 from .._session import open_session
 
 if TYPE_CHECKING:
-    from .._core import Session
     from .._errors import BuildError
-    from .._report import Fields
 
 # For each code, the seam at which torch gives up on it before running anything.
 _SEAM_OF_CODE = {
@@ -35,6 +35,10 @@ _SEAM_OF_CODE = {
 
 class Fault(Exception):
     """Something went wrong inside torchmend; the build is to be done as stock torch does it."""
+
+    def tell(self) -> None:
+        if not isinstance(self.__cause__, LeftToTorch):
+            say_once(f"warning: building as stock torch does, as torchmend cannot: {self}", Fault)
 
 
 @contextlib.contextmanager
@@ -59,6 +63,9 @@ def _raised_by_signal_handler(error: Exception) -> bool:
     return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
 
 
+replaced_homes: dict[str, str] = {}  # by the corrected CUDA_HOME that took their place
+
+
 def session_for(module: Any, **changes: str | None) -> Session:
     torch = sys.modules["torch"]
     return open_session(
@@ -67,6 +74,7 @@ def session_for(module: Any, **changes: str | None) -> Session:
             "torch_version": str(torch.__version__),
             "torch_cuda": torch.version.cuda,
             "cuda_home": None if module.CUDA_HOME is None else os.fspath(module.CUDA_HOME),
+            "replaced_home": replaced_homes.get(module.CUDA_HOME),
             **changes,
         }
     )
@@ -97,6 +105,9 @@ class Call:
         self.refusals: dict[str, BaseException] = {}
         self.reports: list[Fields] = []
 
+    def takes_over(self, commands: str) -> bool:
+        return True
+
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
         raise NotImplementedError
 
@@ -106,8 +117,6 @@ class Call:
 
     def conclude(self) -> Fields:
         """Makes what has been reported so far the thread's last report, and tells the user."""
-        from .._report import merged, newest
-
         newest.fields = report = merged(self.reports)
         announce(report)
         _channel.send("build")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import tempfile
 from typing import Any
 
 from .. import _core
@@ -19,6 +20,7 @@ def attach(seams: Seams) -> None:
     seams.wrap("get_compiler_abi_compatibility_and_version", _check_compiler)
     seams.wrap("_get_cuda_arch_flags", _architecture_flags)
     seams.wrap("_write_ninja_file_to_build_library", functools.partial(_write_for_load, seams))
+    seams.wrap("_write_ninja_file_and_build_library", functools.partial(_write_and_build, seams))
     seams.wrap("_write_ninja_file", _write_any_path)
     seams.wrap("_run_ninja_build", functools.partial(_run_ninja, seams))
 
@@ -60,6 +62,20 @@ def _flags_without_cuda(call: Call, cflags: list[str]) -> list[str]:
     if not flags:
         raise IndexError("list index out of range")
     return flags
+
+
+def _write_and_build(seams: Seams, original: Any, *args: Any, **kwargs: Any) -> Any:
+    """A client that has wrapped `_run_ninja_build` gets a real build.ninja, but one that no other
+    process can overwrite."""
+    call = current.call
+    if call is None or call.is_dry or args or seams.is_on_top("_run_ninja_build"):
+        return original(*args, **kwargs)
+    shared = kwargs["build_directory"]
+    with tempfile.TemporaryDirectory(prefix=".torchmend-", dir=shared) as private:
+        original(**{**kwargs, "build_directory": private})
+        for name in os.listdir(private):  # all that the client built, if it ran ninja itself
+            os.replace(os.path.join(private, name), os.path.join(shared, name))
+    return None
 
 
 def _write_for_load(seams: Seams, original: Any, *args: Any, **kwargs: Any) -> Any:
@@ -121,6 +137,8 @@ def _run_ninja(
         with own_work():
             call.request["ninja_file"] = _read(os.path.join(directory, "build.ninja"))
     try:
+        if not call.takes_over(os.fsdecode(call.request["ninja_file"])):
+            return original(build_directory, verbose, error_prefix)
         return call.run_ninja(directory, verbose, error_prefix)
     finally:
         del call.request["ninja_file"]

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._hook import TARGET
-from .._report import Fields, merged
+from .._outcomes import Fields, merged
 from . import is_patched, patch, unpatch
 from .call import Call, entered
 from .passthrough import is_foreign

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .._core import Session
+from .._outcomes import Fields
 from .call import current, session_for
 from .passthrough import explained
 from .seams import Seams
-
-if TYPE_CHECKING:
-    from .._core import Session
-    from .._report import Fields
 
 _repaired: dict[str, Fields] = {}  # until the build that they were repaired for reports it
 

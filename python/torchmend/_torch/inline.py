@@ -14,16 +14,14 @@ import os
 import shutil
 import tempfile
 import threading
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from .._core import Session
+from .._outcomes import Fields
 from . import folders
 from .call import current, session_for
 from .passthrough import explained
 from .seams import Seams, bind
-
-if TYPE_CHECKING:
-    from .._core import Session
-    from .._report import Fields
 
 _ARGUMENT_OF_FILE = {"main.cpp": "cpp_sources", "cuda.cu": "cuda_sources"}
 

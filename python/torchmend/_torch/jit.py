@@ -10,7 +10,7 @@ import subprocess
 import threading
 from typing import Any
 
-from .._notices import Console, say_once
+from .._notices import Console
 from . import folders, inline, libraries, passthrough
 from .call import Call, Fault, current, describe, entered, own_work
 from .seams import Seams, bind
@@ -65,6 +65,7 @@ class _Load(Call):
         self.has_mapped = False
 
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
+        directory = os.path.abspath(self._arguments["build_directory"])  # ninja's may be private
         file = libraries.library_path(directory, self.request["name"])
         if not self.request["is_executable"] and (
             file in libraries.mapped or self.session.is_mapped(file)
@@ -129,23 +130,16 @@ def _jit_compile(
     name = bound.arguments["name"]
     with _locks.setdefault(name, threading.RLock()):
         try:
-            if passthrough.applies(seams, bound.arguments):
-                inline.take_over(session=None, arguments=bound.arguments)
-                with _forgotten_on_failure(seams.module, name, None):
-                    return passthrough.run(
-                        seams, name, lambda: original(*bound.args, **bound.kwargs)
-                    )
-            return _mended(seams, original, bound)
+            if not passthrough.applies(seams, bound.arguments):
+                return _mended(seams, original, bound)
         except Fault as fault:
-            say_once(
-                f"warning: building as stock torch does, after a fault of its own: {fault}", Fault
-            )
+            fault.tell()
         finally:
             _called.add(name)
         bound = bind(signature, args, kwargs)
         inline.take_over(session=None, arguments=bound.arguments)
-        with entered(None, is_stock=True):
-            return original(*bound.args, **bound.kwargs)
+        with _forgotten_on_failure(seams.module, name, None):
+            return passthrough.run(seams, name, lambda: original(*bound.args, **bound.kwargs))
 
 
 def _mended(seams: Seams, original: Any, bound: inspect.BoundArguments) -> Any:

@@ -9,14 +9,12 @@ import importlib.util
 import os
 import sys
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .._notices import say_once
+from .._outcomes import Fields
 from .call import current, entered, session_for
 from .seams import Seams
-
-if TYPE_CHECKING:
-    from .._report import Fields
 
 
 class Mapped(NamedTuple):
@@ -60,7 +58,8 @@ def open_library(
     spec = importlib.machinery.ModuleSpec(name, loader, origin=pin)
     spec.has_location = True
     module = importlib.util.module_from_spec(spec)
-    module.__file__ = spec.origin = loader.path = shown
+    as_stock = importlib.util.spec_from_file_location(name, shown)  # absolute in newer Pythons
+    module.__file__ = spec.origin = loader.path = getattr(as_stock, "origin", shown)
     loader.exec_module(module)
     _modules[name] = module
     return module

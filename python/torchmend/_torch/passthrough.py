@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._notices import Console
+from .._outcomes import newest
 from .call import Call, describe, entered, headline_of
 from .seams import Seams
 
@@ -29,8 +30,6 @@ def applies(seams: Seams, arguments: dict[str, Any]) -> bool:
 
 
 def run(seams: Seams, name: str, build: Callable[[], Any]) -> Any:
-    from .._report import newest
-
     try:
         with entered(None, is_stock=True):
             result = build()

@@ -34,9 +34,9 @@ class Seams:
 
     def was_torchs(self, name: str) -> bool:
         """False if a client had replaced the function before we came."""
-        function: Any = self._originals[name]
-        while getattr(function, "_torchmend_wraps", (None, None))[0] is function:
-            function = function._torchmend_wraps[1]
+        function = self._originals[name]
+        while (link := getattr(function, "_torchmend_wraps", None)) and link[0] is function:
+            function = link[1]  # ours from an earlier install(); functools.wraps copies the link
         return getattr(function, "__globals__", None) is vars(self.module)
 
     def wrap(self, name: str, handler: Handler, owner: Any = None) -> None:

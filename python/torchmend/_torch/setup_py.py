@@ -7,18 +7,16 @@ import functools
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from .. import _core
-from .._notices import Console, say_once
+from .._notices import Console
+from .._outcomes import Fields
 from . import passthrough
 from .call import Call, Fault, current, entered, own_work
 from .seams import Seams
 from .toolkit import corrections_in
-
-if TYPE_CHECKING:
-    from .._report import Fields
 
 _DISTINCT_OBJECTS = {
     "code": "duplicate-object",
@@ -42,12 +40,23 @@ class Build(Call):
 
     defers_checks = False
 
-    def __init__(self, module: Any, name: str = "", parent: Call | None = None) -> None:
-        super().__init__(module, name=name, is_jit=False)
+    def __init__(self, module: Any, extension: Any = None, parent: Call | None = None) -> None:
+        super().__init__(module, name=extension.name if extension else "", is_jit=False)
+        self.extension = extension
+        self.library = ""
         if parent is not None:
             self.is_dry = parent.is_dry
             self.refusals.update(parent.refusals)
             self.request = {**parent.request, **self.request}
+
+    def takes_over(self, commands: str) -> bool:
+        """A project's feature probes, such as has_function(), must get the machine's own answer."""
+        if self.is_dry or self.refusals.keys() & {"architectures", "toolkit", "paths"}:
+            return True  # torch's commands are incomplete, and only the core can fill them in
+        if self.extension is None:
+            return False
+        names = [self.library, *map(os.path.basename, self.extension.sources)]
+        return any(name in commands.replace("$ ", " ") for name in names)
 
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
         text = os.fsdecode(self.request["ninja_file"])
@@ -88,7 +97,7 @@ def _build_extensions(seams: Seams, original: Any, command: Any) -> Any:
     spawn = "call" if hasattr(compiler, "call") else "spawn"  # renamed in setuptools 83
     with contextlib.ExitStack() as stack:
         for owner, name, handler in (
-            (command, "build_extension", functools.partial(_build_extension, checks)),
+            (command, "build_extension", functools.partial(_build_extension, checks, command)),
             (compiler, spawn, functools.partial(_spawn, spawn)),
             (compiler, "object_filenames", _object_filenames),
         ):
@@ -107,19 +116,22 @@ def _wrapped(owner: Any, name: str, handler: Any) -> Iterator[None]:
         delattr(owner, name) if own is None else setattr(owner, name, own)
 
 
-def _build_extension(checks: Build, original: Any, extension: Any) -> Any:
+def _build_extension(checks: Build, command: Any, original: Any, extension: Any) -> Any:
     from .._errors import BuildError
 
-    build = Build(checks.module, extension.name, checks)
+    build = Build(checks.module, extension, checks)
+    build.library = os.path.basename(command.get_ext_fullpath(extension.name))
     paths = [*extension.sources, *extension.include_dirs]
     build.request["paths"] = [os.path.abspath(path) for path in paths]
     try:
         with entered(build):
             result = original(extension)
+            if build.session.start_second_round():
+                _build_again(build, command, lambda: original(extension))
     except Fault as fault:
         if build.is_dry:
             raise
-        say_once(f"warning: building as stock torch does, after a fault of its own: {fault}", Fault)
+        fault.tell()
     except Exception as error:
         if isinstance(error, BuildError) or all(report["ok"] for report in build.reports):
             raise
@@ -136,10 +148,26 @@ def _build_extension(checks: Build, original: Any, extension: Any) -> Any:
         return original(extension)
 
 
+def _build_again(build: Build, command: Any, run: Callable[[], object]) -> None:
+    """The library could not be loaded here. If another compiler fails, the first result returns."""
+    was_forced, command.force = command.force, True
+    first_reports = list(build.reports)
+    try:
+        run()
+    except Exception:
+        build.session.give_up_second_round()
+        build.reports = first_reports
+        run()
+    finally:
+        command.force = was_forced
+
+
 def _spawn(style: str, original: Any, command: Any, **kwargs: Any) -> Any:
     build = current.call
     argv = [os.fsdecode(word) for word in command]
     if not isinstance(build, Build) or kwargs.get("env") or "-o" not in argv:
+        return original(command, **kwargs)
+    if not build.takes_over(" ".join(argv)):
         return original(command, **kwargs)
     if build.run_plan(" ".join(argv), commands=[argv], directory=os.getcwd(), verbose=True):
         return None

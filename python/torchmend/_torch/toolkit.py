@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import _core
 from .._notices import announce
-from .call import current, failure, headline_of, session_for
+from .._outcomes import Fields
+from .call import current, failure, headline_of, replaced_homes, session_for
 from .seams import Seams
-
-if TYPE_CHECKING:
-    from .._report import Fields
 
 _corrections: dict[str, Fields] = {}
 
@@ -47,6 +45,7 @@ def _corrected(module: Any, found: Any) -> Any:
     _corrections[root] = report
     # Filling in None changes nothing for those who build no CUDA, so that waits for a build.
     if found is not None:
+        replaced_homes[root] = os.path.abspath(found)
         announce(report)
     return root
 

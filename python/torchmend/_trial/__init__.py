@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .._core import Session
-    from .._report import Fields
+    from .._outcomes import Fields
 
 NAME = "torchmend_trial"
 ANSWER = 42

@@ -8,7 +8,8 @@ import os
 import sys
 
 from .._errors import BuildError
-from .._report import Fields, last_report, report_from
+from .._outcomes import Fields
+from .._report import last_report, report_from
 from .._session import open_session
 from . import ANSWER, NAME, default_cuda_home, request_without_torch, sources
 
