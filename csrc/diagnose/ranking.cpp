@@ -65,6 +65,28 @@ void Ranking::add(Clue clue, std::size_t step) {
   if (makes_headers_unreadable(diagnostic.code) && diagnostic.severity == Severity::error) {
     unfit_step_ = step;
   }
+  if (diagnostic.code == Code::half_operators_disabled) half_step_ = step;
+  clue.step = step;
+  keep(std::move(clue));
+  if (half_step_ == step) settle_doubts(step);
+}
+
+void Ranking::settle_doubts(std::size_t step) {
+  const auto first = std::stable_partition(clues_.begin(), clues_.end(), [&](const Clue& clue) {
+    return clue.step != step || !clue.beside_half_error;
+  });
+  const std::vector<Clue> doubtful(first, clues_.end());
+  clues_.erase(first, clues_.end());
+  for (const auto& clue : doubtful) {
+    Clue settled;
+    settled.diagnostic = *clue.beside_half_error;
+    settled.diagnostic.evidence = clue.diagnostic.evidence;
+    keep(std::move(settled));
+  }
+}
+
+void Ranking::keep(Clue clue) {
+  const Diagnostic& diagnostic = clue.diagnostic;
   for (auto& kept : clues_) {
     if (!is_repeat(kept.diagnostic, diagnostic)) continue;
     const bool needs_more = diagnostic.code == Code::arch_too_old &&

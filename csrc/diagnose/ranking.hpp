@@ -17,10 +17,13 @@ class Ranking {
 
  private:
   bool has_room_for(const Diagnostic& diagnostic) const;
+  void keep(Clue clue);
+  void settle_doubts(std::size_t step);
 
   std::vector<Clue> clues_;
   // The step whose compiler, or its standard, does not fit the headers that it reads.
   std::optional<std::size_t> unfit_step_;
+  std::optional<std::size_t> half_step_;  // the last step that hit one of the half macros
 };
 
 }  // namespace torchmend::logs

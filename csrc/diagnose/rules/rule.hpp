@@ -23,6 +23,9 @@ enum class Weight {
 struct Clue {
   Diagnostic diagnostic;
   Weight weight = Weight::cause;
+  // For an error that does not show its types: what it is if its command also hit a half macro.
+  std::optional<Diagnostic> beside_half_error;
+  std::size_t step = 0;  // set by the ranking
 
   // Returns true, so that a refinement can end with it.
   bool name(Code code, std::string_view subject, std::string message) {

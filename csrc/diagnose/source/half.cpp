@@ -42,6 +42,10 @@ bool is_lifted(const Record& record, std::string_view macro) {
 std::string_view macro_for_operator(const Record& record, std::string_view symbol, Type left,
                                     Type right) {
   if (left == Type::other && symbol.size() <= 2 && right != Type::number) left = right;  // unary
+  // Half has no logical operators of its own; they work through its conversion to bool.
+  if (is_one_of(symbol, {"!", "&&", "||"})) {
+    return macro_for_conversion(left == Type::number ? right : left, Type::number);
+  }
   if (left == right && symbol != "=") {
     if (left == Type::half) return kOperators;
     return left == Type::half2 ? kPairOperators : "";
@@ -76,30 +80,68 @@ std::string_view macro_to_blame(const Record& record) {
        {"no suitable conversion function from {w} to {w}", "exists to convert from {w} to {w}",
         "no suitable user-defined conversion from {w} to {w}",
         "no viable conversion from {w} to {w}",
+        "cannot convert {w} to {w} without a conversion operator",
         "no matching conversion for functional-style cast from {w} to {w}",
         "no matching conversion for static_cast from {w} to {w}"}) {
     if (const auto match = find(pattern)) {
       return macro_for_conversion(type_named(match->holes[0]), type_named(match->holes[1]));
     }
   }
+  if (const auto match = find("value of type {w} is not contextually convertible to `bool`")) {
+    return macro_for_conversion(type_named(match->holes[0]), Type::number);
+  }
   return "";
+}
+
+bool is_in_force(const Record& record, std::string_view macro) {
+  const auto& facts = record.command->facts();
+  return !is_lifted(record, macro) && (!facts.shows_whole_nvcc_call || facts.defines_half_macros);
+}
+
+bool name_macro(const std::string& macro, Clue& clue) {
+  const bool is_operator = ends_with(macro, "OPERATORS__");
+  clue.diagnostic.help = formatted("add -U{} to the nvcc flags", macro);
+  return clue.name(Code::half_operators_disabled, macro,
+                   formatted("the code uses {} that torch hides with {}",
+                             is_operator ? "an operator" : "a conversion", macro));
+}
+
+// nvcc does not say which type it found instead.
+bool wants_number(const Record& record) {
+  const auto match =
+      find_pattern(record.from_message(), "expression must have {w}", record.message().size());
+  return match && is_one_of(match->holes[0], {"bool", "arithmetic"});
+}
+
+// The line of code, or the template's arguments, may still name the type.
+bool explain_unnamed_type(const Record& record, Clue& clue) {
+  const auto context = before(record.from_message(), " note #");
+  for (const auto& word : split(context, " ()[]<>,;=&*{}!`")) {
+    const std::string macro(macro_for_conversion(type_named(word), Type::number));
+    if (starts_with(word, "__") && !macro.empty() && is_in_force(record, macro)) {
+      return name_macro(macro, clue);
+    }
+  }
+  if (!is_in_force(record, kConversions)) return false;
+  Clue other = clue;
+  name_macro(std::string(kConversions), other);
+  clue.beside_half_error = std::move(other.diagnostic);
+  clue.diagnostic.help =
+      formatted("if the value is a half, add -U{} to the nvcc flags; otherwise correct the code",
+                std::string(kConversions));
+  return false;
 }
 
 }  // namespace
 
 bool explain_half_error(const Record& record, Clue& clue) {
+  if (wants_number(record)) return explain_unnamed_type(record, clue);
   if (!contains_any(record.from_message(), {"half", "bfloat16"})) return false;
   const std::string macro(macro_to_blame(record));
   if (macro.empty()) return false;
-  const auto& facts = record.command->facts();
-  const bool is_operator = ends_with(macro, "OPERATORS__");
-  if (is_lifted(record, macro) || (facts.shows_whole_nvcc_call && !facts.defines_half_macros)) {
-    return is_operator && facts.lowest_target > 0 && blame_architecture(record, "__half", 53, clue);
-  }
-  clue.diagnostic.help = formatted("add -U{} to the nvcc flags", macro);
-  return clue.name(Code::half_operators_disabled, macro,
-                   formatted("the code uses {} that torch hides with {}",
-                             is_operator ? "an operator" : "a conversion", macro));
+  if (is_in_force(record, macro)) return name_macro(macro, clue);
+  return ends_with(macro, "OPERATORS__") && record.command->facts().lowest_target > 0 &&
+         blame_architecture(record, "__half", 53, clue);
 }
 
 }  // namespace torchmend::logs
