@@ -14,7 +14,6 @@ struct Rename {
 constexpr Rename kTorchRenames[] = {
     {"AT_CHECK", "TORCH_CHECK"},
     {"AT_WARN", "TORCH_WARN"},
-
 };
 
 constexpr Rename kCudaRenames[] = {
@@ -43,8 +42,10 @@ constexpr Removal kTorchRemovals[] = {
     {"ATen/cuda/CUDAGuard.h ATen/cuda/CUDAStream.h",
      "include the header of that name in c10/cuda/"},
     {"ATen/SparseTensorUtils.h", "include <ATen/native/SparseTensorUtils.h> instead"},
+    {"ATen/cuda/CUDATensorMethods.cuh ATen/LegacyTHFunctions*", "delete the include"},
     {"torch/serialize/tensor.h", "include <torch/extension.h> instead"},
-    {"THCState_getCurrentStream", "write at::cuda::getCurrentCUDAStream()"},
+    {"THCState_getCurrentStream at::Context::getCurrentCUDAStream",
+     "write at::cuda::getCurrentCUDAStream()"},
     {"THCState_getCurrentBlasHandle", "write at::cuda::getCurrentCUDABlasHandle()"},
     {"THCState* lazyInitCUDA getTHCState", "delete the THCState variable; ATen's calls need none"},
     {"THCCeilDiv", "write at::ceil_div(a, b), from <ATen/ceil_div.h>"},
@@ -55,8 +56,10 @@ constexpr Removal kTorchRemovals[] = {
     {"THCudaBlas_* THCublasCheck",
      "call at::cuda::blas::gemm, or at::addmm and at::bmm on tensors"},
     {"THArgCheck", "write TORCH_CHECK(condition, message), without the argument's number"},
-    {"THError THAssert*", "write TORCH_CHECK(condition, message)"},
-    {"THCuda* THCTensor* THFloat* THDouble* THLong* THInt* THByte* THTensor*",
+    {"THError THAssert* THCAssert* THCUNN_*", "write TORCH_CHECK(condition, message)"},
+    {"TH_INDEX_BASE", "write 0"},
+    {"THCuda* THCTensor* THFloat* THDouble* THLong* THInt* THByte* THTensor* THCDeviceTensor* "
+     "THBlas_* THNN_*",
      "use at::Tensor and its methods"},
     {"at::DeprecatedTypeProperties",
      "in the AT_DISPATCH macro, write tensor.scalar_type() for tensor.type()"},
@@ -123,6 +126,11 @@ constexpr Removal kCudaRemovals[] = {
      "use the CUSPARSE_SPMM_ or CUSPARSE_SPMV_ constant"},
     {"PFN_cuTensorMapEncodeTiled PFN_cuTensorMapEncodeIm2col", "add _v12000 to the type's name"},
     {"cudaGetDriverEntryPoint", "call cudaGetDriverEntryPointByVersion"},
+    {"cudnnGetConvolutionForwardAlgorithm cudnnGetConvolutionBackwardDataAlgorithm "
+     "cudnnGetConvolutionBackwardFilterAlgorithm CUDNN_CONVOLUTION_FWD_PREFER_FASTEST "
+     "CUDNN_CONVOLUTION_FWD_SPECIFY_* CUDNN_CONVOLUTION_BWD_DATA_SPECIFY_* "
+     "CUDNN_CONVOLUTION_BWD_FILTER_SPECIFY_*",
+     "choose the algorithm with cuDNN's function whose name ends in _v7"},
     {"cudaProfilerInitialize", "delete the call"},
     {"math_functions.hpp device_functions.hpp", "include <cuda_runtime.h> instead"},
 };

@@ -61,7 +61,9 @@ bool explain_toolchain_clash(const Record& record, const std::optional<UnknownNa
                       "newer torch or toolkit",
                       clue);
   }
-  if (owner == Owner::torch && find("expected primary-expression before `>`")) {
+  if ((owner == Owner::torch || owner == Owner::pybind11) &&
+      (find("expected primary-expression before `>`") || find("C2872: `std`") ||
+       contains(record.line(), "internal compiler"))) {
     return name_clash(header, "torch", "", clue);
   }
   if (unknown && is_listed(unknown->name, kCompilerBuiltins) &&
@@ -70,19 +72,24 @@ bool explain_toolchain_clash(const Record& record, const std::optional<UnknownNa
   }
   if (owner == Owner::system &&
       (contains(record.line(), "internal compiler") || find("mismatched argument pack lengths") ||
-       find("cannot call member function {w} without object"))) {
+       find("cannot call member function {w} without object") ||
+       find("more than one instance of overloaded function `std::__to_address`"))) {
     return name_clash(header, "libstdc++", "", clue);
   }
   // Only nvcc's front end writes "file(line)" with no number of MSVC's before the message.
   const bool is_from_nvcc = ends_with(record.origin, ")") && !is_numbered(record.message());
-  if (!is_from_nvcc || is_caused_by_user(record)) return false;
+  // No template argument can break a header's syntax.
+  const bool is_of_syntax = owner == Owner::system && find("expected a `(`");
+  if (!is_from_nvcc || (is_caused_by_user(record) && !is_of_syntax)) return false;
   if (owner == Owner::system || ends_with(header, "intrin.h")) {
     return name_clash(header, "host compiler or C library", "", clue);
   }
   return (owner == Owner::torch || owner == Owner::pybind11) && !unknown &&
          contains_any(record.message(),
                       {"may not be initialized", "cannot have an in-class initializer",
-                       "pack expansion", "nontype", "parameter pack"}) &&
+                       "with an in-class initializer must be const", "explicit type is missing",
+                       "pointer to a complete object type", "pack expansion", "nontype",
+                       "parameter pack"}) &&
          name_clash(header, "torch", "", clue);
 }
 

@@ -32,8 +32,11 @@ constexpr Arrival kToolkits[] = {
     {"12.8", "__nv_fp4* __nv_fp6* __nv_fp8_e8m0 CUDA_R_4F_E2M1 CUDA_R_8F_UE8M0"},
     {"12.0", "CUtensorMap* cuTensorMapEncode* CU_TENSOR_MAP_*"},
     {"11.8", "CUDA_R_8F_* cudaLaunchKernelEx* cudaLaunchConfig_t cudaLaunchAttribute*"},
+    {"11.7", "__grid_constant__"},
+    {"11.4", "CUBLASLT_EPILOGUE_GELU* CUBLASLT_EPILOGUE_DGELU* CUBLASLT_EPILOGUE_BGRAD*"},
     {"11.2", "cudaMallocAsync cudaFreeAsync cudaMemPool_t"},
     {"11.0", "CUDA_R_16BF CUBLAS_COMPUTE_* cublasComputeType_t CUBLAS_TF32_TENSOR_OP_MATH"},
+    {"10.1", "cudaStreamCaptureMode* cusparseSpMatDescr_t cusparseDnMatDescr_t"},
 };
 
 template <typename Arrivals>
@@ -107,9 +110,8 @@ bool explain_unknown_name(const Record& record, const UnknownName& unknown, Clue
   const bool is_plain_word =
       is_one_of(name, {"texture", "surface"}) &&
       !contains_any(record.text, {"template", "texture<", "surface<", "a type"});
-  if (!is_plain_word && explain_removed_api(is_of_context ? unknown.name : name, clue.diagnostic)) {
-    return true;
-  }
+  if (!is_plain_word && explain_removed_api(name, clue.diagnostic)) return true;
+  if (is_of_context && explain_removed_api(unknown.name, clue.diagnostic)) return true;
   if (explain_old_standard(record, name, clue)) return true;
   if (include_suffices_for(name)) {
     const std::string header(header_declaring(name));

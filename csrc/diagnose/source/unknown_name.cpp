@@ -22,6 +22,7 @@ constexpr Wording kWordings[] = {
     {"{w} has no member named {w}", 1, 0},
     {"{w} has no member class {w}", 1, 0},
     {"{w} has no member {w}", 1, 0},
+    {"{w}: is not a member of {w}", 0, 1},
     {"{w} is not a member of {w}", 0, 1},
     {"{w} in namespace {w} does not name a", 0, 1},
     {"no member named {w} in namespace {w}", 0, 1},
@@ -63,7 +64,8 @@ std::optional<UnknownName> name_in_shown_code(const Record& record) {
   const auto code = before(record.from_message(), "^");
   for (const auto& word : split(code, " ()<>,;=&*{}`")) {
     if (!starts_with_any(word, {"std::", "thrust::"})) continue;
-    const bool fits = is_scope ? word[0] == 't' || contains(after(word, "::"), "::")
+    const bool has_member = contains(after(word, "::"), "::") || word == "std::numeric_limits";
+    const bool fits = is_scope ? word[0] == 't' || has_member
                                : ends_with_any(word, {"stream", "::array", "::tuple"});
     if (fits && !header_declaring(word).empty()) return UnknownName{word, ""};
   }
