@@ -88,6 +88,12 @@ void Ranking::settle_doubts(std::size_t step) {
 void Ranking::keep(Clue clue) {
   const Diagnostic& diagnostic = clue.diagnostic;
   for (auto& kept : clues_) {
+    const bool is_vaguer = kept.weight == Weight::consequence && kept.diagnostic.subject.empty() &&
+                           kept.diagnostic.code == diagnostic.code;
+    if (is_vaguer && !diagnostic.subject.empty() && tier_of(clue) <= tier_of(kept)) {
+      kept = std::move(clue);
+      return;
+    }
     if (!is_repeat(kept.diagnostic, diagnostic)) continue;
     const bool needs_more = diagnostic.code == Code::arch_too_old &&
                             least_architecture(diagnostic) > least_architecture(kept.diagnostic);

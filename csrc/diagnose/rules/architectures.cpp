@@ -61,7 +61,8 @@ Rules architecture_rules() {
       {Code::arch_unset, "arch_list[-1] += `+PTX`", "", kNoList, nullptr, Weight::consequence},
       {Code::arch_unset,
        "No GPUs found. Please specify the target GPU|Unknown CUDA arch () or|"
-       "Unsupported gpu architecture `compute_`",
+       "Unsupported gpu architecture `compute_`|Unknown compute capability. Specify|"
+       "CUDA_ARCHITECTURES is empty for target",
        "", kNoList},
       {Code::arch_unset, "Found no NVIDIA driver on your system", "",
        "torch asked for the GPU's architecture, but no driver is present", nullptr,
@@ -91,6 +92,10 @@ Rules architecture_rules() {
        "is not supported for architectures lower than sm_{w}|requires compute_{w} or higher|"
        "requires sm_{w} or|only allowed on the compute_{w} architecture or above",
        "", "", name_library_floor},
+      {Code::arch_too_old, "only supports Ampere GPUs or newer", "", "",
+       [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
+         return name_needed_architecture("this code", 80, clue.diagnostic);
+       }},
       {Code::no_kernel_image,
        "no kernel image is available for execution|cudaErrorNoKernelImageForDevice|"
        "CUDA_ERROR_NO_BINARY_FOR_GPU|hipErrorNoBinaryForGpu|invalid device function",
@@ -104,7 +109,8 @@ Rules architecture_rules() {
       {Code::driver_too_old,
        "CUDA driver version is insufficient|NVIDIA driver on your system is too old|"
        "cudaErrorInsufficientDriver|forward compatibility was attempted on non supported HW|"
-       "API call is not supported in the installed CUDA driver",
+       "API call is not supported in the installed CUDA driver|"
+       "unsupported display driver / cuda driver combination|unsatisfied condition: cuda>=",
        "", "the driver is older than the CUDA runtime needs", nullptr, Weight::also_as_warning},
       {Code::kernel_resources, "uses too much {} ({})", "{1}", "a kernel uses too much {0} ({1})",
        name_kernel},

@@ -19,7 +19,7 @@ bool is_broken_ninja(const Record& record, const Match& /*match*/, Clue& clue) {
 
 bool is_tool_output(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
   return record.origin == "UnicodeDecodeError" &&
-         !contains_any(record.preceding, {".read()", "readlines()", "json.load"});
+         !contains_any(record.preceding, {".read()", "readlines()", "json.load", "codecs.py"});
 }
 
 bool is_ninja_command(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
@@ -36,6 +36,8 @@ Rules build_tool_rules() {
        "ninja", "ninja is not on PATH"},
       {Code::ninja_not_found, "returned non-zero exit status 127", "ninja",
        "the ninja on PATH does not run", is_ninja_command, Weight::consequence},
+      {Code::ninja_not_found, "incompatible with build file ninja_required_version", "ninja",
+       "the ninja on PATH is too old"},
       {Code::ninja_call_edited, "MAX_JOBS=N) 1.{w}|as the number of workers... 1.{w}", "1.{0}",
        kEdited, name_ninja_version, Weight::if_build_failed},
       {Code::ninja_call_edited, "Command `[`ninja`, `--version`", "--version", kEdited,

@@ -94,6 +94,8 @@ Rules compiler_rules() {
        "cannot execute {w}|error trying to exec {w}|unable to execute {w}", "", "", name_program},
       {Code::compiler_not_found, "Command `[`which`, {w}]|Command `[`where`, {w}]", "{0}",
        "the compiler {0} was not found", name_compiler},
+      {Code::compiler_not_found, "RuntimeError: Compiler: {w} is not found", "{0}",
+       "the compiler {0} was not found"},
       {Code::compiler_not_found, "Cannot find compiler {w} in PATH", "{0}",
        "nvcc did not find the host compiler {0}"},
       {Code::compiler_not_found, "Failed to preprocess host compiler properties", "",

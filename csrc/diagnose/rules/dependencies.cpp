@@ -30,6 +30,17 @@ Rules dependency_rules() {
          clue.diagnostic.help = "call the _sync form, with 0xffffffff as its first argument";
          return true;
        }},
+      {Code::torch_api_removed, "No module named `torch._six`", "torch._six",
+       "`torch._six` was removed from torch"},
+      {Code::torch_api_removed, "{w} from `torch.utils.cpp_extension`", "{0}",
+       "this torch's cpp_extension has no `{0}`",
+       [](const Record& record, const Match& /*match*/, Clue& /*clue*/) {
+         return contains(record.line(), "cannot import name");
+       }},
+      {Code::torch_api_removed,
+       "TypeError: _jit_compile() missing|TypeError: _write_ninja_file() got an unexpected|"
+       "TypeError: _write_ninja_file_and_build_library() missing",
+       "", "the project calls a private function of torch whose arguments have changed"},
       {Code::torch_api_removed, "torch.utils.ffi is deprecated|No module named `torch.utils.ffi`",
        "torch.utils.ffi", "`torch.utils.ffi` was removed from torch",
        [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {

@@ -63,11 +63,12 @@ Rules flag_rules() {
        }},
       {Code::flag_unsupported,
        "bad value ({w}) for {w} switch|bad value {w} for {w} switch|unknown value {w} for {w}|"
-       "unsupported argument {w} to option {w}|{w} is not defined for option {w}",
+       "unsupported argument {w} to option {w}|{w} is not defined for option {w}|"
+       "invalid feature modifier {w} in {w}",
        "{0}", kBadValue},
       {Code::flag_unsupported,
        "unknown target CPU {w}|the clang compiler does not support {w}|"
-       "invalid argument {w} not allowed with|D8016 {w}",
+       "invalid argument {w} not allowed with|D8016 {w}|{w}: no option `-W",
        "{0}", "the compiler cannot use `{0}` here"},
       {Code::flag_malformed, "A single input file is required for a non-link phase", "",
        "nvcc took a stray word of its command for a second input file", blame_stray_word},
@@ -79,7 +80,8 @@ Rules flag_rules() {
        "nvcc was given `{0}` twice"},
       {Code::flag_malformed,
        "argument expected after {w}|missing argument to {w}|missing path after {w}|"
-       "missing filename after {w}|argument to {w} is missing|D8004 {w}",
+       "missing filename after {w}|argument to {w} is missing|D8004 {w}|"
+       "fatal : Option {w}, missing",
        "{0}", "the option `{0}` has no value"},
       {Code::flag_malformed,
        "{w}: expected a number|{w} is not in `keyword=value` format|"
@@ -100,7 +102,7 @@ Rules flag_rules() {
       {Code::path_unsupported,
        "bad $-escape|expected build command name|expected `:`, got|expected `=`, got|expected "
        "newline, got|"
-       "ninja: error: build.ninja:{w}: lexing error",
+       "ninja: error: build.ninja:{w}: lexing error|: unknown build rule",
        "build.ninja", "a path holds a character that torch does not escape for ninja"},
       {Code::path_unsupported, "Syntax error: `(` unexpected|syntax error near unexpected token `(",
        "(", "a path or flag holds a parenthesis that torch does not quote"},
@@ -109,6 +111,8 @@ Rules flag_rules() {
        "incorrect|File name too long|"
        "The filename or extension is too long|Cannot open compiler generated file: ``",
        "", "a path is longer than the system allows"},
+      {Code::path_unsupported, ":\\Program` is not recognized", "",
+       "a path under Program Files was split at its space"},
       {Code::path_unsupported, "codec can't encode character", "",
        "a path holds letters that the system's encoding lacks", is_build_path},
   };

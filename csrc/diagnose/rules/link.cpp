@@ -62,6 +62,8 @@ Rules link_rules() {
        "ld: library {w} not found|library not found: {w}|ld: framework not found {w}|"
        "ld: framework {w} not found",
        "", "", name_library},
+      {Code::library_not_found, "libcuda.so cannot found", "cuda",
+       "Triton did not find the driver's libcuda.so to link with"},
       {Code::library_not_found, "LNK1104|LNK1181", "", "", name_msvc_input},
       {Code::linker_incompatible,
        "unknown type [0x13] section {w}|unable to initialize decompress status for section {w}|"
@@ -98,8 +100,9 @@ Rules link_rules() {
        "archive has no index|: unexpected EOF|: unknown directive|is incompatible with elf|"
        "ELF load command|: bad ELF magic|LNK1107|LNK1136|but is an incompatible architecture",
        "", "", name_corrupt_file},
-      {Code::library_not_found, "cannot find {w}|error: cannot open {w}", "", "",
-       name_linker_input},
+      {Code::library_not_found,
+       "cannot find {w}|error: cannot open {w}|nvlink fatal : Could not open input file {w}", "",
+       "", name_linker_input},
       {Code::source_error,
        "multiple definition of {w}|duplicate symbol: {w}|duplicate symbol {w}|LNK2005: {w}", "{0}",
        "`{0}` is defined in more than one file",

@@ -45,7 +45,8 @@ bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
   }
   if (is_at_load &&
       starts_with_any(readable, {"std::__throw_", "std::__exception_ptr::", "__cxa_call_terminate",
-                                 "std::ios_base_library_init"})) {
+                                 "std::ios_base_library_init", "std::__glibcxx_assert_fail",
+                                 "std::_Sp_make_shared_tag::"})) {
     return clue.name(Code::libstdcxx_too_old, symbol,
                      formatted("the loaded libstdc++ does not define `{}`", readable));
   }
@@ -80,7 +81,11 @@ bool name_msvc_symbol(const Record& record, const Match& /*match*/, Clue& clue) 
 }
 
 // A bare name is a dependency that the loader searched for; a path is the file that was asked for.
-bool judge_missing_object(const Record& /*record*/, const Match& match, Clue& clue) {
+bool judge_missing_object(const Record& record, const Match& match, Clue& clue) {
+  // TensorFlow, which TensorBoard imports, tries optional libraries and goes on without them.
+  if (contains(record.line(), "dlerror:") || ends_with(trim(record.preceding), "dlerror:")) {
+    return false;
+  }
   const auto path = match.holes[0];
   if (base_name(path) == path || contains(base_name(path), ".so.")) return true;
   clue.weight = Weight::consequence;
@@ -127,12 +132,28 @@ Rules load_rules() {
        "pybind11 does not know `{0}`: torch is not imported yet, or has another C++ ABI"},
       {Code::torch_abi_mismatch, "Python version mismatch: module was compiled for Python {w}",
        "Python {0}", "the extension was built for Python {0}"},
-      {Code::runtime_library_not_found, "{w}: cannot open shared object file", "{0}",
-       "the loader did not find {0}", judge_missing_object},
+      {Code::torch_abi_mismatch,
+       "Couldn't load custom C++ ops|can't load C++/CUDA extensions. xFormers was built for", "",
+       "the package's extension was built for another torch, and did not load", nullptr,
+       Weight::consequence},
+      {Code::runtime_library_not_found,
+       "{w}: cannot open shared object file|Error loading shared library {w}: No such|"
+       "{w} not found in the system path",
+       "{0}", "the loader did not find {0}", judge_missing_object},
       {Code::runtime_library_not_found,
        "Library not loaded: {w}|Error loading {w} or one of its dependencies|"
        "Could not find module {w} (or one of its dependencies)",
        "{0}", "the loader did not find {0}, or a library that it needs"},
+      {Code::artifact_missing, "dlopen({w}, 0x{w}): tried: {w} (no such file)", "{0}",
+       "the build did not produce {0}",
+       [](const Record& record, const Match& match, Clue& /*clue*/) {
+         return contains(match.holes[0], "/") && !contains(record.text, "mach-o");
+       },
+       Weight::consequence},
+      {Code::runtime_library_not_found, "OSError: [WinError 126]|OSError: [WinError 127]", "",
+       "a DLL that the library needs is missing, or is of another version"},
+      {Code::library_corrupt, "is not a valid Win32 application", "",
+       "a DLL or program is damaged, or made for another processor"},
       {Code::runtime_library_not_found, "DLL load failed while importing {w}", "{0}",
        "a DLL that {0} needs is missing, or is of another version"},
       {Code::runtime_library_not_found, "DLL load failed", "",
@@ -148,6 +169,9 @@ Rules load_rules() {
       {Code::module_not_registered, "`_OpNamespace` {w} object has no attribute {w}", "{0}::{1}",
        "no library that registers the operator {0}::{1} has been loaded", nullptr,
        Weight::consequence},
+      {Code::module_not_registered, "Could not run {w} with arguments from the `CUDA` backend",
+       "{0}", "the operator {0} has no CUDA kernel, as when its library was built without one",
+       nullptr, Weight::consequence},
       {Code::module_not_registered,
        "No such operator {w}|RuntimeError: operator {w} does not exist", "{0}",
        "no library that registers the operator {0} has been loaded", nullptr, Weight::consequence},

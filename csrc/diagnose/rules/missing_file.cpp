@@ -18,12 +18,27 @@ bool has_foreign_letters(std::string_view path) {
                      [](char c) { return static_cast<unsigned char>(c) >= 0x80 || c == '?'; });
 }
 
+// A compiler that was given "/my files/op.cpp" without quotes misses both halves in turn.
+std::string_view first_half_before(const Record& record) {
+  const auto at = record.preceding.rfind("error: /");
+  if (at == std::string_view::npos) return "";
+  const auto message = after(record.preceding.substr(at), " ");
+  const auto path = before(message, ": No such file");
+  const bool is_previous = message.size() - path.size() < 40;
+  return is_previous && path != message && !contains_any(base_name(path), {".", " "}) ? path : "";
+}
+
 bool explain_missing_source(const Record& record, std::string_view path, Clue& clue) {
   const std::string name(path);
   const auto& split_path = record.command->facts().split_path;
   if (!split_path.empty() && contains(split_path, path)) {
     return clue.name(Code::path_unsupported, split_path,
                      formatted("the path {} was split at its space", split_path));
+  }
+  if (const auto half = first_half_before(record); !half.empty() && path[0] != '/') {
+    const auto whole = std::string(half) + " " + name;
+    return clue.name(Code::path_unsupported, whole,
+                     formatted("the path {} was split at its space", whole));
   }
   if (is_listed(path,
                 "/O1 /O2 /Ox /MD /MT /EHsc /openmp* /std:* /arch:* /wd* /W3 /W4 /Zc:* /bigobj "
@@ -99,7 +114,7 @@ bool explain_missing_library(std::string_view name, Clue& clue) {
     return clue.name(Code::torch_without_cuda, name, message + ", which a CPU-only torch lacks");
   }
   if (is_one_of(lowercase(name), {"kernel32", "msvcrt", "msvcprt", "libcmt", "libcpmt", "ucrt",
-                                  "libucrt", "oldnames", "vcruntime"})) {
+                                  "libucrt", "oldnames", "vcruntime", "user32", "advapi32"})) {
     return clue.name(Code::msvc_environment, name, message);
   }
   // Importing DeepSpeed tries these, and goes on without them.
@@ -121,6 +136,11 @@ bool explain_missing_file(const Record& record, std::string_view path, Clue& clu
     return clue.name(
         Code::linker_incompatible, path,
         formatted("the linker looks for the C library in the wrong place: {}", std::string(path)));
+  }
+  // link.exe takes the rest of a path that was split at "Program Files" for an object.
+  if (starts_with_any(path, {"Files\\", "Files/"})) {
+    return clue.name(Code::path_unsupported, path,
+                     "a path under Program Files was split at its space");
   }
   if (ends_with_any(name, {".o", ".obj", ".o.d"})) return explain_missing_object(path, clue);
   if (name == "lock" || name == "build.ninja") {

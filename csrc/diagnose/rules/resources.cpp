@@ -82,13 +82,14 @@ Rules resource_rules() {
        "", kKilled},
       {Code::out_of_memory,
        "died due to signal 9|terminated with signal 9|failed with exit status 137|"
-       "failed with exit code 137|failed with exit code -9|failed with exit status -9",
+       "failed with exit code 137|failed with exit code -9|failed with exit status -9|"
+       "successfully: exit code: 137|returned a non-zero code: 137",
        "", kKilled, is_whole_number},
       {Code::out_of_memory, "Killed", "", kKilled, is_shell_report},
       {Code::out_of_memory,
        "out of memory allocating|virtual memory exhausted|: memory exhausted|"
        "LLVM ERROR: out of memory|catastrophic error: out of memory|C1060:|C1076:|C1002:|C3859:|"
-       "LNK1102|Memory allocation failure|[WinError 1455]",
+       "LNK1102|Memory allocation failure|[WinError 1455]|cc1plus: out of memory",
        "", kNoMemory},
       {Code::out_of_memory, "Cannot allocate memory", "", kNoMemory, is_from_a_build_tool},
       {Code::permission_denied, "{w}: failed to map segment", "{0}",

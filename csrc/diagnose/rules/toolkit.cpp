@@ -26,6 +26,10 @@ bool is_about_nvcc(const Record& record, const Match& /*match*/, Clue& /*clue*/)
   return contains_any(record.preceding, {"/bin/nvcc", "cuda_dir", "CUDA_HOME"});
 }
 
+bool is_about_torch_cuda(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
+  return contains(record.preceding, "torch.version.cuda");
+}
+
 }  // namespace
 
 Rules toolkit_rules() {
@@ -39,8 +43,14 @@ Rules toolkit_rules() {
       {Code::toolkit_not_found, "nvcc not found at {w}", "{0}", "there is no nvcc at {0}"},
       {Code::toolkit_not_found,
        "nvcc was not found|No CUDA toolkit found|nvcc binary could not be located|"
-       "Could not find nvcc|No CMAKE_CUDA_COMPILER could be found",
+       "Could not find nvcc|No CMAKE_CUDA_COMPILER could be found|Failed to find nvcc|"
+       "but I cannot find the CUDA libraries",
        "nvcc", "nvcc was not found", nullptr, Weight::also_as_warning},
+      // Windows does not say which program it lacks, but the traceback shows the call.
+      {Code::toolkit_not_found,
+       "check_output([nvcc, `--version`]|check_output([cuda_dir + `/bin/nvcc`|"
+       "check_output([cuda_home + `/bin/nvcc`",
+       "", "nvcc could not be run", nullptr, Weight::consequence},
       {Code::toolkit_not_found, "Path to libdevice library not specified", "nvcc",
        "nvcc cannot find the rest of its toolkit, as when it is run through a link"},
       {Code::toolkit_not_found, "Not compiled with GPU support|Not compiled with CUDA support",
@@ -71,6 +81,8 @@ Rules toolkit_rules() {
        "", "the code and torch are built with different versions of CUDA"},
       {Code::toolkit_mismatch,
        "CUDA compiler and CUDA toolkit headers are incompatible|"
+       "`__cudaRegisterFatBinaryEnd` was not declared|`__cudaPopCallConfiguration` was not "
+       "declared|"
        "`__cudaLaunch` passed 2 arguments|`__cudaLaunch` requires 2 arguments",
        "headers", "nvcc and the CUDA headers that it found come from different toolkits"},
       {Code::toolkit_mismatch, "Unsupported .version {w}; current version is {w}", "{0} vs {1}",
@@ -99,6 +111,11 @@ Rules toolkit_rules() {
        "Torch not compiled with CUDA enabled|Torch did not find CUDA support|"
        "PyTorch is not linked with support for cuda|CUDA is not available in this PyTorch build",
        "torch", "this torch was built without CUDA"},
+      {Code::torch_without_cuda,
+       "`NoneType` object has no attribute `split`|`NoneType` object has no attribute `replace`|"
+       "TypeError: expected string or bytes-like object",
+       "torch", "torch.version.cuda is None, so this torch was built without CUDA",
+       is_about_torch_cuda},
   };
 }
 
