@@ -69,6 +69,10 @@ TEST(Wrapping, LeavesRepeatedMessagesOfEqualLengthApart) {
   EXPECT_EQ(wrap_width(line + "aaa\n"), 80U);
 }
 
+TEST(Wrapping, LeavesAnExceptionApartFromAFrameOfEqualLength) {
+  EXPECT_EQ(wrap_width(std::string(58, 'a') + "\nKeyError: " + std::string(48, 'b') + "\n"), 0U);
+}
+
 TEST(Names, FoldsOnlyLongTemplateArguments) {
   EXPECT_EQ(shortened("a<int> < b<c<first, second>, d<third, fourth>>::e"), "a<int> < b<...>::e");
   EXPECT_LT(shortened(std::string(5000, 'x')).size(), 210U);
