@@ -71,6 +71,7 @@ void Ranking::add(Clue clue, std::size_t step) {
   if (half_step_ == step) settle_doubts(step);
 }
 
+// An error that names no type may come before or after the one that shows the macro at work.
 void Ranking::settle_doubts(std::size_t step) {
   const auto first = std::stable_partition(clues_.begin(), clues_.end(), [&](const Clue& clue) {
     return clue.step != step || !clue.beside_half_error;
@@ -88,6 +89,7 @@ void Ranking::settle_doubts(std::size_t step) {
 void Ranking::keep(Clue clue) {
   const Diagnostic& diagnostic = clue.diagnostic;
   for (auto& kept : clues_) {
+    // A traceback's frame hints at a cause that its last line may then name.
     const bool is_vaguer = kept.weight == Weight::consequence && kept.diagnostic.subject.empty() &&
                            kept.diagnostic.code == diagnostic.code;
     if (is_vaguer && !diagnostic.subject.empty() && tier_of(clue) <= tier_of(kept)) {

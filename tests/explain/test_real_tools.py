@@ -112,6 +112,12 @@ def test_each_linker_is_understood(build, tmp_path, linker):
         ),
         (
             "13.2",
+            "if (*h) *f = !*h; *f = *h ? 1 : 2;",
+            HALF_MACROS,
+            [("half-operators-disabled", "__CUDA_NO_HALF_CONVERSIONS__")],
+        ),
+        (
+            "13.2",
             "__shared__ float s[1 << 14]; s[threadIdx.x] = 1; __syncthreads(); *f = s[int(*f)];",
             [],
             [("kernel-resources", "0x10000 bytes, 0xc000 max")],

@@ -17,7 +17,8 @@ bool name_linker_input(const Record& record, const Match& match, Clue& clue) {
 
 // link.exe prints the name last, in quotes or not, in every language.
 bool name_msvc_input(const Record& record, const Match& /*match*/, Clue& clue) {
-  const auto message = record.message();
+  const bool is_wrapped = ends_with(record.message(), " file");
+  const auto message = is_wrapped ? record.from_message() : record.message();
   if (!contains(message, "`")) return explain_missing_file(record, last_word(message), clue);
   const auto name = before(after(message, "`"), "`");
   if (!ends_with_any(name, {".pyd", ".dll", ".exe"}))

@@ -33,6 +33,15 @@ bool is_from_torch(std::string_view symbol, std::string_view readable) {
                           "pybind11::detail::type_caster<at::"});
 }
 
+bool is_from_recent_libstdcxx(std::string_view symbol, std::string_view readable) {
+  // The string streams' default constructors came with gcc 9.
+  if (starts_with(symbol, "_ZNSt") && contains(symbol, "stringstream"))
+    return ends_with(symbol, "C1Ev");
+  return starts_with_any(readable, {"std::__throw_", "std::__exception_ptr::",
+                                    "__cxa_call_terminate", "std::ios_base_library_init",
+                                    "std::__glibcxx_assert_fail", "std::_Sp_make_shared_tag::"});
+}
+
 bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
   const auto readable = demangled(symbol);
   if (contains_any(symbol, {"@GLIBC", "@CXXABI"}) && !is_at_load) return false;
@@ -43,10 +52,7 @@ bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
     return clue.name(Code::torch_abi_mismatch, symbol,
                      formatted("this torch does not define `{}`", readable));
   }
-  if (is_at_load &&
-      starts_with_any(readable, {"std::__throw_", "std::__exception_ptr::", "__cxa_call_terminate",
-                                 "std::ios_base_library_init", "std::__glibcxx_assert_fail",
-                                 "std::_Sp_make_shared_tag::"})) {
+  if (is_at_load && is_from_recent_libstdcxx(symbol, readable)) {
     return clue.name(Code::libstdcxx_too_old, symbol,
                      formatted("the loaded libstdc++ does not define `{}`", readable));
   }
@@ -100,6 +106,10 @@ bool is_extension_module(const Record& record, const Match& match, Clue& clue) {
   return clue.name(Code::artifact_missing, name, match.fill("the extension {0} was not built"));
 }
 
+bool is_custom_operator(const Record& /*record*/, const Match& match, Clue& /*clue*/) {
+  return !starts_with_any(match.holes[0], {"aten::", "quantized::"});
+}
+
 }  // namespace
 
 Rules load_rules() {
@@ -132,10 +142,9 @@ Rules load_rules() {
        "pybind11 does not know `{0}`: torch is not imported yet, or has another C++ ABI"},
       {Code::torch_abi_mismatch, "Python version mismatch: module was compiled for Python {w}",
        "Python {0}", "the extension was built for Python {0}"},
-      {Code::torch_abi_mismatch,
-       "Couldn't load custom C++ ops|can't load C++/CUDA extensions. xFormers was built for", "",
-       "the package's extension was built for another torch, and did not load", nullptr,
-       Weight::consequence},
+      {Code::torch_abi_mismatch, "Couldn't load custom C++ ops|can't load C++/CUDA extensions", "",
+       "the package's extension did not load, most likely because it was built for another torch",
+       nullptr, Weight::consequence},
       {Code::runtime_library_not_found,
        "{w}: cannot open shared object file|Error loading shared library {w}: No such|"
        "{w} not found in the system path",
@@ -171,7 +180,7 @@ Rules load_rules() {
        Weight::consequence},
       {Code::module_not_registered, "Could not run {w} with arguments from the `CUDA` backend",
        "{0}", "the operator {0} has no CUDA kernel, as when its library was built without one",
-       nullptr, Weight::consequence},
+       is_custom_operator, Weight::consequence},
       {Code::module_not_registered,
        "No such operator {w}|RuntimeError: operator {w} does not exist", "{0}",
        "no library that registers the operator {0} has been loaded", nullptr, Weight::consequence},

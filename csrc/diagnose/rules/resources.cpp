@@ -91,6 +91,10 @@ Rules resource_rules() {
        "LLVM ERROR: out of memory|catastrophic error: out of memory|C1060:|C1076:|C1002:|C3859:|"
        "LNK1102|Memory allocation failure|[WinError 1455]|cc1plus: out of memory",
        "", kNoMemory},
+      {Code::out_of_memory, "died due to signal 6", "", kNoMemory,
+       [](const Record& record, const Match& /*match*/, Clue& /*clue*/) {
+         return contains(record.preceding, "std::bad_alloc");
+       }},
       {Code::out_of_memory, "Cannot allocate memory", "", kNoMemory, is_from_a_build_tool},
       {Code::permission_denied, "{w}: failed to map segment", "{0}",
        "code cannot be run from {0}; its folder is probably mounted noexec", advise_on_noexec},

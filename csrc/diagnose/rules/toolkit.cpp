@@ -53,7 +53,9 @@ Rules toolkit_rules() {
        "", "nvcc could not be run", nullptr, Weight::consequence},
       {Code::toolkit_not_found, "Path to libdevice library not specified", "nvcc",
        "nvcc cannot find the rest of its toolkit, as when it is run through a link"},
-      {Code::toolkit_not_found, "Not compiled with GPU support|Not compiled with CUDA support",
+      {Code::toolkit_not_found,
+       "Not compiled with GPU support|Not compiled with CUDA support|"
+       "implementation for device cuda:{w} not found",
        "CUDA_HOME",
        "the extension was built without its CUDA part, as happens when no toolkit is found",
        nullptr, Weight::consequence},
@@ -81,8 +83,8 @@ Rules toolkit_rules() {
        "", "the code and torch are built with different versions of CUDA"},
       {Code::toolkit_mismatch,
        "CUDA compiler and CUDA toolkit headers are incompatible|"
-       "`__cudaRegisterFatBinaryEnd` was not declared|`__cudaPopCallConfiguration` was not "
-       "declared|"
+       "`__cudaRegisterFatBinaryEnd` was not declared|"
+       "`__cudaPopCallConfiguration` was not declared|"
        "`__cudaLaunch` passed 2 arguments|`__cudaLaunch` requires 2 arguments",
        "headers", "nvcc and the CUDA headers that it found come from different toolkits"},
       {Code::toolkit_mismatch, "Unsupported .version {w}; current version is {w}", "{0} vs {1}",

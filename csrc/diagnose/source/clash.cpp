@@ -84,13 +84,15 @@ bool explain_toolchain_clash(const Record& record, const std::optional<UnknownNa
   if (owner == Owner::system || ends_with(header, "intrin.h")) {
     return name_clash(header, "host compiler or C library", "", clue);
   }
-  return (owner == Owner::torch || owner == Owner::pybind11) && !unknown &&
-         contains_any(record.message(),
-                      {"may not be initialized", "cannot have an in-class initializer",
-                       "with an in-class initializer must be const", "explicit type is missing",
-                       "pointer to a complete object type", "pack expansion", "nontype",
-                       "parameter pack"}) &&
-         name_clash(header, "torch", "", clue);
+  if ((owner != Owner::torch && owner != Owner::pybind11) || unknown) return false;
+  for (const std::string_view defect :
+       {"may not be initialized", "cannot have an in-class initializer",
+        "a member with an in-class initializer", "explicit type is missing",
+        "expression must be a pointer to a complete", "pack expansion", "nontype",
+        "parameter pack"}) {
+    if (find(defect)) return name_clash(header, "torch", "", clue);
+  }
+  return false;
 }
 
 }  // namespace torchmend::logs

@@ -87,6 +87,10 @@ std::string_view macro_to_blame(const Record& record) {
       return macro_for_conversion(type_named(match->holes[0]), type_named(match->holes[1]));
     }
   }
+  // With its operators hidden, the type falls back on its many conversions.
+  if (const auto match = find("more than one conversion function from {w} to a built-in")) {
+    return type_named(match->holes[0]) == Type::half ? kOperators : "";
+  }
   if (const auto match = find("value of type {w} is not contextually convertible to `bool`")) {
     return macro_for_conversion(type_named(match->holes[0]), Type::number);
   }

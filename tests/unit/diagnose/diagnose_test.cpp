@@ -111,6 +111,16 @@ TEST(LogReader, FindsAnErrorWhereverBlocksAndWindowsEnd) {
   }
 }
 
+TEST(Diagnose, TakesAnUnnamedTypeForHalfOnlyBesideAHalfErrorOfTheSameCommand) {
+  const std::string unnamed = "a.cu(1): error: expression must have bool type\n";
+  const std::string half =
+      "a.cu(2): error: no suitable conversion function from \"__half\" to \"float\" exists\n";
+  const std::string cause = "half-operators-disabled __CUDA_NO_HALF_CONVERSIONS__";
+  EXPECT_EQ(summary(diagnose(unnamed + half)), Strings{cause});
+  EXPECT_EQ(summary(diagnose(half + unnamed)), Strings{cause});
+  EXPECT_EQ(summary(diagnose(unnamed + "[2/2] nvcc\n" + half)), (Strings{cause, "source-error "}));
+}
+
 TEST(LogReader, RefusesALogPastTheLimit) {
   EXPECT_NO_THROW(check_log_size(kLargestLog));
   EXPECT_THROW(check_log_size(kLargestLog + 1), std::length_error);
