@@ -17,7 +17,8 @@ bool name_linker_input(const Record& record, const Match& match, Clue& clue) {
 
 // link.exe prints the name last, in quotes or not, in every language.
 bool name_msvc_input(const Record& record, const Match& /*match*/, Clue& clue) {
-  const auto message = record.message();
+  const bool is_wrapped = ends_with(record.message(), " file");
+  const auto message = is_wrapped ? record.from_message() : record.message();
   if (!contains(message, "`")) return explain_missing_file(record, last_word(message), clue);
   const auto name = before(after(message, "`"), "`");
   if (!ends_with_any(name, {".pyd", ".dll", ".exe"})) {
@@ -64,6 +65,8 @@ Rules link_rules() {
        "ld: library {w} not found|library not found: {w}|ld: framework not found {w}|"
        "ld: framework {w} not found",
        "", "", name_library},
+      {Code::library_not_found, "libcuda.so cannot found", "cuda",
+       "Triton did not find the driver's libcuda.so to link with"},
       {Code::library_not_found, "LNK1104|LNK1181", "", "", name_msvc_input},
       {Code::linker_incompatible,
        "unknown type [0x13] section {w}|unable to initialize decompress status for section {w}|"
@@ -100,8 +103,9 @@ Rules link_rules() {
        "archive has no index|: unexpected EOF|: unknown directive|is incompatible with elf|"
        "ELF load command|: bad ELF magic|LNK1107|LNK1136|but is an incompatible architecture",
        "", "", name_corrupt_file},
-      {Code::library_not_found, "cannot find {w}|error: cannot open {w}", "", "",
-       name_linker_input},
+      {Code::library_not_found,
+       "cannot find {w}|error: cannot open {w}|nvlink fatal : Could not open input file {w}", "",
+       "", name_linker_input},
       {Code::source_error,
        "multiple definition of {w}|duplicate symbol: {w}|duplicate symbol {w}|LNK2005: {w}", "{0}",
        "`{0}` is defined in more than one file",

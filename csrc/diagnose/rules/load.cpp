@@ -34,6 +34,15 @@ bool is_from_torch(std::string_view symbol, std::string_view readable) {
                           "pybind11::detail::type_caster<at::"});
 }
 
+bool is_from_recent_libstdcxx(std::string_view symbol, std::string_view readable) {
+  // The string streams' default constructors came with gcc 9.
+  if (starts_with(symbol, "_ZNSt") && contains(symbol, "stringstream"))
+    return ends_with(symbol, "C1Ev");
+  return starts_with_any(readable, {"std::__throw_", "std::__exception_ptr::",
+                                    "__cxa_call_terminate", "std::ios_base_library_init",
+                                    "std::__glibcxx_assert_fail", "std::_Sp_make_shared_tag::"});
+}
+
 bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
   const auto readable = demangled(symbol);
   if (contains_any(symbol, {"@GLIBC", "@CXXABI"}) && !is_at_load) return false;
@@ -44,9 +53,7 @@ bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
     return clue.name(Code::torch_abi_mismatch, symbol,
                      formatted("this torch does not define `{}`", readable));
   }
-  if (is_at_load &&
-      starts_with_any(readable, {"std::__throw_", "std::__exception_ptr::", "__cxa_call_terminate",
-                                 "std::ios_base_library_init"})) {
+  if (is_at_load && is_from_recent_libstdcxx(symbol, readable)) {
     return clue.name(Code::libstdcxx_too_old, symbol,
                      formatted("the loaded libstdc++ does not define `{}`", readable));
   }
@@ -83,7 +90,11 @@ bool name_msvc_symbol(const Record& record, const Match& /*match*/, Clue& clue) 
 }
 
 // A bare name is a dependency that the loader searched for; a path is the file that was asked for.
-bool judge_missing_object(const Record& /*record*/, const Match& match, Clue& clue) {
+bool judge_missing_object(const Record& record, const Match& match, Clue& clue) {
+  // TensorFlow, which TensorBoard imports, tries optional libraries and goes on without them.
+  if (contains(record.line(), "dlerror:") || ends_with(trim(record.preceding), "dlerror:")) {
+    return false;
+  }
   const auto path = match.holes[0];
   if (base_name(path) == path || contains(base_name(path), ".so.")) return true;
   clue.weight = Weight::consequence;
@@ -96,6 +107,10 @@ bool is_extension_module(const Record& record, const Match& match, Clue& clue) {
   if (!is_from_imp && !ends_with_any(name, {"_plugin", "_cuda", "._C", "._ext"})) return false;
   if (ends_with(name, "_plugin") && !is_from_imp) return true;
   return clue.name(Code::artifact_missing, name, match.fill("the extension {0} was not built"));
+}
+
+bool is_custom_operator(const Record& /*record*/, const Match& match, Clue& /*clue*/) {
+  return !starts_with_any(match.holes[0], {"aten::", "quantized::"});
 }
 
 }  // namespace
@@ -130,12 +145,27 @@ Rules load_rules() {
        "pybind11 does not know `{0}`: torch is not imported yet, or has another C++ ABI"},
       {Code::torch_abi_mismatch, "Python version mismatch: module was compiled for Python {w}",
        "Python {0}", "the extension was built for Python {0}"},
-      {Code::runtime_library_not_found, "{w}: cannot open shared object file", "{0}",
-       "the loader did not find {0}", judge_missing_object},
+      {Code::torch_abi_mismatch, "Couldn't load custom C++ ops|can't load C++/CUDA extensions", "",
+       "the package's extension did not load, most likely because it was built for another torch",
+       nullptr, Weight::consequence},
+      {Code::runtime_library_not_found,
+       "{w}: cannot open shared object file|Error loading shared library {w}: No such|"
+       "{w} not found in the system path",
+       "{0}", "the loader did not find {0}", judge_missing_object},
       {Code::runtime_library_not_found,
        "Library not loaded: {w}|Error loading {w} or one of its dependencies|"
        "Could not find module {w} (or one of its dependencies)",
        "{0}", "the loader did not find {0}, or a library that it needs"},
+      {Code::artifact_missing, "dlopen({w}, 0x{w}): tried: {w} (no such file)", "{0}",
+       "the build did not produce {0}",
+       [](const Record& record, const Match& match, Clue& /*clue*/) {
+         return contains(match.holes[0], "/") && !contains(record.text, "mach-o");
+       },
+       Weight::consequence},
+      {Code::runtime_library_not_found, "OSError: [WinError 126]|OSError: [WinError 127]", "",
+       "a DLL that the library needs is missing, or is of another version"},
+      {Code::library_corrupt, "is not a valid Win32 application", "",
+       "a DLL or program is damaged, or made for another processor"},
       {Code::runtime_library_not_found, "DLL load failed while importing {w}", "{0}",
        "a DLL that {0} needs is missing, or is of another version"},
       {Code::runtime_library_not_found, "DLL load failed", "",
@@ -151,6 +181,9 @@ Rules load_rules() {
       {Code::module_not_registered, "`_OpNamespace` {w} object has no attribute {w}", "{0}::{1}",
        "no library that registers the operator {0}::{1} has been loaded", nullptr,
        Weight::consequence},
+      {Code::module_not_registered, "Could not run {w} with arguments from the `CUDA` backend",
+       "{0}", "the operator {0} has no CUDA kernel, as when its library was built without one",
+       is_custom_operator, Weight::consequence},
       {Code::module_not_registered,
        "No such operator {w}|RuntimeError: operator {w} does not exist", "{0}",
        "no library that registers the operator {0} has been loaded", nullptr, Weight::consequence},
