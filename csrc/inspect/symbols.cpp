@@ -47,9 +47,9 @@ Sighting look_up(Machine& machine, const std::string& symbol) {
       if (!contains(each, wanted) || qualified_part(each) != wanted) continue;
       sighting.has_namesake = true;
       sighting.namesake_has_other_strings |=
-          has_new_strings(symbol)
-              ? !has_new_strings(each)
-              : contains(each, "B5cxx11") || (has_new_strings(each) && contains(symbol, "Ss"));
+          has_new_strings(symbol) ? !has_new_strings(each)
+                                  : replace_all(each, "B5cxx11", "") == symbol ||
+                                        (has_new_strings(each) && contains(symbol, "Ss"));
     }
   }
   return sighting;

@@ -36,8 +36,9 @@ bool is_from_torch(std::string_view symbol, std::string_view readable) {
 
 bool is_from_recent_libstdcxx(std::string_view symbol, std::string_view readable) {
   // The string streams' default constructors came with gcc 9.
-  if (starts_with(symbol, "_ZNSt") && contains(symbol, "stringstream"))
+  if (starts_with(symbol, "_ZNSt") && contains(symbol, "stringstream")) {
     return ends_with(symbol, "C1Ev");
+  }
   return starts_with_any(readable, {"std::__throw_", "std::__exception_ptr::",
                                     "__cxa_call_terminate", "std::ios_base_library_init",
                                     "std::__glibcxx_assert_fail", "std::_Sp_make_shared_tag::"});

@@ -28,11 +28,13 @@ bool may_continue(std::string_view first_line, std::string_view next) {
   first_line.remove_prefix(prefix_size(first_line));
   const auto text = next.substr(prefix_size(next));
   if (text.empty() || starts_with(next, "  ") ||
-      starts_with(first_line, text.substr(0, kTellingStart)))
+      starts_with(first_line, text.substr(0, kTellingStart))) {
     return false;
+  }
   const auto word = before(text, " ");
-  if (word.size() > 6 && ends_with(word, "Error:") && word[0] >= 'A' && word[0] <= 'Z')
+  if (word.size() > 6 && ends_with(word, "Error:") && word[0] >= 'A' && word[0] <= 'Z') {
     return false;
+  }
   return !starts_with_any(text, {"collect2:", "ninja:", "FAILED:", "Traceback", "File \"", "^",
                                  "compilation terminated", "In file included", "error: command",
                                  "nvcc fatal", "/usr/bin/ld"});
