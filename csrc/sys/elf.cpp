@@ -18,7 +18,7 @@ std::optional<Value> value_at(std::string_view bytes, std::uint64_t offset) {
 template <typename Value>
 std::vector<Value> table_of(std::string_view bytes) {
   std::vector<Value> values(bytes.size() / sizeof(Value));
-  if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size() * sizeof(Value));
+  bytes.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(Value));
   return values;
 }
 

@@ -54,7 +54,8 @@ std::vector<char*> c_array(Strings& texts) {
   ::_exit(kCannotStart);
 }
 
-// vfork, because fork would copy a training process's page tables and run CUDA's fork handlers.
+// vfork, because fork would copy a training process's page tables and run CUDA's fork handlers,
+// and posix_spawn cannot tie the child's life to ours.
 pid_t start(const Invocation& invocation, int output) {
   Strings arguments = invocation.argv;
   Strings variables;
@@ -66,7 +67,7 @@ pid_t start(const Invocation& invocation, int output) {
   sigset_t previous;
   sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &previous);
-  const pid_t pid = ::vfork();
+  const pid_t pid = ::vfork();  // NOLINT(bugprone-unsafe-functions): see above
   if (pid == 0) become(invocation, argv.data(), environment.data(), output);
   const int error = errno;
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);

@@ -12,7 +12,7 @@ namespace {
 std::optional<Toolkit> toolkit_to_use(Machine& machine, std::string& reason) {
   const auto& torch = machine.context.torch;
   if (!torch.root.empty() && !torch.cuda) return std::nullopt;
-  const auto own = inspect_toolkit(machine, torch.cuda_home);
+  auto own = inspect_toolkit(machine, torch.cuda_home);
   const auto& all = find_toolkits(machine);
   const bool has_better = !all.empty() && misfit(all.front(), torch).empty();
   if (!torch.cuda_home.empty() && own.problem.empty() &&
