@@ -33,17 +33,17 @@ Spelling first_character(std::string_view text) {
 }
 
 std::string without_aliases(std::string_view text) {
-  constexpr std::string_view aka = "aka `";
+  constexpr std::string_view kAka = "aka `";
   std::string result;
-  for (auto at = text.find(aka); at != std::string_view::npos; at = text.find(aka)) {
+  for (auto at = text.find(kAka); at != std::string_view::npos; at = text.find(kAka)) {
     const auto lead = text.substr(0, at);
-    const auto type = before(text.substr(at + aka.size()), "`");
-    const auto type_end = at + aka.size() + type.size();
+    const auto type = before(text.substr(at + kAka.size()), "`");
+    const auto type_end = at + kAka.size() + type.size();
     const auto alias = ends_with_any(lead, {"` (", "` {"}) && at > 3 ? text.rfind('`', at - 4)
                                                                      : std::string_view::npos;
     if (alias == std::string_view::npos || !starts_with_any(text.substr(type_end), {"`)", "`}"})) {
-      result += text.substr(0, at + aka.size());
-      text.remove_prefix(at + aka.size());
+      result += text.substr(0, at + kAka.size());
+      text.remove_prefix(at + kAka.size());
       continue;
     }
     result.append(text.substr(0, alias + 1)).append(type).append("`");

@@ -15,10 +15,10 @@ constexpr std::size_t kLongestPhrase = 24;
 constexpr std::size_t kShortText = 1024;
 
 constexpr std::array<std::uint8_t, 256> classify_bytes() {
-  constexpr std::string_view punctuation = ":/-_#|[]().=+,";
+  constexpr std::string_view kPunctuation = ":/-_#|[]().=+,";
   std::array<std::uint8_t, 256> classes{};
   for (std::size_t byte = 0; byte < classes.size(); ++byte) {
-    const auto mark = punctuation.find(static_cast<char>(byte));
+    const auto mark = kPunctuation.find(static_cast<char>(byte));
     std::size_t group = 1;
     if (byte <= ' ' || byte == '"' || byte == '\'' || byte == '`') group = kIgnored;
     if (byte >= '0' && byte <= '9') group = 2;
