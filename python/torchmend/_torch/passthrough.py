@@ -74,7 +74,7 @@ def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] =
     with contextlib.suppress(Exception):
         call = Call(module, name=name)
         report = call.session.explain_failure(call.request, log)
-        if isinstance(error, FileNotFoundError) and error.filename in sources:
+        if isinstance(error, FileNotFoundError) and str(error.filename) in map(str, sources):
             report["diagnostics"] = [_missing_source(os.fspath(error.filename))]
         if report["diagnostics"][0]["code"] == "unknown" and not output:
             return error
