@@ -51,6 +51,17 @@ void Plan::rename_output(std::size_t step, const std::string& output) {
   }
 }
 
+bool same_cause(const Finding& a, const Finding& b) {
+  return a.diagnostic.code == b.diagnostic.code && a.diagnostic.subject == b.diagnostic.subject &&
+         a.step == b.step;
+}
+
+bool differs_at(const Plan& a, const Plan& b, std::optional<std::size_t> step) {
+  const bool step_differs =
+      step && (a.steps.size() != b.steps.size() || !(a.steps[*step] == b.steps[*step]));
+  return step_differs || a.jobs != b.jobs || a.environment != b.environment;
+}
+
 Strings distinct_outputs(Strings outputs) {
   std::set<std::string> taken(outputs.begin(), outputs.end());
   std::set<std::string> seen;

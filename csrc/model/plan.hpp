@@ -83,6 +83,10 @@ struct Finding {
 
 using Findings = std::vector<Finding>;
 
+bool same_cause(const Finding& a, const Finding& b);
+// Whether `step` would run differently under the two plans.
+bool differs_at(const Plan& a, const Plan& b, std::optional<std::size_t> step);
+
 // `outputs`, with each repeated name changed so that all differ.
 Strings distinct_outputs(Strings outputs);
 

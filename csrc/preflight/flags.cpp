@@ -30,8 +30,9 @@ void check_flags(const Checkup& checkup, Findings& findings) {
   const auto& steps = checkup.plan.steps;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (!steps[i].compiles()) continue;
-    const auto codes = {Code::flag_malformed,  Code::flag_unsupported, Code::cxx_standard,
-                        Code::toolkit_too_old, Code::compiler_too_old, Code::arch_unsupported};
+    const std::vector<Code> codes{Code::flag_malformed,   Code::flag_unsupported,
+                                  Code::cxx_standard,     Code::toolkit_too_old,
+                                  Code::compiler_too_old, Code::arch_unsupported};
     auto finding = proven_by(try_flags(checkup.machine, steps[i]), i, codes);
     // A compiler or architecture that is already known to be wrong explains the refusal better.
     const auto explains = [&](const Finding& other) { return other.step == i && other.is_error(); };

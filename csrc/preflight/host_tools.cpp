@@ -36,7 +36,8 @@ void check_nvcc_host(const Checkup& checkup, std::size_t index, const std::strin
   const auto nvcc = checkup.machine.which(step.program(), checkup.plan.directory);
   if (nvcc.empty()) return;
   const auto probe = try_nvcc(checkup.machine, nvcc, host, flags, checkup.depth);
-  const auto codes = {Code::compiler_too_new, Code::compiler_too_old, Code::toolchain_clash};
+  const std::vector<Code> codes{Code::compiler_too_new, Code::compiler_too_old,
+                                Code::toolchain_clash};
   if (auto finding = proven_by(probe, index, codes)) findings.push_back(*finding);
 }
 

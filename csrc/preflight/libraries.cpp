@@ -32,11 +32,21 @@ bool hides_folders(const Step& link) {
   });
 }
 
-void warn_of_other_runtime(const Checkup& checkup, const std::string& file,
+void check_runtime_version(const Checkup& checkup, const std::string& file,
                            const ElfLibrary& library, Findings& findings) {
   const auto nvcc = toolkit_in_use(checkup.machine, checkup.plan).version;
   const auto major = leading_number(after(library.soname, "libcudart.so."));
   if (!nvcc || !major || *major == nvcc->major_part()) return;
+  // Where torchmend chose the toolkit, it answers for the runtime too.
+  if (!checkup.plan.choices.toolkit.empty() ||
+      !checkup.machine.context.torch.replaced_home.empty()) {
+    const auto message =
+        formatted("the linker finds only the libcudart of CUDA {}, but nvcc is CUDA {}", *major,
+                  nvcc->text());
+    findings.push_back(
+        {{Code::library_not_found, message, "cudart", Severity::error, file}, std::nullopt, true});
+    return;
+  }
   Diagnostic warning{
       Code::toolkit_mismatch,
       formatted("-lcudart selects {}, of CUDA {}, but nvcc is CUDA {}", file, *major, nvcc->text()),
@@ -62,9 +72,9 @@ void check_libraries(const Checkup& checkup, Findings& findings) {
       file = library_in(machine.system, folders, name);
     }
     const auto library = ends_with(file, ".a") ? ElfLibrary{} : read_elf(machine.system, file);
-    if (library) warn_of_other_runtime(checkup, file, *library, findings);
+    if (library) check_runtime_version(checkup, file, *library, findings);
     if (library && !starts_with(file, "/usr/local/lib/")) continue;  // not every linker looks there
-    const auto codes = {Code::library_not_found, Code::library_corrupt};
+    const std::vector<Code> codes{Code::library_not_found, Code::library_corrupt};
     if (auto finding = proven_by(try_link(checkup, *link, name), index, codes)) {
       const auto& subject = finding->diagnostic.subject;
       if (!subject.empty() && contains(name, subject)) findings.push_back(*finding);

@@ -124,10 +124,10 @@ MaybeRemedy expose_library(const Case& problem) {
   const auto names = library_file_names(*name);
   const auto file_name = library->soname.empty() ? names.back() : names.front();
   const auto view = machine.store.view({{file_name, library->path}});
-  if (diagnostic.code == Code::library_corrupt) {
+  if (diagnostic.code == Code::library_corrupt || machine.system.exists(diagnostic.file)) {
     const auto first_flag =
         link->command.begin() + static_cast<std::ptrdiff_t>(program_index(link->command) + 1);
-    link->command.insert(first_flag, literal("-L" + view));  // ahead of the damaged one
+    link->command.insert(first_flag, literal("-L" + view));  // ahead of the unfit one
   } else {
     const auto rest = value_of(machine.child_environment(plan.environment), "LIBRARY_PATH");
     plan.environment["LIBRARY_PATH"] = rest.empty() ? view : view + ":" + rest;

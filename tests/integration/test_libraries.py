@@ -79,3 +79,12 @@ def test_lcuda_links_through_the_folder_of_wsl(machine):
     machine.overlay(machine.folder("usr_lib"), "/usr/lib")
     arguments = {"sources": CPU_SOURCES, "extra_ldflags": ["-lcuda"]}
     assert_repaired(machine, "cannot find -lcuda", "library-not-found", **arguments)
+
+
+def test_a_toolkit_that_a_repair_chose_is_not_linked_to_another_runtime(machine):
+    machine.install_toolkit(without=["libcudart*"])
+    (older,) = tool("cuda121").glob("targets/*/lib/libcudart.so")
+    machine.env["LIBRARY_PATH"] = older.parent
+    machine.env["CUDA_HOME"] = "/gone"
+    run = assert_repaired(machine, "/gone/bin/nvcc", "toolkit-not-found")
+    assert run.result["runtime"] // 1000 == machine.stack.cuda_major

@@ -43,9 +43,9 @@ def _corrected(module: Any, found: Any) -> Any:
     if root is None:
         return found
     _corrections[root] = report
+    replaced_homes[root] = _core.NO_TOOLKIT if found is None else os.path.abspath(found)
     # Filling in None changes nothing for those who build no CUDA, so that waits for a build.
     if found is not None:
-        replaced_homes[root] = os.path.abspath(found)
         announce(report)
     return root
 
