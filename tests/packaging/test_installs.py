@@ -103,7 +103,7 @@ def test_the_core_exports_only_its_entry_point_and_needs_no_cxx_library(installe
 
 
 def test_beside_an_old_libstdcxx(installed_wheel):
-    old = next(tool("gcc8").glob("x86_64*/**/libstdc++.so.6.0.25"))
+    (old,) = tool("libstdcxx7").glob("lib/libstdc++.so.6.0.24")
     assert_works(installed_wheel, LD_PRELOAD=old)
 
 

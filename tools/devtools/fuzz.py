@@ -12,6 +12,7 @@ from .shell import announce, install_debian_packages, output_of, run
 def main() -> int:
     parser = argparse.ArgumentParser("tools/fuzz", description=__doc__)
     parser.add_argument("--seconds", type=int, default=30, help="time for each target")
+    parser.add_argument("--seed", type=int, default=1, help="0 picks a new one at each run")
     options = parser.parse_args()
 
     install_debian_packages("clang")
@@ -31,5 +32,6 @@ def main() -> int:
         corpus = folder / "corpus" / fuzzer.name
         corpus.mkdir(parents=True, exist_ok=True)
         limits = (f"-max_total_time={options.seconds}", "-timeout=60", "-verbosity=0")
-        run(fuzzer, *limits, "-print_final_stats=1", f"-artifact_prefix={folder}/", corpus)
+        seed = f"-seed={options.seed}"
+        run(fuzzer, *limits, seed, "-print_final_stats=1", f"-artifact_prefix={folder}/", corpus)
     return 0

@@ -94,6 +94,7 @@ RECIPES: dict[str, Venv | Wheels | Conda] = {
     "wheels132": Wheels("3.11", (NEWEST_NVCC_WHEELS, "cuda-toolkit[curand]")),
     "pybind211": Wheels("3.11", ("pybind11==2.11.1",)),
     "ld233": Conda(("ld_impl_linux-64=2.33",)),
+    "libstdcxx7": Conda(("libstdcxx-ng=7.5", "--no-deps")),
     "gcc8": Conda(("gxx=8.5",)),
     "gcc16": Conda(("gxx=16",)),
     "cutlass31": Conda(("cutlass=3.1.0", "--no-deps")),

@@ -11,7 +11,7 @@ from . import builds, stacks
 from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_of, run
 
 TOOL_STACKS = ("cuda121", "cuda132", "wheels132", "gcc8", "gcc16", "ld233", "ccache", "redis")
-HEADER_STACKS = ("cutlass31", "cutlass38", "pybind211")
+LIBRARY_STACKS = ("cutlass31", "cutlass38", "pybind211", "libstdcxx7")
 # Each is also a pytest marker: its tests run only on request.
 TARGETS = {
     "wide": "C++-only builds on torch 1.13 and on a CPU-only torch",
@@ -57,7 +57,7 @@ def main() -> int:
         return 0
 
     with_torchmend = ("dev", "newest", "torch231", *TORCH_STACKS.get(options.target, ()))
-    for name in (*with_torchmend, "builder3.9", "builder3.11", *TOOL_STACKS, *HEADER_STACKS):
+    for name in (*with_torchmend, "builder3.9", "builder3.11", *TOOL_STACKS, *LIBRARY_STACKS):
         stacks.ensure(name)
     if not options.no_build:
         for name in with_torchmend:
