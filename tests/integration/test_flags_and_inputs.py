@@ -80,3 +80,9 @@ def test_a_build_directory_that_does_not_exist(machine):
     arguments = {"sources": CPU_SOURCES, "build_directory": folder}
     machine.load(stock=True, **arguments).failed_with("No such file or directory")
     assert machine.load(**arguments).result["file"] == str(folder / "wkv.so")
+
+
+def test_flags_of_nvcc_given_to_the_host_compiler(machine):
+    flags = ["--use_fast_math", "-DVALUE=3"]
+    run = assert_repaired(machine, "--use_fast_math", "flag-unsupported", extra_cflags=flags)
+    assert run.result["value"] == 3

@@ -88,3 +88,19 @@ def test_a_toolkit_that_a_repair_chose_is_not_linked_to_another_runtime(machine)
     machine.env["CUDA_HOME"] = "/gone"
     run = assert_repaired(machine, "/gone/bin/nvcc", "toolkit-not-found")
     assert run.result["runtime"] // 1000 == machine.stack.cuda_major
+
+
+def test_a_damaged_runtime_is_passed_over(machine):
+    faults.remove_cudart(machine)
+    machine.write(machine.env["CUDA_HOME"] / "lib64/libcudart.so", "\x7fELF\x02\x01\x01")
+    run = assert_repaired(machine, "libcudart.so: file not recognized", "library-corrupt")
+    assert run.result["runtime"] // 1000 == machine.stack.cuda_major
+
+
+def test_a_library_that_links_but_is_off_the_loaders_path(machine):
+    machine.write("helper.cpp", "int helper() { return 1; }")
+    soname = "-Wl,-soname,libhelper.so"  # in a temporary folder, only this lets a preload count
+    machine.command("g++", "-shared", soname, "helper.cpp", "-o", "libhelper.so").succeeded()
+    machine.append("wkv_cpu.cpp", "int helper();\nstatic int used = helper();")
+    arguments = {"sources": CPU_SOURCES, "extra_ldflags": [f"-L{machine.project}", "-lhelper"]}
+    assert_repaired(machine, "libhelper.so: cannot open", "runtime-library-not-found", **arguments)

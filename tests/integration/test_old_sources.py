@@ -97,3 +97,8 @@ def test_a_missing_header_outside_a_submodule_does_not(machine):
     run = assert_refused(machine, "header-missing", sources=CPU_SOURCES)
     assert "glm/glm.hpp" in run.error["text"]
     assert "submodule" not in run.error["text"]
+
+
+def test_a_renamed_cuda_function(machine):
+    machine.append("wkv_cuda.cu", "void wait_for_kernels() { cudaThreadSynchronize(); }")
+    assert_repaired(machine, '"cudaThreadSynchronize" is undefined', "cuda-api-removed")
