@@ -57,6 +57,7 @@ Context context_from(const py::dict& fields) {
                    Version::parse(from.bytes("torch_cuda")), from.bytes("cuda_home"),
                    from.bytes("replaced_home")};
   context.gpu_script = from.bytes("gpu_script");
+  context.launcher = strings_of(from.items("launcher"));
   context.ninja_folders = strings_of(from.items("ninja_folders"));
   return context;
 }

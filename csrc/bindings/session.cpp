@@ -1,5 +1,7 @@
 #include "bindings/session.hpp"
 
+#include "speed/launch.hpp"
+
 namespace py = pybind11;
 
 namespace torchmend {
@@ -19,12 +21,23 @@ void throw_if_interrupted() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
+py::tuple run_launched(const py::dict& fields, const py::list& argv) {
+  PosixSystem system({digest, throw_if_interrupted});
+  const auto context = context_from(fields);
+  const auto words = strings_of(argv);
+  if (words.empty()) throw py::value_error("the launcher needs a command");
+  const auto exit = without_gil(
+      [&] { return launch(system, context.environment, context.working_directory, words); });
+  return py::make_tuple(exit.status, py::bytes(exit.output));
+}
+
 }  // namespace
 
 Session::Session(const py::dict& context)
     : system({digest, throw_if_interrupted}), machine(system, context_from(context)) {}
 
 void bind_session(py::module_& module) {
+  module.def("launch", &run_launched);
   py::class_<Session> session(module, "Session");
   session.def(py::init<const py::dict&>());
   bind_builds(session);

@@ -6,11 +6,9 @@ namespace {
 std::string remote_launcher(Machine& machine) {
   if (!machine.context.variable("TORCH_NO_COMPILER_WRAPPER").empty()) return "";
   for (const auto* setting : {"remote_storage", "secondary_storage"}) {  // renamed in ccache 4.7
-    Probe probe{{"ccache", "--get-config", setting}};
-    probe.keep_answer = false;
-    const auto answer = machine.ask(probe);
-    if (answer.status == 0 && !trim(answer.output).empty()) return machine.which("ccache");
-    if (answer.status == 0) break;
+    const auto value = ccache_setting(machine, setting);
+    if (value && !value->empty()) return machine.which("ccache");
+    if (value) break;
   }
   for (const auto& [name, value] : machine.context.environment) {
     if (starts_with_any(name, {"SCCACHE_REDIS", "SCCACHE_BUCKET", "SCCACHE_MEMCACHED",
@@ -22,6 +20,13 @@ std::string remote_launcher(Machine& machine) {
 }
 
 }  // namespace
+
+std::optional<std::string> ccache_setting(Machine& machine, const std::string& name) {
+  Probe probe{{"ccache", "--get-config", name}};
+  probe.keep_answer = false;
+  const auto answer = machine.ask(probe);
+  return answer.status == 0 ? std::optional(std::string(trim(answer.output))) : std::nullopt;
+}
 
 void use_remote_compiler_cache(Machine& machine, Step& step) {
   const bool is_wrapped = program_index(step.command) > 0 ||

@@ -9,4 +9,7 @@ namespace torchmend {
 // command has a launcher already. A local one would only repeat torchmend's own cache.
 void use_remote_compiler_cache(Machine& machine, Step& step);
 
+// Nothing if there is no ccache, or it has no such setting.
+std::optional<std::string> ccache_setting(Machine& machine, const std::string& name);
+
 }  // namespace torchmend

@@ -4,6 +4,7 @@
 
 #include "build/build_folder.hpp"
 #include "build/outcome.hpp"
+#include "build/speedup.hpp"
 #include "model/stored.hpp"
 #include "toolchain/gpus.hpp"
 
@@ -12,7 +13,8 @@ namespace torchmend {
 bool Opener::suits(const Entry& entry) {
   const auto repairs = repairs_in(entry.rows);
   const auto gpus = record_tagged(entry.rows, "gpus");
-  return std::all_of(
+  return suits_speed(machine_.settings, entry.rows) &&
+         std::all_of(
              repairs.begin(), repairs.end(),
              [&](const Repair& repair) { return machine_.settings.allows(repair.grade); }) &&
          (gpus.empty() || field(gpus, 1) == find_gpus(machine_).fingerprint());

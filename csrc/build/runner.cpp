@@ -1,5 +1,6 @@
 #include "build/runner.hpp"
 
+#include "build/speedup.hpp"
 #include "model/ninja_file.hpp"
 #include "toolchain/resources.hpp"
 #include "util/format.hpp"
@@ -79,11 +80,7 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   steps.reserve(chosen.size());
   for (const auto index : chosen) steps.push_back(plan.steps[index]);
   Progress progress(*this, steps.size(), scratch.path());
-  Invocation invocation{{},
-                        machine.child_environment(plan.environment),
-                        plan.directory,
-                        0,
-                        [&](std::string_view chunk) { progress.hear(chunk); }};
+  Invocation invocation{{}, machine.child_environment(plan.environment), plan.directory};
   if (plan.own_temporary_folder) invocation.environment["TMPDIR"] = scratch.path();
 
   if (const int threads = spare_threads(machine, plan, steps); threads > 1) {
@@ -91,11 +88,15 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
     invocation.environment["NVCC_APPEND_FLAGS"] += formatted(" --threads {}", threads);
   }
 
+  const Speedup speedup(machine, request, plan, scratch, steps, invocation.environment);
+  invocation.on_output = [&](std::string_view chunk) { progress.hear(speedup.hidden_in(chunk)); };
+
   if (!plan.uses_ninja) {
     Attempt attempt;
-    for (const auto index : chosen) {
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const auto index = chosen[i];
       const auto line = render(plan.steps[index].command);
-      invocation.argv = {"/bin/sh", "-c", "exec " + line};
+      invocation.argv = {"/bin/sh", "-c", "exec " + render(steps[i].command)};
       if (request.verbose) console.echo(line + "\n");
       const auto exit = machine.system.run(invocation);
       const auto text = line + "\n" + exit.output + (exit.status == 128 + 9 ? "Killed\n" : "");
@@ -114,7 +115,7 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   auto exit = machine.system.run(invocation);
   console.progress("");
   if (exit.status == 128 + 9) exit.output += "Killed\n";
-  auto attempt = read_ninja_output(std::move(exit.output), plan);
+  auto attempt = read_ninja_output(speedup.hidden_in(exit.output), plan);
   if (exit.status == 0) attempt.failures.clear();
   if (exit.status != 0 && attempt.failures.empty()) {
     attempt.failures.push_back({std::nullopt, attempt.log});

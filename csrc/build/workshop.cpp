@@ -5,9 +5,9 @@
 #include "build/build_folder.hpp"
 #include "build/compiler_cache.hpp"
 #include "build/dependencies.hpp"
+#include "build/speedup.hpp"
 #include "cache/inputs.hpp"
 #include "cache/keys.hpp"
-
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -54,7 +54,8 @@ Plan Workshop::relocated(Plan plan) {
 
 bool Workshop::reuse(const Plan& plan, std::size_t step, const std::string& key) {
   const auto take = [&](const Entry& entry) {
-    return fetch(machine_.store, entry, plan.steps[step].output);
+    return suits_speed(machine_.settings, entry.rows) &&
+           fetch(machine_.store, entry, plan.steps[step].output);
   };
   const auto entry = find_entry(machine_.store, "objects", key, plan.directory, take);
   if (entry) inputs_[step].assign(entry->rows.begin() + 1, entry->rows.end());
@@ -69,6 +70,7 @@ void Workshop::harvest(const Plan& plan, std::size_t index, const std::string& k
   auto& rows = inputs_[index];
   rows = (step.compiles() ? compile_inputs : link_inputs)(machine_, plan, step,
                                                           dependencies_of(system, step));
+  append(rows, speed_rows(machine_.settings));
   // The digests were taken after the compiler read the files, so they count only if no file has
   // been touched since it started. A known signature decides; else the clock, which may be off.
   bool is_trusted = true;

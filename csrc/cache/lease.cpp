@@ -62,6 +62,17 @@ bool Lease::acquire_or_wait(const std::function<void(const LeaseOwner&)>& on_wai
   return false;
 }
 
+bool Lease::acquire_if_free() {
+  auto& system = store_.system;
+  base_ = path::join(store_.folder("leases"), key_);
+  while (!try_acquire()) {
+    const auto info = system.stat(file(generation_));
+    if (!info || system.wall_clock() - info->modified < kLeaseSilence) return false;
+    ++generation_;
+  }
+  return true;
+}
+
 void Lease::announce_result() {
   if (heart_.joinable()) try_append(store_.system, file(generation_), "!");
 }

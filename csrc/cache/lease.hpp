@@ -33,6 +33,8 @@ class Lease {
   // True if this process is to build. Otherwise it returns once the owner has a result, has
   // finished or has gone quiet; look for the result, then call again.
   bool acquire_or_wait(const std::function<void(const LeaseOwner&)>& on_wait);
+  // For work that nobody waits for: false if another process is at it.
+  bool acquire_if_free();
   // Wakes the waiters to look for a result, while the lease is kept.
   void announce_result();
   const std::string& token() const { return token_; }

@@ -166,6 +166,14 @@ void PosixSystem::symlink(const std::string& target, const std::string& path) {
   if (::symlink(target.c_str(), path.c_str()) != 0 && errno != EEXIST) throw FileError(errno, path);
 }
 
+void PosixSystem::make_executable(const std::string& path) {
+  struct stat info{};
+  if (::stat(path.c_str(), &info) != 0 ||
+      ::chmod(path.c_str(), info.st_mode | (info.st_mode & 0444U) >> 2U) != 0) {
+    throw FileError(errno, path);
+  }
+}
+
 void PosixSystem::touch(const std::string& path) {
   ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
 }

@@ -31,6 +31,7 @@ class PosixSystem final : public System {
   bool link(const std::string& from, const std::string& to) override;
   void link_or_copy(const std::string& from, const std::string& to) override;
   void symlink(const std::string& target, const std::string& path) override;
+  void make_executable(const std::string& path) override;
   void touch(const std::string& path) override;
   void remove_tree(const std::string& path) override;
 

@@ -100,6 +100,8 @@ class System {
   // A hard link, else a copy with the same modification time. `to` must not exist.
   virtual void link_or_copy(const std::string& from, const std::string& to) = 0;
   virtual void symlink(const std::string& target, const std::string& path) = 0;
+  // For whoever may read it.
+  virtual void make_executable(const std::string& path) = 0;
   // These two never throw, and remove_tree follows no symlink.
   virtual void touch(const std::string& path) = 0;
   virtual void remove_tree(const std::string& path) = 0;

@@ -33,6 +33,10 @@ def open_session(torch: dict[str, str | None]) -> _core.Session:
                 path for path in sys.path if isinstance(path, str) and path[:1] == "/"
             ],
             "gpu_script": os.path.join(_HERE, "_gpu_probe.py"),
+            "launcher": [
+                *(sys.executable, "-I", "-S", os.path.join(_HERE, "_launcher.py")),
+                _core.__file__,
+            ],
             "ninja_folders": [
                 os.path.normpath(os.path.join(site, relative))
                 for relative in ("../../../bin", "bin", "ninja/data/bin")

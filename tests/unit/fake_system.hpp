@@ -99,6 +99,9 @@ class FakeSystem final : public System {
     put(file);
     links_[file] = target;
   }
+  void make_executable(const std::string& file) override {
+    programs_.try_emplace(file, [](const Invocation&) { return Exit{}; });
+  }
   void touch(const std::string& file) override {
     if (exists(file)) info(file).modified = ++now;
   }

@@ -1,0 +1,128 @@
+#include "build/speedup.hpp"
+
+#include "build/compiler_cache.hpp"
+#include "build/dependencies.hpp"
+#include "speed/brief.hpp"
+#include "speed/compilation.hpp"
+#include "speed/prefix.hpp"
+#include "toolchain/resources.hpp"
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+// While one compiler makes a header, each of the others gets through two files without it.
+constexpr int kFilesThatRepayAHeader = 5;
+
+enum class Wrapper { none, ccache, other };
+
+Wrapper wrapper_of(Machine& machine, const Step& step) {
+  const auto count = program_index(step.command);
+  const auto first = machine.system.real_path(machine.which(step.command.front().text));
+  if (count <= 1 && path::name(first) == "ccache") return Wrapper::ccache;
+  return count > 0 || is_launcher(first) ? Wrapper::other : Wrapper::none;
+}
+
+// "" if none can run here.
+std::string launcher_script(Machine& machine) {
+  auto& system = machine.system;
+  if (machine.context.launcher.empty()) return "";
+  const auto text =
+      formatted("#!/bin/sh\nexec {} \"$@\"\n", render(literals(machine.context.launcher)));
+  const auto folder = machine.store.folder("views/" + machine.store.key({text}));
+  const auto script = path::join(folder, "launch");
+  try {
+    if (system.read(script) != text || !system.is_program(script)) {
+      const auto fresh = system.passing_path(folder);
+      system.create(fresh, text);
+      system.make_executable(fresh);
+      system.rename(fresh, script);
+    }
+  } catch (const FileError&) {
+    return "";
+  }
+  system.touch(folder);
+  Probe probe{{script, "/bin/sh", "-c", ":"}};
+  for (const auto& word : machine.context.launcher)
+    probe.depends_on.push_back(system.identity(word));
+  return machine.ask(probe).status == 0 ? script : "";
+}
+
+// ccache keys by the stock command, and calls its prefix only on a miss.
+void put_behind_ccache(Machine& machine, const std::string& launcher, Environment& environment) {
+  if (contains(launcher, " ") || ccache_setting(machine, "prefix_command") != "") return;
+  environment["CCACHE_PREFIX"] = launcher;
+  if (machine.settings.speed == SpeedLevel::max) {
+    // A user who has not asked for narrowed objects must not get them from a shared ccache.
+    const auto mark = path::join(path::parent(launcher), "narrowed");
+    machine.system.create(mark, "");
+    const auto others = ccache_setting(machine, "extra_files_to_hash").value_or("");
+    environment["CCACHE_EXTRAFILES"] = others.empty() ? mark : others + ":" + mark;
+  }
+}
+
+Outlook outlook_of(Machine& machine, const Plan& plan, const std::vector<Step>& steps,
+                   int largest_crowd) {
+  std::int64_t long_compiles = 0;
+  for (const auto& step : steps) {
+    const auto text = step.compiles()
+                          ? machine.system.read(path::join(plan.directory, step.source()))
+                          : std::nullopt;
+    if (text && (step.kind == StepKind::cxx || contains_any(*text, {"torch/", "ATen/"})))
+      ++long_compiles;
+  }
+  const auto resources = available_resources(machine.system);
+  const std::int64_t jobs = job_count(machine, plan);
+  Outlook outlook;
+  outlook.has_memory = resources.memory >= (std::min(jobs, long_compiles) + 2) * kMemoryPerCompiler;
+  outlook.has_idle_processor = long_compiles < std::min<std::int64_t>(jobs, resources.processors);
+  outlook.has_crowd = largest_crowd >= 2 * jobs + kFilesThatRepayAHeader;
+  return outlook;
+}
+
+}  // namespace
+
+Speedup::Speedup(Machine& machine, const Request& request, const Plan& plan, const Scratch& scratch,
+                 std::vector<Step>& steps, Environment& environment) {
+  if (machine.settings.speed == SpeedLevel::off) return;
+  std::vector<Step*> suitable;
+  std::map<std::string, int> crowds;
+  int largest_crowd = 0;
+  for (auto& step : steps) {
+    if (!step.compiles() || has_side_files(step)) continue;
+    const auto prefix =
+        step.runs_nvcc() ? std::nullopt : read_prefix(machine.system, plan.directory, step);
+    if (prefix) largest_crowd = std::max(largest_crowd, ++crowds[header_of(*prefix)]);
+    if (prefix || machine.settings.speed == SpeedLevel::max) suitable.push_back(&step);
+  }
+  if (suitable.empty() || (launcher_ = launcher_script(machine)).empty()) return;
+
+  Brief brief{machine.context, launcher_, scratch.path(),
+              outlook_of(machine, plan, steps, largest_crowd)};
+  // An installation is often the only one, however many extensions it builds.
+  const auto self = machine.system.self();
+  brief.outlook.build =
+      request.is_jit ? path::name(scratch.path()) : formatted("{}-{}", self.host, self.pid);
+  environment[kBriefVariable] = encode_brief(brief);
+  for (auto* step : suitable) {
+    const auto wrapper = wrapper_of(machine, *step);
+    if (wrapper == Wrapper::none) step->command.insert(step->command.begin(), literal(launcher_));
+    if (wrapper == Wrapper::ccache) put_behind_ccache(machine, launcher_, environment);
+  }
+}
+
+std::string Speedup::hidden_in(std::string_view output) const {
+  return launcher_.empty() ? std::string(output)
+                           : replace_all(output, shell_quote(launcher_) + " ", "");
+}
+
+Records speed_rows(const Settings& settings) {
+  return settings.speed == SpeedLevel::max ? Records{{"narrowed"}} : Records{};
+}
+
+bool suits_speed(const Settings& settings, const Records& rows) {
+  return settings.speed == SpeedLevel::max || record_tagged(rows, "narrowed").empty();
+}
+
+}  // namespace torchmend

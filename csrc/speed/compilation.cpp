@@ -1,0 +1,125 @@
+#include "speed/compilation.hpp"
+
+#include "cache/manifest.hpp"
+#include "toolchain/compilers.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+bool obscures_preprocessing(const Option& option) {
+  if (starts_with(option.name, "-Wp,")) {
+    const auto parts = split(after(option.name, ","), ",");
+    return !std::all_of(parts.begin(), parts.end(), [](const std::string& part) {
+      return starts_with_any(part, {"-D", "-U"});
+    });
+  }
+  return is_one_of(option.name, {"-E", "-S", "-M", "-MM", "-H", "-C", "-CC", "-P", "-I-", "-x",
+                                 "-imacros", "-Xpreprocessor", "-Xclang", "-optf", "-dlink"}) ||
+         starts_with_any(option.name, {"-fmodule", "-fpreprocessed", "-fdirectives-only", "-fpch",
+                                       "-include-pch", "-fsyntax-only", "-fplugin", "-iprefix"});
+}
+
+}  // namespace
+
+Strings operator+(Strings words, const Strings& more) {
+  append(words, more);
+  return words;
+}
+
+std::string Compilation::file(std::string_view name) const {
+  return path::join(work, name);
+}
+
+bool Compilation::is_clang() const {
+  return inspect_compiler(machine, machine.which(step().program(), plan.directory)).is_clang;
+}
+
+Strings Compilation::bare(Choices names) const {
+  auto rest = step();
+  rest.remove({"", "-c", "-o", "-MD", "-MMD", "-MP", "-MF", "-MT"});
+  rest.remove(names);
+  return texts_of(rest.command);
+}
+
+Strings Compilation::after_preprocessing() const {
+  auto words = bare({"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include"});
+  // clang excuses these in macros, but can no longer tell what came from one.
+  return is_clang() ? words + Strings{"-Wno-unused-command-line-argument",
+                                      "-Wno-parentheses-equality", "-Wno-unused-value"}
+                    : words;
+}
+
+Strings Compilation::depfile_options() const {
+  if (step().depfile.empty()) return {};
+  const auto options = step().options();
+  return {has_option(options, "-MD") ? "-MD" : "-MMD", "-MF", step().depfile, "-MQ",
+          last_value(options, "-MT").value_or(step().output)};
+}
+
+void Compilation::list_as_read(const Strings& files) const {
+  if (step().depfile.empty()) return;
+  const auto depfile = path::join(plan.directory, step().depfile);
+  const auto text = machine.system.read(depfile).value_or("");
+  std::string result(before(text, ": "));
+  result += ":";
+  for (const auto& file : read_depfile(text) + files) {
+    if (path::is_under_any(file, machine.store.roots())) continue;
+    result +=
+        " \\\n " + replace_all(replace_all(replace_all(file, "$", "$$"), " ", "\\ "), "#", "\\#");
+  }
+  machine.system.write(depfile, result + "\n");
+}
+
+Exit Compilation::run(Strings argv, const Environment& changes) const {
+  const auto program = machine.which(argv.front(), plan.directory);
+  if (program.empty()) return {127, "/bin/sh: 1: " + argv.front() + ": not found\n"};
+  argv.front() = program;
+  return machine.system.run({argv, machine.child_environment(changes), plan.directory});
+}
+
+std::optional<Step> plain_compile_step(const Strings& argv) {
+  Step step{path::name(argv.front()) == "nvcc" ? StepKind::cuda : StepKind::cxx, literals(argv)};
+  const auto options = step.options();
+  step.inputs = values_of(options, {""});
+  step.output = last_value(options, "-o").value_or("");
+  const bool lists_headers = has_option(options, "-MD") || has_option(options, "-MMD");
+  if (lists_headers) step.depfile = last_value(options, "-MF").value_or("");
+  const bool is_known_language =
+      step.runs_nvcc() ? ends_with(step.source(), ".cu")
+                       : ends_with_any(step.source(), {".cpp", ".cc", ".cxx", ".c++", ".C"});
+  if (step.inputs.size() != 1 || !is_known_language || step.output.empty() ||
+      !has_option(options, "-c") || (lists_headers && step.depfile.empty()) ||
+      std::any_of(options.begin(), options.end(), obscures_preprocessing)) {
+    return std::nullopt;
+  }
+  return step;
+}
+
+bool may_narrow(const Step& step) {
+  for (const auto& option : step.options()) {
+    for (const auto& flag :
+         split(option.name == "-Xcompiler" ? option.value : option.name, ", '\"")) {
+      // Link-time optimisation would put off the trap in a hollowed function until the link.
+      if (is_one_of(flag, {"-Werror", "--Werror", "-g3", "-ggdb3", "-dlto", "-pedantic-errors"}) ||
+          starts_with_any(flag, {"-flto", "-fkeep-", "-femit-all-decls", "-fsanitize", "-emit-llvm",
+                                 "-fno-eliminate-unused", "-fno-implicit-"})) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+OriginOf origins_for(const TorchInstall& torch) {
+  return [include = path::join(torch.root, "include/")](std::string_view file) {
+    const bool is_intrinsic =
+        ends_with(file, "intrin.h") && contains_any(file, {"/gcc/", "/clang/"});
+    const bool is_torchs = starts_with(file, include);
+    if (is_intrinsic || contains_any(file, {"/include/c++/", "/include/pybind11/"}))
+      return Origin::library;
+    return is_torchs ? Origin::torch : Origin::user;
+  };
+}
+
+}  // namespace torchmend

@@ -1,0 +1,45 @@
+// One compiler call inside the launcher, and the variants of it that the faster routes run.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/plan.hpp"
+#include "speed/narrow/tokens.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+struct Compilation {
+  Machine& machine;
+  Plan plan;  // of the one step
+  std::string work;
+
+  const Step& step() const { return plan.steps.front(); }
+  std::string file(std::string_view name) const;  // a private one
+  bool is_clang() const;
+
+  // The command less its files, and less the options in `names`.
+  Strings bare(Choices names = {}) const;
+  // The same, for text that has been preprocessed already.
+  Strings after_preprocessing() const;
+  // The options that make the preprocessor write the step's depfile.
+  Strings depfile_options() const;
+  // Adds to that depfile what a precompiled header stands for.
+  void list_as_read(const Strings& files) const;
+
+  Exit run(Strings argv, const Environment& changes = {}) const;
+};
+
+// `words`, then `more`.
+Strings operator+(Strings words, const Strings& more);
+
+// Nothing unless it turns one C++ or CUDA file into an object, with no flag that makes the
+// preprocessor's work hard to follow.
+std::optional<Step> plain_compile_step(const Strings& argv);
+// False if a flag makes the result depend on declarations that nothing uses.
+bool may_narrow(const Step& step);
+
+OriginOf origins_for(const TorchInstall& torch);
+
+}  // namespace torchmend

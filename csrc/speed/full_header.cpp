@@ -1,0 +1,67 @@
+#include "speed/full_header.hpp"
+
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr const char* kPrecompiled = "prefix.h.gch";
+
+// clang wants the header to stay where it was, so it cannot move into the entry.
+std::string lasting_header(Store& store, const std::string& text) {
+  const auto folder = store.folder("views/" + store.key({"prefix", text}));
+  auto file = path::join(folder, "prefix.h");
+  if (store.system.read(file) != text) store.system.write(file, text);
+  store.system.touch(folder);
+  return file;
+}
+
+// Headers are not at fault for such an error, and compiling again would only repeat it.
+bool blames_source(const Compilation& compilation, const Exit& exit) {
+  const auto lines = split(exit.output, "\n");
+  const auto first = std::find_if(lines.begin(), lines.end(),
+                                  [](const std::string& line) { return contains(line, "error"); });
+  return exit.status == 1 && first != lines.end() &&
+         starts_with(*first, compilation.step().source() + ":") &&
+         !contains_any(exit.output, {"internal compiler error", "PCH", "precompiled", "Killed"});
+}
+
+}  // namespace
+
+Strings precompiling_flags(const Compilation& compilation) {
+  return compilation.is_clang()
+             ? Strings{"-Xclang", "-fno-pch-timestamp", "-x", "c++-header"}
+             : Strings{"--param", "ggc-min-heapsize=1000000", "-x", "c++-header"};
+}
+
+void make_full_header(const Compilation& compilation, const SharedHeaders& headers) {
+  const auto survey = survey_prefix(compilation, headers.prefix());
+  if (!survey) return;
+  const auto header = lasting_header(compilation.machine.store, header_of(survey->noticed));
+  const auto command = command_with(compilation, survey->noticed) +
+                       precompiling_flags(compilation) +
+                       Strings{header, "-o", compilation.file(kPrecompiled)};
+  if (compilation.run(command).status == 0) headers.publish(*survey, {kPrecompiled});
+}
+
+std::optional<Exit> compile_with_full_header(const Compilation& compilation, const Entry& entry) {
+  auto& machine = compilation.machine;
+  // No prefix.h lies beside it, so gcc cannot silently read the headers as text instead.
+  Strings words{"-include", path::join(entry.folder, "prefix.h")};
+  if (compilation.is_clang()) {
+    std::string text;
+    for (const auto& given : record_tagged(entry.rows, "given")) {
+      if (starts_with(given, "#")) text += given + "\n";
+    }
+    lasting_header(machine.store, text);
+    words = {"-include-pch", path::join(entry.folder, kPrecompiled)};
+  }
+  auto command = texts_of(compilation.step().command);
+  words.emplace_back("-pipe");
+  command.insert(command.begin() + 1, words.begin(), words.end());
+  const auto exit = compilation.run(command);
+  if (exit.status == 0) compilation.list_as_read(files_behind(machine.system, entry));
+  return exit.status == 0 || blames_source(compilation, exit) ? std::optional(exit) : std::nullopt;
+}
+
+}  // namespace torchmend

@@ -1,0 +1,40 @@
+#include "speed/launch.hpp"
+
+#include "cache/upkeep.hpp"
+#include "speed/brief.hpp"
+#include "speed/narrowed_compile.hpp"
+#include "speed/routes.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+
+Exit launch(System& system, Environment environment, const std::string& directory, Strings argv) {
+  auto brief = decode_brief(value_of(environment, kBriefVariable));
+  environment.erase("CCACHE_PREFIX");  // it names this launcher
+  brief.context.environment = std::move(environment);
+  Machine machine(system, brief.context);
+  const auto task = starts_with(argv.front(), "--") ? argv.front() : "";
+  if (!task.empty()) argv.erase(argv.begin());
+
+  const auto step = brief.work.empty() ? std::nullopt : plain_compile_step(argv);
+  const Compilation compilation{machine,
+                                {directory, {step.value_or(Step{StepKind::cxx, literals(argv)})}},
+                                path::join(brief.work, system.unique_name())};
+  std::optional<Exit> exit;
+  try {
+    if (task == kForNvcc) return preprocess_for_nvcc(compilation);
+    if (step) {
+      system.make_directories(compilation.work, 0777);
+      exit = task.empty() ? compile_fastest(compilation, brief) : make_header(compilation, task);
+    }
+  } catch (const std::exception& error) {
+    if (!task.empty()) exit = Exit{1, error.what()};
+  }
+  if (step) system.remove_tree(compilation.work);
+  if (machine.store.bytes_added > kMegabyte) keep_under_cap(machine.store);
+  if (!exit) exit = compilation.run(argv);
+  if (exit->status == 128 + 9) exit->output += "Killed\n";  // as the shell would say
+  return *exit;
+}
+
+}  // namespace torchmend

@@ -1,0 +1,15 @@
+// The cases in which narrowed text might compile and still mean something else.
+#pragma once
+
+#include "speed/narrow/reach.hpp"
+
+namespace torchmend {
+
+// Throws NeedsFullHeaders if the user's code rests on more than the names that it spells.
+void refuse_doubtful(const Unit& unit);
+
+// Whether a name in a `moved` piece would find something new, were that piece put after all the
+// `fixed` ones: as `ones`, inside namespace torch, would find torch's instead of ATen's.
+bool would_be_hidden(Unit& unit, const Flags& moved, const Flags& fixed);
+
+}  // namespace torchmend

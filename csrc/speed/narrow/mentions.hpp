@@ -1,0 +1,48 @@
+// Reads a declaration's tokens as the lookups that a compiler may perform for them.
+#pragma once
+
+#include "speed/narrow/outline.hpp"
+
+namespace torchmend {
+
+// One flag for each namespace.
+using Searched = std::vector<bool>;
+
+struct Mention {
+  Index at = 0;
+  bool may_be_member = false;          // of any class: the types of expressions are not known
+  const Searched* searched = nullptr;  // null if no namespace is
+  bool may_be_call = false;            // so the namespaces of its arguments are searched too
+  bool may_be_method = may_be_member;  // those can only be called, or named with their class
+};
+
+class Mentions {
+ public:
+  Mentions(const Tokens& tokens, const Outline& outline);
+
+  // Goes through the piece's tokens before `end`, less its members. Gives the namespaces that an
+  // operator in it can see.
+  Searched read(const Piece& piece, Index end, const std::function<void(const Mention&)>& take);
+
+  // What `qualifier::name` may search.
+  const Searched& inside(NameId qualifier);
+  bool names_type(NameId name) const { return !homes_[name].empty(); }
+  // What an unqualified name in the piece may search.
+  Searched seen_from(const Piece& piece) const;
+
+ private:
+  Mention mention_at(Index at, const Piece& piece, const std::vector<Index>& parameters,
+                     const Searched& seen);
+  const Searched& inside_as_seen(Index qualifier_at, const Searched& seen);
+  bool has_operands(const Piece& piece) const;
+  bool names_parameter(Index at, const Piece& piece, const std::vector<Index>& parameters) const;
+  std::vector<NameId> qualifiers_of(const Piece& piece) const;
+
+  const Tokens& tokens_;
+  const Outline& outline_;
+  std::vector<Spaces> homes_;  // for each name, the namespaces that have a type of that name
+  std::unordered_map<NameId, Searched> insides_;
+  Searched last_inside_;
+};
+
+}  // namespace torchmend

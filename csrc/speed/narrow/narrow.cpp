@@ -1,0 +1,104 @@
+#include "speed/narrow/narrow.hpp"
+
+#include "speed/narrow/doubts.hpp"
+#include "speed/narrow/reach.hpp"
+#include "util/text.hpp"
+
+namespace torchmend {
+namespace {
+
+// One letter for each piece. A hollowed function may be found, but is unlikely to be called.
+using Fates = std::string;
+constexpr char kDropped = '-';
+constexpr char kHollowed = 'h';
+constexpr char kKept = 'K';
+
+// The assembler refuses this, so no object can hold a function that has lost its body.
+constexpr std::string_view kTrap = R"({__asm__ __volatile__(".err");__builtin_unreachable();})";
+
+Fates fates_of(Unit& unit, Classes classes) {
+  refuse_doubtful(unit);
+  const auto used = likely_used(unit, classes);
+  const auto found = reachable(unit, classes, used);
+  Fates fates(found.size(), kDropped);
+  for (std::size_t i = 0; i < fates.size(); ++i) {
+    if (found[i]) fates[i] = unit.outline.pieces[i].may_lose_body && !used[i] ? kHollowed : kKept;
+  }
+  return fates;
+}
+
+// Of a cut, line breaks stay, and the directives that act on later code.
+void append_remains(const Tokens& tokens, Span span, std::string_view text, std::string& result) {
+  for (auto at = span.begin; at < span.end; ++at) {
+    const auto token = tokens.text(at);
+    if (token.back() == '"')
+      result.append(static_cast<std::size_t>(std::count(token.begin(), token.end(), '\n')), '\n');
+    if (at + 1 == span.end) break;
+    const auto gap_begin = tokens[at].offset + tokens[at].length;
+    const auto gap = text.substr(gap_begin, tokens[at + 1].offset - gap_begin);
+    result += gap.substr(0, gap.rfind('\n') + 1);
+  }
+}
+
+// The pieces beyond `fates` stay as they are.
+std::string rendered(const Unit& unit, const Fates& fates, std::string_view text) {
+  const auto& tokens = unit.tokens;
+  std::string result;
+  std::size_t copied = 0;
+  for (std::size_t index = 0; index < fates.size(); ++index) {
+    const auto& piece = unit.outline.pieces[index];
+    const auto span = fates[index] == kHollowed ? piece.body : piece.whole;
+    if (fates[index] == kKept || tokens[span.begin].offset < copied) continue;
+    result += text.substr(copied, tokens[span.begin].offset - copied);
+    if (fates[index] == kHollowed) result += kTrap;
+    append_remains(tokens, span, text, result);
+    copied = tokens[span.end - 1].offset + tokens[span.end - 1].length;
+  }
+  return result += text.substr(copied);
+}
+
+std::size_t pieces_before(const Unit& unit, std::size_t offset) {
+  std::size_t count = 0;
+  for (const auto& piece : unit.outline.pieces) {
+    if (unit.tokens[piece.whole.begin].offset >= offset) break;
+    if (unit.tokens[piece.whole.end - 1].offset >= offset) {
+      throw NeedsFullHeaders("its headers end inside a declaration");
+    }
+    ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+std::string narrowed(std::string_view preprocessed, const OriginOf& origin_of) {
+  Unit unit(preprocessed, origin_of);
+  return rendered(unit, fates_of(unit, Classes::trimmed), preprocessed);
+}
+
+SharedPart shared_part(std::string_view preprocessed, std::size_t shared_size,
+                       const OriginOf& origin_of) {
+  Unit unit(preprocessed, origin_of);
+  const auto fates = fates_of(unit, Classes::whole).substr(0, pieces_before(unit, shared_size));
+  return {rendered(unit, fates, preprocessed.substr(0, shared_size)), fates};
+}
+
+std::optional<std::string> remainder_after(std::string_view inventory,
+                                           std::string_view preprocessed, std::size_t shared_size,
+                                           const OriginOf& origin_of) {
+  Unit unit(preprocessed, origin_of);
+  if (inventory.size() != pieces_before(unit, shared_size)) return std::nullopt;
+  auto fates = fates_of(unit, Classes::trimmed);
+  Flags moved(fates.size());
+  Flags fixed(fates.size());
+  for (std::size_t i = 0; i < inventory.size(); ++i) {
+    if (inventory[i] == kHollowed && fates[i] == kKept) return std::nullopt;
+    fixed[i] = inventory[i] != kDropped;
+    if (fixed[i]) fates[i] = kDropped;
+    moved[i] = fates[i] == kKept;
+  }
+  if (would_be_hidden(unit, moved, fixed)) return std::nullopt;
+  return rendered(unit, fates, preprocessed);
+}
+
+}  // namespace torchmend

@@ -1,0 +1,63 @@
+// Finds the types without which a declaration cannot be chosen. Specialisations and operators
+// are picked by type and not by name, so this is what lets the unused ones go.
+#pragma once
+
+#include "speed/narrow/mentions.hpp"
+
+namespace torchmend {
+
+// A type at namespace scope, as a declaration spells it.
+struct Need {
+  NameId type = kNoName;
+  Spaces homes;            // where that spelling may lead
+  bool is_certain = true;  // otherwise code could have such a type without naming it
+};
+
+class Needs {
+ public:
+  Needs(const Tokens& tokens, const Outline& outline, Mentions& mentions);
+
+  std::vector<Need> of(const Piece& piece) const;
+  // Whether it cannot be called without a type of its own namespace.
+  bool is_helper_of_type(const Piece& function) const;
+  bool may_take_no_arguments(const Piece& method) const;
+  // Where it names types that its users must have got elsewhere: a specialisation's arguments,
+  // and the parameters that no conversion makes.
+  std::vector<Span> handed_in(const Piece& piece) const;
+
+ private:
+  struct Meanings {
+    Spaces types;
+    Spaces imports;
+    Spaces aliases;  // a type spelled this way goes by another name too
+    Spaces others;
+    std::vector<NameId> nested_classes;
+    std::vector<const Piece*> first_functions;  // of each namespace
+    std::vector<NameId> methods_without_arguments;
+    bool is_polymorphic = false;
+    bool converts = false;  // a constructor makes it from another type, unasked
+  };
+
+  struct Spelling {
+    Need need;
+    Span arguments;
+    bool is_mutable_reference = false;
+    bool is_pointer = false;
+  };
+
+  void note_name(const Piece& piece);
+  bool may_convert(const Piece& member) const;
+  bool is_optional(Span parameter) const;
+  bool is_parameter(NameId name, const Piece& owner) const;
+  std::optional<Need> need_for(NameId name, NameId qualifier, const Piece& owner) const;
+  std::optional<Spelling> spelling_of(Span item, const Piece& owner) const;
+  void add_from_arguments(const Piece& piece, std::vector<Need>& needs) const;
+  void add_from_parameters(const Piece& piece, std::vector<Need>& needs) const;
+
+  const Tokens& tokens_;
+  const Outline& outline_;
+  Mentions& mentions_;
+  std::vector<Meanings> meanings_;  // for each name
+};
+
+}  // namespace torchmend

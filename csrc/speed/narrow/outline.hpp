@@ -1,0 +1,30 @@
+// A translation unit as a tree of declarations.
+#pragma once
+
+#include "speed/narrow/declaration.hpp"
+#include "speed/narrow/namespaces.hpp"
+
+namespace torchmend {
+
+constexpr Index kNoPiece = ~Index{0};
+
+struct Piece : Declaration {
+  Space space = kGlobalSpace;
+  Index parent = kNoPiece;       // its class
+  std::vector<Index> members;    // in order; only the libraries' classes are taken apart
+  Origin origin = Origin::user;  // the least of its tokens'
+  bool is_inert = false;       // it does nothing unless code names it, or applies it as an operator
+  bool may_lose_body = false;  // the rest of the text compiles the same without it
+
+  bool is_member() const { return parent != kNoPiece; }
+};
+
+struct Outline {
+  std::vector<Piece> pieces;  // in the order of the text
+  Namespaces namespaces;
+};
+
+// Throws NeedsFullHeaders.
+Outline outline_of(const Tokens& tokens);
+
+}  // namespace torchmend

@@ -1,0 +1,263 @@
+#include "speed/narrow/reach.hpp"
+
+#include <utility>
+
+#include "util/text.hpp"
+
+namespace torchmend {
+namespace {
+
+// What compilers look up for language features that do not spell the name.
+constexpr std::string_view kUnspelled =
+    "begin end get tuple_size tuple_element type value initializer_list type_info bad_alloc "
+    "bad_cast bad_typeid bad_array_new_length nothrow_t align_val_t destroying_delete_t byte "
+    "terminate size_t ptrdiff_t nullptr_t strong_ordering weak_ordering partial_ordering less "
+    "greater equal equivalent unordered __impl size data";
+
+using Pieces = std::vector<Index>;
+
+// It may belong to another scope than the one that it stands in.
+bool is_elsewhere(const Piece& piece) {
+  return piece.has(is_friend) || (!piece.qualifiers.empty() && piece.shape != Shape::import);
+}
+
+class Reach {
+ public:
+  // With no `used`, it guesses: it then passes over those of torch's pieces that seldom matter.
+  Reach(Unit& unit, Classes classes, const Flags* used)
+      : unit_(unit),
+        tokens_(unit.tokens),
+        pieces_(unit.outline.pieces),
+        classes_(classes),
+        used_(used),
+        is_wanted_(pieces_.size()),
+        is_kept_(pieces_.size()),
+        names_(tokens_.name_count()),
+        is_in_play_(unit.outline.namespaces.size()),
+        waiting_for_space_(is_in_play_.size()) {}
+
+  Flags run() {
+    for (Index index = 0; index < pieces_.size(); ++index) enrol(index);
+    if (used_ == nullptr) note_users_functions();
+    const Searched everywhere(is_in_play_.size(), true);
+    const auto last = tokens_.size();
+    for (const auto name : tokens_.pragma_names()) follow(name, {last, true, &everywhere});
+    const auto& in_std = unit_.mentions.inside(tokens_.find_name("std"));
+    for (const auto& word : split(kUnspelled, " ")) {
+      const bool is_call = is_one_of(word, {"begin", "end", "get"});
+      follow(tokens_.find_name(word), {last, true, &in_std, is_call});
+    }
+    while (!ready_.empty()) {
+      const auto index = ready_.back();
+      ready_.pop_back();
+      if (may_keep(index)) keep(index);
+    }
+    return is_kept_;
+  }
+
+ private:
+  struct Name {
+    Pieces members;  // these four lists lose what has been asked for
+    Pieces methods;
+    Pieces plain_methods;  // of torch's ordinary classes, which other libraries seldom call
+    Pieces in_namespaces;
+    Pieces waiting_for_type;
+    Spaces kept_types;
+    bool has_static_method = false;
+    bool is_users = false;  // the user's code seems to declare a function of this name
+    bool is_called = false;
+    bool is_called_by_user = false;
+  };
+
+  bool guesses_at(const Piece& piece) const {
+    return used_ == nullptr && piece.origin == Origin::torch;
+  }
+
+  void note_users_functions() {
+    for (Index at = 1; at < tokens_.size(); ++at) {
+      if (tokens_[at].origin == Origin::user && tokens_.is_word(at - 1) &&
+          tokens_.text(at + 1) == "(" && !is_one_of(tokens_.text(at - 1), {"return", "else"})) {
+        names_[tokens_[at].name].is_users = true;
+      }
+    }
+  }
+
+  bool waits_for_no_name(const Piece& piece) const {
+    if (guesses_at(piece) && piece.has(is_virtual) && piece.body.empty()) return false;
+    const bool is_special = piece.has(is_operator) || has(piece.qualifiers, piece.name);
+    return !piece.is_inert || piece.shape == Shape::assertion ||
+           (is_elsewhere(piece) && is_special) || (piece.is_member() && classes_ == Classes::whole);
+  }
+
+  void enrol(Index index) {
+    const auto& piece = pieces_[index];
+    if (guesses_at(piece) && piece.is_type() && piece.has(is_friend)) return;
+    // A definition outside the class does not repeat `static`, but it comes later.
+    if (piece.is_member() && piece.shape == Shape::function && piece.has(is_static))
+      names_[piece.name].has_static_method = true;
+    if (waits_for_no_name(piece)) return want(index);
+    if (piece.has(is_operator)) return want_once_in_play(index);
+    std::vector<NameId> names;
+    if (piece.name != kNoName) names.push_back(piece.name);
+    if (piece.shape == Shape::enumeration && !piece.has(is_scoped)) {
+      for (const auto at : piece.listed_names) names.push_back(tokens_[at].name);
+    }
+    const bool is_qualified = is_elsewhere(piece) && !piece.qualifiers.empty();
+    const bool is_in_class = is_qualified
+                                 ? unit_.outline.namespaces.named(piece.qualifiers.back()).empty()
+                                 : piece.is_member();
+    const bool is_class_too = is_qualified && unit_.mentions.names_type(piece.qualifiers.back());
+    for (const auto id : names) {
+      auto& name = names_[id];
+      if (!is_in_class || piece.has(is_friend)) name.in_namespaces.push_back(index);
+      if (is_in_class || piece.has(is_friend) || is_class_too)
+        list_for_member(piece, name).push_back(index);
+    }
+  }
+
+  Pieces& list_for_member(const Piece& piece, Name& name) const {
+    if (piece.shape != Shape::function || name.has_static_method) return name.members;
+    const auto& owner = piece.is_member() ? pieces_[piece.parent] : piece;
+    return guesses_at(piece) && owner.template_heads.empty() ? name.plain_methods : name.methods;
+  }
+
+  bool is_in_sight(const Piece& piece, const Searched& searched) const {
+    if (!is_elsewhere(piece)) return searched[piece.space];
+    if (piece.has(is_friend)) return true;
+    const auto& homes = unit_.outline.namespaces.named(piece.qualifiers.back());
+    return std::any_of(homes.begin(), homes.end(), [&](Space home) { return searched[home]; });
+  }
+
+  void want(Index index) {
+    if (!is_wanted_[index]) ready_.push_back(index);
+    is_wanted_[index] = true;
+  }
+
+  void want_all(Pieces& pieces) {
+    for (const auto index : pieces) want(index);
+    pieces.clear();
+  }
+
+  template <typename Test>
+  void want_if(Pieces& pieces, const Test& test) {
+    const auto is_taken = [&](Index index) -> bool {
+      if (test(pieces_[index])) want(index);
+      return is_wanted_[index];
+    };
+    pieces.erase(std::remove_if(pieces.begin(), pieces.end(), is_taken), pieces.end());
+  }
+
+  // Arguments add their types' namespaces to a search, but only kept code can make a type.
+  void want_once_in_play(Index index) {
+    const auto space = pieces_[index].space;
+    waiting_for_space_[space].push_back(index);
+    if (is_in_play_[space]) want_all(waiting_for_space_[space]);
+  }
+
+  void follow(NameId id, const Mention& mention) {
+    auto& name = names_[id];
+    if (mention.may_be_member) want_all(name.members);
+    if (mention.may_be_method) want_all(name.methods);
+    if (mention.may_be_method && tokens_[mention.at].origin != Origin::library) {
+      const bool has_no_arguments =
+          tokens_.text(mention.at + 1) == "(" && tokens_.text(mention.at + 2) == ")";
+      want_if(name.plain_methods, [&](const Piece& method) {
+        return !has_no_arguments || unit_.needs.may_take_no_arguments(method);
+      });
+    }
+    if (mention.searched == nullptr) return;
+    want_if(name.in_namespaces, [&](const Piece& piece) {
+      // Code that comes before a class's definition seldom calls its members.
+      const bool is_unlikely = guesses_at(piece) && piece.shape == Shape::type &&
+                               piece.template_heads.empty() && piece.whole.begin > mention.at;
+      return !is_unlikely && is_in_sight(piece, *mention.searched);
+    });
+    if (mention.may_be_call)
+      follow_call(name, tokens_[mention.at].origin == Origin::user && !name.is_users);
+  }
+
+  // Libraries seldom count on their arguments' namespaces, except for a type's own helpers.
+  void follow_call(Name& name, bool is_by_user) {
+    if (std::exchange(is_by_user ? name.is_called_by_user : name.is_called, true)) return;
+    for (const auto index : name.in_namespaces) {
+      const auto& piece = pieces_[index];
+      if (piece.shape != Shape::function && piece.shape != Shape::import) continue;
+      if (is_by_user || !guesses_at(piece) || unit_.needs.is_helper_of_type(piece)) {
+        want_once_in_play(index);
+      }
+    }
+  }
+
+  bool may_keep(Index index) {
+    const auto& piece = pieces_[index];
+    if (is_kept_[index] || (piece.is_member() && !is_kept_[piece.parent])) return false;
+    if (!piece.is_inert) return true;
+    for (const auto& need : unit_.needs.of(piece)) {
+      const auto& kept = names_[need.type].kept_types;
+      const bool is_met =
+          std::any_of(kept.begin(), kept.end(), [&](Space home) { return has(need.homes, home); });
+      if (is_met || !(need.is_certain || guesses_at(piece))) continue;
+      names_[need.type].waiting_for_type.push_back(index);
+      return false;
+    }
+    return true;
+  }
+
+  void keep(Index index) {
+    const auto& piece = pieces_[index];
+    is_kept_[index] = true;
+    if ((piece.is_type() || piece.shape == Shape::alias) && !piece.is_member()) {
+      add_once(names_[piece.name].kept_types, piece.space);
+      append(ready_, std::exchange(names_[piece.name].waiting_for_type, {}));
+    }
+    for (const auto member : piece.members) {
+      if (is_wanted_[member]) ready_.push_back(member);
+    }
+    const auto skipped = guesses_at(piece) ? unit_.needs.handed_in(piece) : std::vector<Span>{};
+    const auto take = [&](const Mention& mention) {
+      const auto holds = [&](Span span) {
+        return span.begin <= mention.at && mention.at < span.end;
+      };
+      if (std::none_of(skipped.begin(), skipped.end(), holds))
+        follow(tokens_[mention.at].name, mention);
+    };
+    const bool is_hollow = used_ != nullptr && piece.may_lose_body && !(*used_)[index];
+    const auto seen =
+        unit_.mentions.read(piece, is_hollow ? piece.body.begin : piece.whole.end, take);
+    for (Space space = 0; space < seen.size(); ++space) {
+      if (!seen[space]) continue;
+      is_in_play_[space] = true;
+      want_all(waiting_for_space_[space]);
+    }
+  }
+
+  Unit& unit_;
+  const Tokens& tokens_;
+  const std::vector<Piece>& pieces_;
+  Classes classes_;
+  const Flags* used_;
+  Flags is_wanted_;
+  Flags is_kept_;
+  std::vector<Name> names_;
+  Searched is_in_play_;  // kept code lies in this namespace, or sees it
+  std::vector<Pieces> waiting_for_space_;
+  Pieces ready_;
+};
+
+}  // namespace
+
+Unit::Unit(std::string_view text, const OriginOf& origin_of)
+    : tokens(text, origin_of),
+      outline(outline_of(tokens)),
+      mentions(tokens, outline),
+      needs(tokens, outline, mentions) {}
+
+Flags likely_used(Unit& unit, Classes classes) {
+  return Reach(unit, classes, nullptr).run();
+}
+
+Flags reachable(Unit& unit, Classes classes, const Flags& used) {
+  return Reach(unit, classes, &used).run();
+}
+
+}  // namespace torchmend

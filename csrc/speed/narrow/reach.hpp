@@ -1,0 +1,30 @@
+// Finds the declarations that lookups from the user's code can reach, directly or not.
+#pragma once
+
+#include "speed/narrow/needs.hpp"
+
+namespace torchmend {
+
+// One flag for each piece.
+using Flags = std::vector<bool>;
+
+struct Unit {
+  Unit(std::string_view text, const OriginOf& origin_of);
+  Unit(const Unit&) = delete;
+  Unit& operator=(const Unit&) = delete;
+
+  const Tokens tokens;
+  const Outline outline;
+  Mentions mentions;
+  const Needs needs;
+};
+
+// A class in a precompiled header cannot get further members later.
+enum class Classes { trimmed, whole };
+
+// A guess at the pieces whose code may run. Missing one costs time, and never changes a result.
+Flags likely_used(Unit& unit, Classes classes);
+// Every piece that a lookup may find, if the functions outside `used` lose their bodies.
+Flags reachable(Unit& unit, Classes classes, const Flags& used);
+
+}  // namespace torchmend

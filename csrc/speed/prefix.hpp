@@ -1,0 +1,41 @@
+// Everything that the preprocessor is told up to a file's first big torch header. Files whose
+// prefixes agree, in what the headers can notice, may share a precompiled header.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/plan.hpp"
+#include "sys/system.hpp"
+
+namespace torchmend {
+
+struct Given {
+  enum class Kind {
+    folder,     // -I, -iquote or -isystem
+    flag,       // -D or -U
+    directive,  // #define or #undef
+    guard,      // the #ifndef around a header that leads on to torch's
+    include,
+  };
+
+  Kind kind;
+  std::string subject;  // the folder, or the macro's name
+  std::string text;     // the flag or the line
+
+  bool is_line() const { return kind != Kind::folder && kind != Kind::flag; }
+};
+
+using Prefix = std::vector<Given>;
+
+// Nothing if code or a condition comes before that header, or if there is no such header.
+std::optional<Prefix> read_prefix(System& system, const std::string& directory, const Step& step);
+
+Strings flags_of(const Prefix& prefix);
+std::string header_of(const Prefix& prefix);
+
+// Continued lines are joined, and each comment becomes a space.
+Strings logical_lines(std::string_view source);
+
+}  // namespace torchmend

@@ -1,0 +1,90 @@
+#include "speed/shared_headers.hpp"
+
+#include "cache/inputs.hpp"
+#include "cache/keys.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+// An entry's layout, and the meaning of a narrowed one's inventory. Others are never looked at.
+constexpr const char* kLayout = "1";
+
+Record given_row(const Prefix& noticed) {
+  Record row{"given"};
+  for (const auto& given : noticed) row.push_back(given.text);
+  return row;
+}
+
+// Hashing several hundred megabytes would cost a good part of what they save.
+Record part_row(System& system, const std::string& folder, const std::string& name) {
+  const auto info = system.stat(path::join(folder, name)).value_or(FileInfo{});
+  return {"part", name, std::to_string(info.size), std::to_string(info.modified)};
+}
+
+}  // namespace
+
+SharedHeaders::SharedHeaders(const Compilation& compilation, Prefix prefix, HeaderKind kind)
+    : compilation_(compilation), prefix_(std::move(prefix)) {
+  const Step generic{StepKind::cxx, literals(command_with(compilation, {}))};
+  auto facts = step_facts(compilation.machine, compilation.plan, generic);
+  facts.push_back({kLayout, kind == HeaderKind::full ? "full" : "narrowed"});
+  for (const auto& given : prefix_) {
+    if (given.kind == Given::Kind::include) facts.push_back({given.text});
+  }
+  for (const auto& folder : values_of(generic.options(), {"-idirafter", "-isysroot"})) {
+    if (!path::is_absolute(folder)) facts.push_back({compilation.plan.directory});
+  }
+  family_ = key_of(compilation.machine, facts);
+}
+
+bool SharedHeaders::suits(const Entry& entry) const {
+  auto& system = compilation_.machine.system;
+  const auto is_damaged = [&](const Record& row) {
+    return field(row, 0) == "part" && row != part_row(system, entry.folder, field(row, 1));
+  };
+  if (!is_intact(system, entry, entry.artifact()) ||
+      std::any_of(entry.rows.begin(), entry.rows.end(), is_damaged)) {
+    discard(compilation_.machine.store, entry.folder);
+    return false;
+  }
+  const Vocabulary vocabulary(system.read(entry.artifact()).value_or(""));
+  const auto noticed = vocabulary.noticed(system, compilation_.plan.directory, prefix_);
+  return noticed && given_row(*noticed) == record_tagged(entry.rows, "given");
+}
+
+std::optional<Entry> SharedHeaders::find(const std::function<bool(const Entry&)>& take) const {
+  return find_entry(compilation_.machine.store, "headers", family_, compilation_.plan.directory,
+                    [&](const Entry& entry) { return suits(entry) && take(entry); });
+}
+
+void SharedHeaders::publish(const PrefixSurvey& survey, const Strings& names) const {
+  auto& machine = compilation_.machine;
+  auto& system = machine.system;
+  const auto& step = Step{
+      StepKind::cxx, literals(command_with(compilation_, survey.noticed)), {survey.files.back()}};
+  auto rows = compile_inputs(machine, compilation_.plan, step, survey.files);
+  // The digests were taken after the compiler read the files.
+  for (const auto& row : rows) {
+    const auto file = path::join(compilation_.plan.directory, field(row, 1));
+    if (row.front() == "file" && system.stat(file).value_or(FileInfo{}).changed > survey.started)
+      return;
+  }
+  rows.push_back(given_row(survey.noticed));
+  system.write(compilation_.file("words"), survey.vocabulary.stored());
+  system.write(compilation_.file("files"), join(survey.files, "\n"));
+  const Scratch scratch(machine.store);
+  auto staged = stage(system, scratch, compilation_.file("words"), rows);
+  for (const auto& name : names + Strings{"files"}) {
+    system.rename(compilation_.file(name), path::join(staged.folder, name));
+    staged.rows.push_back(part_row(system, staged.folder, name));
+    machine.store.bytes_added += number_field(staged.rows.back(), 2);
+  }
+  torchmend::publish(machine.store, "headers", family_, staged);
+}
+
+Strings files_behind(System& system, const Entry& entry) {
+  return split(system.read(path::join(entry.folder, "files")).value_or(""), "\n");
+}
+
+}  // namespace torchmend

@@ -1,0 +1,127 @@
+#include "speed/survey.hpp"
+
+#include "cache/manifest.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr std::string_view kAgain = "torchmend_reads_it_again";
+
+// Follows the directives that `-dD` leaves in the preprocessor's output.
+class MacroLog {
+ public:
+  // False for a line that is not about a macro.
+  bool replay(std::string_view line) {
+    if (starts_with(line, "# ")) file_ = before(after(line, "\""), "\"");
+    if (!starts_with_any(line, {"#define ", "#undef "})) return false;
+    const auto rest = after(line, " ");
+    const std::string name(rest.substr(0, rest.find_first_of(" (")));
+    for (auto* macros : {&current, starts_with(file_, "<") ? &preset : &current}) {
+      macros->erase(name);
+      if (starts_with(line, "#define ")) macros->emplace(name, rest);
+    }
+    return true;
+  }
+
+  Macros preset;  // by the compiler and its flags
+  Macros current;
+
+ private:
+  std::string_view file_;
+};
+
+// Fills in the text. False if the second reading had an effect.
+bool read_output(std::string_view output, PrefixSurvey& survey, MacroLog& log) {
+  const Tokens tokens(output, [](std::string_view) { return Origin::user; });
+  if (tokens.size() == 0 || tokens.text(tokens.size() - 1) != kAgain) return false;
+  const std::size_t again = tokens[tokens.size() - 1].offset;
+  for (Index at = 0; at < tokens.size(); ++at) {
+    if (tokens.is_word(at)) survey.vocabulary.add_word(tokens.text(at));  // pasted ones too
+  }
+  std::size_t copied = 0;
+  std::optional<Macros> after_first;
+  for (const auto line : tokens.directives()) {
+    const auto offset = static_cast<std::size_t>(line.data() - output.data());
+    if (offset > again && !after_first) after_first = log.current;
+    const bool is_include = starts_with_any(line, {"#include", "#import"});
+    if (is_include) survey.vocabulary.add_header_names(line);
+    if ((is_include || log.replay(line)) && offset < again) {
+      survey.text += output.substr(copied, offset - copied);
+      copied = offset + line.size();
+    } else if (offset > again && starts_with(line, "#pragma") && !contains(line, " diagnostic ")) {
+      return false;
+    }
+  }
+  survey.text += output.substr(copied, again - copied);
+  return !after_first || *after_first == log.current;
+}
+
+}  // namespace
+
+Strings command_with(const Compilation& compilation, const Prefix& given) {
+  return compilation.bare({"-D", "-U", "-I", "-iquote", "-isystem", "-include"}) + flags_of(given);
+}
+
+Strings macro_flags(const Compilation& compilation, const PrefixSurvey& survey) {
+  // The survey's own log misses what `#pragma pop_macro` restores.
+  const auto header = compilation.file("once.h");
+  compilation.machine.system.write(header, header_of(survey.noticed));
+  const auto dump = compilation.run(command_with(compilation, survey.noticed) +
+                                    Strings{"-w", "-E", "-dM", "-x", "c++", header});
+  MacroLog log;
+  for (const auto& line : split(dump.output, "\n")) log.replay(line);
+  const auto lacks = [](const Macros& macros, const Macros::value_type& macro) {
+    const auto found = macros.find(macro.first);
+    return found == macros.end() || *found != macro;
+  };
+  Strings flags;
+  for (const auto& macro : survey.preset) {
+    const bool is_noticed = survey.vocabulary.has_word(macro.first);
+    if (is_noticed && lacks(log.current, macro)) flags.push_back("-U" + macro.first);
+  }
+  for (const auto& macro : log.current) {
+    if (!lacks(survey.preset, macro)) continue;
+    flags.push_back("-D" + std::string(before(macro.second, " ")) + "=" +
+                    std::string(after(macro.second, " ")));
+  }
+  return flags;
+}
+
+std::optional<PrefixSurvey> survey_prefix(const Compilation& compilation, const Prefix& prefix) {
+  auto& system = compilation.machine.system;
+  const auto& directory = compilation.plan.directory;
+  const auto header = compilation.file("prefix.h");
+  const auto output = compilation.file("survey.ii");
+  system.write(header, header_of(prefix) + std::string(kAgain) + "\n" + header_of(prefix));
+  PrefixSurvey survey{system.wall_clock()};
+  const Strings words{"-E", "-dD", "-dI",  "-MD", "-MF", output + ".d",
+                      "-x", "c++", header, "-o",  output};
+  if (compilation.run(command_with(compilation, prefix) + words).status != 0) return std::nullopt;
+
+  MacroLog log;
+  const auto text = system.read(output).value_or("");
+  if (!read_output(text, survey, log)) return std::nullopt;
+  for (const auto& file : read_depfile(system.read(output + ".d").value_or(""))) {
+    if (file == header) continue;
+    survey.files.push_back(file);
+    survey.vocabulary.add_source(system.read(path::join(directory, file)).value_or(""));
+  }
+  survey.preset = log.preset;
+  for (const auto& given : prefix) {
+    if (given.kind == Given::Kind::flag) log.preset.erase(given.subject);
+  }
+  for (const auto& macro : log.preset) survey.vocabulary.add_source(macro.second);
+  // A macro that the headers notice may name further ones.
+  for (std::size_t known = 0;; known = survey.noticed.size()) {
+    const auto noticed = survey.vocabulary.noticed(system, directory, prefix);
+    if (!noticed) return std::nullopt;
+    survey.noticed = *noticed;
+    if (noticed->size() == known) return survey;
+    for (const auto& given : *noticed) {
+      if (given.kind != Given::Kind::folder) survey.vocabulary.add_source(given.text);
+    }
+  }
+}
+
+}  // namespace torchmend

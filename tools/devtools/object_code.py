@@ -1,0 +1,124 @@
+"""Compares the code that two object files can run.
+
+They must have been compiled with the flags below. What counts is whatever the exported symbols
+and the initialisers lead to, libraries' inline functions included: instructions, data and PTX.
+"""
+
+from __future__ import annotations
+
+import bisect
+import re
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from elftools.elf.elffile import ELFFile
+
+# Without the last, gcc leaves out clean-up code around calls that it has already found cannot
+# throw, which depends on the order in which it meets the templates.
+FLAGS = ["-g0", "-ffunction-sections", "-fdata-sections", "-fnon-call-exceptions"]
+NVCC_FLAGS = [f"-Xcompiler={','.join(FLAGS)}", "-Xfatbin=-compress=false"]
+
+# Compilers number these through the whole file, or by their process.
+_SERIALS = re.compile(r"(?<=\.)\d+\b|\d+\._anon_\d+|\d+\$_\d+|tmpxft_[0-9a-f]+_[0-9a-f]+")
+# Pools that all functions share, in which only the item that is pointed at counts.
+_POOL = re.compile(r"\.rodata(\.str\d.*|\.cst\d+|\..*\.str\d\.\d+)?")
+_PTX = re.compile(rb"\.version \d[^\0]*")
+
+_JUMP = re.compile(r"([0-9a-f]+) <.*")
+
+Content = tuple[object, list[object]]
+
+
+def _plain(name: str) -> str:
+    """A constructor's C1 and C2 are often one function, which is named after the first in use."""
+    return _SERIALS.sub("#", re.sub(r"([CD])1(?=[EIB])", r"\g<1>2", name))
+
+
+def _disassemble(path: Path) -> dict[str, list[tuple[int, str]]]:
+    """Less the nops, which unoptimised code has wherever a debugger may want to stop."""
+    command = ["objdump", "--disassemble", "--no-show-raw-insn", "--wide", str(path)]
+    code: dict[str, list[tuple[int, str]]] = {}
+    for part in subprocess.check_output(command, text=True).split("Disassembly of section ")[1:]:
+        lines = re.findall(r"^ +([0-9a-f]+):\t([^#\n]*)", part, re.MULTILINE)
+        name = part.partition(":\n")[0]
+        code[name] = [(int(at, 16), text.strip()) for at, text in lines if text.strip() != "nop"]
+    return code
+
+
+class ObjectCode:
+    def __init__(self, path: Path) -> None:
+        self._code = _disassemble(path)
+        with path.open("rb") as file:
+            sections: list[Any] = list(ELFFile(file).iter_sections())
+            self._names = [section.name for section in sections]
+            self._data = [section.data() for section in sections]
+            (table,) = (section for section in sections if section.name == ".symtab")
+            self._symbols = list(table.iter_symbols())
+            self._relocations = {
+                section["sh_info"]: list(section.iter_relocations())
+                for section in sections
+                if section["sh_type"] == "SHT_RELA"
+            }
+
+    def reachable(self) -> dict[str, list[Content]]:
+        index_of = {name: index for index, name in enumerate(self._names)}
+        pending = [i for i, name in enumerate(self._names) if name.startswith(".init_array")]
+        for symbol in self._symbols:
+            if symbol["st_info"]["bind"] == "STB_GLOBAL" and isinstance(symbol["st_shndx"], int):
+                pending.append(symbol["st_shndx"])
+        seen: set[int] = set()
+        found: dict[str, list[Content]] = {}
+        while pending:
+            index = pending.pop()
+            if index in seen:
+                continue
+            seen.add(index)
+            name = self._names[index]
+            found.setdefault(_plain(name), []).append(self._content(index, pending))
+            if handlers := index_of.get(".gcc_except_table" + name.removeprefix(".text")):
+                pending.append(handlers)
+        return {name: sorted(contents, key=repr) for name, contents in found.items()}
+
+    def _content(self, index: int, pending: list[int]) -> Content:
+        if self._names[index] == ".nv_fatbin":
+            kernels = b"".join(_PTX.findall(self._data[index])).decode()
+            if not kernels:
+                raise ValueError("the object holds no readable PTX")
+            return _SERIALS.sub("#", kernels).encode(), []
+        relocations = self._relocations.get(index, [])
+        targets = [self._target(each, pending) for each in relocations]
+        if self._names[index].startswith(".gcc_except_table"):
+            return None, targets  # the types that are caught; the rest is addresses
+        if (code := self._code.get(self._names[index])) is None:
+            return self._data[index], [*zip((each["r_offset"] for each in relocations), targets)]
+        starts = [at for at, _ in code]
+        instructions = [
+            _JUMP.sub(lambda jump: str(bisect.bisect_left(starts, int(jump[1], 16))), text)
+            for _, text in code
+        ]
+        places = (bisect.bisect(starts, each["r_offset"]) for each in relocations)
+        return instructions, [*zip(places, targets)]
+
+    def _target(self, relocation: Any, pending: list[int]) -> object:
+        symbol = self._symbols[relocation["r_info_sym"]]
+        index = symbol["st_shndx"]
+        if not isinstance(index, int):
+            return _plain(symbol.name), relocation["r_addend"]
+        offset = symbol["st_value"] + relocation["r_addend"]
+        if not _POOL.fullmatch(self._names[index]):
+            pending.append(index)
+            return _plain(self._names[index]), None if self._names[index] in self._code else offset
+        is_relative = relocation["r_info_type"] == 2  # R_X86_64_PC32 counts from the field's end
+        item = self._data[index][max(0, offset + 4 * is_relative) :]
+        size = re.search(r"cst(\d+)", self._names[index])
+        # Where the size is not known: a string, or else the start of a number.
+        text = item[: int(size[1])] if size else item.partition(b"\0")[0] or item[:1]
+        return _SERIALS.sub("#", text.decode("latin-1"))
+
+
+def differences(first: Path, second: Path) -> tuple[int, list[str]]:
+    """The number of functions and data items compared, and the sections of those that differ."""
+    ours, theirs = ObjectCode(first).reachable(), ObjectCode(second).reachable()
+    names = sorted(ours.keys() | theirs.keys())
+    return len(names), [name for name in names if ours.get(name) != theirs.get(name)]
