@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -126,7 +126,7 @@ def main() -> int:
         if file.suffix in (".cpp", ".cu") and "third_party" not in file.parts
     ]
     sources.sort(key=lambda file: file.suffix != ".cu")  # the long ones first
-    with tempfile.TemporaryDirectory() as root, ThreadPoolExecutor(options.jobs) as pool:
+    with tempfile.TemporaryDirectory() as root, ProcessPoolExecutor(options.jobs) as pool:
         bench = Bench(options.keep or Path(root), options)
         list(pool.map(bench.precompile, ("max", "safe") if options.precompiled else ()))
         totals = Counter(each for verdicts in pool.map(bench.compare, sources) for each in verdicts)

@@ -20,7 +20,10 @@ FLAGS = ["-g0", "-ffunction-sections", "-fdata-sections", "-fnon-call-exceptions
 NVCC_FLAGS = [f"-Xcompiler={','.join(FLAGS)}", "-Xfatbin=-compress=false"]
 
 # Compilers number these through the whole file, or by their process.
-_SERIALS = re.compile(r"(?<=\.)\d+\b|\d+\._anon_\d+|\d+\$_\d+|tmpxft_[0-9a-f]+_[0-9a-f]+")
+_SERIALS = re.compile(
+    r"(?<=\.)\d+\b|\d+\._anon_\d+|\d+\$_\d+|tmpxft_[0-9a-f]+_[0-9a-f]+"
+    r"|\d*(_GLOBAL__N_|_INTERNAL)_[0-9a-f]{8}_\w+?_cu_[0-9a-f]{8}(_\d+)?"
+)
 # Pools that all functions share, in which only the item that is pointed at counts.
 _POOL = re.compile(r"\.rodata(\.str\d.*|\.cst\d+|\..*\.str\d\.\d+)?")
 _PTX = re.compile(rb"\.version \d[^\0]*")
@@ -76,7 +79,8 @@ class ObjectCode:
             seen.add(index)
             name = self._names[index]
             found.setdefault(_plain(name), []).append(self._content(index, pending))
-            if handlers := index_of.get(".gcc_except_table" + name.removeprefix(".text")):
+            handlers = index_of.get(".gcc_except_table" + name.removeprefix(".text"))
+            if handlers in self._relocations:
                 pending.append(handlers)
         return {name: sorted(contents, key=repr) for name, contents in found.items()}
 
@@ -89,7 +93,7 @@ class ObjectCode:
         relocations = self._relocations.get(index, [])
         targets = [self._target(each, pending) for each in relocations]
         if self._names[index].startswith(".gcc_except_table"):
-            return None, targets  # the types that are caught; the rest is addresses
+            return None, sorted(targets, key=repr)  # the types caught; the rest is addresses
         if (code := self._code.get(self._names[index])) is None:
             return self._data[index], [*zip((each["r_offset"] for each in relocations), targets)]
         starts = [at for at, _ in code]
@@ -112,9 +116,10 @@ class ObjectCode:
         is_relative = relocation["r_info_type"] == 2  # R_X86_64_PC32 counts from the field's end
         item = self._data[index][max(0, offset + 4 * is_relative) :]
         size = re.search(r"cst(\d+)", self._names[index])
-        # Where the size is not known: a string, or else the start of a number.
-        text = item[: int(size[1])] if size else item.partition(b"\0")[0] or item[:1]
-        return _SERIALS.sub("#", text.decode("latin-1"))
+        text = item.partition(b"\0")[0].decode("latin-1")
+        if size or not (text.isascii() and "".join(text.split()).isprintable()):
+            return item[: int(size[1]) if size else 4]  # a number, of at least that size
+        return _SERIALS.sub("#", text)
 
 
 def differences(first: Path, second: Path) -> tuple[int, list[str]]:

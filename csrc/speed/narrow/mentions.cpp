@@ -135,6 +135,7 @@ Searched Mentions::read(const Piece& piece, Index end,
       mention.may_be_method &= tokens_.text(at - 1) == "::" ||
                                is_one_of(tokens_.text(at + 1), {"(", "<"}) ||
                                (tokens_.text(at + 1) == ")" && tokens_.text(at + 2) == "(");
+      mention.is_in_parameter = at >= piece.parameters.begin && at < piece.parameters.end;
       take(mention);
     }
   }

@@ -28,7 +28,8 @@ void Needs::note_name(const Piece& piece) {
   if (piece.shape == Shape::type && !piece.is_inert) meanings.converts = true;  // members unread
   const auto is_beside = [&](const Piece* other) { return other->space == piece.space; };
   auto& firsts = meanings.first_functions;
-  if (piece.shape == Shape::function && std::none_of(firsts.begin(), firsts.end(), is_beside))
+  if (piece.shape == Shape::function && piece.qualifiers.empty() &&
+      std::none_of(firsts.begin(), firsts.end(), is_beside))
     firsts.push_back(&piece);
   if (piece.shape == Shape::import) add_once(meanings.imports, piece.space);
   if (piece.shape == Shape::alias) add_once(meanings.aliases, piece.space);
@@ -183,14 +184,23 @@ bool Needs::is_helper_of_type(const Piece& function) const {
   });
 }
 
+bool Needs::is_looked_into(Span parameter, const Piece& function) const {
+  const auto name = tokens_[parameter.end - 1].name;
+  for (auto at = function.parameters.end; at < function.body.end && name != kNoName; ++at) {
+    if (tokens_[at].name == name && is_one_of(tokens_.text(at + 1), {".", "->"})) return true;
+  }
+  return false;
+}
+
 std::vector<Span> Needs::handed_in(const Piece& piece) const {
   std::vector<Span> spans{piece.arguments};
   for (const auto item : items_of(tokens_, piece.parameters)) {
-    const auto spelling = spelling_of(item, piece);
-    // Nor does a conversion matter much where there is no body. A default value has no spelling.
-    if (spelling && piece.body.empty()) spans.push_back(item);
-    if (!spelling) continue;
-    const bool may_be_made = !spelling->need.is_certain || meanings_[spelling->need.type].converts;
+    const auto spelling = spelling_of(item, piece);  // there is none with a default value
+    if (!spelling || is_looked_into(item, piece)) continue;
+    // Braces make a container's elements too.
+    const bool may_be_made = !spelling->arguments.empty() ||
+                             (!piece.body.empty() && (!spelling->need.is_certain ||
+                                                      meanings_[spelling->need.type].converts));
     if (spelling->is_pointer || spelling->is_mutable_reference || !may_be_made)
       spans.push_back(item);
   }

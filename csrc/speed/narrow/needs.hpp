@@ -21,7 +21,7 @@ class Needs {
   // Whether it cannot be called without a type of its own namespace.
   bool is_helper_of_type(const Piece& function) const;
   bool may_take_no_arguments(const Piece& method) const;
-  // Where it names types that its users must have got elsewhere: a specialisation's arguments,
+  // Where it names types that it only passes on: a specialisation's arguments,
   // and the parameters that no conversion makes.
   std::vector<Span> handed_in(const Piece& piece) const;
 
@@ -47,6 +47,7 @@ class Needs {
 
   void note_name(const Piece& piece);
   bool may_convert(const Piece& member) const;
+  bool is_looked_into(Span parameter, const Piece& function) const;
   bool is_optional(Span parameter) const;
   bool is_parameter(NameId name, const Piece& owner) const;
   std::optional<Need> need_for(NameId name, NameId qualifier, const Piece& owner) const;

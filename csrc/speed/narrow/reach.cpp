@@ -166,9 +166,13 @@ class Reach {
       });
     }
     if (mention.searched == nullptr) return;
+    // Code that holds a class by pointer, before its definition, seldom calls its members.
+    const auto next = tokens_.text(mention.at + 1);
+    const bool is_by_pointer =
+        next == ";" ? tokens_.text(mention.at - 1) != "::"
+                    : !mention.is_in_parameter && is_one_of(next, {"*", "&", "&&", ">"});
     want_if(name.in_namespaces, [&](const Piece& piece) {
-      // Code that comes before a class's definition seldom calls its members.
-      const bool is_unlikely = guesses_at(piece) && piece.shape == Shape::type &&
+      const bool is_unlikely = is_by_pointer && guesses_at(piece) && piece.shape == Shape::type &&
                                piece.template_heads.empty() && piece.whole.begin > mention.at;
       return !is_unlikely && is_in_sight(piece, *mention.searched);
     });

@@ -7,7 +7,8 @@
 
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
   module.def("pasted", [](const torch::Tensor& x) { return CALL(log, 1p, ONES); });
-  module.def("by_schema", [](const torch::Tensor& x) { return ATEN_FN2(add, Tensor)(x, x, 2); });
+  module.def("by_schema",
+             [](const torch::Tensor& x) { return at::_ops::add_Tensor::call(x, x, 2); });
   module.def("checked", [](const torch::Tensor& x) {
     TORCH_CHECK(x.dim() == 1, "one dimension, and not ", x.sizes());
     return AT_DISPATCH_ALL_TYPES(x.scalar_type(), "checked", [&] { return sizeof(scalar_t); });

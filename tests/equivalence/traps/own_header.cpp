@@ -2,6 +2,5 @@
 #include "own_header.hpp"
 
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
-  module.def("noise",
-             [](const Wrapped& x) { return rand_like(x.inner, requires_grad()) * registered; });
+  module.def("scaled", [](const Wrapped& x) { return relu(x.inner.to(kHalf)) * registered; });
 }
