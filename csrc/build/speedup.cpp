@@ -30,7 +30,9 @@ std::string launcher_script(Machine& machine) {
   if (machine.context.launcher.empty()) return "";
   const auto text =
       formatted("#!/bin/sh\nexec {} \"$@\"\n", render(literals(machine.context.launcher)));
-  const auto folder = machine.store.folder("views/" + machine.store.key({text}));
+  // Each level has its own path, so that ninja compiles again when the level changes.
+  const auto* level = machine.settings.speed == SpeedLevel::max ? "max" : "safe";
+  const auto folder = machine.store.folder("views/" + machine.store.key({text, level}));
   const auto script = path::join(folder, "launch");
   try {
     if (system.read(script) != text || !system.is_program(script)) {

@@ -102,8 +102,9 @@ bool may_narrow(const Step& step) {
          split(option.name == "-Xcompiler" ? option.value : option.name, ", '\"")) {
       // Link-time optimisation would put off the trap in a hollowed function until the link.
       if (is_one_of(flag, {"-Werror", "--Werror", "-g3", "-ggdb3", "-dlto", "-pedantic-errors"}) ||
-          starts_with_any(flag, {"-flto", "-fkeep-", "-femit-all-decls", "-fsanitize", "-emit-llvm",
-                                 "-fno-eliminate-unused", "-fno-implicit-"})) {
+          starts_with_any(flag,
+                          {"-flto", "-finput-charset", "-fkeep-", "-femit-all-decls", "-fsanitize",
+                           "-emit-llvm", "-fno-eliminate-unused", "-fno-implicit-"})) {
         return false;
       }
     }

@@ -16,14 +16,16 @@ std::string lasting_header(Store& store, const std::string& text) {
   return file;
 }
 
-// Headers are not at fault for such an error, and compiling again would only repeat it.
+// Headers are not at fault for such an error, and compiling again would only repeat it. A warning
+// that became an error may be one that they had switched off, which gcc's precompiled form forgets.
 bool blames_source(const Compilation& compilation, const Exit& exit) {
   const auto lines = split(exit.output, "\n");
   const auto first = std::find_if(lines.begin(), lines.end(),
                                   [](const std::string& line) { return contains(line, "error"); });
   return exit.status == 1 && first != lines.end() &&
          starts_with(*first, compilation.step().source() + ":") &&
-         !contains_any(exit.output, {"internal compiler error", "PCH", "precompiled", "Killed"});
+         !contains_any(exit.output,
+                       {"internal compiler error", "PCH", "precompiled", "Killed", "[-W"});
 }
 
 }  // namespace

@@ -84,17 +84,16 @@ class PrefixReader {
       prefix_.push_back({Kind::include, "", "#include " + operand});
       return End::at_torch;
     }
+    // The user's own headers may set pragmas that a precompiled header forgets, so they stay out.
+    const bool is_installed =
+        !is_beside &&
+        starts_with_any(name, {"torch/", "ATen/", "c10/", "pybind11/", "Python.h", "cuda.h",
+                               "cuda_runtime", "cuda_fp16.h", "cuda_bf16.h", "cublas"});
     const auto file = is_beside ? beside : find(name, is_quoted ? quoted_path_ : angled_path_);
-    const auto size = prefix_.size();
-    if (!file.empty() && !starts_with_any(name, {"torch/", "ATen/", "c10/"}) &&
-        follow_file(file, depth + 1) == End::at_torch) {
-      return End::at_torch;
+    if (!file.empty() && !is_installed) {
+      return follow_file(file, depth + 1) == End::at_torch ? End::at_torch : End::unclear;
     }
-    prefix_.erase(prefix_.begin() + static_cast<std::ptrdiff_t>(size), prefix_.end());
-    // A relative name would change __FILE__.
-    if (is_beside && !path::is_absolute(file)) return End::unclear;
-    prefix_.push_back(
-        {Kind::include, "", "#include " + (is_beside ? "\"" + file + "\"" : operand)});
+    prefix_.push_back({Kind::include, "", "#include " + operand});
     return End::of_text;
   }
 
@@ -149,6 +148,12 @@ Strings logical_lines(std::string_view source) {
       lines.emplace_back();
     } else if (quote == 0 && text.substr(at, 2) == "//") {
       at = std::min(text.find('\n', at), text.size()) - 1;
+    } else if (quote == 0 && text.substr(at, 2) == "R\"" && contains(text.substr(at, 19), "(")) {
+      const auto closer = ")" + std::string(before(text.substr(at + 2), "(")) + "\"";
+      const auto end = text.find(closer, at);
+      lines.back() +=
+          end == std::string_view::npos ? "R" : text.substr(at, end + closer.size() - at);
+      if (end != std::string_view::npos) at = end + closer.size() - 1;
     } else if (quote == 0 && text.substr(at, 2) == "/*") {
       at = std::min(text.find("*/", at + 2), text.size()) + 1;
       lines.back() += ' ';

@@ -29,7 +29,8 @@ struct Given {
 
 using Prefix = std::vector<Given>;
 
-// Nothing if code or a condition comes before that header, or if there is no such header.
+// Nothing if there is no such header, or if code, a condition or a header of the user's comes
+// before it. The user's headers that lead on to it are looked through.
 std::optional<Prefix> read_prefix(System& system, const std::string& directory, const Step& step);
 
 Strings flags_of(const Prefix& prefix);

@@ -31,10 +31,29 @@ class MacroLog {
   std::string_view file_;
 };
 
-// Fills in the text. False if the second reading had an effect.
+// gcc does not carry these over from a precompiled header to the code after it.
+bool leaves_pragma_in_force(const Tokens& tokens) {
+  int open = 0;
+  for (const auto line : tokens.directives()) {
+    const auto pragma = starts_with(line, "#pragma ") ? trim(after(line, " ")) : "";
+    if (!starts_with_any(pragma, {"pack", "GCC visibility", "GCC push_options", "GCC pop_options",
+                                  "GCC target", "GCC optimize", "STDC", "redefine_extname"}))
+      continue;
+    if (contains_any(pragma, {"(push", " push"})) {
+      ++open;
+    } else if (contains_any(pragma, {"(pop", " pop"})) {
+      --open;
+    } else if (open == 0) {
+      return true;
+    }
+  }
+  return open != 0;
+}
+
+// Fills in the text. False if the headers cannot be precompiled.
 bool read_output(std::string_view output, PrefixSurvey& survey, MacroLog& log) {
   const Tokens tokens(output, [](std::string_view) { return Origin::user; });
-  if (tokens.size() == 0 || tokens.text(tokens.size() - 1) != kAgain) return false;
+  if (tokens.text(tokens.size() - 1) != kAgain || leaves_pragma_in_force(tokens)) return false;
   const std::size_t again = tokens[tokens.size() - 1].offset;
   for (Index at = 0; at < tokens.size(); ++at) {
     if (tokens.is_word(at)) survey.vocabulary.add_word(tokens.text(at));  // pasted ones too

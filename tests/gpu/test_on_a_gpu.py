@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -13,6 +14,23 @@ from harness.run import HANG_SECONDS
 pytestmark = pytest.mark.gpu
 
 WKV = CHECKOUT / "examples/wkv"
+DIGEST = """
+import hashlib, sys, torch, torchmend
+from torch.utils.cpp_extension import load
+sys.path.insert(0, sys.argv[1])
+from wkv_kernels import wkv
+torch.manual_seed(0)
+digest = hashlib.sha256()
+for dtype in (torch.float32, torch.bfloat16):
+    k, v, dy = torch.randn(3, 4, 256, 96, device="cuda").to(dtype)
+    operands = [x.requires_grad_() for x in (*-torch.rand(2, 96, device="cuda"), k, v)]
+    y = wkv(*operands)
+    for tensor in (y, *torch.autograd.grad(y, operands, dy)):
+        digest.update(bytes(tensor.detach().cpu().view(torch.uint8).flatten().tolist()))
+scaled = load("scale", [sys.argv[2]]).scale(torch.randn(999, device="cuda").half(), 0.3)
+digest.update(bytes(scaled.cpu().view(torch.uint8).tolist()))
+print(digest.hexdigest())
+"""
 FORK = """
 import os, sys, torch
 if os.environ.get("IMPORT_FIRST"):
@@ -79,6 +97,17 @@ def test_the_repaired_kernels_match_the_reference_and_train(python, capability):
         assert "training on cuda" in training.stdout, training.stderr
         losses = [float(loss) for loss in re.findall(r"loss (\S+)", training.stdout)]
         assert losses[-1] < losses[0] / 3
+
+
+def test_results_are_bit_identical_with_narrowed_headers(python, tmp_path):
+    arguments = ("-c", DIGEST, WKV, CHECKOUT / "benchmarks/sources/scale.cu")
+    with ThreadPoolExecutor() as pool:
+        stock = pool.submit(python, *arguments, TORCHMEND="off")
+        fast = python(*arguments, TORCHMEND_SPEED="max")
+    assert (stock.result().returncode, fast.returncode) == (0, 0), fast.stderr
+    assert fast.stdout.split()[-1] == stock.result().stdout.split()[-1]
+    notes = [note.read_text() for note in tmp_path.glob("on/cache/*/speed/*")]
+    assert notes and not any("route" in note for note in notes), "a file fell back"
 
 
 def test_a_list_without_this_gpu_gets_the_warning(python):

@@ -59,7 +59,9 @@ class FakeSystem final : public System {
     const auto link = links_.find(path::normal(file));
     return link == links_.end() ? path::normal(file) : link->second;
   }
-  std::optional<Volume> volume(const std::string& /*file*/) override { return Volume{kGigabyte}; }
+  std::optional<Volume> volume(const std::string& /*file*/) override {
+    return Volume{8 * kGigabyte};
+  }
 
   void make_directories(const std::string& directory, unsigned /*mode*/) override {
     const Lock lock(mutex_);

@@ -1,5 +1,8 @@
 #include "speed/narrow/doubts.hpp"
 
+#include <set>
+#include <tuple>
+
 #include "util/text.hpp"
 
 namespace torchmend {
@@ -8,6 +11,34 @@ namespace {
 // Coroutines call members that they do not name, and preprocessing moves columns.
 constexpr std::string_view kDoubtfulWords[] = {"co_await", "co_yield", "co_return",
                                                "source_location", "__builtin_COLUMN"};
+
+// Tells a function's overloads apart, though not every repeated declaration from an overload.
+std::string signature_of(const Tokens& tokens, const Piece& piece) {
+  const auto names = parameter_names(tokens, piece.parameters);
+  std::string signature;
+  for (const auto item : items_of(tokens, piece.parameters)) {
+    for (auto at = item.begin; at < item.end && tokens.text(at) != "="; ++at) {
+      if (!has(names, at)) signature += tokens.text(at);
+    }
+    signature += ",";
+  }
+  return signature;
+}
+
+// For each name, the pieces that give it a new meaning in some namespace.
+std::vector<std::vector<Index>> first_declarations(const Unit& unit) {
+  const auto& pieces = unit.outline.pieces;
+  std::vector<std::vector<Index>> firsts(unit.tokens.name_count());
+  std::set<std::tuple<NameId, Space, std::string>> known;
+  for (Index index = 0; index < pieces.size(); ++index) {
+    const auto& piece = pieces[index];
+    if (piece.is_member() || piece.name == kNoName || !piece.qualifiers.empty()) continue;
+    if (known.emplace(piece.name, piece.space, signature_of(unit.tokens, piece)).second) {
+      firsts[piece.name].push_back(index);
+    }
+  }
+  return firsts;
+}
 
 }  // namespace
 
@@ -31,34 +62,30 @@ void refuse_doubtful(const Unit& unit) {
   }
 }
 
-bool would_be_hidden(Unit& unit, const Flags& moved, const Flags& fixed) {
+bool finds_more_if_moved(Unit& unit, const Flags& moved, const Flags& fixed) {
   const auto& pieces = unit.outline.pieces;
-  std::vector<std::vector<Index>> firsts(unit.tokens.name_count());  // of a name in each namespace
-  for (Index index = 0; index < pieces.size(); ++index) {
-    const auto& piece = pieces[index];
-    if (piece.is_member() || piece.name == kNoName ||
-        (!piece.qualifiers.empty() && piece.shape != Shape::import))
-      continue;
-    auto& known = firsts[piece.name];
-    const auto is_beside = [&](Index other) { return pieces[other].space == piece.space; };
-    if (std::none_of(known.begin(), known.end(), is_beside)) known.push_back(index);
-  }
-  bool is_hidden = false;
+  const auto firsts = first_declarations(unit);
+  bool finds_more = false;
   const auto check = [&](const Mention& mention) {
-    if (mention.searched == nullptr) return;
+    if (mention.searched == nullptr || mention.is_own_name) return;
     bool was_found = false;
     for (const auto index : firsts[unit.tokens[mention.at].name]) {
-      if (!(*mention.searched)[pieces[index].space]) continue;
-      const bool is_later = pieces[index].whole.begin > mention.at;
-      is_hidden = is_hidden ||
-                  (was_found && is_later && fixed[index] && pieces[index].shape != Shape::import);
+      const auto& piece = pieces[index];
+      if (!(*mention.searched)[piece.space]) continue;
+      const bool is_later = piece.whole.begin > mention.at;
+      const bool is_called =
+          piece.shape != Shape::function || unit.tokens.text(mention.at + 1) == "(";
+      finds_more = finds_more || (was_found && is_later && is_called && fixed[index] &&
+                                  piece.origin != Origin::library);
       was_found = was_found || !is_later;
     }
   };
   for (Index index = 0; index < pieces.size(); ++index) {
-    if (moved[index]) unit.mentions.read(pieces[index], pieces[index].whole.end, check);
+    const auto& piece = pieces[index];
+    if (!moved[index] || piece.origin != Origin::torch) continue;
+    unit.mentions.read(piece, piece.whole.end, check);
   }
-  return is_hidden;
+  return finds_more;
 }
 
 }  // namespace torchmend

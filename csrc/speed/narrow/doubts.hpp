@@ -10,6 +10,6 @@ void refuse_doubtful(const Unit& unit);
 
 // Whether a name in a `moved` piece would find something new, were that piece put after all the
 // `fixed` ones: as `ones`, inside namespace torch, would find torch's instead of ATen's.
-bool would_be_hidden(Unit& unit, const Flags& moved, const Flags& fixed);
+bool finds_more_if_moved(Unit& unit, const Flags& moved, const Flags& fixed);
 
 }  // namespace torchmend

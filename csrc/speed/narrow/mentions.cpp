@@ -77,10 +77,8 @@ Mention Mentions::mention_at(Index at, const Piece& piece, const std::vector<Ind
   const auto previous = tokens_.text(before);
   const auto next = tokens_.text(at + 1);
   if (previous == "::") {
-    const auto qualifier = tokens_[before - 1].name;
-    const bool may_be_class = outline_.namespaces.named(qualifier).empty() ||
-                              names_type(qualifier) || piece.origin == Origin::user;
-    return {at, may_be_class, &inside_as_seen(before - 1, seen)};
+    // Even a namespace's name may stand for a template's parameter here.
+    return {at, true, &inside_as_seen(before - 1, seen)};
   }
   if (has(parameters, at)) return {at};
   if (at == piece.name_at && piece.name != kNoName) {
@@ -136,6 +134,7 @@ Searched Mentions::read(const Piece& piece, Index end,
                                is_one_of(tokens_.text(at + 1), {"(", "<"}) ||
                                (tokens_.text(at + 1) == ")" && tokens_.text(at + 2) == "(");
       mention.is_in_parameter = at >= piece.parameters.begin && at < piece.parameters.end;
+      mention.is_own_name = at == piece.name_at;
       take(mention);
     }
   }

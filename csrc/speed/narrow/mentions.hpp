@@ -15,6 +15,7 @@ struct Mention {
   bool may_be_call = false;            // so the namespaces of its arguments are searched too
   bool may_be_method = may_be_member;  // those can only be called, or named with their class
   bool is_in_parameter = false;
+  bool is_own_name = false;
 };
 
 class Mentions {

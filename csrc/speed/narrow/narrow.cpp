@@ -97,7 +97,7 @@ std::optional<std::string> remainder_after(std::string_view inventory,
     if (fixed[i]) fates[i] = kDropped;
     moved[i] = fates[i] == kKept;
   }
-  if (would_be_hidden(unit, moved, fixed)) return std::nullopt;
+  if (finds_more_if_moved(unit, moved, fixed)) return std::nullopt;
   return rendered(unit, fates, preprocessed);
 }
 

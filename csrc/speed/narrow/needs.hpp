@@ -20,6 +20,7 @@ class Needs {
   std::vector<Need> of(const Piece& piece) const;
   // Whether it cannot be called without a type of its own namespace.
   bool is_helper_of_type(const Piece& function) const;
+  bool is_polymorphic(const Piece& type) const { return meanings_[type.name].is_polymorphic; }
   bool may_take_no_arguments(const Piece& method) const;
   // Where it names types that it only passes on: a specialisation's arguments,
   // and the parameters that no conversion makes.

@@ -112,6 +112,7 @@ class Outliner {
         if (piece.body.empty()) return !may_be_variable(piece, scope);
         return piece.has(is_template | is_inline | is_constexpr);
       case Shape::variable:
+        if (piece.has(is_on_device) && !piece.has(is_template)) return false;
         if (piece.is_member()) return piece.has(is_constexpr);
         return piece.has(is_template | is_constexpr) ||
                (piece.has(is_extern) && piece.body.empty());

@@ -62,6 +62,8 @@ class Reach {
     Pieces plain_methods;  // of torch's ordinary classes, which other libraries seldom call
     Pieces in_namespaces;
     Pieces waiting_for_type;
+    Pieces waiting_for_object;  // constructors and virtual functions, while the class is only
+                                // pointed at
     Spaces kept_types;
     bool has_static_method = false;
     bool is_users = false;  // the user's code seems to declare a function of this name
@@ -89,13 +91,42 @@ class Reach {
            (is_elsewhere(piece) && is_special) || (piece.is_member() && classes_ == Classes::whole);
   }
 
+  // The engines inside torch's libraries call an autograd node or a script's function.
+  bool is_seldom_used(const Piece& piece) const {
+    if (piece.is_type()) return piece.has(is_friend);
+    return piece.is_member() && piece.has(is_operator) && !piece.has(is_virtual) &&
+           tokens_.text(piece.parameters.begin - 2) == ")" &&
+           unit_.needs.is_polymorphic(pieces_[piece.parent]);
+  }
+
+  bool serves_construction(const Piece& piece) const {
+    if (!piece.is_member() || piece.shape != Shape::function || piece.body.empty()) return false;
+    const auto& type = pieces_[piece.parent];
+    return type.template_heads.empty() && unit_.needs.is_polymorphic(type) &&
+           tokens_.text(piece.name_at - 1) != "~" &&
+           (piece.name == type.name || (piece.has(is_virtual) && !piece.has(is_operator)));
+  }
+
+  // As in `Node*`, `shared_ptr<ns::Node>` and `struct Node;`.
+  bool only_points_at(Index at) const {
+    const auto next = tokens_.text(at + 1);
+    if (next != ">") return is_one_of(next, {"*", "&", "&&", "::", ";"});
+    while (is_one_of(tokens_.text(at - 1), {"::", "const"}) || tokens_.text(at) == "::") --at;
+    return ends_with_any(tokens_.text(at - 2), {"_ptr", "Ptr"});
+  }
+
   void enrol(Index index) {
     const auto& piece = pieces_[index];
-    if (guesses_at(piece) && piece.is_type() && piece.has(is_friend)) return;
+    if (guesses_at(piece) && is_seldom_used(piece)) return;
     // A definition outside the class does not repeat `static`, but it comes later.
     if (piece.is_member() && piece.shape == Shape::function && piece.has(is_static))
       names_[piece.name].has_static_method = true;
-    if (waits_for_no_name(piece)) return want(index);
+    if (guesses_at(piece) && serves_construction(piece)) {
+      names_[pieces_[piece.parent].name].waiting_for_object.push_back(index);
+      if (!piece.has(is_virtual)) return;
+    } else if (waits_for_no_name(piece)) {
+      return want(index);
+    }
     if (piece.has(is_operator)) return want_once_in_play(index);
     std::vector<NameId> names;
     if (piece.name != kNoName) names.push_back(piece.name);
@@ -162,10 +193,14 @@ class Reach {
       const bool has_no_arguments =
           tokens_.text(mention.at + 1) == "(" && tokens_.text(mention.at + 2) == ")";
       want_if(name.plain_methods, [&](const Piece& method) {
-        return !has_no_arguments || unit_.needs.may_take_no_arguments(method);
+        return tokens_.text(mention.at + 1) == "<"
+                   ? method.has(is_template)
+                   : !has_no_arguments || unit_.needs.may_take_no_arguments(method);
       });
     }
     if (mention.searched == nullptr) return;
+    if (!mention.is_own_name && !name.waiting_for_object.empty() && !only_points_at(mention.at))
+      want_all(name.waiting_for_object);
     // Code that holds a class by pointer, before its definition, seldom calls its members.
     const auto next = tokens_.text(mention.at + 1);
     const bool is_by_pointer =
@@ -195,7 +230,11 @@ class Reach {
   bool may_keep(Index index) {
     const auto& piece = pieces_[index];
     if (is_kept_[index] || (piece.is_member() && !is_kept_[piece.parent])) return false;
-    if (!piece.is_inert) return true;
+    // A template that is precompiled finds later functions only through its arguments' types.
+    const bool cannot_come_later = classes_ == Classes::whole && used_ != nullptr &&
+                                   piece.shape == Shape::function && piece.qualifiers.empty() &&
+                                   !unit_.needs.is_helper_of_type(piece);
+    if (!piece.is_inert || cannot_come_later) return true;
     for (const auto& need : unit_.needs.of(piece)) {
       const auto& kept = names_[need.type].kept_types;
       const bool is_met =

@@ -1,0 +1,125 @@
+"""TORCHMEND_SPEED=max. tools/equivalence compares the generated code on many more files."""
+
+import pytest
+
+from harness import CHECKOUT, tool
+from harness.miniature import Miniature, routes, used_narrowed_header
+from harness.packages import build_ext, write_setup
+
+INCLUDE = "#include <torch/extension.h>"
+SURPRISE = "at::later()->depth()"
+REAL_TRAPS = """
+import torch
+from torch.utils.cpp_extension import load
+module = load("traps", [{source!r}])
+result = [module.ones().requires_grad, module.aten().requires_grad, module.zeros().requires_grad,
+          module.literal().tolist()]
+"""
+
+
+@pytest.fixture
+def miniature(machine):
+    return Miniature(machine, "max")
+
+
+@pytest.mark.both_stacks
+def test_real_factories_still_hide_atens(machine):
+    source = str(CHECKOUT / "tests/equivalence/traps/factories.cpp")
+    run = machine.python(REAL_TRAPS.format(source=source), env={"TORCHMEND_SPEED": "max"})
+    assert run.result == [True, False, True, [[1, 2], [3, 4]]]
+    assert routes(run) == ["narrowed"]
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_first_build_is_narrowed(miniature, compiler):
+    start = f"#define SCALE 4\n#include <map>\n{INCLUDE}"
+    run = miniature.build(
+        "a", "std::map<int, int>{{1, at::twos()}}[1]", start, env={"CXX": compiler}
+    )
+    assert (run.result, routes(run)) == (8, ["narrowed"])
+    assert "torchmend" not in run.output
+
+
+def test_later_builds_add_what_they_name_to_a_shared_header(miniature):
+    miniature.precompile()
+    run = miniature.build("a", "at::twos() + at::ones() + PART + OWN", extra_cflags=["-DOWN=10"])
+    assert run.result == 16
+    assert used_narrowed_header(run)
+    other_macro = miniature.build("b", "at::ones()", extra_cflags=["-DSCALE=5"])
+    assert other_macro.result == 5
+    assert not used_narrowed_header(other_macro)
+
+
+def test_a_failed_attempt_falls_back_and_is_remembered_across_edits(miniature):
+    first = miniature.build("a", SURPRISE)
+    assert (first.result, routes(first)) == (9, ["narrowed", "plain"])
+    assert ".err" not in first.output
+    edited = miniature.build("a", f"{SURPRISE} + 1")
+    assert (edited.result, routes(edited)) == (10, ["plain"])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"start": f"{INCLUDE}\n#include <vector>\ntemplate class std::vector<int>;"},
+        {"extra_cflags": ["-flto"]},
+        {"extra_cflags": ["-Werror"]},
+    ],
+    ids=["instantiation", "lto", "werror"],
+)
+def test_a_doubtful_file_is_compiled_once_with_the_full_headers(miniature, arguments):
+    run = miniature.build("a", "at::ones()", **arguments)
+    assert (run.result, routes(run)) == (1, ["plain"])
+
+
+def test_an_error_reads_as_under_the_full_headers_and_is_not_held_against_the_file(miniature):
+    full = miniature.build("a", "at::twoes()", env={"TORCHMEND_SPEED": "off"}).error
+    narrowed = miniature.build("a", "at::twoes()").error
+    assert "did you mean" in narrowed["log"]  # of a function that narrowing drops
+    assert narrowed["diagnostics"] == full["diagnostics"]
+    assert routes(miniature.build("a", "at::twos()")) == ["narrowed"]
+
+
+@pytest.mark.both_stacks
+def test_nvcc_gets_narrowed_text_for_every_architecture(miniature):
+    start = f"{INCLUDE}\n__global__ void kernel(int* x) {{ *x = PART; }}"
+    env = {"TORCH_CUDA_ARCH_LIST": "8.0;8.6", "NVCC_PREPEND_FLAGS": "-ccbin g++"}
+    run = miniature.build("a", "at::twos()", start, ".cu", env=env)
+    passes = [p for p in run.processes if "--preprocess-for-nvcc" in p.arguments]
+    assert (run.result, run.compiles["a.cu"], len({p.pid for p in passes})) == (2, 1, 3)
+    fallback = miniature.build("b", SURPRISE, start, ".cu")
+    assert (fallback.result, fallback.compiles["b.cu"]) == (9, 2)
+
+
+def test_narrowed_results_are_kept_from_those_who_did_not_ask_for_them(miniature):
+    machine = miniature.machine
+    for name in ("ccache", "c++"):
+        (machine.bin / name).symlink_to(tool("ccache") / "bin/ccache")
+    assert routes(miniature.build("a", "at::ones()")) == ["narrowed"]
+    assert routes(miniature.build("a", "at::ones()", env={"TORCHMEND_SPEED": "safe"})) == ["plain"]
+    assert routes(miniature.build("a", "at::ones()")) == []
+
+
+def test_setup_py_compiles_again_when_the_level_changes(miniature):
+    machine = miniature.machine
+    machine.write("part.cpp", f"{INCLUDE}\nint part() {{ return at::ones(); }}\n")
+    write_setup(machine, sources=["part.cpp"], preamble="import sys; sys.argv.append('--force')")
+    assert routes(build_ext(machine).succeeded()) == ["narrowed"]
+    assert routes(build_ext(machine).succeeded()) == []
+    machine.env["TORCHMEND_SPEED"] = "safe"
+    assert routes(build_ext(machine).succeeded()) == ["plain"]
+
+
+def test_an_edited_header_of_the_users_is_seen(miniature):
+    miniature.precompile()
+    for value in (4, 5):
+        miniature.machine.write("own file.h", f"#define OWN {value}\n")
+        run = miniature.build("a", "OWN", f'{INCLUDE}\n#include "own file.h"')
+        assert (run.result, used_narrowed_header(run)) == (value, True)
+
+
+def test_a_cache_that_runs_no_programs_leaves_the_build_as_it_was(miniature):
+    folder = miniature.machine.root / "noexec"
+    miniature.machine.mount_tmpfs(folder, "noexec")
+    run = miniature.build("a", "at::ones()", env={"TORCHMEND_CACHE_DIR": folder / "cache"})
+    assert (run.result, routes(run)) == (1, ["plain"])

@@ -1,0 +1,152 @@
+#include "speed/narrow/narrow.hpp"
+
+#include <gtest/gtest.h>
+
+#include "util/text.hpp"
+
+namespace torchmend {
+namespace {
+
+Origin origin_of(std::string_view file) {
+  return file == "torch.h" ? Origin::torch : Origin::user;
+}
+
+std::string unit(const std::string& library, const std::string& user) {
+  return "# 1 \"torch.h\"\n" + library + "\n# 1 \"user.cpp\"\n" + user + "\n";
+}
+
+// Each declaration under test holds the number 42.
+struct Case {
+  const char* library;
+  const char* user;
+};
+
+TEST(Narrow, KeepsWhatALookupMayFind) {
+  const Case cases[] = {
+      {"namespace at { int ones(); } namespace torch { using namespace at; int ones(int = 42); }",
+       "int x = torch::ones();"},
+      {"namespace at { int f(int = 42); } namespace torch { using namespace at; }",
+       "namespace t = torch; int x = t::f();"},
+      {"namespace at { int f(int = 42); }", "int g() { using namespace at; return f(); }"},
+      {"namespace at { inline namespace v1 { int f(int = 42); } }", "int x = at::f();"},
+      {"namespace at { struct T {}; int f(T, int = 42); }", "int f(...); int x = f(at::T{});"},
+      {"namespace at { struct U { int g(); }; int f(int = 42); }",
+       "int at::U::g() { return f(); }"},
+      {"struct T {}; T make(); template <class> struct C; template <> struct C<T> { int x = 42; };",
+       "C<decltype(make())> c;"},
+      {"namespace a { struct T {}; } namespace b { using a::T; } template <class> struct C;"
+       "template <> struct C<b::T> { int x = 42; };",
+       "C<a::T> c;"},
+      {"using I = int; template <class> struct C; template <> struct C<I> { int x = 42; };",
+       "C<int> c;"},
+      {"struct S {}; struct V { V(int); }; X<42> operator<<(S&, const V&);",
+       "S s; auto x = s << 1;"},
+      {"struct B { virtual int f(); }; struct D : B { int f() { return 42; } };", "D d;"},
+      {"struct R { int* begin(int = 42); };", "void f(R r) { for (int x : r) {} }"},
+      {"struct T { static int f(int = 42); };", "struct U : T { auto g() { return &f; } };"},
+      {"namespace n {} namespace F = n; struct T { using fast = X<42>; };"
+       "template <class F> typename F::fast f();",
+       "auto x = f<T>();"},
+      {"enum { first = 42, second };", "int x = second;"},
+      {"struct Registrar { Registrar(int); }; static Registrar r(42);", ""},
+      {"struct R { R(long); }; const R r(static_cast<unsigned long>(42));", ""},
+      {"inline int counter = next(42);", ""},
+      {"__attribute__((constructor)) inline void start() { run(42); }", ""},
+      {"template <int N, enable_if_t<N < 42, int> = 0> int unclear() { return 0; }", ""},
+      {"inline void f() {\n#pragma pack(42)\n}", ""},
+  };
+  for (const auto& [library, user] : cases) {
+    EXPECT_TRUE(contains(narrowed(unit(library, user), origin_of), "42")) << library;
+  }
+}
+
+TEST(Narrow, DropsWhatNoLookupFinds) {
+  const Case cases[] = {
+      {"inline int f() { return 42; }", "const char* s = \"f()\"; auto r = R\"(\" f())\";"},
+      {"namespace nn { int relu(int = 42); } namespace at { int relu(); }", "int x = at::relu();"},
+      {"struct T { int size(); int f() { return 42; } };",
+       "int g(T t, int f) { return t.size() + f; }"},
+      {"struct T {}; template <class> struct C; template <> struct C<T> { int x = 42; };",
+       "C<int> c;"},
+      {"struct S {}; struct V { explicit V(int); }; X<42> operator<<(S&, const V&);", "S s;"},
+      {"template <class T> requires requires(T t) { t.x; } int f(T) noexcept { return 42; }", ""},
+      {"struct T { T(); int a; }; inline T::T() : a{42} {}", ""},
+      {"inline void f() {\n#pragma unroll 42\nfor (;;) {} }", ""},
+  };
+  for (const auto& [library, user] : cases) {
+    const auto text = unit(library, user);
+    const auto result = narrowed(text, origin_of);
+    EXPECT_FALSE(contains(result, "42")) << library;
+    EXPECT_TRUE(ends_with(result, "user.cpp\"\n" + std::string(user) + "\n"));
+    EXPECT_EQ(split(" " + replace_all(result, "\n", "\n "), "\n").size(),
+              split(" " + replace_all(text, "\n", "\n "), "\n").size());
+  }
+}
+
+TEST(Narrow, AnUnlikelyFunctionKeepsItsDeclarationAndGetsATrap) {
+  const auto result =
+      narrowed(unit("struct S {}; struct V { V(int) { run(42); } constexpr V(char) { run(43); } };"
+                    "S& operator<<(S&, const V&);",
+                    "S s;"),
+               origin_of);
+  EXPECT_TRUE(contains(result, "V(int) {__asm__"));
+  EXPECT_FALSE(contains(result, "42"));
+  EXPECT_TRUE(contains(result, "43"));
+}
+
+TEST(Narrow, RefusesWhatRestsOnMoreThanNames) {
+  for (const auto* user : {"template struct V<int>;", "Task f() { co_return; }", "int f( {",
+                           "auto c = __builtin_COLUMN();", "char c = ';"}) {
+    EXPECT_THROW(narrowed(unit("template <class> struct V { void f() {} };", user), origin_of),
+                 NeedsFullHeaders)
+        << user;
+  }
+}
+
+class SharedHeader : public testing::Test {
+ public:
+  std::optional<std::string> after(const std::string& first, const std::string& second) const {
+    const auto size = unit(library, "").find("# 1 \"user.cpp");
+    const auto shared = shared_part(unit(library, first), size, origin_of);
+    return remainder_after(shared.inventory, unit(library, second), size, origin_of);
+  }
+
+  std::string library =
+      "namespace at { int ones(); struct T { int a() { return 41; } int b() { return 42; } };"
+      "  struct V { V(int) { run(); } }; T& operator<<(T&, const V&); int twos(int = 43); }"
+      "namespace torch { using namespace at; inline int early() { return ones(); } int ones(); }";
+};
+
+TEST_F(SharedHeader, HoldsWholeClassesAndLeavesTheRestToEachFile) {
+  const auto rest =
+      after("int x = at::T().a();", "int y = at::T().b() + at::twos();").value_or("42");
+  EXPECT_FALSE(contains_any(rest, {"41", "42"}));
+  EXPECT_TRUE(contains(rest, "43"));
+}
+
+TEST_F(SharedHeader, DoesNotFitAFileThatCallsWhatItHollowed) {
+  EXPECT_FALSE(after("at::T t;", "at::V v(1);"));
+}
+
+TEST_F(SharedHeader, DoesNotFitWhereMovedCodeWouldFindAnotherFunction) {
+  EXPECT_FALSE(after("int x = torch::ones();", "int y = torch::early();"));
+  EXPECT_TRUE(after("int x = at::ones();", "int y = torch::early();"));
+}
+
+TEST_F(SharedHeader, DoesNotFitWhereMovedCodeWouldFindABetterOverload) {
+  library = "int f(double); inline int g() { return f(0); } int f(int);";
+  EXPECT_FALSE(after("int x = f(1);", "int y = g();"));
+}
+
+TEST_F(SharedHeader, HoldsOperatorsThatItsTemplatesCouldNotFindLater) {
+  library =
+      "namespace io { struct S {}; } namespace other { struct Key {}; }"
+      "namespace c10 { X<42> operator<<(io::S&, const other::Key&);"
+      "  template <class T> void str(io::S& s, T t) { s << t; } }";
+  const auto rest = after("void f(io::S s) { c10::str(s, 1); }",
+                          "void f(io::S s) { c10::str(s, other::Key()); }");
+  EXPECT_FALSE(contains(rest.value_or("42"), "42"));
+}
+
+}  // namespace
+}  // namespace torchmend
