@@ -98,7 +98,8 @@ Speedup::Speedup(Machine& machine, const Request& request, const Plan& plan, con
     if (prefix) largest_crowd = std::max(largest_crowd, ++crowds[header_of(*prefix)]);
     if (prefix || machine.settings.speed == SpeedLevel::max) suitable.push_back(&step);
   }
-  if (suitable.empty() || (launcher_ = launcher_script(machine)).empty()) return;
+  if (!suitable.empty()) launcher_ = launcher_script(machine);
+  if (launcher_.empty()) return;
 
   Brief brief{machine.context, launcher_, scratch.path(),
               outlook_of(machine, plan, steps, largest_crowd)};

@@ -62,7 +62,7 @@ void Compilation::list_as_read(const Strings& files) const {
   const auto depfile = path::join(plan.directory, step().depfile);
   const auto text = machine.system.read(depfile).value_or("");
   std::string result(before(text, ": "));
-  result += ":";
+  result += ':';
   for (const auto& file : read_depfile(text) + files) {
     if (path::is_under_any(file, machine.store.roots())) continue;
     result +=

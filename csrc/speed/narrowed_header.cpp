@@ -3,6 +3,7 @@
 #include "speed/full_header.hpp"
 #include "speed/narrow/narrow.hpp"
 #include "speed/narrowed_compile.hpp"
+#include "util/format.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -19,6 +20,15 @@ std::string response_file(const Strings& words) {
   std::string text;
   for (const auto& word : words) {
     text += "\"" + replace_all(replace_all(word, "\\", "\\\\"), "\"", "\\\"") + "\"\n";
+  }
+  return text;
+}
+
+// -imacros expands nothing, so __COUNTER__ has to be brought up to date.
+std::string counting_to(std::int64_t next) {
+  std::string text;
+  for (std::int64_t value = 0; value < next; ++value) {
+    text += formatted("#if __COUNTER__ != {}\n#error\n#endif\n", value);
   }
   return text;
 }
@@ -58,10 +68,10 @@ void make_narrowed_header(const Compilation& compilation, const SharedHeaders& h
   if (!survey) return;
   const auto flags = precompiling_flags(compilation);
   system.write(compilation.file("prefix.h"), header_of(survey->noticed));
-  system.write(compilation.file("empty.h"), "");
+  system.write(compilation.file("counter.h"), counting_to(survey->counter));
   system.write(compilation.file(kMacroFlags), response_file(macro_flags(compilation, *survey)));
   compilation.run(command_with(compilation, survey->noticed) + flags +
-                  Strings{"-imacros", compilation.file("prefix.h"), compilation.file("empty.h"),
+                  Strings{"-imacros", compilation.file("prefix.h"), compilation.file("counter.h"),
                           "-o", compilation.file(kMacros)});
   const auto rest = preprocess_rest(compilation, compilation.work, {});
   if (!rest) return;

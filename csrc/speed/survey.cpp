@@ -53,8 +53,10 @@ bool leaves_pragma_in_force(const Tokens& tokens) {
 // Fills in the text. False if the headers cannot be precompiled.
 bool read_output(std::string_view output, PrefixSurvey& survey, MacroLog& log) {
   const Tokens tokens(output, [](std::string_view) { return Origin::user; });
-  if (tokens.text(tokens.size() - 1) != kAgain || leaves_pragma_in_force(tokens)) return false;
-  const std::size_t again = tokens[tokens.size() - 1].offset;
+  const auto marker = tokens.size() - 2;
+  if (tokens.text(marker) != kAgain || leaves_pragma_in_force(tokens)) return false;
+  const std::size_t again = tokens[marker].offset;
+  survey.counter = leading_number(tokens.text(marker + 1)).value_or(0);
   for (Index at = 0; at < tokens.size(); ++at) {
     if (tokens.is_word(at)) survey.vocabulary.add_word(tokens.text(at));  // pasted ones too
   }
@@ -112,7 +114,8 @@ std::optional<PrefixSurvey> survey_prefix(const Compilation& compilation, const 
   const auto& directory = compilation.plan.directory;
   const auto header = compilation.file("prefix.h");
   const auto output = compilation.file("survey.ii");
-  system.write(header, header_of(prefix) + std::string(kAgain) + "\n" + header_of(prefix));
+  system.write(header,
+               header_of(prefix) + std::string(kAgain) + " __COUNTER__\n" + header_of(prefix));
   PrefixSurvey survey{system.wall_clock()};
   const Strings words{"-E", "-dD", "-dI",  "-MD", "-MF", output + ".d",
                       "-x", "c++", header, "-o",  output};

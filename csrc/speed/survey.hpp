@@ -13,9 +13,10 @@ struct PrefixSurvey {
   Nanoseconds started = 0;
   Vocabulary vocabulary;
   Prefix noticed;
-  Strings files;     // that it reads
-  std::string text;  // preprocessed
-  Macros preset;     // by the compiler and its flags
+  Strings files;             // that it reads
+  std::string text;          // preprocessed
+  std::int64_t counter = 0;  // the next __COUNTER__
+  Macros preset;             // by the compiler and its flags
 };
 
 // Nothing if reading the prefix a second time would change anything: the source file still holds

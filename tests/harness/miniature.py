@@ -13,6 +13,7 @@ HEADER = """
 #include <cstddef>
 #include <torch/miniature_part.h>
 namespace at {
+constexpr int first_count = __COUNTER__;
 inline int ones() { return SCALE; }
 inline int twos() { return 2 * SCALE; }
 struct Later;

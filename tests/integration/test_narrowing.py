@@ -42,8 +42,10 @@ def test_a_first_build_is_narrowed(miniature, compiler):
 
 def test_later_builds_add_what_they_name_to_a_shared_header(miniature):
     miniature.precompile()
-    run = miniature.build("a", "at::twos() + at::ones() + PART + OWN", extra_cflags=["-DOWN=10"])
-    assert run.result == 16
+    run = miniature.build(
+        "a", "at::twos() + at::ones() + PART + OWN + __COUNTER__", extra_cflags=["-DOWN=10"]
+    )
+    assert run.result == 17
     assert used_narrowed_header(run)
     other_macro = miniature.build("b", "at::ones()", extra_cflags=["-DSCALE=5"])
     assert other_macro.result == 5

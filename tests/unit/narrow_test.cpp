@@ -41,7 +41,7 @@ TEST(Narrow, KeepsWhatALookupMayFind) {
        "C<int> c;"},
       {"struct S {}; struct V { V(int); }; X<42> operator<<(S&, const V&);",
        "S s; auto x = s << 1;"},
-      {"struct B { virtual int f(); }; struct D : B { int f() { return 42; } };", "D d;"},
+      {"struct B { virtual int f(int); }; struct D : B { int f(int = 42); };", "D d;"},
       {"struct R { int* begin(int = 42); };", "void f(R r) { for (int x : r) {} }"},
       {"struct T { static int f(int = 42); };", "struct U : T { auto g() { return &f; } };"},
       {"namespace n {} namespace F = n; struct T { using fast = X<42>; };"

@@ -80,7 +80,7 @@ class ObjectCode:
             name = self._names[index]
             found.setdefault(_plain(name), []).append(self._content(index, pending))
             handlers = index_of.get(".gcc_except_table" + name.removeprefix(".text"))
-            if handlers in self._relocations:
+            if handlers and handlers in self._relocations:
                 pending.append(handlers)
         return {name: sorted(contents, key=repr) for name, contents in found.items()}
 

@@ -20,7 +20,7 @@ std::string signature_of(const Tokens& tokens, const Piece& piece) {
     for (auto at = item.begin; at < item.end && tokens.text(at) != "="; ++at) {
       if (!has(names, at)) signature += tokens.text(at);
     }
-    signature += ",";
+    signature += ',';
   }
   return signature;
 }

@@ -2,5 +2,5 @@
 #include "own_header.hpp"
 
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
-  module.def("scaled", [](const Wrapped& x) { return relu(x.inner.to(kHalf)) * registered; });
+  module.def("scaled", [](const Wrapped& x) { return relu(x.inner.to(kHalf)) * kRegistered; });
 }

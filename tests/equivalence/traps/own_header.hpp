@@ -9,7 +9,7 @@ struct Wrapped {
   Tensor inner;
 };
 
-inline const int registered = static_cast<int>(get_num_threads());
+inline const int kRegistered = static_cast<int>(get_num_threads());
 
 template <>
 struct pybind11::detail::type_caster<Wrapped> {
