@@ -159,7 +159,10 @@ def main() -> None:
 
         def measure(task: tuple[Scenario, str]) -> list[tuple[str, Sample]]:
             side = Side(Path(root), task[1])
-            samples = list(task[0](side))
+            samples = []
+            for title, sample in task[0](side):
+                print(f"  {title}, {side.name}: {sample.seconds:.1f} s", file=sys.stderr)
+                samples.append((title, sample))
             shutil.rmtree(side.root)
             return samples
 

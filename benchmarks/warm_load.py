@@ -1,4 +1,4 @@
-"""Times torchmend against stock torch in one run, with the current interpreter's torch and nvcc.
+"""Times the import and a warm load() against stock torch, in one run and with the current torch.
 
 Every sample is a new process. Stock and torchmend take turns, and medians are reported.
 """
@@ -9,12 +9,10 @@ import argparse
 import itertools
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +20,7 @@ WKV = Path(__file__).resolve().parents[1] / "examples/wkv"
 
 # torch itself is imported before the clock starts; cpp_extension, which gets patched, after.
 TIMED_LOAD = """
-import json, os, resource, sys, time, torch
+import json, os, sys, time, torch
 started = time.perf_counter()
 if os.environ["MENDED"]:
     import torchmend
@@ -30,8 +28,7 @@ import wkv_kernels
 called = time.perf_counter()
 wkv_kernels.extension()
 ended = time.perf_counter()
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(json.dumps([ended - started, ended - called, peak / 1024]))
+print(json.dumps([ended - started, ended - called]))
 """
 TIMED_IMPORT = """
 import time
@@ -50,7 +47,6 @@ for number in range(int(sys.argv[1])):
 class Sample(NamedTuple):
     with_imports: float
     call: float
-    peak_mib: float
 
 
 class Side:
@@ -78,34 +74,27 @@ class Side:
     def warm_load(self) -> Sample:
         return Sample(*json.loads(self.python(TIMED_LOAD).splitlines()[-1]))
 
-    def cold_load(self) -> Sample:
-        shutil.rmtree(self.root, ignore_errors=True)
-        return self.warm_load()
 
-
-def compare(sides: list[Side], measure: Callable[[Side], Sample], runs: int) -> list[Sample]:
+def compare(sides: list[Side], runs: int) -> list[Sample]:
     samples: dict[Side, list[Sample]] = {side: [] for side in sides}
     for order, _ in zip(itertools.cycle([sides, sides[::-1]]), range(runs)):
         for side in order:
-            samples[side].append(measure(side))
+            samples[side].append(side.warm_load())
     return [Sample(*map(statistics.median, zip(*samples[side]))) for side in sides]
 
 
-def show(title: str, stock: float, mended: float, unit: str) -> None:
-    scale = 1000 if unit == "ms" else 1
-    figures = f"{stock * scale:9.1f} {mended * scale:9.1f} {unit:<3}"
-    print(f"{title:<46} {figures} {mended / stock:6.3f}", flush=True)
+def show(title: str, stock: float, mended: float) -> None:
+    print(f"{title:<46} {stock * 1000:9.1f} {mended * 1000:9.1f} ms  {mended / stock:6.3f}")
 
 
 def show_warm(title: str, sides: list[Side], runs: int) -> None:
-    stock, mended = compare(sides, Side.warm_load, runs)
-    show(f"{title}, the call", stock.call, mended.call, "ms")
-    show(f"{title}, with imports", stock.with_imports, mended.with_imports, "ms")
+    stock, mended = compare(sides, runs)
+    show(f"{title}, the call", stock.call, mended.call)
+    show(f"{title}, with imports", stock.with_imports, mended.with_imports)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cold-runs", type=int, default=3)
     parser.add_argument("--warm-runs", type=int, default=9)
     parser.add_argument("--entries", type=int, default=1000, help="in the full cache")
     options = parser.parse_args()
@@ -117,9 +106,7 @@ def main() -> None:
         print(f"import torchmend: {statistics.median(imports) * 1000:.1f} ms")
         print(f"{'':<46} {'stock':>9} {'torchmend':>9} {'':<3} {'ratio':>6}")
 
-        stock, mended = compare(sides, Side.cold_load, options.cold_runs)
-        show("cold WKV build, with imports", stock.with_imports, mended.with_imports, "s")
-        show("its largest process", stock.peak_mib, mended.peak_mib, "MiB")
+        compare(sides, 1)  # builds it
         show_warm("warm load", sides, options.warm_runs)
         if options.entries:
             filler = Path(folder, "filler.cpp")

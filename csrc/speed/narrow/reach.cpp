@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "speed/narrow/guesses.hpp"
 #include "util/text.hpp"
 
 namespace torchmend {
@@ -30,6 +31,7 @@ class Reach {
         pieces_(unit.outline.pieces),
         classes_(classes),
         used_(used),
+        is_users_(users_functions(tokens_)),
         is_wanted_(pieces_.size()),
         is_kept_(pieces_.size()),
         names_(tokens_.name_count()),
@@ -38,7 +40,6 @@ class Reach {
 
   Flags run() {
     for (Index index = 0; index < pieces_.size(); ++index) enrol(index);
-    if (used_ == nullptr) note_users_functions();
     const Searched everywhere(is_in_play_.size(), true);
     const auto last = tokens_.size();
     for (const auto name : tokens_.pragma_names()) follow(name, {last, true, &everywhere});
@@ -62,26 +63,15 @@ class Reach {
     Pieces plain_methods;  // of torch's ordinary classes, which other libraries seldom call
     Pieces in_namespaces;
     Pieces waiting_for_type;
-    Pieces waiting_for_object;  // constructors and virtual functions, while the class is only
-                                // pointed at
+    Pieces waiting_for_object;  // while the class is only pointed at
     Spaces kept_types;
     bool has_static_method = false;
-    bool is_users = false;  // the user's code seems to declare a function of this name
     bool is_called = false;
     bool is_called_by_user = false;
   };
 
   bool guesses_at(const Piece& piece) const {
     return used_ == nullptr && piece.origin == Origin::torch;
-  }
-
-  void note_users_functions() {
-    for (Index at = 1; at < tokens_.size(); ++at) {
-      if (tokens_[at].origin == Origin::user && tokens_.is_word(at - 1) &&
-          tokens_.text(at + 1) == "(" && !is_one_of(tokens_.text(at - 1), {"return", "else"})) {
-        names_[tokens_[at].name].is_users = true;
-      }
-    }
   }
 
   bool waits_for_no_name(const Piece& piece) const {
@@ -91,43 +81,24 @@ class Reach {
            (is_elsewhere(piece) && is_special) || (piece.is_member() && classes_ == Classes::whole);
   }
 
-  // The engines inside torch's libraries call an autograd node or a script's function.
-  bool is_seldom_used(const Piece& piece) const {
-    if (piece.is_type()) return piece.has(is_friend);
-    return piece.is_member() && piece.has(is_operator) && !piece.has(is_virtual) &&
-           tokens_.text(piece.parameters.begin - 2) == ")" &&
-           unit_.needs.is_polymorphic(pieces_[piece.parent]);
-  }
-
-  bool serves_construction(const Piece& piece) const {
-    if (!piece.is_member() || piece.shape != Shape::function || piece.body.empty()) return false;
-    const auto& type = pieces_[piece.parent];
-    return type.template_heads.empty() && unit_.needs.is_polymorphic(type) &&
-           tokens_.text(piece.name_at - 1) != "~" &&
-           (piece.name == type.name || (piece.has(is_virtual) && !piece.has(is_operator)));
-  }
-
-  // As in `Node*`, `shared_ptr<ns::Node>` and `struct Node;`.
-  bool only_points_at(Index at) const {
-    const auto next = tokens_.text(at + 1);
-    if (next != ">") return is_one_of(next, {"*", "&", "&&", "::", ";"});
-    while (is_one_of(tokens_.text(at - 1), {"::", "const"}) || tokens_.text(at) == "::") --at;
-    return ends_with_any(tokens_.text(at - 2), {"_ptr", "Ptr"});
-  }
-
   void enrol(Index index) {
     const auto& piece = pieces_[index];
-    if (guesses_at(piece) && is_seldom_used(piece)) return;
+    if (guesses_at(piece) && is_seldom_used(unit_, piece)) return;
     // A definition outside the class does not repeat `static`, but it comes later.
-    if (piece.is_member() && piece.shape == Shape::function && piece.has(is_static))
+    if (piece.is_member() && piece.shape == Shape::function && piece.has(is_static)) {
       names_[piece.name].has_static_method = true;
-    if (guesses_at(piece) && serves_construction(piece)) {
+    }
+    if (guesses_at(piece) && serves_construction(unit_, piece)) {
       names_[pieces_[piece.parent].name].waiting_for_object.push_back(index);
       if (!piece.has(is_virtual)) return;
     } else if (waits_for_no_name(piece)) {
       return want(index);
     }
-    if (piece.has(is_operator)) return want_once_in_play(index);
+    piece.has(is_operator) ? want_once_in_play(index) : list_by_name(index);
+  }
+
+  void list_by_name(Index index) {
+    const auto& piece = pieces_[index];
     std::vector<NameId> names;
     if (piece.name != kNoName) names.push_back(piece.name);
     if (piece.shape == Shape::enumeration && !piece.has(is_scoped)) {
@@ -141,8 +112,9 @@ class Reach {
     for (const auto id : names) {
       auto& name = names_[id];
       if (!is_in_class || piece.has(is_friend)) name.in_namespaces.push_back(index);
-      if (is_in_class || piece.has(is_friend) || is_class_too)
+      if (is_in_class || piece.has(is_friend) || is_class_too) {
         list_for_member(piece, name).push_back(index);
+      }
     }
   }
 
@@ -190,29 +162,19 @@ class Reach {
     if (mention.may_be_member) want_all(name.members);
     if (mention.may_be_method) want_all(name.methods);
     if (mention.may_be_method && tokens_[mention.at].origin != Origin::library) {
-      const bool has_no_arguments =
-          tokens_.text(mention.at + 1) == "(" && tokens_.text(mention.at + 2) == ")";
-      want_if(name.plain_methods, [&](const Piece& method) {
-        return tokens_.text(mention.at + 1) == "<"
-                   ? method.has(is_template)
-                   : !has_no_arguments || unit_.needs.may_take_no_arguments(method);
-      });
+      want_if(name.plain_methods,
+              [&](const Piece& method) { return looks_like_call_of(unit_, mention, method); });
     }
     if (mention.searched == nullptr) return;
-    if (!mention.is_own_name && !name.waiting_for_object.empty() && !only_points_at(mention.at))
+    if (!name.waiting_for_object.empty() && !only_points_at(tokens_, mention)) {
       want_all(name.waiting_for_object);
-    // Code that holds a class by pointer, before its definition, seldom calls its members.
-    const auto next = tokens_.text(mention.at + 1);
-    const bool is_by_pointer =
-        next == ";" ? tokens_.text(mention.at - 1) != "::"
-                    : !mention.is_in_parameter && is_one_of(next, {"*", "&", "&&", ">"});
+    }
     want_if(name.in_namespaces, [&](const Piece& piece) {
-      const bool is_unlikely = is_by_pointer && guesses_at(piece) && piece.shape == Shape::type &&
-                               piece.template_heads.empty() && piece.whole.begin > mention.at;
-      return !is_unlikely && is_in_sight(piece, *mention.searched);
+      return !(guesses_at(piece) && comes_too_early(tokens_, mention, piece)) &&
+             is_in_sight(piece, *mention.searched);
     });
-    if (mention.may_be_call)
-      follow_call(name, tokens_[mention.at].origin == Origin::user && !name.is_users);
+    const bool is_by_user = tokens_[mention.at].origin == Origin::user && !is_users_[id];
+    if (mention.may_be_call) follow_call(name, is_by_user);
   }
 
   // Libraries seldom count on their arguments' namespaces, except for a type's own helpers.
@@ -261,8 +223,9 @@ class Reach {
       const auto holds = [&](Span span) {
         return span.begin <= mention.at && mention.at < span.end;
       };
-      if (std::none_of(skipped.begin(), skipped.end(), holds))
+      if (std::none_of(skipped.begin(), skipped.end(), holds)) {
         follow(tokens_[mention.at].name, mention);
+      }
     };
     const bool is_hollow = used_ != nullptr && piece.may_lose_body && !(*used_)[index];
     const auto seen =
@@ -279,6 +242,7 @@ class Reach {
   const std::vector<Piece>& pieces_;
   Classes classes_;
   const Flags* used_;
+  std::vector<bool> is_users_;
   Flags is_wanted_;
   Flags is_kept_;
   std::vector<Name> names_;

@@ -1,0 +1,23 @@
+// Rules of thumb about which of torch's functions a file will not call. A wrong guess ends in the
+// trap of a hollowed function, and so costs time but never changes a result.
+#pragma once
+
+#include "speed/narrow/reach.hpp"
+
+namespace torchmend {
+
+// One flag for each name: the user's code seems to declare a function of that name.
+std::vector<bool> users_functions(const Tokens& tokens);
+
+bool is_seldom_used(const Unit& unit, const Piece& piece);
+// A constructor or virtual function, of a class that code often handles by pointer alone.
+bool serves_construction(const Unit& unit, const Piece& piece);
+
+// As in `Node*`, `shared_ptr<ns::Node>` and `struct Node;`.
+bool only_points_at(const Tokens& tokens, const Mention& mention);
+// Code that holds a class by pointer, before its definition, seldom calls its members.
+bool comes_too_early(const Tokens& tokens, const Mention& mention, const Piece& piece);
+// Whether the brackets after the name suit the method.
+bool looks_like_call_of(const Unit& unit, const Mention& mention, const Piece& method);
+
+}  // namespace torchmend
