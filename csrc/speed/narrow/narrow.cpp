@@ -31,8 +31,8 @@ Fates fates_of(Unit& unit, Classes classes) {
 void append_remains(const Tokens& tokens, Span span, std::string_view text, std::string& result) {
   for (auto at = span.begin; at < span.end; ++at) {
     const auto token = tokens.text(at);
-    if (token.back() == '"')
-      result.append(static_cast<std::size_t>(std::count(token.begin(), token.end(), '\n')), '\n');
+
+    result.append(static_cast<std::size_t>(std::count(token.begin(), token.end(), '\n')), '\n');
     if (at + 1 == span.end) break;
     const auto gap_begin = tokens[at].offset + tokens[at].length;
     const auto gap = text.substr(gap_begin, tokens[at + 1].offset - gap_begin);
@@ -61,7 +61,8 @@ std::size_t pieces_before(const Unit& unit, std::size_t offset) {
   std::size_t count = 0;
   for (const auto& piece : unit.outline.pieces) {
     if (unit.tokens[piece.whole.begin].offset >= offset) break;
-    if (unit.tokens[piece.whole.end - 1].offset >= offset) {
+    const auto& last = unit.tokens[piece.whole.end - 1];
+    if (last.offset + last.length > offset) {
       throw NeedsFullHeaders("its headers end inside a declaration");
     }
     ++count;

@@ -39,7 +39,8 @@ class Outliner {
     }
     if (tokens_.text(at) == "inline") ++at;
     if (tokens_.text(at) != "namespace") return 0;
-    while (at < tokens_.size() && !is_one_of(tokens_.text(at), {"{", "="})) at = tokens_.past(at);
+    while (at < tokens_.size() && !is_one_of(tokens_.text(at), {"{", "=", ";", "}"}))
+      at = tokens_.past(at);
     return tokens_.text(at) == "{" ? at : 0;
   }
 
