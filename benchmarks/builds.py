@@ -37,7 +37,7 @@ print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrs
 WKV = "import wkv_kernels; wkv_kernels.extension()"
 INLINE = "load_inline({name!r}, {source!r}, functions=['twice'], {option}=True)"
 TWICE = "at::Tensor twice(const at::Tensor& x) { return x.add(x); }"
-BY_HAND = "#include <ATen/core/Tensor.h>\n#include <torch/csrc/utils/pybind.h>\n"
+BY_HAND = "#include <torch/csrc/Exceptions.h>\n#include <torch/csrc/utils/pybind.h>\n"
 
 
 class Sample(NamedTuple):
