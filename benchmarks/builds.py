@@ -35,7 +35,7 @@ seconds = time.perf_counter() - started
 print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024]))
 """
 WKV = "import wkv_kernels; wkv_kernels.extension()"
-INLINE = "load_inline({name!r}, {source!r}, functions=['twice'], {option}=True)"
+HAS_BARE_INLINE = "'no_implicit_headers' in inspect.signature(extension.load_inline).parameters"
 TWICE = "at::Tensor twice(const at::Tensor& x) { return x.add(x); }"
 BY_HAND = "#include <torch/csrc/Exceptions.h>\n#include <torch/csrc/utils/pybind.h>\n"
 
@@ -46,7 +46,13 @@ class Sample(NamedTuple):
     disk_mib: float
 
 
-Samples = Iterator[tuple[str, Sample]]
+class Row(NamedTuple):
+    title: str
+    sample: Sample
+    variant: str = ""  # in place of the side's name
+
+
+Rows = Iterator[Row]
 
 
 class Side:
@@ -79,70 +85,77 @@ class Side:
     def load(self, file: str) -> Sample:
         return self.build(f"load({Path(file).stem!r}, [{str(self.sources / file)!r}])")
 
+    def load_inline(self, name: str, source: str, **options: bool) -> Sample:
+        return self.build(f"load_inline({name!r}, {source!r}, functions=['twice'], **{options})")
 
-def everyday(side: Side) -> Samples:
-    yield "first WKV build", side.build(WKV)
-    yield "second extension", side.load("clamp.cpp")
-    yield "later extension", side.load("swish.cpp")
+
+def ask_torch(expression: str) -> str:
+    script = f"import inspect, torch, torch.utils.cpp_extension as extension; print({expression})"
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    return run.stdout.splitlines()[-1]
+
+
+def everyday(side: Side) -> Rows:
+    yield Row("first WKV build", side.build(WKV))
+    yield Row("second extension", side.load("clamp.cpp"))
+    yield Row("later extension", side.load("swish.cpp"))
     binding = side.sources / "wkv_op.cpp"
     binding.write_text(binding.read_text().replace("v must be like k", "v must match k"))
-    yield "WKV, binding edited", side.build(WKV)
+    yield Row("WKV, binding edited", side.build(WKV))
 
 
-def cuda(side: Side) -> Samples:
+def cuda(side: Side) -> Rows:
     if side.name != "safe":  # it leaves nvcc as it is
-        yield ".cu with torch/extension.h", side.load("scale.cu")
+        yield Row(".cu with torch/extension.h", side.load("scale.cu"))
 
 
-def seen_beforehand(side: Side) -> Samples:
+def seen_beforehand(side: Side) -> Rows:
     if side.name != "safe":
-        yield "needs full headers, seen before", side.load("doubtful.cpp")
+        yield Row("needs full headers, seen before", side.load("doubtful.cpp"))
 
 
-def seen_late(side: Side) -> Samples:
+def seen_late(side: Side) -> Rows:
     if side.name != "safe":
-        yield "needs full headers, seen late", side.load("surprising.cpp")
+        yield Row("needs full headers, seen late", side.load("surprising.cpp"))
 
 
-def torchs_options(side: Side) -> Samples:
-    if side.name != "stock":
-        return
-    signature = "import inspect; from torch.utils.cpp_extension import *; "
-    signature += "print(inspect.signature(load_inline))"
-    known = subprocess.check_output([sys.executable, "-c", signature], text=True)
-    if "no_implicit_headers" in known:
-        call = INLINE.format(name="bare", source=BY_HAND + TWICE, option="no_implicit_headers")
-        yield "no_implicit_headers=True", side.build(call)
+def inline(side: Side) -> Rows:
+    if side.name != "safe":
+        yield Row("load_inline", side.load_inline("plain", TWICE))
+    if side.name == "stock" and ask_torch(HAS_BARE_INLINE) == "True":
+        bare = side.load_inline("bare", BY_HAND + TWICE, no_implicit_headers=True)
+        yield Row("load_inline", bare, "no_implicit_headers=True")
 
 
-def torchs_header(side: Side) -> Samples:
+def torchs_header(side: Side) -> Rows:
     """Torch writes this header into its own installation, where every later build would find it."""
     if side.name != "stock":
         return
+    header = Path(ask_torch("extension.include_paths()[0]"), "torch/extension.h.gch")
     try:
         for name in ("first", "later"):
-            call = INLINE.format(name=name, source=TWICE, option="use_pch")
-            yield f"use_pch=True, {name}", side.build(call)
+            sample = side.load_inline(name, TWICE, use_pch=True)
+            sample = sample._replace(disk_mib=sample.disk_mib + header.stat().st_size / 2**20)
+            yield Row("load_inline", sample, f"use_pch=True, {name}")
     finally:
         side.build("torch.utils.cpp_extension.remove_extension_h_precompiler_headers()")
 
 
-Scenario = Callable[[Side], Samples]
-SCENARIOS: list[Scenario] = [everyday, cuda, seen_beforehand, seen_late, torchs_options]
+Scenario = Callable[[Side], Rows]
+SCENARIOS: list[Scenario] = [everyday, cuda, seen_beforehand, seen_late, inline]
 
 
 def report(results: dict[str, dict[str, list[Sample]]]) -> None:
-    print(f"{'':<33}{'':<7}{'seconds':>8}{'faster':>8}{'peak MiB':>10}{'disk MiB':>10}")
-    for title, by_side in results.items():
+    print(f"{'':<27}{'seconds':>8}{'faster':>8}{'peak MiB':>10}{'disk MiB':>10}")
+    for title, variants in results.items():
+        print(title)
         medians = {
-            side: Sample(*map(statistics.median, zip(*by_side[side])))
-            for side in SIDES
-            if side in by_side
+            variant: Sample(*map(statistics.median, zip(*samples)))
+            for variant, samples in variants.items()
         }
-        for side, (seconds, peak, disk) in medians.items():
-            ratio = f"{medians['stock'].seconds / seconds:.2f}x" if side != "stock" else ""
-            shown = title if side == "stock" else ""
-            print(f"{shown:<33}{side:<7}{seconds:8.1f}{ratio:>8}{peak:10.0f}{disk:10.0f}")
+        for variant, (seconds, peak, disk) in medians.items():
+            ratio = f"{medians['stock'].seconds / seconds:.2f}x" if "stock" in medians else ""
+            print(f"  {variant:<25}{seconds:8.1f}{ratio:>8}{peak:10.0f}{disk:10.0f}")
 
 
 def main() -> None:
@@ -152,19 +165,18 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="builds at once; give each 2 cores")
     parser.add_argument("--only", nargs="+", choices=known, default=list(known))
     options = parser.parse_args()
-    version = [sys.executable, "-c", "import torch; print(torch.__version__, end='')"]
-    print(f"torch {subprocess.check_output(version, text=True)}, {os.cpu_count()} processors")
+    print(f"torch {ask_torch('torch.__version__')}, {os.cpu_count()} processors")
     results: dict[str, dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as root:
 
-        def measure(task: tuple[Scenario, str]) -> list[tuple[str, Sample]]:
+        def measure(task: tuple[Scenario, str]) -> list[Row]:
             side = Side(Path(root), task[1])
-            samples = []
-            for title, sample in task[0](side):
-                print(f"  {title}, {side.name}: {sample.seconds:.1f} s", file=sys.stderr)
-                samples.append((title, sample))
+            rows = []
+            for title, sample, variant in task[0](side):
+                rows.append(Row(title, sample, variant or side.name))
+                print(f"  {title}, {rows[-1].variant}: {sample.seconds:.1f} s", file=sys.stderr)
             shutil.rmtree(side.root)
-            return samples
+            return rows
 
         for scenarios, jobs in ((SCENARIOS, options.jobs), ([torchs_header], 1)):
             tasks = [
@@ -175,9 +187,9 @@ def main() -> None:
                 for side in (SIDES[::-1] if run % 2 else SIDES)
             ]
             with ThreadPoolExecutor(jobs) as pool:
-                for (_, side), samples in zip(tasks, pool.map(measure, tasks)):
-                    for title, sample in samples:
-                        results[title][side].append(sample)
+                for rows in pool.map(measure, tasks):
+                    for title, sample, variant in rows:
+                        results[title][variant].append(sample)
     report(results)
 
 

@@ -5,8 +5,10 @@
 #include "cache/keys.hpp"
 #include "cache/lease.hpp"
 #include "speed/full_header.hpp"
+#include "speed/narrow/doubts.hpp"
 #include "speed/narrowed_compile.hpp"
 #include "speed/narrowed_header.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 namespace {
@@ -27,8 +29,7 @@ class Router {
   }
 
   Exit run() {
-    if (machine_.settings.speed != SpeedLevel::max || !may_narrow(compilation_.step()))
-      return full();
+    if (machine_.settings.speed != SpeedLevel::max || is_plainly_doubtful()) return full();
     // Not by the file's content, or every edit would pay for the failed attempt again.
     const auto key = key_of(machine_, step_facts(machine_, compilation_.plan, compilation_.step()));
     const auto known = machine_.store.recall("speed", key).value_or(Records{});
@@ -51,6 +52,14 @@ class Router {
  private:
   using Use = std::function<std::optional<Exit>(const Compilation&, const Entry&)>;
   using Otherwise = std::function<std::optional<Exit>()>;
+
+  // Finding this out after preprocessing would add a sixth to the file's build.
+  bool is_plainly_doubtful() const {
+    const auto& step = compilation_.step();
+    const auto source =
+        machine_.system.read(path::join(compilation_.plan.directory, step.source()));
+    return !may_narrow(step) || spells_out_doubt(logical_lines(source.value_or("")));
+  }
 
   std::optional<Exit> narrowed() {
     const auto as_text = [&]() -> std::optional<Exit> {

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "speed/narrow/doubts.hpp"
 #include "speed/narrow/narrow.hpp"
 #include "speed/prefix.hpp"
 
@@ -34,7 +35,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto origin_of = [](std::string_view file) {
     return file == "torch.h" ? Origin::torch : Origin::user;
   };
-  logical_lines(library);
+  spells_out_doubt(logical_lines(library));
   try {
     const auto result = narrowed(text, origin_of);
     const auto lines = [](const std::string& all) {

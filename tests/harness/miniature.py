@@ -80,7 +80,10 @@ def routes(run):
     return found
 
 
+def was_preprocessed_whole(run):
+    return any(word.endswith("whole.ii") for process in run.processes for word in process.arguments)
+
+
 def used_narrowed_header(run):
-    return any("-fpch-preprocess" in process.arguments for process in run.processes) and not any(
-        word.endswith("whole.ii") for process in run.processes for word in process.arguments
-    )
+    offered = any("-fpch-preprocess" in process.arguments for process in run.processes)
+    return offered and not was_preprocessed_whole(run)

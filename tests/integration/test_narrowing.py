@@ -3,7 +3,7 @@
 import pytest
 
 from harness import CHECKOUT, tool
-from harness.miniature import Miniature, routes, used_narrowed_header
+from harness.miniature import Miniature, routes, used_narrowed_header, was_preprocessed_whole
 from harness.packages import build_ext, write_setup
 
 INCLUDE = "#include <torch/extension.h>"
@@ -71,7 +71,15 @@ def test_a_failed_attempt_falls_back_and_is_remembered_across_edits(miniature):
 )
 def test_a_doubtful_file_is_compiled_once_with_the_full_headers(miniature, arguments):
     run = miniature.build("a", "at::ones()", **arguments)
-    assert (run.result, routes(run)) == (1, ["plain"])
+    assert (run.result, routes(run), was_preprocessed_whole(run)) == (1, ["plain"], False)
+
+
+def test_a_doubt_inside_a_macro_costs_the_preprocessing_once(miniature):
+    start = f"{INCLUDE}\n#include <vector>\n#define ALL template class\nALL std::vector<int>;"
+    for value, is_first in ((1, True), (2, False)):
+        run = miniature.build("a", value, start)
+        assert (run.result, routes(run)) == (value, ["plain"])
+        assert was_preprocessed_whole(run) == is_first
 
 
 def test_an_error_reads_as_under_the_full_headers_and_is_not_held_against_the_file(miniature):

@@ -3,14 +3,38 @@
 #include <set>
 #include <tuple>
 
-#include "util/text.hpp"
-
 namespace torchmend {
 namespace {
 
 // Coroutines call members that they do not name, and preprocessing moves columns.
 constexpr std::string_view kDoubtfulWords[] = {"co_await", "co_yield", "co_return",
                                                "source_location", "__builtin_COLUMN"};
+
+// Only the preprocessor knows what becomes of the other lines.
+std::string unconditional_code(const Strings& lines) {
+  std::string code;
+  int depth = 0;
+  for (const auto& line : lines) {
+    if (starts_with(trim(line), "#")) {
+      const auto directive = trim(after(line, "#"));
+      if (starts_with(directive, "if")) ++depth;
+      if (starts_with(directive, "endif")) --depth;
+    } else if (depth == 0) {
+      code += line + "\n";
+    }
+  }
+  return code;
+}
+
+bool instantiates_library_class(const Tokens& tokens, Index at) {
+  if (tokens.text(at) != "template" || !is_one_of(tokens.text(at + 1), {"class", "struct"}) ||
+      (at > 0 && tokens.text(at - 1) == "extern")) {
+    return false;
+  }
+  const auto scope = tokens.text(at + 2) == "::" ? at + 3 : at + 2;
+  return is_one_of(tokens.text(scope), {"std", "at", "c10", "torch", "pybind11", "py"}) &&
+         tokens.text(scope + 1) == "::";
+}
 
 // Tells a function's overloads apart, though not every repeated declaration from an overload.
 std::string signature_of(const Tokens& tokens, const Piece& piece) {
@@ -60,6 +84,20 @@ void refuse_doubtful(const Unit& unit) {
       throw NeedsFullHeaders("it instantiates a whole class of a library");
     }
   }
+}
+
+bool spells_out_doubt(const Strings& lines) {
+  const auto code = unconditional_code(lines);
+  try {
+    const Tokens tokens(code, [](std::string_view) { return Origin::user; });
+    for (Index at = 0; at < tokens.size(); ++at) {
+      if (has(kDoubtfulWords, tokens.text(at)) || instantiates_library_class(tokens, at))
+        return true;
+    }
+  } catch (const NeedsFullHeaders&) {
+    return false;  // its brackets may pair up across conditions
+  }
+  return false;
 }
 
 bool finds_more_if_moved(Unit& unit, const Flags& moved, const Flags& fixed) {

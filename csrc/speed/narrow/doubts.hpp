@@ -2,11 +2,15 @@
 #pragma once
 
 #include "speed/narrow/reach.hpp"
+#include "util/text.hpp"
 
 namespace torchmend {
 
 // Throws NeedsFullHeaders if the user's code rests on more than the names that it spells.
 void refuse_doubtful(const Unit& unit);
+
+// The same doubts, as far as a source's own logical lines show them without a preprocessor.
+bool spells_out_doubt(const Strings& lines);
 
 // Whether a name in a `moved` piece would find something new, were that piece put after all the
 // `fixed` ones: as `ones`, inside namespace torch, would find torch's instead of ATen's.
