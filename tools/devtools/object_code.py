@@ -7,11 +7,14 @@ and the initialisers lead to, libraries' inline functions included: instructions
 from __future__ import annotations
 
 import bisect
+import itertools
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 from typing import Any
 
+from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 # Without the last, gcc leaves out clean-up code around calls that it has already found cannot
@@ -28,7 +31,7 @@ _SERIALS = re.compile(
 _POOL = re.compile(r"\.rodata(\.str\d.*|\.cst\d+|\..*\.str\d\.\d+)?")
 _PTX = re.compile(rb"\.version \d[^\0]*")
 
-_JUMP = re.compile(r"([0-9a-f]+) <.*")
+_JUMP = re.compile(r"\b(j\w+|call\w*) +0x([0-9a-f]+)$")
 
 Content = tuple[object, list[object]]
 
@@ -38,20 +41,36 @@ def _plain(name: str) -> str:
     return _SERIALS.sub("#", re.sub(r"([CD])1(?=[EIB])", r"\g<1>2", name))
 
 
-def _disassemble(path: Path) -> dict[str, list[tuple[int, str]]]:
-    """Less the nops, which unoptimised code has wherever a debugger may want to stop."""
-    command = ["objdump", "--disassemble", "--no-show-raw-insn", "--wide", str(path)]
-    code: dict[str, list[tuple[int, str]]] = {}
-    for part in subprocess.check_output(command, text=True).split("Disassembly of section ")[1:]:
-        lines = re.findall(r"^ +([0-9a-f]+):\t([^#\n]*)", part, re.MULTILINE)
-        name = part.partition(":\n")[0]
-        code[name] = [(int(at, 16), text.strip()) for at, text in lines if text.strip() != "nop"]
-    return code
+def _disassemble(sections: dict[int, bytes]) -> dict[int, list[tuple[int, str]]]:
+    """Less the nops, which unoptimised code has wherever a debugger may want to stop.
+
+    The code goes in as one block: on an object with many sections, objdump takes minutes.
+    """
+    with tempfile.NamedTemporaryFile() as block:
+        block.writelines(sections.values())
+        block.flush()
+        command = ["objdump", "-Dzw", "--no-show-raw-insn", "-b", "binary", "-m", "i386:x86-64"]
+        listing = subprocess.check_output([*command, block.name], text=True)
+    found = re.findall(r"^ +([0-9a-f]+):\t([^#\n]*)", listing, re.MULTILINE)
+    lines = [(int(at, 16), text.strip()) for at, text in found if text.strip() != "nop"]
+    places = [at for at, _ in lines]
+
+    def line_at(place: int) -> int:
+        return bisect.bisect_left(places, place)
+
+    def part(start: int, end: int) -> list[tuple[int, str]]:
+        def by_line(jump: re.Match[str]) -> str:
+            return f"{jump[1]} {line_at(int(jump[2], 16)) - line_at(start)}"
+
+        own = lines[line_at(start) : line_at(end)]
+        return [(at - start, _JUMP.sub(by_line, text)) for at, text in own]
+
+    bounds = [0, *itertools.accumulate(map(len, sections.values()))]
+    return dict(zip(sections, map(part, bounds, bounds[1:])))
 
 
 class ObjectCode:
     def __init__(self, path: Path) -> None:
-        self._code = _disassemble(path)
         with path.open("rb") as file:
             sections: list[Any] = list(ELFFile(file).iter_sections())
             self._names = [section.name for section in sections]
@@ -63,26 +82,29 @@ class ObjectCode:
                 for section in sections
                 if section["sh_type"] == "SHT_RELA"
             }
+        is_code = [section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR for section in sections]
+        self._code = _disassemble(dict(itertools.compress(enumerate(self._data), is_code)))
 
-    def reachable(self) -> dict[str, list[Content]]:
+    def reachable(self) -> dict[str, set[str]]:
+        """Sets, as a constructor's two forms may be one function or two equal ones."""
         index_of = {name: index for index, name in enumerate(self._names)}
         pending = [i for i, name in enumerate(self._names) if name.startswith(".init_array")]
         for symbol in self._symbols:
             if symbol["st_info"]["bind"] == "STB_GLOBAL" and isinstance(symbol["st_shndx"], int):
                 pending.append(symbol["st_shndx"])
         seen: set[int] = set()
-        found: dict[str, list[Content]] = {}
+        found: dict[str, set[str]] = {}
         while pending:
             index = pending.pop()
             if index in seen:
                 continue
             seen.add(index)
             name = self._names[index]
-            found.setdefault(_plain(name), []).append(self._content(index, pending))
+            found.setdefault(_plain(name), set()).add(repr(self._content(index, pending)))
             handlers = index_of.get(".gcc_except_table" + name.removeprefix(".text"))
             if handlers and handlers in self._relocations:
                 pending.append(handlers)
-        return {name: sorted(contents, key=repr) for name, contents in found.items()}
+        return found
 
     def _content(self, index: int, pending: list[int]) -> Content:
         if self._names[index] == ".nv_fatbin":
@@ -94,15 +116,11 @@ class ObjectCode:
         targets = [self._target(each, pending) for each in relocations]
         if self._names[index].startswith(".gcc_except_table"):
             return None, sorted(targets, key=repr)  # the types caught; the rest is addresses
-        if (code := self._code.get(self._names[index])) is None:
+        if (code := self._code.get(index)) is None:
             return self._data[index], [*zip((each["r_offset"] for each in relocations), targets)]
         starts = [at for at, _ in code]
-        instructions = [
-            _JUMP.sub(lambda jump: str(bisect.bisect_left(starts, int(jump[1], 16))), text)
-            for _, text in code
-        ]
         places = (bisect.bisect(starts, each["r_offset"]) for each in relocations)
-        return instructions, [*zip(places, targets)]
+        return [text for _, text in code], [*zip(places, targets)]
 
     def _target(self, relocation: Any, pending: list[int]) -> object:
         symbol = self._symbols[relocation["r_info_sym"]]
@@ -112,7 +130,7 @@ class ObjectCode:
         offset = symbol["st_value"] + relocation["r_addend"]
         if not _POOL.fullmatch(self._names[index]):
             pending.append(index)
-            return _plain(self._names[index]), None if self._names[index] in self._code else offset
+            return _plain(self._names[index]), None if index in self._code else offset
         is_relative = relocation["r_info_type"] == 2  # R_X86_64_PC32 counts from the field's end
         item = self._data[index][max(0, offset + 4 * is_relative) :]
         size = re.search(r"cst(\d+)", self._names[index])
