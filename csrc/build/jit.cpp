@@ -3,6 +3,7 @@
 #include "build/capture.hpp"
 #include "build/dependencies.hpp"
 #include "build/mender.hpp"
+#include "build/narrowing_guard.hpp"
 #include "build/opener.hpp"
 #include "build/outcome.hpp"
 #include "build/workshop.hpp"
@@ -108,12 +109,15 @@ class Jit {
     const Memory memory(machine_, plan_, plan_facts_);
     Workshop workshop(runner);
     Mender mender(request_, machine_, plan_);
-    const auto execute = [&](const Plan& plan) {
+    const auto make_and_load = [&](const Plan& plan) {
       auto attempt = workshop.make(plan);
       if (attempt.failures.empty()) {
         deliver(workshop, opener_.rows_about(plan, mender.report_on_success()), lease, attempt);
       }
       return attempt;
+    };
+    const auto execute = [&](const Plan& plan) {
+      return with_full_headers_in_reserve(machine_, plan, plan_facts_, make_and_load);
     };
     auto report = mender.build(execute, memory.recall());
     memory.keep(mender.lessons(),

@@ -13,7 +13,7 @@ namespace torchmend {
 bool Opener::suits(const Entry& entry) {
   const auto repairs = repairs_in(entry.rows);
   const auto gpus = record_tagged(entry.rows, "gpus");
-  return suits_speed(machine_.settings, entry.rows) &&
+  return suits_speed(machine_.settings.speed, entry.rows) &&
          std::all_of(
              repairs.begin(), repairs.end(),
              [&](const Repair& repair) { return machine_.settings.allows(repair.grade); }) &&

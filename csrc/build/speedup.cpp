@@ -25,13 +25,13 @@ Wrapper wrapper_of(Machine& machine, const Step& step) {
 }
 
 // "" if none can run here.
-std::string launcher_script(Machine& machine) {
+std::string launcher_script(Machine& machine, SpeedLevel speed) {
   auto& system = machine.system;
   if (machine.context.launcher.empty()) return "";
   const auto text =
       formatted("#!/bin/sh\nexec {} \"$@\"\n", render(literals(machine.context.launcher)));
   // Each level has its own path, so that ninja compiles again when the level changes.
-  const auto* level = machine.settings.speed == SpeedLevel::max ? "max" : "safe";
+  const auto* level = speed == SpeedLevel::max ? "max" : "safe";
   const auto folder = machine.store.folder("views/" + machine.store.key({text, level}));
   const auto script = path::join(folder, "launch");
   try {
@@ -52,10 +52,11 @@ std::string launcher_script(Machine& machine) {
 }
 
 // ccache keys by the stock command, and calls its prefix only on a miss.
-void put_behind_ccache(Machine& machine, const std::string& launcher, Environment& environment) {
+void put_behind_ccache(Machine& machine, SpeedLevel speed, const std::string& launcher,
+                       Environment& environment) {
   if (contains(launcher, " ") || ccache_setting(machine, "prefix_command") != "") return;
   environment["CCACHE_PREFIX"] = launcher;
-  if (machine.settings.speed == SpeedLevel::max) {
+  if (speed == SpeedLevel::max) {
     // A user who has not asked for narrowed objects must not get them from a shared ccache.
     const auto mark = path::join(path::parent(launcher), "narrowed");
     machine.system.create(mark, "");
@@ -87,7 +88,8 @@ Outlook outlook_of(Machine& machine, const Plan& plan, const std::vector<Step>& 
 
 Speedup::Speedup(Machine& machine, const Request& request, const Plan& plan, const Scratch& scratch,
                  std::vector<Step>& steps, Environment& environment) {
-  if (machine.settings.speed == SpeedLevel::off) return;
+  const auto speed = speed_of(machine.settings, plan);
+  if (speed == SpeedLevel::off) return;
   std::vector<Step*> suitable;
   std::map<std::string, int> crowds;
   int largest_crowd = 0;
@@ -96,9 +98,9 @@ Speedup::Speedup(Machine& machine, const Request& request, const Plan& plan, con
     const auto prefix =
         step.runs_nvcc() ? std::nullopt : read_prefix(machine.system, plan.directory, step);
     if (prefix) largest_crowd = std::max(largest_crowd, ++crowds[header_of(*prefix)]);
-    if (prefix || machine.settings.speed == SpeedLevel::max) suitable.push_back(&step);
+    if (prefix || speed == SpeedLevel::max) suitable.push_back(&step);
   }
-  if (!suitable.empty()) launcher_ = launcher_script(machine);
+  if (!suitable.empty()) launcher_ = launcher_script(machine, speed);
   if (launcher_.empty()) return;
 
   Brief brief{machine.context, launcher_, scratch.path(),
@@ -108,10 +110,11 @@ Speedup::Speedup(Machine& machine, const Request& request, const Plan& plan, con
   brief.outlook.build =
       request.is_jit ? path::name(scratch.path()) : formatted("{}-{}", self.host, self.pid);
   environment[kBriefVariable] = encode_brief(brief);
+  if (plan.needs_full_headers) environment["TORCHMEND_SPEED"] = "safe";
   for (auto* step : suitable) {
     const auto wrapper = wrapper_of(machine, *step);
     if (wrapper == Wrapper::none) step->command.insert(step->command.begin(), literal(launcher_));
-    if (wrapper == Wrapper::ccache) put_behind_ccache(machine, launcher_, environment);
+    if (wrapper == Wrapper::ccache) put_behind_ccache(machine, speed, launcher_, environment);
   }
 }
 
@@ -120,12 +123,16 @@ std::string Speedup::hidden_in(std::string_view output) const {
                            : replace_all(output, shell_quote(launcher_) + " ", "");
 }
 
-Records speed_rows(const Settings& settings) {
-  return settings.speed == SpeedLevel::max ? Records{{"narrowed"}} : Records{};
+SpeedLevel speed_of(const Settings& settings, const Plan& plan) {
+  return plan.needs_full_headers ? std::min(settings.speed, SpeedLevel::safe) : settings.speed;
 }
 
-bool suits_speed(const Settings& settings, const Records& rows) {
-  return settings.speed == SpeedLevel::max || record_tagged(rows, "narrowed").empty();
+Records speed_rows(SpeedLevel speed) {
+  return speed == SpeedLevel::max ? Records{{"narrowed"}} : Records{};
+}
+
+bool suits_speed(SpeedLevel speed, const Records& rows) {
+  return speed == SpeedLevel::max || record_tagged(rows, "narrowed").empty();
 }
 
 }  // namespace torchmend

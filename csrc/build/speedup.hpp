@@ -23,8 +23,9 @@ class Speedup {
   std::string launcher_;
 };
 
+SpeedLevel speed_of(const Settings& settings, const Plan& plan);
 // Marks a cached result that may have been compiled with narrowed headers.
-Records speed_rows(const Settings& settings);
-bool suits_speed(const Settings& settings, const Records& rows);
+Records speed_rows(SpeedLevel speed);
+bool suits_speed(SpeedLevel speed, const Records& rows);
 
 }  // namespace torchmend

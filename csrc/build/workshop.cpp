@@ -54,7 +54,7 @@ Plan Workshop::relocated(Plan plan) {
 
 bool Workshop::reuse(const Plan& plan, std::size_t step, const std::string& key) {
   const auto take = [&](const Entry& entry) {
-    return suits_speed(machine_.settings, entry.rows) &&
+    return suits_speed(speed_of(machine_.settings, plan), entry.rows) &&
            fetch(machine_.store, entry, plan.steps[step].output);
   };
   const auto entry = find_entry(machine_.store, "objects", key, plan.directory, take);
@@ -70,7 +70,7 @@ void Workshop::harvest(const Plan& plan, std::size_t index, const std::string& k
   auto& rows = inputs_[index];
   rows = (step.compiles() ? compile_inputs : link_inputs)(machine_, plan, step,
                                                           dependencies_of(system, step));
-  append(rows, speed_rows(machine_.settings));
+  append(rows, speed_rows(speed_of(machine_.settings, plan)));
   // The digests were taken after the compiler read the files, so they count only if no file has
   // been touched since it started. A known signature decides; else the clock, which may be off.
   bool is_trusted = true;

@@ -59,6 +59,7 @@ struct Plan {
   int jobs = 0;             // 0: as many as the machine can bear
   std::string ninja;        // "": the one on PATH
   bool uses_ninja = true;
+  bool needs_full_headers = false;  // whatever TORCHMEND_SPEED allows
   bool own_temporary_folder = false;
   Strings preload;    // libraries to map before the result is loaded
   Strings relies_on;  // files that repairs picked; the result is stale once one changes

@@ -44,10 +44,20 @@ Strings Compilation::bare(Choices names) const {
 
 Strings Compilation::after_preprocessing() const {
   auto words = bare({"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include"});
-  // clang excuses these in macros, but can no longer tell what came from one.
-  return is_clang() ? words + Strings{"-Wno-unused-command-line-argument",
-                                      "-Wno-parentheses-equality", "-Wno-unused-value"}
-                    : words;
+  // Compilers excuse these in a macro or beside a comment, and can no longer see either.
+  const auto excused =
+      is_clang() ? Strings{"unused-command-line-argument",
+                           "parentheses-equality",
+                           "unused-value",
+                           "tautological-compare",
+                           "self-assign",
+                           "constant-logical-operand"}
+                 : Strings{"implicit-fallthrough", "tautological-compare", "int-in-bool-context"};
+  const auto flags = join(words, " ");
+  for (const auto& warning : excused) {
+    if (!contains(flags, "-Werror=" + warning)) words.push_back("-Wno-" + warning);
+  }
+  return words;
 }
 
 Strings Compilation::depfile_options() const {

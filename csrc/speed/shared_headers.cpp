@@ -50,7 +50,28 @@ bool SharedHeaders::suits(const Entry& entry) const {
   }
   const Vocabulary vocabulary(system.read(entry.artifact()).value_or(""));
   const auto noticed = vocabulary.noticed(system, compilation_.plan.directory, prefix_);
-  return noticed && given_row(*noticed) == record_tagged(entry.rows, "given");
+  return noticed && given_row(*noticed) == record_tagged(entry.rows, "given") &&
+         never_spells_left_out_macro(entry, vocabulary, *noticed);
+}
+
+// The vocabulary lacks a name that the headers paste together and then use up, as in an #if.
+// The preprocessor refuses a poisoned name however it arises.
+bool SharedHeaders::never_spells_left_out_macro(const Entry& entry, const Vocabulary& vocabulary,
+                                                const Prefix& noticed) const {
+  // gcc makes this check itself, for the macros of the command line.
+  const bool are_flags_checked = !compilation_.is_clang();
+  Strings names;
+  for (const auto& given : prefix_) {
+    const bool is_unchecked = given.kind == Given::Kind::directive ||
+                              (given.kind == Given::Kind::flag && !are_flags_checked);
+    if (is_unchecked && !vocabulary.has_word(given.subject)) add_once(names, given.subject);
+  }
+  if (names.empty()) return true;
+  Probe probe{command_with(compilation_, noticed) +
+                  Strings{"-w", "-E", "-x", "c++", "poisoned.h", "-o", "poisoned.ii"},
+              "poisoned.h", "#pragma GCC poison " + join(names, " ") + "\n" + header_of(noticed)};
+  probe.depends_on = {entry.folder};
+  return compilation_.machine.ask(probe).status == 0;
 }
 
 std::optional<Entry> SharedHeaders::find(const std::function<bool(const Entry&)>& take) const {

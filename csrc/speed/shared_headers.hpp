@@ -23,6 +23,8 @@ class SharedHeaders {
 
  private:
   bool suits(const Entry& entry) const;
+  bool never_spells_left_out_macro(const Entry& entry, const Vocabulary& vocabulary,
+                                   const Prefix& noticed) const;
 
   const Compilation& compilation_;
   Prefix prefix_;

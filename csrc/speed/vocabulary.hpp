@@ -1,5 +1,5 @@
 // The words that a set of headers contains. A macro or an include folder that offers none of them
-// cannot change how those headers are read.
+// cannot change how those headers are read, unless they build its name with ##.
 #pragma once
 
 #include <string>

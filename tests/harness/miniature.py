@@ -16,6 +16,14 @@ namespace at {
 constexpr int first_count = __COUNTER__;
 inline int ones() { return SCALE; }
 inline int twos() { return 2 * SCALE; }
+#define OPTION(name) MINIATURE_##name
+#if OPTION(FAST)
+inline int pace() { return 2; }
+#else
+inline int pace() { return 1; }
+#endif
+template <int N> struct Table { static inline int size = ones() + N; };
+inline int never_called() { return Table<4>::size; }
 struct Later;
 inline Later* later() { return reinterpret_cast<Later*>(8); }
 struct Later {

@@ -60,6 +60,45 @@ def test_a_failed_attempt_falls_back_and_is_remembered_across_edits(miniature):
     assert (edited.result, routes(edited)) == (10, ["plain"])
 
 
+def test_a_symbol_that_only_the_full_headers_define_is_supplied_by_them(miniature):
+    start = f'{INCLUDE}\nextern int unnamed asm("_ZN2at5TableILi4EE4sizeE");'
+    first = miniature.build("a", "unnamed", start)
+    assert (first.result, routes(first)) == (5, ["narrowed", "plain"])
+    assert "torchmend" not in first.output
+    edited = miniature.build("a", "unnamed + 1", start)
+    assert (edited.result, routes(edited)) == (6, ["plain"])
+
+
+def test_a_symbol_that_nothing_defines_is_not_held_against_the_file(miniature):
+    failed = miniature.build("a", "absent()", f"{INCLUDE}\nint absent();")
+    assert failed.error["code"] == "undefined-symbol"
+    assert routes(miniature.build("a", "at::twos()")) == ["narrowed"]
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_no_warning_comes_of_lost_macros_and_comments(miniature, compiler):
+    start = f"""{INCLUDE}
+#define SAME(a, b) ((a) == (b))
+#define COPY(a, b) a = b
+int tail(int n) {{
+  switch (n) {{
+    case 2: COPY(n, n);  // fall through
+    case 1: ++n;
+  }}
+  return SAME(n, n);
+}}"""
+    arguments = {"extra_cflags": ["-Wall", "-Wextra"], "verbose": True, "env": {"CXX": compiler}}
+    run = miniature.build("a", "tail(2)", start, **arguments)
+    assert (run.result, routes(run)) == (1, ["narrowed"])
+    assert "warning:" not in run.output
+
+
+def test_clang_packs_by_a_macro(miniature):
+    start = f"{INCLUDE}\n#define WIDTH 1\n#pragma pack(push, WIDTH)\nstruct S {{ char c; int i; }};"
+    start += "\n#pragma pack(pop)"
+    assert miniature.build("a", "sizeof(S)", start, env={"CXX": "clang++"}).result == 5
+
+
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -42,6 +42,18 @@ def test_macros_that_the_headers_notice_keep_their_effect(miniature, compiler):
     assert (unnoticed.result, routes(unnoticed)) == (7, ["precompiled"])
 
 
+@pytest.mark.parametrize(
+    ("compiler", "speed"), [("g++", "safe"), ("clang++", "safe"), ("g++", "max")]
+)
+def test_a_macro_whose_name_the_headers_paste_together_keeps_its_effect(machine, compiler, speed):
+    miniature = Miniature(machine, speed)
+    machine.env["CXX"] = compiler
+    miniature.precompile()
+    assert miniature.build("a", "at::pace()", f"#define MINIATURE_FAST 1\n{INCLUDE}").result == 2
+    assert miniature.build("b", "at::pace()", extra_cflags=["-DMINIATURE_FAST"]).result == 2
+    assert miniature.build("c", "at::pace()").result == 1
+
+
 def test_a_macro_can_be_part_of_the_header(miniature):
     start = f"#define SCALE 5\n{INCLUDE}"
     miniature.precompile(start=start)

@@ -49,6 +49,11 @@ TEST(Narrow, KeepsWhatALookupMayFind) {
       {"namespace n {} namespace F = n; struct T { using fast = X<42>; };"
        "template <class F> typename F::fast f();",
        "auto x = f<T>();"},
+      {"struct E { friend void fail(int) { throw E{42}; } }; inline void fail(int);",
+       "void f() { fail(1); }"},
+      {"struct K {}; class O { struct E { friend bool operator!(K) { return 42; } }; };"
+       "bool operator!(K);",
+       "bool b = !K();"},
       {"enum { first = 42, second };", "int x = second;"},
       {"struct Registrar { Registrar(int); }; static Registrar r(42);", ""},
       {"struct R { R(long); }; const R r(static_cast<unsigned long>(42));", ""},
@@ -97,8 +102,9 @@ TEST(Narrow, AnUnlikelyFunctionKeepsItsDeclarationAndGetsATrap) {
 }
 
 TEST(Narrow, RefusesWhatRestsOnMoreThanNames) {
-  for (const auto* user : {"template struct V<int>;", "Task f() { co_return; }", "int f( {",
-                           "auto c = __builtin_COLUMN();", "char c = ';"}) {
+  for (const auto* user :
+       {"template struct V<int>;", "Task f() { co_return; }", "int f( {",
+        "auto c = __builtin_COLUMN();", "char c = ';", "#pragma pack(push, WIDTH)"}) {
     EXPECT_THROW(narrowed(unit("template <class> struct V { void f() {} };", user), origin_of),
                  NeedsFullHeaders)
         << user;

@@ -31,7 +31,6 @@ Fates fates_of(Unit& unit, Classes classes) {
 void append_remains(const Tokens& tokens, Span span, std::string_view text, std::string& result) {
   for (auto at = span.begin; at < span.end; ++at) {
     const auto token = tokens.text(at);
-
     result.append(static_cast<std::size_t>(std::count(token.begin(), token.end(), '\n')), '\n');
     if (at + 1 == span.end) break;
     const auto gap_begin = tokens[at].offset + tokens[at].length;

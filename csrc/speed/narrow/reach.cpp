@@ -189,8 +189,21 @@ class Reach {
     }
   }
 
+  // Such a friend can be declared again outside its class, and called by code that never names it.
+  bool is_lodger(const Piece& piece) const {
+    if (!piece.is_member() || !piece.has(is_friend) || piece.body.empty()) return false;
+    const auto& host = pieces_[piece.parent];
+    for (auto at = piece.parameters.begin; at < piece.parameters.end; ++at) {
+      if (tokens_[at].name == host.name) return false;
+    }
+    return host.template_heads.empty();
+  }
+
   bool may_keep(Index index) {
     const auto& piece = pieces_[index];
+    if (is_lodger(piece)) {
+      for (auto host = piece.parent; host != kNoPiece; host = pieces_[host].parent) want(host);
+    }
     if (is_kept_[index] || (piece.is_member() && !is_kept_[piece.parent])) return false;
     // A template that is precompiled finds later functions only through its arguments' types.
     const bool cannot_come_later = classes_ == Classes::whole && used_ != nullptr &&

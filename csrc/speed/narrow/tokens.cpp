@@ -58,6 +58,15 @@ bool belongs_to_next(std::string_view directive) {
                           "clang loop", "omp ", "nv_exec_check_disable", "hd_warning_disable"});
 }
 
+// clang expands a macro in this pragma only when it compiles, and would then take it for a label.
+bool packs_by_name(std::string_view directive) {
+  if (!starts_with(directive, "#pragma pack")) return false;
+  const auto words = split(after(directive, "pack"), " \t(),");
+  return std::any_of(words.begin(), words.end(), [](const std::string& word) {
+    return !is_digit(word.front()) && !is_one_of(word, {"push", "pop"});
+  });
+}
+
 }  // namespace
 
 Tokens::Tokens(std::string_view text, const OriginOf& origin_of) : text_(text) {
@@ -107,6 +116,7 @@ void Tokens::read_directive(std::size_t from, std::size_t to, const OriginOf& or
     if (!file.empty()) origin_ = origin_of(file.substr(0, file.rfind('"')));
     return;
   }
+  if (packs_by_name(line)) throw NeedsFullHeaders("it may pack by a macro");
   if (belongs_to_next(line)) add(from, to);
   if (starts_with_any(after(line, "#pragma "), {"GCC ", "clang ", "nv_diag", "diag_", "pack"}))
     return;
