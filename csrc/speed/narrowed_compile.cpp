@@ -1,6 +1,7 @@
 #include "speed/narrowed_compile.hpp"
 
 #include "speed/narrow/narrow.hpp"
+#include "speed/prefix.hpp"
 #include "toolchain/compilers.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -20,14 +21,37 @@ std::string without_host_compiler(const std::string& flags) {
   return std::string(after(render(without(words, Dialect::nvcc, {"-ccbin"})), "nvcc"));
 }
 
+// Trades part of the memory that narrowing saves for time: fewer garbage collections in gcc, and
+// fewer page faults. Only a file with one of torch's big headers is sure to have it to spare.
+struct Tuning {
+  Strings flags;
+  Environment environment;
+};
+
+Tuning tuning_for(const Compilation& compilation, const std::string& compiler) {
+  auto& machine = compilation.machine;
+  Tuning tuning;
+  if (!read_prefix(machine.system, compilation.plan.directory, compilation.step())) return tuning;
+  if (!inspect_compiler(machine, compiler).is_clang) {
+    tuning.flags = {"--param", "ggc-min-heapsize=400000"};
+  }
+  if (machine.context.variable("GLIBC_TUNABLES").empty()) {
+    tuning.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1";
+  }
+  return tuning;
+}
+
 }  // namespace
 
 Exit compile_preprocessed(const Compilation& compilation, std::string_view text) {
   const auto file = compilation.file("narrowed.ii");
   compilation.machine.system.write(file, text);
-  return compilation.run(compilation.after_preprocessing() + Strings{"-Wfatal-errors", "-pipe",
-                                                                     "-c", file, "-o",
-                                                                     compilation.step().output});
+  auto command = compilation.after_preprocessing() +
+                 Strings{"-Wfatal-errors", "-pipe", "-c", file, "-o", compilation.step().output};
+  const auto tuning = tuning_for(
+      compilation, compilation.machine.which(command.front(), compilation.plan.directory));
+  command.insert(command.begin() + 1, tuning.flags.begin(), tuning.flags.end());
+  return compilation.run(command, tuning.environment);
 }
 
 std::optional<Exit> compile_narrowed(const Compilation& compilation) {
@@ -46,16 +70,18 @@ Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& la
   auto& machine = compilation.machine;
   auto step = compilation.step();
   const auto host = machine.which(host_compiler_of(machine, step), compilation.plan.directory);
+  const auto tuning = tuning_for(compilation, host);
   // nvcc tells gcc from clang by the name too.
   const auto stand_in = compilation.file(path::plain_name(host));
   machine.system.write(
       stand_in, formatted("#!/bin/sh\ncase \" $* \" in *' -E '*.cpp[14].ii' '*) exec {} {} {} "
                           "\"$@\";; esac\nexec {} \"$@\"\n",
-                          shell_quote(launcher), kForNvcc, shell_quote(host), shell_quote(host)));
+                          shell_quote(launcher), kForNvcc, shell_quote(host),
+                          render(literals(Strings{host} + tuning.flags))));
   machine.system.make_executable(stand_in);
   step.remove({"-ccbin"});
   step.add({"-ccbin", stand_in});
-  Environment changes;
+  auto changes = tuning.environment;
   for (const auto* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
     const auto flags = machine.context.variable(name);
     if (contains_any(flags, {"-ccbin", "--compiler-bindir"}))
