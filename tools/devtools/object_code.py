@@ -11,6 +11,7 @@ import itertools
 import re
 import subprocess
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -24,21 +25,24 @@ NVCC_FLAGS = [f"-Xcompiler={','.join(FLAGS)}", "-Xfatbin=-compress=false"]
 
 # Compilers number these through the whole file, or by their process.
 _SERIALS = re.compile(
-    r"(?<=\.)\d+\b|\d+\._anon_\d+|\d+\$_\d+|tmpxft_[0-9a-f]+_[0-9a-f]+"
+    r"\d+\._anon_\d+|\d+\$_\d+|tmpxft_[0-9a-f]+_[0-9a-f]+"
     r"|\d*(_GLOBAL__N_|_INTERNAL)_[0-9a-f]{8}_\w+?_cu_[0-9a-f]{8}(_\d+)?"
 )
+_LOCAL_SUFFIX = re.compile(r"(?<=\.)\d+\b")  # in symbols only: a string's "1.5" counts
 # Pools that all functions share, in which only the item that is pointed at counts.
 _POOL = re.compile(r"\.rodata(\.str\d.*|\.cst\d+|\..*\.str\d\.\d+)?")
 _PTX = re.compile(rb"\.version \d[^\0]*")
 
 _JUMP = re.compile(r"\b(j\w+|call\w*) +0x([0-9a-f]+)$")
+_RELATIVE = 2  # R_X86_64_PC32
 
 Content = tuple[object, list[object]]
 
 
 def _plain(name: str) -> str:
     """A constructor's C1 and C2 are often one function, which is named after the first in use."""
-    return _SERIALS.sub("#", re.sub(r"([CD])1(?=[EIB])", r"\g<1>2", name))
+    name = re.sub(r"([CD])1(?=[EIB])", r"\g<1>2", name)
+    return _LOCAL_SUFFIX.sub("#", _SERIALS.sub("#", name))
 
 
 def _disassemble(sections: dict[int, bytes]) -> dict[int, list[tuple[int, str]]]:
@@ -84,6 +88,10 @@ class ObjectCode:
             }
         is_code = [section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR for section in sections]
         self._code = _disassemble(dict(itertools.compress(enumerate(self._data), is_code)))
+        self._item_starts: dict[int, list[int]] = defaultdict(lambda: [0])
+        for relocation in itertools.chain(*self._relocations.values()):
+            section = self._symbols[relocation["r_info_sym"]]["st_shndx"]
+            bisect.insort(self._item_starts[section], self._pointed_at(relocation))
 
     def reachable(self) -> dict[str, set[str]]:
         """Sets, as a constructor's two forms may be one function or two equal ones."""
@@ -117,7 +125,9 @@ class ObjectCode:
         if self._names[index].startswith(".gcc_except_table"):
             return None, sorted(targets, key=repr)  # the types caught; the rest is addresses
         if (code := self._code.get(index)) is None:
-            return self._data[index], [*zip((each["r_offset"] for each in relocations), targets)]
+            offsets = (each["r_offset"] for each in relocations)
+            cases = (self._line_jumped_to(index, each) for each in relocations)
+            return self._data[index], [*zip(offsets, targets, cases)]
         starts = [at for at, _ in code]
         places = (bisect.bisect(starts, each["r_offset"]) for each in relocations)
         return [text for _, text in code], [*zip(places, targets)]
@@ -127,17 +137,33 @@ class ObjectCode:
         index = symbol["st_shndx"]
         if not isinstance(index, int):
             return _plain(symbol.name), relocation["r_addend"]
+        if _POOL.fullmatch(self._names[index]):
+            return self._pool_item(index, self._pointed_at(relocation))
+        pending.append(index)
         offset = symbol["st_value"] + relocation["r_addend"]
-        if not _POOL.fullmatch(self._names[index]):
-            pending.append(index)
-            return _plain(self._names[index]), None if index in self._code else offset
-        is_relative = relocation["r_info_type"] == 2  # R_X86_64_PC32 counts from the field's end
-        item = self._data[index][max(0, offset + 4 * is_relative) :]
-        size = re.search(r"cst(\d+)", self._names[index])
-        text = item.partition(b"\0")[0].decode("latin-1")
-        if size or not (text.isascii() and "".join(text.split()).isprintable()):
-            return item[: int(size[1]) if size else 4]  # a number, of at least that size
-        return _SERIALS.sub("#", text)
+        return _plain(self._names[index]), None if index in self._code else offset
+
+    def _line_jumped_to(self, index: int, relocation: Any) -> int | None:
+        """For an entry of a switch's table, which counts from the table's start."""
+        symbol = self._symbols[relocation["r_info_sym"]]
+        if relocation["r_info_type"] != _RELATIVE or symbol["st_shndx"] not in self._code:
+            return None
+        entry, starts = relocation["r_offset"], self._item_starts[index]
+        table = starts[bisect.bisect(starts, entry) - 1]
+        place = symbol["st_value"] + relocation["r_addend"] - (entry - table)
+        return bisect.bisect_left(self._code[symbol["st_shndx"]], (place, ""))
+
+    def _pointed_at(self, relocation: Any) -> int:
+        symbol = self._symbols[relocation["r_info_sym"]]
+        is_relative = relocation["r_info_type"] == _RELATIVE  # in code, from the field's end
+        return max(0, int(symbol["st_value"] + relocation["r_addend"] + 4 * is_relative))
+
+    def _pool_item(self, index: int, start: int) -> str:
+        """A pool has no sizes, so an item runs up to the next that is in use, less the padding."""
+        starts = self._item_starts[index]
+        later = bisect.bisect(starts, start)
+        item = self._data[index][start : starts[later] if later < len(starts) else None]
+        return _SERIALS.sub("#", item.rstrip(b"\0").decode("latin-1"))
 
 
 def differences(first: Path, second: Path) -> tuple[int, list[str]]:
