@@ -8,8 +8,8 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.machine import Machine  # noqa: E402
+from harness.shared_fixtures import SharedFixtures  # noqa: E402
 from harness.stacks import STACKS  # noqa: E402
-from harness.workshop import Workshop  # noqa: E402
 
 # Tests with one of these markers run only when that target is asked for.
 TARGETS = ("wide", "clients", "packaging", "stress", "gpu")
@@ -47,14 +47,14 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session")
-def workshop(tmp_path_factory):
-    workshop = Workshop(tmp_path_factory.mktemp("workshop"))
-    yield workshop
-    workshop.close()
+def shared_fixtures(tmp_path_factory):
+    shared_fixtures = SharedFixtures(tmp_path_factory.mktemp("shared"))
+    yield shared_fixtures
+    shared_fixtures.close()
 
 
 @pytest.fixture
-def new_machine(stack, workshop, tmp_path_factory, request):
+def new_machine(stack, shared_fixtures, tmp_path_factory, request):
     """Makes further machines, which share nothing with each other."""
     # Not named after the test: torch drops its own flags if a path holds the text "arch".
     root = tmp_path_factory.mktemp("machine")
@@ -62,7 +62,7 @@ def new_machine(stack, workshop, tmp_path_factory, request):
     failures_before = request.session.testsfailed
 
     def make():
-        machines.append(Machine(stack, root / str(next(numbers)), workshop))
+        machines.append(Machine(stack, root / str(next(numbers)), shared_fixtures))
         return machines[-1]
 
     yield make

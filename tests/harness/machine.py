@@ -9,8 +9,8 @@ import textwrap
 from pathlib import Path
 
 from .run import Run
+from .shared_fixtures import HERE, LAUNCHER, build_native
 from .toolkits import lay_out_toolkit
-from .workshop import HERE, LAUNCHER, build_native
 
 # A process reads these only when it starts, so a forked one would miss them.
 READ_AT_START = re.compile(r"PYTHON.*|LD_.*|LC_.*|LANGUAGE|LOCPATH")
@@ -25,13 +25,13 @@ class Machine:
     Jobs run in `project`, which holds the small WKV extension of harness/project.
     """
 
-    def __init__(self, stack, root, workshop):
-        self.stack, self.root, self._workshop = stack, root, workshop
+    def __init__(self, stack, root, shared):
+        self.stack, self.root, self._shared = stack, root, shared
         self.project = shutil.copytree(HERE / "project", root / "project")
         self.usr_local, self.opt = self.folder("usr_local"), self.folder("opt")
         self.bin = self.folder("bin")
         self.cache, self.extensions = root / "cache", root / "extensions"
-        self.toolkit = workshop.toolkit(stack.cuda) if stack.cuda else None
+        self.toolkit = shared.toolkit(stack.cuda) if stack.cuda else None
         self.env = {
             "PATH": f"{self.bin}:{stack.python.parent}:/usr/bin:/bin",
             "HOME": self.folder("home"),
@@ -120,7 +120,7 @@ class Machine:
         run = self._prepare_script(script, stock, env)
         if fresh or any(map(READ_AT_START.fullmatch, {**self.env, **(env or {})})):
             return self._launch(run).wait()
-        run.status = self._workshop.server(self.stack.python).run(run.folder / "job.json")
+        run.status = self._shared.server(self.stack.python).run(run.folder / "job.json")
         return run
 
     def start_python(self, script, *, stock=False, env=None):
@@ -157,7 +157,7 @@ class Machine:
 
     def _prepare(self, run, words, env):
         variables = {
-            "LD_PRELOAD": self._workshop.process_logger(),
+            "LD_PRELOAD": self._shared.process_logger(),
             "HARNESS_PROCESS_LOG": run.folder / "processes",
             **self.env,
             **(env or {}),
