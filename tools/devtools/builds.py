@@ -52,16 +52,21 @@ def build(folder: Path) -> None:
     run(dev_tool("cmake"), "--build", folder, env=_environment())
 
 
+def build_wheel(sources: Path, folder: Path, python_version: str, **definitions: object) -> Path:
+    """Builds the project at `sources` in the build folder `folder`, and returns the wheel."""
+    python = stacks.ensure(f"builder{python_version}") / "bin/python"
+    definitions = {**_shared_definitions(), **definitions}
+    options = ["--quiet", "--wheel", "--no-build-isolation", f"-Cbuild-dir={folder}"]
+    options += [f"-Ccmake.define.{key}={value}" for key, value in definitions.items()]
+    options += ["--python", str(python), "--out-dir", str(folder / "dist")]
+    run(stacks.uv(), "build", *options, sources, env=_environment())
+    return max((folder / "dist").glob("*.whl"), key=os.path.getmtime)
+
+
 @functools.cache
 def wheel_for(python_version: str) -> Path:
     announce(f"Building the wheel for Python {python_version}")
-    folder = BUILD / f"python{python_version}"
-    python = stacks.ensure(f"builder{python_version}") / "bin/python"
-    options = ["--quiet", "--wheel", "--no-build-isolation", f"-Cbuild-dir={folder}"]
-    options += [f"-Ccmake.define.{key}={value}" for key, value in _shared_definitions().items()]
-    options += ["--python", str(python), "--out-dir", str(folder / "dist")]
-    run(stacks.uv(), "build", *options, env=_environment())
-    return max((folder / "dist").glob("*.whl"), key=os.path.getmtime)
+    return build_wheel(CHECKOUT, BUILD / f"python{python_version}", python_version)
 
 
 def install_into(stack: str) -> None:

@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import argparse
 
-from . import builds, stacks
+from . import builds, release, stacks
 from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_of, run
 
-TOOL_STACKS = ("cuda121", "cuda132", "wheels132", "gcc8", "gcc16", "ld233", "ccache", "redis")
+DEFAULT_STACKS = ("dev", "newest", "torch231", "torchcpu")
+CUDA_STACKS = ("cuda121", "cuda129", "cuda132", "wheels132")
+TOOL_STACKS = (*CUDA_STACKS, "gcc8", "gcc16", "ld233", "ccache", "redis", "jupyter")
 LIBRARY_STACKS = ("cutlass31", "cutlass38", "pybind211", "libstdcxx7")
 # Each is also a pytest marker: its tests run only on request.
 TARGETS = {
@@ -19,7 +21,7 @@ TARGETS = {
     "packaging": "wheels and pip installs in clean environments",
     "stress": "the long concurrency runs",
 }
-TORCH_STACKS = {"wide": ("torch113", "torchcpu"), "clients": ("clients",)}
+TORCH_STACKS = {"wide": ("torch113",), "clients": ("clients",)}
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -56,9 +58,10 @@ def main() -> int:
         run_unit_tests()
         return 0
 
-    with_torchmend = ("dev", "newest", "torch231", *TORCH_STACKS.get(options.target, ()))
+    with_torchmend = (*DEFAULT_STACKS, *TORCH_STACKS.get(options.target, ()))
     for name in (*with_torchmend, "builder3.9", "builder3.11", *TOOL_STACKS, *LIBRARY_STACKS):
         stacks.ensure(name)
+    release.ensure()
     if not options.no_build:
         for name in with_torchmend:
             builds.install_into(name)
