@@ -49,7 +49,7 @@ class Miniature:
         machine.write(headers / "ATen/miniature.h", HEADER)
         machine.write(headers / "torch/miniature_part.h", "#pragma once\n#define PART 3\n")
         machine.write(headers / "torch/extension.h", "#pragma once\n#include <ATen/miniature.h>\n")
-        machine.overlay(headers, machine.stack.site_packages / "torch/include")
+        machine.overlay(headers, machine.stack.torch_headers)
 
     def build(self, name, answer, start="#include <torch/extension.h>", suffix=".cpp", **arguments):
         """Builds `start` and a function that returns `answer`; the result is that value."""

@@ -40,6 +40,12 @@ class Stack:
         return next(tool(self.name).glob("lib/python3.*/site-packages")).resolve()
 
     @property
+    def torch_headers(self):
+        """The folder that holds ATen. conda's torch keeps it in the environment's own include."""
+        folders = (self.site_packages / "torch/include", tool(self.name) / "include")
+        return next(folder for folder in folders if (folder / "ATen").is_dir()).resolve()
+
+    @property
     def cuda_major(self):
         return int(self.cuda.partition(".")[0])
 
