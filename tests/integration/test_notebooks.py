@@ -1,0 +1,66 @@
+"""A real Jupyter kernel, and the variables by which it asks every tool for colour."""
+
+import pytest
+
+from harness import assert_repaired, tool
+from harness.faults import CPU_SOURCES
+
+REPAIRED_LOAD = f"""
+import torchmend
+from wkv_user import *
+checked_facts(load_wkv(sources={CPU_SOURCES}))
+result = [[each.code, each.outcome] for each in torchmend.last_report().repairs]
+"""
+INLINE_ERROR = """
+import torchmend
+from torch.utils.cpp_extension import load_inline
+try:
+    load_inline("inline", "int a;\\nint b = misspelt;", no_implicit_headers=True)
+except torchmend.BuildError as error:
+    first = error.diagnostics[0]
+    result = [first.code, first.file, first.line, "cpp_sources:2" in str(error)]
+"""
+POINTS_AT_THE_ARGUMENT = ["source-error", "cpp_sources", 2, True]
+NOTEBOOK = """
+import ast
+from jupyter_client import KernelManager
+
+# Sockets in the job's own folder, so that parallel tests cannot race for a port.
+manager = KernelManager(transport="ipc", ip="kernel")
+manager.start_kernel()
+try:
+    client = manager.client()
+    client.start_channels()
+    client.wait_for_ready(300)
+    result = []
+    for cell in {cells!r}:
+        reply = client.execute_interactive(cell, user_expressions={{"it": "result"}}, timeout=600)
+        content = reply["content"]
+        if content["status"] == "ok":
+            result.append(ast.literal_eval(content["user_expressions"]["it"]["data"]["text/plain"]))
+        else:
+            result.append(content["evalue"])
+finally:
+    manager.shutdown_kernel(now=True)
+"""
+forcing_colour = pytest.mark.parametrize("variable", ["CLICOLOR_FORCE", "FORCE_COLOR"])
+
+
+def test_a_kernel_gets_repairs_and_located_errors(machine):
+    machine.append("wkv_cpu.cpp", "float largest = FLT_MAX;")
+    colour = "import os\nresult = os.environ['CLICOLOR_FORCE']"
+    script = NOTEBOOK.format(cells=[colour, REPAIRED_LOAD, INLINE_ERROR])
+    run = machine.python(script, stock=True, env={"PYTHONPATH": tool("jupyter")})
+    assert run.result == ["1", [["include-omitted", "applied"]], POINTS_AT_THE_ARGUMENT]
+
+
+@forcing_colour
+def test_a_source_repair_under_forced_colour(machine, variable):
+    machine.env[variable] = "1"
+    machine.append("wkv_cpu.cpp", "float largest = FLT_MAX;")
+    assert_repaired(machine, "FLT_MAX", "include-omitted", sources=CPU_SOURCES)
+
+
+@forcing_colour
+def test_an_inline_error_under_forced_colour(machine, variable):
+    assert machine.python(INLINE_ERROR, env={variable: "1"}).result == POINTS_AT_THE_ARGUMENT
