@@ -65,7 +65,18 @@ def test_a_log_from_many_ranks_reads_as_one(case, ranks):
 
 
 @seeded
-@given(cases, st.integers(1, 50), st.sampled_from(["utf-8", "utf-16", "gbk"]))
-def test_the_size_of_reads_does_not_matter(case, step, encoding):
-    data = case.log.encode(encoding, "replace")
-    assert answer(Trickle(data, step)) == answer(data)
+@given(cases, st.sampled_from(["utf-8", "utf-16", "gbk"]), st.data())
+def test_where_the_input_is_cut_does_not_matter(case, encoding, data):
+    """explain() works in pieces, and pieces of any power of two up to 64 KiB end at that size."""
+    log = f"目录/核.cpp:3:7: error: '变量' was not declared in this scope\n{case.log}"
+    encoded = log.encode(encoding, "replace")
+    expected = torchmend.explain(encoded.decode(encoding))
+    assert "目录/核.cpp" in [diagnostic.file for diagnostic in expected]
+
+    # Half of the cuts fall among the first line's letters, which take several bytes each.
+    cut = data.draw(st.integers(0, 50) | st.integers(0, len(encoded)))
+    padding = ((1 << 16) - cut) // (2 if encoding == "utf-16" else 1)
+    blank_lines = "\n" * (padding % 64) + (" " * 63 + "\n") * (padding // 64)
+    padded = (blank_lines + log).encode(encoding, "replace")
+    assert torchmend.explain(padded) == expected
+    assert torchmend.explain(Trickle(padded, data.draw(st.integers(1, 5000)))) == expected

@@ -137,7 +137,7 @@ def test_the_cap_evicts_the_least_recently_used(machine):
     assert load(2).compiles
 
 
-def test_why_names_what_changed_and_clean_removes_only_our_files(machine):
+def test_why_names_what_changed(machine):
     machine.load(**CPU).succeeded()
     machine.append("wkv.h", "// edited")
     assert "wkv.h" in cache_command(machine, "why", "wkv")["last_build"]["changed_since"]
@@ -147,10 +147,28 @@ def test_why_names_what_changed_and_clean_removes_only_our_files(machine):
     assert build["changed_since"] is None
     assert machine.command("torchmend", "cache", "why", "other").status == 1
 
-    notes = machine.write(machine.cache / "logs/notes.txt", "the user's own")
-    assert cache_command(machine, "clean")["freed_bytes"] > 0
+
+def test_clean_removes_every_entry_and_nothing_else(machine):
+    def files_in(*folders):
+        return {path for folder in folders for path in folder.rglob("*") if path.is_file()}
+
+    machine.load(**CPU).succeeded()
+    ours = machine.cache / "format-1"
+    # These look just like entries, so only their place tells that they are not ours.
+    shutil.copytree(ours, machine.cache / "format-2")
+    shutil.copytree(ours, machine.cache, dirs_exist_ok=True)
+    folders = (machine.cache, machine.project, machine.extensions)
+    others = files_in(*folders) - files_in(ours)
+    artifacts = list(ours.rglob("artifact"))
+    assert artifacts
+    for artifact in artifacts:
+        artifact.with_name("link").symlink_to(machine.project)
+    size = sum(artifact.stat().st_size for artifact in artifacts)
+
+    assert cache_command(machine, "clean")["freed_bytes"] >= size
+    assert [path for path in artifacts if path.exists()] == []
+    assert [path for path in others if not path.exists()] == []
     assert cache_command(machine, "info")["bytes"] == 0
-    assert notes.exists()
 
 
 def test_with_compiling_forbidden_a_cached_library_that_cannot_load_says_why(machine):
