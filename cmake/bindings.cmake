@@ -6,6 +6,7 @@ find_package(pybind11 CONFIG REQUIRED HINTS "${pybind11_hint}")
 file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 target_link_libraries(_core PRIVATE torchmend_core)
+set_source_files_properties(csrc/bindings/thread_exit.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
 
 # A type of our own keeps pybind11 from sharing its registry with torch, whose C++ runtime differs.
 target_compile_definitions(_core PRIVATE [[PYBIND11_COMPILER_TYPE="_torchmend"]])

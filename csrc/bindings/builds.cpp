@@ -17,8 +17,8 @@ namespace {
 Console console_of(py::handle hooks) {
   const auto caller = [hooks](const char* method) {
     return [hooks, method](std::string_view text) {
-      const py::gil_scoped_acquire held;
-      hooks.attr(method)(py::bytes(text));
+      const GilHeld held;
+      call(hooks.attr(method), py::bytes(text));
     };
   };
   return {caller("echo"), caller("notice"), caller("progress")};
@@ -26,14 +26,14 @@ Console console_of(py::handle hooks) {
 
 Loader loader_of(py::handle hooks) {
   return {[hooks] {
-            const py::gil_scoped_acquire held;
-            hooks.attr("before_build")();
+            const GilHeld held;
+            call(hooks.attr("before_build"));
           },
           [hooks](const std::string& pin, const std::string& file,
                   const Strings& preload) -> std::optional<std::string> {
-            const py::gil_scoped_acquire held;
-            const auto error = hooks.attr("load")(path_to_python(pin), path_to_python(file),
-                                                  paths_to_python(preload));
+            const GilHeld held;
+            const auto error = call(hooks.attr("load"), path_to_python(pin), path_to_python(file),
+                                    paths_to_python(preload));
             return error.is_none() ? std::nullopt : std::optional(bytes_of(error));
           }};
 }
@@ -120,8 +120,10 @@ void bind_builds(py::class_<Session>& session) {
                  pin_source(self.system, bytes_of(directory), bytes_of(name), text));
            })
       .def("first_change", [](Session& self, const py::bytes& inputs, py::handle directory) {
-        const auto rows = decode_records(inputs).value_or(Records{});
-        return text_to_python(first_change(self.system, rows, bytes_of(directory)));
+        Manifest manifest;  // without its gap, which is no change
+        manifest.add_inputs_of(Manifest(decode_records(inputs).value_or(Records{})));
+        return text_to_python(first_change(self.machine, manifest, bytes_of(directory),
+                                           Trees::if_sources_were_saved));
       });
 }
 

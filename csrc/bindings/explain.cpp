@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "bindings/bindings.hpp"
+#include "bindings/gil.hpp"
 #include "diagnose/diagnose.hpp"
 #include "report/code_reference.hpp"
 
@@ -14,14 +15,14 @@ namespace {
 
 void feed(LogReader& reader, const py::bytes& piece) {
   const auto text = static_cast<std::string_view>(piece);
-  const py::gil_scoped_release released;
+  const GilReleased released;
   reader.feed(text);
 }
 
 py::list finish(LogReader& reader) {
   Diagnostics diagnostics;
   {
-    const py::gil_scoped_release released;
+    const GilReleased released;
     diagnostics = reader.finish();
   }
   return to_python(diagnostics);

@@ -77,6 +77,10 @@ void bind_machine(py::class_<Session>& session) {
            })
       .def("work_folder",
            [](Session& self) { return path_to_python(self.machine.store.folder("work")); })
+      .def("passing_path",
+           [](Session& self, py::handle folder) {
+             return path_to_python(self.system.passing_path(bytes_of(folder)));
+           })
       .def("cache_notices",
            [](Session& self) {
              return to_python(Report{true, {}, self.machine.store.relocations()});

@@ -9,15 +9,15 @@ namespace {
 
 // Python's OpenSSL hashes faster than anything that the wheel could carry.
 std::string digest(std::string_view bytes) {
-  const py::gil_scoped_acquire held;
+  const GilHeld held;
   const auto view = py::memoryview::from_memory(bytes.empty() ? "" : bytes.data(),
                                                 static_cast<py::ssize_t>(bytes.size()));
-  const auto hash = py::module_::import("hashlib").attr("sha256")(view);
+  const auto hash = call(py::module_::import("hashlib").attr("sha256"), view);
   return hash.attr("hexdigest")().cast<std::string>().substr(0, 32);
 }
 
 void throw_if_interrupted() {
-  const py::gil_scoped_acquire held;
+  const GilHeld held;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
@@ -37,6 +37,7 @@ Session::Session(const py::dict& context)
     : system({digest, throw_if_interrupted}), machine(system, context_from(context)) {}
 
 void bind_session(py::module_& module) {
+  py::module_::import("hashlib");  // now, so that no build is ever in the middle of an import
   module.def("launch", &run_launched);
   py::class_<Session> session(module, "Session");
   session.def(py::init<const py::dict&>());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bindings/bindings.hpp"
+#include "bindings/gil.hpp"
 #include "build/in_place.hpp"
 #include "sys/posix_system.hpp"
 #include "toolchain/machine.hpp"
@@ -16,12 +17,6 @@ struct Session {
   Machine machine;
   Carryover carryover;
 };
-
-template <typename Work>
-auto without_gil(const Work& work) {
-  const pybind11::gil_scoped_release released;
-  return work();
-}
 
 void bind_builds(pybind11::class_<Session>& session);
 void bind_machine(pybind11::class_<Session>& session);

@@ -4,6 +4,7 @@
 
 #include "util/format.hpp"
 #include "util/path.hpp"
+#include "util/source_text.hpp"
 
 namespace torchmend {
 namespace {
@@ -16,15 +17,20 @@ std::string pin_name(const std::string& file_name, const std::string& digest) {
   return formatted("{}{}-{}", kPinPrefix, digest.substr(0, kPinDigits), file_name);
 }
 
-// Older pins, and what killed processes left. Whoever still wants a pin will make it again.
+// Older pins, and what killed processes left. Whoever still wants a pin will make it again. Each
+// name holds a digest, which proves that the file is ours.
 void prune_pins(System& system, const std::string& keep, const std::string& file_name) {
-  for (const auto& file : system.children(path::parent(keep), ".")) {
+  const auto folder = path::parent(keep);
+  // On NFS, deleting a library that another host has mapped kills its process with SIGBUS.
+  const bool may_be_mapped = !system.volume(folder).value_or(Volume{}).is_local;
+  for (const auto& file : system.children(folder, ".")) {
+    const auto age = system.wall_clock() - system.stat(file).value_or(FileInfo{}).changed;
+    if (age <= 24 * kHour || file == keep) continue;
     const auto name = path::name(file);
     const bool is_old_pin =
-        starts_with(name, kPinPrefix) && file != keep && after(after(name, "-"), "-") == file_name;
-    if (!is_old_pin && !starts_with(name, kPassingPrefix)) continue;
-    const auto age = system.wall_clock() - system.stat(file).value_or(FileInfo{}).changed;
-    if (age > 24 * kHour) system.remove_tree(file);
+        !may_be_mapped && starts_with(name, kPinPrefix) && ends_with(name, file_name) &&
+        name == pin_name(file_name, system.digest(system.read(file).value_or("")));
+    if (is_old_pin || system.is_passing_path(file)) system.remove_tree(file);
   }
 }
 
@@ -96,8 +102,7 @@ std::optional<Installed> install(Machine& machine, const Request& request,
 std::string pin_source(System& system, const std::string& directory, const std::string& name,
                        const std::string& text) {
   const auto file = path::join(directory, name);
-  const auto quoted = replace_all(replace_all(file, "\\", "\\\\"), "\"", "\\\"");
-  const auto pinned_text = formatted("#line 1 \"{}\"\n{}", quoted, text);
+  const auto pinned_text = formatted("#line 1 {}\n{}", string_literal(file), text);
   auto pin = path::join(directory, pin_name(name, system.digest(pinned_text)));
   if (system.read(file) != text) system.write(file, text);
   if (system.read(pin) != pinned_text) {

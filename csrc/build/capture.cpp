@@ -126,7 +126,7 @@ void follow_choices(Machine& machine, const ToolChoices& choices, Plan& plan) {
   }
   for (auto& step : plan.steps) {
     const auto& compiler = step.runs_nvcc() ? choices.nvcc_host : choices.compiler;
-    if (!compiler.empty()) put_compiler(step, compiler);
+    if (!compiler.empty()) put_compiler(machine, plan, step, compiler);
   }
   plan.choices = choices;
 }

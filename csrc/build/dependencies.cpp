@@ -1,8 +1,7 @@
 #include "build/dependencies.hpp"
 
-#include "cache/manifest.hpp"
-#include "model/request.hpp"
-#include "util/format.hpp"
+#include "model/depfile.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 namespace {
@@ -23,42 +22,46 @@ bool linker_lists_inputs(Machine& machine, const Step& link) {
 
 void ask_for_dependencies(Machine& machine, Step& step) {
   const auto depfile = step.output + ".d";
-  Strings words{"-Xlinker", "--dependency-file=" + depfile};
+  step.depfile.clear();
   if (step.compiles()) {
     // All headers, and in the short spelling that compiler caches understand.
     step.remove({"-MD", "-MMD", "-MF", "--generate-dependencies-with-compile"});
-    words = {"-MD", "-MF", depfile};
-  } else if (step.kind != StepKind::link || !linker_lists_inputs(machine, step)) {
+    // People set this where their nvcc, or the compiler cache before it, fails on such flags.
+    if (step.runs_nvcc() &&
+        machine.context.variable("TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES") == "1")
+      return;
+    // At the end, since the compiler's name may take several words, as in CXX="sh wrap.sh".
+    step.add({"-MD", "-MF", depfile});
+  } else if (step.kind == StepKind::link && linker_lists_inputs(machine, step)) {
+    step.add({"-Xlinker", "--dependency-file=" + depfile});
+  } else {
     return;
   }
-  const auto fresh = literals(words);
-  const auto at = step.compiles() ? program_index(step.command) + 1 : step.command.size();
-  step.command.insert(step.command.begin() + static_cast<std::ptrdiff_t>(at), fresh.begin(),
-                      fresh.end());
   step.depfile = depfile;
 }
 
-Strings dependencies_of(System& system, const Step& step) {
-  const auto text = system.read(step.depfile);
-  if (!step.compiles()) {
-    // Linkers put one file on each line, and only lld escapes it.
-    auto files = read_depfile(text.value_or(""));
-    for (const auto& line : split(text.value_or(""), "\n")) {
-      add_once(files, std::string(trim(before(line, " \\"))));
-    }
-    return files;
+std::optional<Strings> dependencies_of(System& system, const Plan& plan, const Step& step) {
+  const auto text = step.depfile.empty() ? std::nullopt : system.read(step.depfile);
+  if (!text) return std::nullopt;
+  if (step.compiles()) return read_depfile(*text);
+  // Most linkers put one file on each line, and GNU's do not escape it.
+  Strings files;
+  for (const auto& line : split(after(before(*text, "\n\n"), ":"), "\n")) {
+    const std::string file(trim(ends_with(line, "\\") ? line.substr(0, line.size() - 1) : line));
+    append(files, system.is_file(path::join(plan.directory, file)) ? Strings{file}
+                                                                   : read_depfile("x: " + file));
   }
-  const bool skips_preprocessor = ends_with_any(step.source(), {".s", ".i", ".ii"});
-  if (!text && !skips_preprocessor) {
-    throw Unrecognised(formatted("a compiler that lists no dependencies ({})", step.program()));
-  }
-  return read_depfile(text.value_or(""));
+  return files;
 }
 
 bool has_side_files(const Step& step) {
   const auto options = step.options();
-  return std::any_of(options.begin(), options.end(), [](const Option& option) {
+  return std::any_of(options.begin(), options.end(), [&](const Option& option) {
     const auto& flags = option.name == "-Xcompiler" ? option.value : option.name;
+    const bool is_own_depfile =
+        option.name == "-MF" ? option.value != step.depfile && option.value != step.output + ".d"
+                             : contains_any(flags, {"-Wp,-M", "-MF", "-MJ", "-MQ", "-MT"});
+    if (step.compiles() && is_own_depfile) return true;
     return starts_with(flags, "-") && !starts_with(flags, "-Wl,") &&
            contains_any(flags,
                         {"-coverage", "-fprofile-", "-fbranch-probabilities", "-gsplit-dwarf",

@@ -6,13 +6,14 @@
 
 namespace torchmend {
 
-// Sets the step's depfile, unless its linker is too old to write one.
+// Sets the step's depfile, unless its tool cannot or may not write one.
 void ask_for_dependencies(Machine& machine, Step& step);
-// Throws Unrecognised if a compiler has ignored the request.
-Strings dependencies_of(System& system, const Step& step);
+// Nothing if the tool has written no list.
+std::optional<Strings> dependencies_of(System& system, const Plan& plan, const Step& step);
 
 // True if a flag makes the compiler write, or later read, a file beside its object: coverage,
-// profiles, split debug information. Such a build can be neither moved nor cached.
+// profiles, split debug information, a dependency file of the user's own.
+// Such a build can be neither moved nor cached.
 bool has_side_files(const Step& step);
 
 }  // namespace torchmend

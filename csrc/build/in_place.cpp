@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "build/capture.hpp"
+#include "build/failure_inputs.hpp"
 #include "build/mender.hpp"
 #include "build/outcome.hpp"
 #include "cache/keys.hpp"
@@ -22,22 +23,22 @@ Report run_mended(const Runner& runner, Plan& plan, const std::optional<Diagnost
   auto known = memory.recall();
   if (known_cause) known.push_back({{*known_cause}, {*known_cause}});
   Mender mender(runner.request, machine, plan);
+  ChangeWatch watch(machine.system);
   const auto execute = [&](const Plan& current) {
     std::vector<std::size_t> all(current.steps.size());
     std::iota(all.begin(), all.end(), 0);
-    return runner.run(current, all, scratch);
+    start_watching(machine, current, watch);
+    auto attempt = runner.run(current, all, scratch);
+    attach_inputs(machine, current, watch, attempt);
+    return attempt;
   };
   auto report = mender.build(execute, known);
   plan = mender.plan();
   auto lessons = mender.lessons();
-  // The headers behind a file are not known here, and an architecture needs fresh proof.
-  for (auto& lesson : lessons) lesson.finding.proof.clear();
   lessons.erase(std::remove_if(lessons.begin(), lessons.end(),
                                [](const Lesson& lesson) { return !lesson.finding.step; }),
                 lessons.end());
-  memory.keep(lessons, [&](std::size_t step) {
-    return Records{file_row(machine.system, plan.directory, plan.steps[step].source())};
-  });
+  memory.keep(lessons);
   return report;
 }
 

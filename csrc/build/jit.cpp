@@ -6,6 +6,7 @@
 #include "build/narrowing_guard.hpp"
 #include "build/opener.hpp"
 #include "build/outcome.hpp"
+#include "build/speedup.hpp"
 #include "build/workshop.hpp"
 #include "cache/history.hpp"
 #include "cache/keys.hpp"
@@ -44,7 +45,7 @@ class Jit {
 
  private:
   Report obtain() {
-    if (auto report = opener_.open_cached(key_)) return *report;
+    if (auto report = opener_.open_cached(key_, plan_)) return *report;
     if (machine_.settings.no_compile) {
       return opener_.load_error().empty() ? miss() : report_on_log(opener_.load_error(), true);
     }
@@ -60,8 +61,9 @@ class Jit {
     };
     for (bool is_builder = false; !is_builder;) {
       is_builder = lease.acquire_or_wait(on_wait);
-      if (auto report = opener_.open_cached(key_)) return *report;
-      if (auto report = shared_failure(machine_, lease_key, awaited, request_.is_first_call)) {
+      if (auto report = opener_.open_cached(key_, plan_)) return *report;
+      if (auto report = shared_failure(machine_, lease_key, plan_.directory, awaited,
+                                       request_.is_first_call)) {
         return *report;
       }
     }
@@ -69,7 +71,7 @@ class Jit {
     // A failure at load is each process's own, and so is an interrupt. The objects are cached.
     if (!report.ok && !report.failed_at_load && !contains(report.log, "interrupted by user")) {
       save_log(request_, machine_, report);
-      share_failure(machine_, lease_key, lease.token(), report);
+      share_failure(machine_, lease_key, lease.token(), report, failed_inputs_);
     }
     return report;
   }
@@ -88,16 +90,23 @@ class Jit {
   }
 
   // Published before it is opened: its initialisers may wait for the other ranks to load it.
-  void deliver(Workshop& workshop, const Records& rows, Lease& lease, Attempt& attempt) {
+  void deliver(Workshop& workshop, const Manifest& manifest, const Records& rows, Lease& lease,
+               Attempt& attempt) {
     auto& store = machine_.store;
-    const bool is_trusted = workshop.restless_file().empty();
+    const bool is_trusted = workshop.restless_file().empty() && manifest.gap().empty();
+    // This also saves the first warm load from looking through torch's headers.
     const auto published =
-        is_trusted ? publish(store, "libraries", key_, workshop.stage_result(rows)) : "";
+        is_trusted &&
+                first_change(machine_, manifest, plan_.directory, Trees::if_sources_were_saved)
+                    .empty()
+            ? publish(store, "libraries", key_, workshop.stage_result(manifest, rows))
+            : "";
     lease.announce_result();
-    const auto failure = opener_.open(workshop.stage_result(rows));
+    auto failure = opener_.open(workshop.stage_result(manifest, rows));
     if (!failure) return;
     if (!published.empty() && !failure->is_final) discard(store, published);
     attempt.log += failure->text + "\n";
+    failure->inputs = manifest;
     attempt.failures.push_back(*failure);
   }
 
@@ -112,7 +121,12 @@ class Jit {
     const auto make_and_load = [&](const Plan& plan) {
       auto attempt = workshop.make(plan);
       if (attempt.failures.empty()) {
-        deliver(workshop, opener_.rows_about(plan, mender.report_on_success()), lease, attempt);
+        // The repairs are part of the result, so it also depends on what made them necessary.
+        auto manifest = workshop.manifest();
+        manifest.add_inputs_of(mender.failed_inputs());
+        auto rows = opener_.rows_about(plan, mender.report_on_success());
+        append(rows, speed_rows(speed_of(machine_.settings, plan)));
+        deliver(workshop, manifest, rows, lease, attempt);
       }
       return attempt;
     };
@@ -120,12 +134,15 @@ class Jit {
       return with_full_headers_in_reserve(machine_, plan, plan_facts_, make_and_load);
     };
     auto report = mender.build(execute, memory.recall());
-    memory.keep(mender.lessons(),
-                [&](std::size_t step) { return workshop.inputs_of(mender.plan(), step); });
+    memory.keep(mender.lessons());
+    failed_inputs_ = mender.failed_inputs();
     if (!report.ok) return report;
     if (!workshop.restless_file().empty()) {
       console_.notice(formatted("{} kept changing during the build, so '{}' may not match it",
                                 workshop.restless_file(), request_.name));
+    }
+    if (const auto gap = workshop.manifest().gap(); request_.verbose && !gap.empty()) {
+      console_.echo(formatted("torchmend: '{}' is not cached: {}\n", request_.name, gap));
     }
     auto rows = opener_.result({}).inputs;
     append(rows, facts_);
@@ -142,6 +159,7 @@ class Jit {
   Records plan_facts_;
   Records facts_;
   std::string key_;
+  Manifest failed_inputs_;
   bool has_built_ = false;
 };
 

@@ -2,34 +2,10 @@
 
 #include "cache/keys.hpp"
 #include "cache/manifest.hpp"
-#include "diagnose/known_includes.hpp"
 #include "model/stored.hpp"
-#include "util/format.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
-namespace {
-
-// An extra include or macro does no harm after an edit, so these are kept for as long as the
-// file still has the name. Other lessons about code need fresh proof after any edit.
-bool is_about_a_name(Code code) {
-  return code == Code::include_omitted || code == Code::torch_api_removed ||
-         code == Code::cuda_api_removed;
-}
-
-bool needs_same_inputs(Code code) {
-  return code == Code::half_operators_disabled || code == Code::arch_too_old ||
-         code == Code::cxx_standard;
-}
-
-bool is_still_unmended(System& system, const std::string& directory, const Diagnostic& error) {
-  const auto text = system.read(path::join(directory, error.file)).value_or("");
-  const auto header = error.code == Code::include_omitted ? header_declaring(error.subject) : "";
-  return contains(text, error.subject.substr(error.subject.rfind(':') + 1)) &&
-         (header.empty() || !contains(text, formatted("<{}>", header)));
-}
-
-}  // namespace
 
 Memory::Memory(Machine& machine, const Plan& captured, const Records& plan_facts)
     : machine_(machine), directory_(captured.directory) {
@@ -46,6 +22,7 @@ Memory::Memory(Machine& machine, const Plan& captured, const Records& plan_facts
   }
   auto facts = plan_facts;
   facts.push_back(fingerprint);
+  facts.push_back({"with inputs"});  // release 0.1.0 kept none, so its memories are not read
   key_ = key_of(machine, facts);
 }
 
@@ -53,34 +30,28 @@ Lessons Memory::recall() const {
   Lessons lessons;
   for (const auto& row : machine_.store.recall("plans", key_).value_or(Records{})) {
     const auto details = decode_records(field(row, 3)).value_or(Records{});
-    auto errors = diagnostics_in(details);
-    const auto is_mended = [&](const Diagnostic& error) {
-      return is_about_a_name(error.code) && !is_still_unmended(machine_.system, directory_, error);
-    };
-    if (!errors.empty() && is_mended(errors.front())) continue;
-    errors.erase(std::remove_if(errors.begin(), errors.end(), is_mended), errors.end());
-    if (errors.empty() || !first_change(machine_.system, details, directory_).empty()) continue;
+    const auto errors = diagnostics_in(details);
+    const Manifest inputs(details);
+    if (errors.empty() || !first_change(machine_, inputs, directory_).empty()) continue;
     Finding finding{errors.front()};
     if (const auto step = leading_number(field(row, 1))) {
       finding.step = static_cast<std::size_t>(*step);
     }
     finding.proof = field(row, 2);
-    lessons.push_back({finding, errors});
+    lessons.push_back({finding, errors, inputs, field(row, 4)});
   }
   return lessons;
 }
 
-void Memory::keep(const Lessons& lessons,
-                  const std::function<Records(std::size_t)>& inputs_of) const {
+void Memory::keep(const Lessons& lessons) const {
   Records rows;
-  for (const auto& [finding, errors] : lessons) {
-    Records details;
-    if (finding.step && needs_same_inputs(finding.diagnostic.code)) {
-      details = inputs_of(*finding.step);
-    }
+  for (const auto& [finding, errors, inputs, command] : lessons) {
+    // Fewer jobs, or another temporary folder, give the same code whatever the files hold.
+    const bool needs_inputs = family_of(finding.diagnostic.code) != Family::resource;
+    auto details = (needs_inputs ? inputs : Manifest()).rows();
     for (const auto& error : errors) details.push_back(to_record(error));
     rows.push_back({"lesson", finding.step ? std::to_string(*finding.step) : "", finding.proof,
-                    encode_records(details)});
+                    encode_records(details), command});
   }
   if (!rows.empty()) machine_.store.remember("plans", key_, rows);
 }

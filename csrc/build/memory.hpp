@@ -1,11 +1,12 @@
 // Failures that only a run can show, remembered so that the next process repairs them up front.
-// They are kept under the machine's fingerprint, and so are forgotten when it changes.
+// They are kept under the machine's fingerprint, and so are forgotten when it changes. Each holds
+// only for the command and the files that failed.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
+#include "cache/manifest.hpp"
 #include "model/plan.hpp"
 #include "toolchain/machine.hpp"
 #include "util/records.hpp"
@@ -15,6 +16,8 @@ namespace torchmend {
 struct Lesson {
   Finding finding;
   Diagnostics errors;  // all that its step reported, the finding's own first
+  Manifest inputs;
+  std::string command;  // of that step, when it failed
 };
 
 using Lessons = std::vector<Lesson>;
@@ -24,8 +27,7 @@ class Memory {
   Memory(Machine& machine, const Plan& captured, const Records& plan_facts);
 
   Lessons recall() const;
-  // A lesson about a file's code holds only while `inputs_of` its step stay as they are.
-  void keep(const Lessons& lessons, const std::function<Records(std::size_t)>& inputs_of) const;
+  void keep(const Lessons& lessons) const;
 
  private:
   Machine& machine_;

@@ -14,7 +14,6 @@ constexpr std::size_t kMostRepairsAtOnce = 24;
 }  // namespace
 
 bool Mender::try_repair(Lesson& lesson, bool was_run) {
-  if (lesson.finding.step.value_or(0) >= plan_.steps.size()) return false;
   auto remedy = find_remedy({request_, machine_, plan_, lesson.finding, lesson.errors});
   if (!remedy) return false;
   if (!machine_.settings.allows(remedy->repair.grade)) {
@@ -67,7 +66,10 @@ Lessons Mender::read_failures(const Attempt& attempt) {
     if (errors.empty()) {
       errors.push_back({Code::unknown, "the output shows no cause that torchmend knows"});
     }
-    failures.push_back({{errors.front(), failure.step, failure.is_final}, errors});
+    failures.push_back({{errors.front(), failure.step, failure.is_final},
+                        errors,
+                        failure.inputs,
+                        failure.step ? render(plan_.steps[*failure.step].command) : ""});
   }
   return failures;
 }
@@ -107,7 +109,10 @@ Report Mender::check() {
 Report Mender::build(const std::function<Attempt(const Plan&)>& execute, const Lessons& known) {
   repair_proven(Depth::preprocess);
   for (auto lesson : known) {
-    if (try_repair(lesson, true)) repair_proven(Depth::preprocess);
+    const auto step = lesson.finding.step;
+    const bool is_same_command = !step || (*step < plan_.steps.size() &&
+                                           render(plan_.steps[*step].command) == lesson.command);
+    if (is_same_command && try_repair(lesson, true)) repair_proven(Depth::preprocess);
   }
   std::string log;
   for (std::size_t number = 1;; ++number) {
@@ -124,6 +129,7 @@ Report Mender::build(const std::function<Attempt(const Plan&)>& execute, const L
       repair_proven(Depth::preprocess);
       continue;
     }
+    for (const auto& failure : failures) failed_inputs_.add_inputs_of(failure.inputs);
     const auto failed_step = failures.front().finding.step;
     const auto count = failures.size();
     blame_repairs(failures);
@@ -139,6 +145,12 @@ Report Mender::build(const std::function<Attempt(const Plan&)>& execute, const L
     }
     return failed;
   }
+}
+
+Manifest Mender::failed_inputs() const {
+  auto inputs = failed_inputs_;
+  for (const auto& each : mended_) inputs.add_inputs_of(each.lesson.inputs);
+  return inputs;
 }
 
 Lessons Mender::lessons() const {

@@ -25,6 +25,8 @@ class Mender {
   const Plan& plan() const { return plan_; }
   // The failures of this build that a repair overcame.
   Lessons lessons() const;
+  // What all failures so far were caused by. Once that changes, they may no longer occur.
+  Manifest failed_inputs() const;
   // The report as it will be if the attempt in progress succeeds.
   Report report_on_success() const;
 
@@ -49,6 +51,7 @@ class Mender {
   Plan plan_;
   Findings open_;  // what the last preflight found and nothing repaired
   std::vector<Mended> mended_;
+  Manifest failed_inputs_;
   Repairs offered_;  // possible, but not allowed by the settings
 };
 

@@ -5,7 +5,10 @@
 #include "build/build_folder.hpp"
 #include "build/outcome.hpp"
 #include "build/speedup.hpp"
+#include "cache/lookup.hpp"
 #include "model/stored.hpp"
+#include "preflight/preflight.hpp"
+#include "sys/elf.hpp"
 #include "toolchain/gpus.hpp"
 
 namespace torchmend {
@@ -20,11 +23,28 @@ bool Opener::suits(const Entry& entry) {
          (gpus.empty() || field(gpus, 1) == find_gpus(machine_).fingerprint());
 }
 
-std::optional<Report> Opener::open_cached(const std::string& key) {
+// It may have been linked before the right version of a library was installed.
+bool Opener::links_wrong_cuda(const Entry& entry, const Plan& plan) {
+  const auto& cuda = machine_.context.torch.cuda;
+  const auto needed = read_elf(machine_.system, entry.artifact()).value_or(ElfLibrary{}).needed;
+  const bool mixes = std::any_of(needed.begin(), needed.end(), [&](const std::string& soname) {
+    return cuda && starts_with_any(soname, {"libcudart.", "libcublas", "libnvrtc.", "libnpp"}) &&
+           leading_number(after(soname, ".so.")).value_or(cuda->major_part()) != cuda->major_part();
+  });
+  const auto repairs = repairs_in(entry.rows);
+  const auto is_risky = [](const Repair& repair) { return repair.grade == Grade::risky; };
+  if (!mixes || std::any_of(repairs.begin(), repairs.end(), is_risky)) return false;
+  Findings findings;
+  check_libraries({request_, machine_, plan}, findings);
+  return std::any_of(findings.begin(), findings.end(), std::mem_fn(&Finding::blocks));
+}
+
+std::optional<Report> Opener::open_cached(const std::string& key, const Plan& plan) {
   std::optional<Failure> failure;
   const auto entry =
-      find_entry(machine_.store, "libraries", key, request_.directory, [&](const Entry& each) {
-        if (!suits(each) || has(unloadable_, each.folder)) return false;
+      find_valid_entry(machine_, "libraries", key, plan, plan.steps, [&](const Entry& each) {
+        if (!suits(each) || has(unloadable_, each.folder) || links_wrong_cuda(each, plan))
+          return false;
         failure = open(each);
         if (failure && failure->at_load && !failure->is_final) {
           unloadable_.push_back(each.folder);

@@ -16,7 +16,7 @@ class Opener {
       : request_(request), machine_(machine), loader_(loader), file_name_(std::move(file_name)) {}
 
   // Nothing if no entry under `key` suits this machine and loads here.
-  std::optional<Report> open_cached(const std::string& key);
+  std::optional<Report> open_cached(const std::string& key, const Plan& plan);
   std::optional<Failure> open(const Entry& entry);
   // What another process must know to take over the result of `plan`.
   Records rows_about(const Plan& plan, const Report& report);
@@ -27,6 +27,7 @@ class Opener {
 
  private:
   bool suits(const Entry& entry);
+  bool links_wrong_cuda(const Entry& entry, const Plan& plan);
 
   const Request& request_;
   Machine& machine_;

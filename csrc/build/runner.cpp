@@ -14,6 +14,19 @@ bool is_status_line(std::string_view line) {
          leading_number(after(counts, "/"));
 }
 
+// CLICOLOR_FORCE and FORCE_COLOR, which Jupyter sets, make ninja colour even a pipe.
+std::string without_colour(std::string_view text) {
+  std::string plain;
+  for (; contains(text, "\x1B["); text.remove_prefix(1)) {
+    plain += before(text, "\x1B[");
+    text = after(text, "\x1B[");
+    const auto end = text.find_first_not_of("0123456789;");
+    if (end == std::string_view::npos) return plain;
+    text.remove_prefix(end);
+  }
+  return plain += text;
+}
+
 // Turns a stream of ninja's output into "files done, time".
 class Progress {
  public:
@@ -52,17 +65,17 @@ class Progress {
 
 }  // namespace
 
-Attempt read_ninja_output(std::string log, const Plan& plan) {
-  Attempt attempt{std::move(log)};
+Attempt read_ninja_output(std::string_view log, const Plan& plan) {
+  Attempt attempt{without_colour(log)};
+  std::map<std::string, std::size_t> steps;
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) steps[render(plan.steps[i].command)] = i;
   std::optional<std::size_t> current;
   bool in_failure = false;
   for (const auto& line : split(attempt.log, "\n")) {
     if (is_status_line(line)) {
       in_failure = false;
-      current.reset();
-      for (std::size_t i = 0; i < plan.steps.size(); ++i) {
-        if (after(line, "] ") == render(plan.steps[i].command)) current = i;
-      }
+      const auto step = steps.find(std::string(after(line, "] ")));
+      current = step == steps.end() ? std::nullopt : std::optional(step->second);
       if (current) attempt.finished.push_back(*current);
     } else if (!in_failure && starts_with(line, "FAILED: ")) {
       in_failure = true;
@@ -110,10 +123,14 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   machine.system.write(
       file, write_ninja_file(steps, {request.is_jit ? scratch.path() : "", !request.is_jit}));
   const auto ninja = plan.ninja.empty() ? machine.which("ninja") : plan.ninja;
-  invocation.argv = {ninja, "-v", "-f", file, "-j", std::to_string(job_count(machine, plan))};
+  invocation.argv = {ninja, "-v", "-f", file};
+  if (!uses_jobserver(machine, plan, ninja)) {
+    append(invocation.argv, {"-j", std::to_string(job_count(machine, plan))});
+  }
   invocation.environment["NINJA_STATUS"] = "[%f/%t] ";
   auto exit = machine.system.run(invocation);
   console.progress("");
+  if (const auto routes = speedup.routes_taken(); !routes.empty()) console.echo(routes);
   if (exit.status == 128 + 9) exit.output += "Killed\n";
   auto attempt = read_ninja_output(speedup.hidden_in(exit.output), plan);
   if (exit.status == 0) attempt.failures.clear();

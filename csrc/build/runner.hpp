@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "build/console.hpp"
+#include "cache/manifest.hpp"
 #include "model/plan.hpp"
 #include "model/request.hpp"
 #include "toolchain/machine.hpp"
@@ -17,6 +18,7 @@ struct Failure {
   std::string text;       // the command and what it printed
   bool at_load = false;   // the text is Python's exception
   bool is_final = false;  // the library's initialisers have run, so it must not be built again
+  Manifest inputs;        // the failure is known to recur only while these are the same
 };
 
 struct Attempt {
@@ -37,6 +39,6 @@ struct Runner {
 };
 
 // Splits ninja's output by step.
-Attempt read_ninja_output(std::string log, const Plan& plan);
+Attempt read_ninja_output(std::string_view log, const Plan& plan);
 
 }  // namespace torchmend

@@ -87,7 +87,8 @@ Outlook outlook_of(Machine& machine, const Plan& plan, const std::vector<Step>& 
 }  // namespace
 
 Speedup::Speedup(Machine& machine, const Request& request, const Plan& plan, const Scratch& scratch,
-                 std::vector<Step>& steps, Environment& environment) {
+                 std::vector<Step>& steps, Environment& environment)
+    : system_(machine.system) {
   const auto speed = speed_of(machine.settings, plan);
   if (speed == SpeedLevel::off) return;
   std::vector<Step*> suitable;
@@ -95,10 +96,18 @@ Speedup::Speedup(Machine& machine, const Request& request, const Plan& plan, con
   int largest_crowd = 0;
   for (auto& step : steps) {
     if (!step.compiles() || has_side_files(step)) continue;
-    const auto prefix =
-        step.runs_nvcc() ? std::nullopt : read_prefix(machine.system, plan.directory, step);
+    auto reason = reason_not_to_precompile(step);
+    const auto prefix = reason.empty() ? read_prefix(system_, plan.directory, step) : std::nullopt;
     if (prefix) largest_crowd = std::max(largest_crowd, ++crowds[header_of(*prefix)]);
-    if (prefix || speed == SpeedLevel::max) suitable.push_back(&step);
+    if (prefix || speed == SpeedLevel::max) {
+      suitable.push_back(&step);
+      reason = "a wrapper, a compiler cache or an unusual flag kept it from the faster routes";
+    }
+    // setuptools is always verbose, so there it is not the user's wish.
+    if (!request.verbose || !request.is_jit) continue;
+    routes_.push_back({path::name(step.source()), route_file(system_, scratch.path(), step.output),
+                       formatted("full headers ({})", reason.empty() ? kNoPrefix : reason)});
+    system_.remove_tree(routes_.back().note);
   }
   if (!suitable.empty()) launcher_ = launcher_script(machine, speed);
   if (launcher_.empty()) return;
@@ -121,6 +130,15 @@ Speedup::Speedup(Machine& machine, const Request& request, const Plan& plan, con
 std::string Speedup::hidden_in(std::string_view output) const {
   return launcher_.empty() ? std::string(output)
                            : replace_all(output, shell_quote(launcher_) + " ", "");
+}
+
+std::string Speedup::routes_taken() const {
+  std::string text;
+  for (const auto& [source, note, fallback] : routes_) {
+    text +=
+        formatted("torchmend route for {}: {}\n", source, system_.read(note).value_or(fallback));
+  }
+  return text;
 }
 
 SpeedLevel speed_of(const Settings& settings, const Plan& plan) {

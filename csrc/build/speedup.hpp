@@ -18,9 +18,19 @@ class Speedup {
 
   // Logs show the commands as a user would run them.
   std::string hidden_in(std::string_view output) const;
+  // After the run: a line for each file, if the caller asked for them with verbose=True.
+  std::string routes_taken() const;
 
  private:
+  struct Route {
+    std::string source;
+    std::string note;      // the launcher's file
+    std::string fallback;  // what to say if it has written none
+  };
+
+  System& system_;
   std::string launcher_;
+  std::vector<Route> routes_;
 };
 
 SpeedLevel speed_of(const Settings& settings, const Plan& plan);

@@ -1,19 +1,21 @@
 #include "build/workshop.hpp"
 
-#include <set>
-
 #include "build/build_folder.hpp"
 #include "build/compiler_cache.hpp"
 #include "build/dependencies.hpp"
+#include "build/failure_inputs.hpp"
 #include "build/speedup.hpp"
 #include "cache/inputs.hpp"
 #include "cache/keys.hpp"
+#include "cache/lookup.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
 constexpr int kMostRestarts = 3;
+// ninja hands a command to the shell as one argument, and Linux allows 128 KiB for that.
+constexpr std::size_t kLongestCommand = 100'000;
 
 // Tells whether a folder has been deleted, even if it has been made again since.
 class Marker {
@@ -49,6 +51,18 @@ Plan Workshop::relocated(Plan plan) {
     ask_for_dependencies(machine_, plan.steps[i]);
     if (plan.steps[i].compiles()) use_remote_compiler_cache(machine_, plan.steps[i]);
   }
+  for (auto& step : plan.steps) {
+    if (step.compiles() || render(step.command).size() < kLongestCommand) continue;
+    std::string text;
+    for (const auto& input : step.inputs) text += "\"" + input + "\"\n";
+    const auto file = step.output + ".rsp";
+    machine_.system.write(file, text);
+    step.edit([&](const Option& option) -> std::optional<Strings> {
+      if (!option.name.empty() || !has(step.inputs, option.value)) return std::nullopt;
+      if (option.value != step.inputs.front()) return Strings{};
+      return step.runs_nvcc() ? Strings{"--options-file", file} : Strings{"@" + file};
+    });
+  }
   return plan;
 }
 
@@ -57,40 +71,26 @@ bool Workshop::reuse(const Plan& plan, std::size_t step, const std::string& key)
     return suits_speed(speed_of(machine_.settings, plan), entry.rows) &&
            fetch(machine_.store, entry, plan.steps[step].output);
   };
-  const auto entry = find_entry(machine_.store, "objects", key, plan.directory, take);
-  if (entry) inputs_[step].assign(entry->rows.begin() + 1, entry->rows.end());
-  return entry.has_value();
+  const auto entry = find_valid_entry(machine_, "objects", key, plan, {plan.steps[step]}, take);
+  if (!entry) return false;
+  const Manifest stored(entry->rows);
+  // An old manifest must not hand its omissions on to a new library.
+  if (stored.is_old()) inputs_[step] = observe_step(machine_, plan, plan.steps[step], {}).manifest;
+  inputs_[step].add_inputs_of(stored);
+  return true;
 }
 
-void Workshop::harvest(const Plan& plan, std::size_t index, const std::string& key,
-                       Nanoseconds started) {
-  auto& system = machine_.system;
+void Workshop::harvest(const Plan& plan, std::size_t index, const std::string& key) {
   const auto& step = plan.steps[index];
-
-  auto& rows = inputs_[index];
-  rows = (step.compiles() ? compile_inputs : link_inputs)(machine_, plan, step,
-                                                          dependencies_of(system, step));
-  append(rows, speed_rows(speed_of(machine_.settings, plan)));
-  // The digests were taken after the compiler read the files, so they count only if no file has
-  // been touched since it started. A known signature decides; else the clock, which may be off.
-  bool is_trusted = true;
-  for (const auto& row : rows) {
-    if (row.front() != "file") continue;
-    const auto file = path::join(plan.directory, row[1]);
-    const auto signature = signature_of(system, file);
-    const auto known = signatures_.find(file);
-    const bool was_touched = known != signatures_.end()
-                                 ? known->second != signature
-                                 : system.stat(file).value_or(FileInfo{}).changed > started;
-    if (!was_touched) continue;
-    signatures_.emplace(file, "");
-    restless_ = file;
-    is_trusted = false;
+  auto seen = observe_step(machine_, plan, step, dependencies_of(machine_.system, plan, step));
+  const auto changed = watch_.first_changed(seen.watched);
+  if (!changed.empty()) restless_ = changed;
+  if (changed.empty() && seen.manifest.gap().empty() && step.compiles()) {
+    auto rows = seen.manifest.rows();
+    append(rows, speed_rows(speed_of(machine_.settings, plan)));
+    publish(machine_.store, "objects", key, stage(machine_.system, scratch_, step.output, rows));
   }
-
-  if (is_trusted && step.compiles()) {
-    publish(machine_.store, "objects", key, stage(system, scratch_, step.output, rows));
-  }
+  inputs_[index] = std::move(seen.manifest);
 }
 
 Attempt Workshop::make_once(const Plan& plan) {
@@ -98,10 +98,7 @@ Attempt Workshop::make_once(const Plan& plan) {
   const auto work = relocated(plan);
   restless_.clear();
   inputs_.clear();
-  for (const auto& step : plan.steps) {
-    if (step.compiles()) signatures_.emplace(path::join(plan.directory, step.source()), "");
-  }
-  for (auto& [file, signature] : signatures_) signature = signature_of(system, file);
+  start_watching(machine_, plan, watch_);
 
   Strings keys(work.steps.size());
   std::vector<std::size_t> chosen;
@@ -114,11 +111,12 @@ Attempt Workshop::make_once(const Plan& plan) {
     }
     if (keys[i].empty() || !reuse(work, i, keys[i])) chosen.push_back(i);
   }
-  const auto started = system.wall_clock();
   auto attempt = runner_.run(work, chosen, scratch_);
   for (const auto index : attempt.failures.empty() ? chosen : attempt.finished) {
-    harvest(work, index, keys[index], started);
+    harvest(work, index, keys[index]);
   }
+  const auto changed = attach_inputs(machine_, plan, watch_, attempt);
+  if (!changed.empty()) restless_ = changed;
   result_ = work.steps.back().output;
   return attempt;
 }
@@ -136,19 +134,17 @@ Attempt Workshop::make(const Plan& plan) {
   }
 }
 
-Records Workshop::inputs_of(const Plan& plan, std::size_t step) const {
-  if (const auto known = inputs_.find(step); known != inputs_.end()) return known->second;
-  return {{"installed", plan.steps[step].source(), "never compiled"}};  // holds for no file
+Manifest Workshop::manifest() const {
+  Manifest all;
+  for (const auto& [step, inputs] : inputs_) {
+    all.add_inputs_of(inputs);
+    all.note_gap(inputs.gap());
+  }
+  return all;
 }
 
-Entry Workshop::stage_result(const Records& extra_rows) {
-  Records rows;
-  std::set<Record> seen;
-  for (const auto& [step, inputs] : inputs_) {
-    for (const auto& row : inputs) {
-      if (seen.insert(row).second) rows.push_back(row);
-    }
-  }
+Entry Workshop::stage_result(const Manifest& manifest, const Records& extra_rows) {
+  auto rows = manifest.rows();
   append(rows, extra_rows);
   return stage(machine_.system, scratch_, result_, rows);
 }

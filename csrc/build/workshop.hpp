@@ -6,6 +6,7 @@
 #include <string>
 
 #include "build/runner.hpp"
+#include "cache/change_watch.hpp"
 #include "cache/entries.hpp"
 
 namespace torchmend {
@@ -13,13 +14,16 @@ namespace torchmend {
 class Workshop {
  public:
   explicit Workshop(const Runner& runner)
-      : runner_(runner), machine_(runner.machine), scratch_(machine_.store) {}
+      : runner_(runner),
+        machine_(runner.machine),
+        scratch_(machine_.store),
+        watch_(machine_.system) {}
 
   Attempt make(const Plan& plan);
 
   // These describe the last successful make().
-  Entry stage_result(const Records& extra_rows);
-  Records inputs_of(const Plan& plan, std::size_t step) const;
+  Entry stage_result(const Manifest& manifest, const Records& extra_rows);
+  Manifest manifest() const;
   // A file that kept changing while it was compiled; the result must then not be published.
   const std::string& restless_file() const { return restless_; }
 
@@ -27,14 +31,14 @@ class Workshop {
   Plan relocated(Plan plan);
   bool reuse(const Plan& plan, std::size_t step, const std::string& key);
   Attempt make_once(const Plan& plan);
-  void harvest(const Plan& plan, std::size_t step, const std::string& key, Nanoseconds started);
+  void harvest(const Plan& plan, std::size_t step, const std::string& key);
 
   const Runner& runner_;
   Machine& machine_;
   Scratch scratch_;
+  ChangeWatch watch_;
   std::string result_;
-  std::map<std::size_t, Records> inputs_;
-  std::map<std::string, std::string> signatures_;  // of input files, from before the current run
+  std::map<std::size_t, Manifest> inputs_;
   std::string restless_;
 };
 

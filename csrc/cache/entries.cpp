@@ -1,6 +1,5 @@
 #include "cache/entries.hpp"
 
-#include "cache/manifest.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -46,15 +45,19 @@ std::string Entry::digest() const {
 }
 
 std::optional<Entry> find_entry(Store& store, const std::string& shelf, const std::string& key,
-                                const std::string& directory,
                                 const std::function<bool(const Entry&)>& take) {
   auto& system = store.system;
   for (const auto& root : Strings(store.roots())) {
-    for (const auto& folder :
-         newest_first(system, system.children(path::join(root, shelf + "/" + key)))) {
+    const auto variants = path::join(root, shelf + "/" + key);
+    system.revalidate(path::join(root, shelf));
+    for (const auto& folder : newest_first(system, system.children(variants))) {
+      if (!store.trusts(folder)) {
+        discard(store, variants);
+        break;
+      }
       auto rows = unsealed(system, system.read(path::join(folder, "entry")).value_or(""));
       if (!rows) discard(store, folder);
-      if (!rows || !first_change(system, *rows, directory).empty()) continue;
+      if (!rows) continue;
       Entry entry{folder, std::move(*rows)};
       if (!take(entry)) continue;
       system.touch(folder);

@@ -21,9 +21,8 @@ struct Entry {
   std::string digest() const;
 };
 
-// Offers each entry whose manifest holds, the most recently used first, until `take` accepts one.
+// Offers each entry under `key`, the most recently used first, until `take` accepts one.
 std::optional<Entry> find_entry(Store& store, const std::string& shelf, const std::string& key,
-                                const std::string& directory,
                                 const std::function<bool(const Entry&)>& take);
 
 // Whether `file` is the entry's artifact, undamaged.

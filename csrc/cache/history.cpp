@@ -12,7 +12,7 @@ Strings reasons_to_build(Machine& machine, const std::string& name, const std::s
   for (const auto& fact : facts) {
     if (!has(*last, fact)) add_once(reasons, field(fact, 1) + " changed");
   }
-  if (const auto change = first_change(machine.system, *last, directory); !change.empty()) {
+  if (const auto change = first_change(machine, Manifest(*last), directory); !change.empty()) {
     add_once(reasons, change);
   }
   if (reasons.empty()) {
@@ -34,7 +34,7 @@ std::optional<History> history_of(Machine& machine, const std::string& name) {
   if (!rows) return std::nullopt;
   const auto built = record_tagged(*rows, "built");
   return History{number_field(built, 1), field(built, 2), split(field(built, 3), "\n"),
-                 first_change(machine.system, *rows, field(built, 2))};
+                 first_change(machine, Manifest(*rows), field(built, 2))};
 }
 
 }  // namespace torchmend

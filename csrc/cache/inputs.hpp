@@ -1,15 +1,21 @@
-// Works out the manifest of a step that has just run.
+// Works out what a step depends on. docs/cache.md lists each way in which the tools read a file.
 #pragma once
 
-#include "cache/manifest.hpp"
-#include "model/plan.hpp"
-#include "toolchain/machine.hpp"
+#include <optional>
+
+#include "cache/observation.hpp"
 
 namespace torchmend {
 
-// `read` is what the tool's dependency file lists. Headers of torch, Python and the standard
-// library are left to those packages' identities: torch's alone are over 5,000.
-Records compile_inputs(Machine& machine, const Plan& plan, const Step& step, const Strings& read);
-Records link_inputs(Machine& machine, const Plan& plan, const Step& step, const Strings& read);
+// `listed` is what the tool's dependency file names. Without one, as after a failure, the sources
+// and flags are followed instead, which finds more files than the tool has read.
+Observation observe_step(Machine& machine, const Plan& plan, const Step& step,
+                         const std::optional<Strings>& listed);
+
+void observe_compile(Observation& observation, const Step& step,
+                     const std::optional<Strings>& listed);
+void observe_link(Observation& observation, const Step& step, const std::optional<Strings>& listed);
+// Like observe_compile() with no list, but it starts no process, and passes over Python.h.
+void observe_sources(Observation& observation, const Step& step);
 
 }  // namespace torchmend

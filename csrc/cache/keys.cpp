@@ -1,9 +1,12 @@
 #include "cache/keys.hpp"
 
+#include <set>
+
 #include "cache/manifest.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/path.hpp"
+#include "util/source_text.hpp"
 
 namespace torchmend {
 namespace {
@@ -31,6 +34,27 @@ std::string processor_features(System& system) {
     if (starts_with_any(line, {"model", "flags", "Features", "CPU part"})) features.push_back(line);
   }
   return join(features, "\n");
+}
+
+// A wrapper script may take flags from variables of its own.
+void add_wrapper_variables(Machine& machine, const std::string& script, Strings& variables) {
+  constexpr std::size_t kLongestScript = 1 << 16;
+  const auto& text = machine.once<std::string>("script " + script, [&] {
+    const bool is_script =
+        ends_with(script, ".sh") || machine.system.read_part(script, 0, 2) == "#!";
+    return is_script ? machine.system.read_part(script, 0, kLongestScript).value_or("") : "";
+  });
+  for (std::string_view rest = text; contains(rest, "$");) {
+    rest = after(rest, "$");
+    const auto name = leading_identifier(rest.substr(starts_with(rest, "{") ? 1 : 0));
+    // These differ between jobs, or are part of the key already.
+    const bool is_incidental = starts_with_any(name, {"SLURM_", "NVCC_", "NIX_"}) ||
+                               ends_with(name, "PATH") ||
+                               is_one_of(name, {"HOME", "PWD", "TMPDIR", "USER", "HOSTNAME", "_"});
+    if (!is_incidental && machine.context.environment.count(name) > 0) {
+      add_once(variables, name + "=" + machine.context.variable(name));
+    }
+  }
 }
 
 // The command without what cannot change its output: compiler caches, threads, where it writes.
@@ -65,6 +89,11 @@ Records step_facts(Machine& machine, const Plan& plan, const Step& step) {
   };
   variables.erase(std::remove_if(variables.begin(), variables.end(), is_for_linker),
                   variables.end());
+  add_wrapper_variables(machine, machine.which(step.program(), plan.directory), variables);
+  if (const auto next = program_index(step.command) + 1;
+      next < step.command.size() && ends_with(step.command[next].text, ".sh")) {
+    add_wrapper_variables(machine, path::join(plan.directory, step.command[next].text), variables);
+  }
   const auto all_flags = command + " " + join(variables, " ");
   facts.push_back({"fact", "a variable that compilers read", join(variables, "\n")});
   if (contains_any(all_flags, {"=native", " native"})) {
@@ -79,8 +108,11 @@ Records step_facts(Machine& machine, const Plan& plan, const Step& step) {
 
 Records plan_facts(Machine& machine, const Request& request, const Plan& plan) {
   Records facts{{"fact", "the name", plan.steps.back().output}};
+  std::set<Record> seen;
   for (const auto& step : plan.steps) {
-    for (const auto& fact : step_facts(machine, plan, step)) add_once(facts, fact);
+    for (const auto& fact : step_facts(machine, plan, step)) {
+      if (seen.insert(fact).second) facts.push_back(fact);
+    }
   }
   if (request.refused_at(Seam::architectures)) {
     facts.push_back(
@@ -93,8 +125,8 @@ Records source_facts(Machine& machine, const Plan& plan, const std::vector<Step>
   Records facts;
   for (const auto& step : steps) {
     if (!step.compiles()) continue;
-    facts.push_back(
-        {"fact", step.source(), field(file_row(machine.system, plan.directory, step.source()), 2)});
+    facts.push_back({"fact", step.source(),
+                     observe(machine, Input::Kind::file, plan.directory, step.source()).state});
   }
   return facts;
 }

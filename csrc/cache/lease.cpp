@@ -104,6 +104,7 @@ void Lease::wait(const std::function<void(const LeaseOwner&)>& on_wait) {
   std::string token;
   for (auto heard = system.steady_clock(); system.steady_clock() - heard < kLeaseSilence;
        system.sleep(kPoll)) {
+    system.revalidate(path::parent(watched));
     const auto text = system.read(watched);
     if (!text && !system.exists(watched)) return;
     if (text.value_or("") == last_seen) {

@@ -6,93 +6,169 @@
 namespace torchmend {
 namespace {
 
+using Kind = Input::Kind;
+
+constexpr std::string_view kKindNames[] = {"file",     "installed", "dated",
+                                           "resolves", "absent",    "tree"};
+// Rows that share a file with a manifest, and say nothing about inputs.
+constexpr std::string_view kOtherRows[] = {"artifact",   "preload",  "gpus",    "repair",
+                                           "diagnostic", "narrowed", "given",   "part",
+                                           "fact",       "built",    "builder", "failure"};
+constexpr std::string_view kUnreadable = "unreadable";
 // File systems round times; a write within this span may leave the signature as it was.
 constexpr Nanoseconds kCoarsestClock = 2 * kSecond;
 
-std::string content_digest(System& system, const std::string& file) {
-  const auto content = system.read(file);
-  return content ? system.digest(*content) : "unreadable";
+void describe_tree(System& system, const std::string& folder, int depth, std::string& text) {
+  for (const auto& name : system.list(folder)) {
+    // Torch's use_pch writes and deletes these two at will.
+    if (starts_with(name, "extension.h.")) continue;
+    const auto info = system.stat(path::join(folder, name)).value_or(FileInfo{});
+    text += info.is_directory ? name + "/" : formatted("{} {} {}/", name, info.size, info.modified);
+    if (info.is_directory && depth > 0)
+      describe_tree(system, path::join(folder, name), depth - 1, text);
+  }
 }
 
-std::string first_present(System& system, const std::string& folder, const Record& row) {
-  constexpr std::size_t kCheaperToList = 16;
-  const bool by_listing = row.size() > kCheaperToList;
-  const auto names = by_listing ? system.list(folder) : Strings{};
-  for (std::size_t i = 2; i < row.size(); ++i) {
-    if (by_listing && !std::binary_search(names.begin(), names.end(), row[i])) continue;
-    if (auto file = path::join(folder, row[i]); system.exists(file)) return file;
+std::string state_of(Machine& machine, Kind kind, const std::string& where) {
+  auto& system = machine.system;
+  switch (kind) {
+    case Kind::file: {
+      const auto content = system.read(where);
+      return content ? system.digest(*content) : std::string(kUnreadable);
+    }
+    case Kind::installed:
+      return system.identity(where);
+    case Kind::dated: {
+      const auto info = system.stat(where);
+      return info ? formatted("{} {}", info->size, info->modified) : std::string(kUnreadable);
+    }
+    case Kind::resolves:
+      return system.real_path(where);
+    case Kind::tree:
+      return machine.once<std::string>("tree " + where, [&] {
+        std::string text;
+        describe_tree(system, where, 16, text);
+        return system.digest(text);
+      });
+    case Kind::absent:
+      break;
   }
   return "";
+}
+
+std::string first_present(System& system, const std::string& folder, const Strings& names) {
+  constexpr std::size_t kCheaperToList = 16;
+  const bool by_listing = names.size() > kCheaperToList;
+  if (!by_listing) system.revalidate(folder);
+  const auto listed = by_listing ? system.list(folder) : Strings{};
+  for (const auto& name : names) {
+    if (by_listing && !std::binary_search(listed.begin(), listed.end(), name)) continue;
+    if (auto file = path::join(folder, name); system.exists(file)) return file;
+  }
+  return "";
+}
+
+// The state of a tree when the user's files last had these modification times.
+std::string tree_as_of(Machine& machine, const std::string& folder, const std::string& save_times) {
+  auto& store = machine.store;
+  const auto key = store.key({"tree", folder, save_times});
+  if (const auto known = store.recall("probes", key))
+    return field(record_tagged(*known, "output"), 1);
+  auto state = state_of(machine, Kind::tree, folder);
+  // A cache that is only read must not make a load move to another one.
+  if (!store.roots().empty() && machine.system.allows(store.roots().front(), Access::write)) {
+    store.remember("probes", key, {{"output", state}});
+  }
+  return state;
 }
 
 }  // namespace
 
-std::string signature_of(System& system, const std::string& file) {
-  const auto info = system.stat(file);
-  return info ? formatted("{} {} {} {}", info->inode, info->size, info->modified, info->changed)
-              : "";
-}
-
-Record file_row(System& system, const std::string& directory, const std::string& file) {
-  const auto where = path::join(directory, file);
-  const auto info = system.stat(where);
+Input observe(Machine& machine, Kind kind, const std::string& directory, const std::string& path) {
+  auto& system = machine.system;
+  const auto where = path::join(directory, path);
+  const auto info = kind == Kind::file ? system.stat(where) : std::nullopt;
   const bool is_settled = info && info->changed + kCoarsestClock < system.wall_clock();
-  const auto signature = is_settled ? signature_of(system, where) : "";
-  return {"file", file, content_digest(system, where), signature};
+  const auto signature = is_settled ? system.signature(where) : "";
+  return {kind, path, state_of(machine, kind, where), signature};
 }
 
-Record installed_row(System& system, const std::string& directory, const std::string& file) {
-  return {"installed", file, system.identity(path::join(directory, file))};
-}
-
-Record dated_row(System& system, const std::string& directory, const std::string& file) {
-  const auto info = system.stat(path::join(directory, file)).value_or(FileInfo{});
-  return {"dated", file, formatted("{} {}", info.size, info.modified)};
-}
-
-std::string first_change(System& system, const Records& rows, const std::string& directory) {
+Manifest::Manifest(const Records& rows) : is_old_(record_tagged(rows, "manifest").empty()) {
   for (const auto& row : rows) {
-    const auto kind = field(row, 0);
-    const auto where = path::join(directory, field(row, 1));
-    if (kind == "file") {
-      const bool is_untouched =
-          !field(row, 3).empty() && field(row, 3) == signature_of(system, where);
-      if (!is_untouched && field(row, 2) != content_digest(system, where)) {
-        return where + " changed";
-      }
-    } else if (kind == "installed") {
-      if (field(row, 2) != system.identity(where)) return where + " changed";
-    } else if (kind == "dated") {
-      if (row != dated_row(system, directory, field(row, 1))) return where + " changed";
-    } else if (kind == "resolves") {
-      if (field(row, 2) != system.real_path(where)) return where + " leads elsewhere";
-    } else if (kind == "absent") {
-      if (const auto file = first_present(system, where, row); !file.empty()) {
-        return file + " is new";
-      }
+    const auto tag = field(row, 0);
+    const auto* name = std::find(std::begin(kKindNames), std::end(kKindNames), tag);
+    if (tag == "absent" && row.size() >= 2) {
+      inputs_.push_back({Kind::absent, row[1], "", "", {row.begin() + 2, row.end()}});
+    } else if (name != std::end(kKindNames)) {
+      const auto kind = static_cast<Kind>(name - std::begin(kKindNames));
+      inputs_.push_back({kind, field(row, 1), field(row, 2), field(row, 3)});
+    } else if (tag == "manifest") {
+      note_gap(field(row, 1));
+    } else if (!has(kOtherRows, tag)) {
+      note_gap(formatted("its entry has a row of the unknown kind '{}'", tag));
+    }
+  }
+}
+
+Records Manifest::rows() const {
+  Records rows{{"manifest", gap_}};
+  for (const auto& input : inputs_) {
+    auto& row = rows.emplace_back();
+    row = {std::string(kKindNames[static_cast<std::size_t>(input.kind)]), input.path};
+    append(row, input.kind == Kind::absent ? input.names : Strings{input.state});
+    if (input.kind == Kind::file) row.push_back(input.signature);
+  }
+  return rows;
+}
+
+void Manifest::add(Input input) {
+  if (input.state == kUnreadable) note_gap(input.path + " cannot be read back");
+  // A file that two steps saw differently stays twice, so that the manifest cannot hold.
+  const auto identity =
+      formatted("{} {} {}", static_cast<int>(input.kind), input.state, input.path);
+  const auto [position, is_new] = positions_.try_emplace(identity, inputs_.size());
+  if (is_new) inputs_.emplace_back(input).names.clear();
+  auto& names = inputs_[position->second].names;
+  append(names, input.names);
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+}
+
+void Manifest::add_inputs_of(const Manifest& other) {
+  const auto own_gap = gap_;
+  for (const auto& input : other.inputs_) add(input);
+  gap_ = own_gap;
+}
+
+std::string first_change(Machine& machine, const Manifest& manifest, const std::string& directory,
+                         Trees trees) {
+  auto& system = machine.system;
+  if (!manifest.gap().empty()) return manifest.gap();
+  std::string save_times;
+  for (const auto& input : manifest.inputs()) {
+    const auto where = path::join(directory, input.path);
+    if (input.kind == Kind::absent) {
+      const auto file = first_present(system, where, input.names);
+      if (!file.empty()) return file + " is new";
+    } else if (input.kind != Kind::tree) {
+      const auto signature = input.kind == Kind::file ? system.signature(where) : "";
+      if (input.kind == Kind::file) save_times += split(signature + " - - -", " ")[2];
+      if (!signature.empty() && signature == input.signature) continue;
+      if (input.state == kUnreadable) return where + " cannot be read back";
+      if (input.state == state_of(machine, input.kind, where)) continue;
+      return where + (input.kind == Kind::resolves ? " leads elsewhere" : " changed");
+    }
+  }
+  for (const auto& input : manifest.inputs()) {
+    if (input.kind != Kind::tree) continue;
+    const auto where = path::join(directory, input.path);
+    const bool holds = trees == Trees::if_sources_were_saved &&
+                       input.state == tree_as_of(machine, where, save_times);
+    if (!holds && input.state != state_of(machine, Kind::tree, where)) {
+      return "a file in " + where + " changed";
     }
   }
   return "";
-}
-
-Strings read_depfile(std::string_view text) {
-  Strings files;
-  std::string word;
-  bool is_past_target = false;
-  for (std::size_t at = 0; at <= text.size(); ++at) {
-    const auto rest = text.substr(at);
-    if (starts_with_any(rest, {"\\ ", "\\#", "\\:", "$$"})) {
-      word += text[++at];
-    } else if (!rest.empty() && !is_space(rest.front()) && !starts_with(rest, "\\\n")) {
-      word += rest.front();
-    } else if (!word.empty()) {
-      // -MP adds an empty rule for each header.
-      if (is_past_target && !ends_with(word, ":")) files.push_back(word);
-      is_past_target |= ends_with(word, ":");
-      word.clear();
-    }
-  }
-  return files;
 }
 
 }  // namespace torchmend

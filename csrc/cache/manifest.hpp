@@ -1,33 +1,72 @@
-// The files that a result was made from, as rows of an entry:
+// The files that a result was made from, and the files whose absence it relied on.
 //
-//   file       path, digest, signature   counts by content
-//   installed  path, identity            counts by real path, size and modification time
-//   dated      path, size and time       the same for a header, of which there are many
-//   resolves   folder, real path         compilers list headers by where symlinks led
-//   absent     folder, names...          would have been picked, had it existed
-//
-// A relative path is taken from the build folder of whoever asks, as the compiler would take it.
+// A result is reused only while every input is as it was. Whatever a manifest cannot account for
+// is a "gap", and a manifest with a gap never holds. A relative path starts at the build folder
+// of whoever asks, as it would for the compiler.
 #pragma once
 
+#include <map>
 #include <string>
+#include <vector>
 
-#include "sys/system.hpp"
+#include "toolchain/machine.hpp"
 #include "util/records.hpp"
 
 namespace torchmend {
 
-// Changes whenever the file is written or replaced; "" if it does not exist.
-std::string signature_of(System& system, const std::string& file);
+struct Input {
+  enum class Kind {
+    file,       // counts by content
+    installed,  // by real path, size and modification time
+    dated,      // by size and time alone, which is cheaper for a toolkit's many headers
+    resolves,   // a link, by where it leads: compilers name some headers by their real path
+    absent,     // a folder, in which none of `names` exists
+    tree,       // a package's folder, by the names, sizes and times of all files below it
+  };
 
-Record file_row(System& system, const std::string& directory, const std::string& file);
-Record installed_row(System& system, const std::string& directory, const std::string& file);
+  Kind kind = Kind::file;
+  std::string path;
+  std::string state;
+  std::string signature;  // of a file: while it is the same, the content need not be read
+  Strings names;
+};
 
-Record dated_row(System& system, const std::string& directory, const std::string& file);
+// Describes `path` as it is now.
+Input observe(Machine& machine, Input::Kind kind, const std::string& directory,
+              const std::string& path);
 
-// What no longer holds, in words; "" if all does. Rows of other kinds are passed over.
-std::string first_change(System& system, const Records& rows, const std::string& directory);
+class Manifest {
+ public:
+  Manifest() = default;
+  // Reads an entry's rows. One of a kind that this release does not know is a gap.
+  explicit Manifest(const Records& rows);
+  Records rows() const;
 
-// The prerequisites in a compiler's make-style dependency file.
-Strings read_depfile(std::string_view text);
+  void add(Input input);
+  // Adds the other's inputs, but not its gap.
+  void add_inputs_of(const Manifest& other);
+  void note_gap(const std::string& reason) {
+    if (gap_.empty()) gap_ = reason;
+  }
+
+  const std::vector<Input>& inputs() const { return inputs_; }
+  const std::string& gap() const { return gap_; }
+  // True if release 0.1.0 wrote it; see cache/old_entries.hpp.
+  bool is_old() const { return is_old_; }
+
+ private:
+  std::vector<Input> inputs_;
+  std::map<std::string, std::size_t> positions_;
+  std::string gap_;
+  bool is_old_ = false;
+};
+
+// Torch alone has some 10,000 headers, too many to look at in every warm load. Such a load looks
+// at them only once one of the user's files has been saved again, as stock torch would.
+enum class Trees { if_sources_were_saved, always };
+
+// What no longer holds, in words; "" if all does.
+std::string first_change(Machine& machine, const Manifest& manifest, const std::string& directory,
+                         Trees trees = Trees::always);
 
 }  // namespace torchmend

@@ -5,6 +5,9 @@
 namespace torchmend {
 namespace {
 
+// By then someone may have mended the machine, which no manifest of a failure shows.
+constexpr Nanoseconds kLatestRank = 120 * kSecond;
+
 // The same on every rank of one launch; "" outside torchrun and Slurm.
 std::string job_of(const Context& context) {
   if (context.variable("RANK").empty() && context.variable("SLURM_PROCID").empty()) return "";
@@ -29,24 +32,30 @@ Nanoseconds process_start(System& system) {
 }  // namespace
 
 void share_failure(Machine& machine, const std::string& key, const std::string& token,
-                   const Report& report) {
+                   const Report& report, const Manifest& inputs) {
   Records rows{
       {"builder", token, job_of(machine.context), std::to_string(machine.system.wall_clock())},
       {"failure", report.log, report.log_path, report.first_error}};
   for (const auto& diagnostic : report.diagnostics) rows.push_back(to_record(diagnostic));
   for (const auto& repair : report.repairs) rows.push_back(to_record(repair));
+  append(rows, inputs.rows());
   machine.store.remember("failures", key, rows);
 }
 
 std::optional<Report> shared_failure(Machine& machine, const std::string& key,
-                                     const Strings& awaited_tokens, bool is_first_call) {
+                                     const std::string& directory, const Strings& awaited_tokens,
+                                     bool is_first_call) {
+  for (const auto& root : machine.store.roots()) machine.system.revalidate(root + "/failures");
   const auto rows = machine.store.recall("failures", key);
   if (!rows) return std::nullopt;
   const auto builder = record_tagged(*rows, "builder");
   const auto job = job_of(machine.context);
   const bool is_late_rank = is_first_call && !job.empty() && job == field(builder, 2) &&
-                            process_start(machine.system) < number_field(builder, 3);
+                            process_start(machine.system) < number_field(builder, 3) &&
+                            machine.system.wall_clock() - number_field(builder, 3) < kLatestRank;
   if (!is_late_rank && !has(awaited_tokens, field(builder, 1))) return std::nullopt;
+  const Manifest inputs(*rows);
+  if (inputs.is_old() || !first_change(machine, inputs, directory).empty()) return std::nullopt;
   const auto failure = record_tagged(*rows, "failure");
   return Report{false,
                 diagnostics_in(*rows),

@@ -1,6 +1,7 @@
 #include "cache/store.hpp"
 
 #include <cerrno>
+#include <utility>
 
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -40,11 +41,16 @@ Store::Store(System& operating_system, const Context& context, const Settings& u
     : system(operating_system),
       settings(user_settings),
       candidates_(candidate_roots(operating_system, context, user_settings)) {
+  bool needs_fallback = true;
+  bool is_first_temporary = true;
   for (const auto& candidate : candidates_) {
-    if (!is_trusted(candidate)) continue;
+    // Files may have gone to the temporary folder at a time when the cache could not be written.
+    const bool is_temporary = candidate != configured() && path::name(candidate) != "torchmend";
+    const bool may_hold_files = is_temporary && std::exchange(is_first_temporary, false) &&
+                                system.exists(format_folder(candidate));
+    if (!(needs_fallback || may_hold_files) || !is_trusted(candidate)) continue;
     trusted_.push_back(format_folder(candidate));
-    // Later roots are only ever written when this one cannot be.
-    if (!system.exists(candidate) || system.allows(candidate, Access::write)) break;
+    needs_fallback = needs_fallback && obstacle_to_writing(candidate);
   }
   if (!is_trusted(configured())) {
     relocations_.push_back(
@@ -56,13 +62,52 @@ Store::Store(System& operating_system, const Context& context, const Settings& u
   }
 }
 
+bool Store::is_shared(const std::string& path) const {
+  return settings.trust_shared_cache && path::is_under(path, configured());
+}
+
+// Where no other user can reach the root, the modes inside it do not matter.
+bool Store::is_private(const std::string& root) {
+  return !system.stat(root).value_or(FileInfo{}).others_can_enter;
+}
+
 bool Store::is_trusted(const std::string& candidate) {
-  if (settings.trust_shared_cache && candidate == configured()) return true;
+  if (is_shared(candidate)) return true;
   const auto is_open = [&](const std::string& folder) {
     const auto info = system.stat(folder);
     return info && info->is_directory && info->others_can_write;
   };
-  return !is_open(candidate) && !is_open(format_folder(candidate));
+  const auto root = format_folder(candidate);
+  if (is_open(candidate) || is_open(root)) return false;
+  const auto shelves = is_private(root) ? Strings{} : system.children(root);
+  return std::none_of(shelves.begin(), shelves.end(), is_open);
+}
+
+bool Store::trusts(const std::string& path) {
+  const auto root = std::find_if(trusted_.begin(), trusted_.end(),
+                                 [&](const auto& each) { return path::is_under(path, each); });
+  if (root == trusted_.end() || is_shared(path) || is_private(*root)) return true;
+  auto places = system.children(path);
+  for (auto place = path; place != *root; place = path::parent(place)) places.push_back(place);
+  // A link is judged by its folder. Where it leads is the user's own choice.
+  return std::none_of(places.begin(), places.end(), [&](const std::string& place) {
+    return system.stat(place).value_or(FileInfo{}).others_can_write && !system.read_link(place);
+  });
+}
+
+std::optional<FileError> Store::obstacle_to_writing(const std::string& candidate) {
+  // nvcc hands its output path to a shell, inside double quotes, and ninja cannot spell the rest.
+  if (contains_any(candidate, {"$", "\"", "`", "\\", "|", ":", "\n", "\r"}))
+    return FileError(EINVAL, candidate);
+  auto nearest = format_folder(candidate);
+  while (!system.exists(nearest) && nearest != path::parent(nearest))
+    nearest = path::parent(nearest);
+  const auto volume = system.volume(nearest);
+  if (volume && volume->is_read_only) return FileError(EROFS, candidate);
+  if (!system.is_directory(nearest)) return FileError(ENOTDIR, candidate);
+  if (!system.allows(nearest, Access::write)) return FileError(EACCES, candidate);
+  if (volume && volume->free_bytes < kLeastFreeSpace) return FileError(ENOSPC, candidate);
+  return std::nullopt;
 }
 
 const std::string& Store::writable_root() {
@@ -72,20 +117,22 @@ const std::string& Store::writable_root() {
     if (!is_trusted(candidate)) continue;
     const auto root = format_folder(candidate);
     try {
-      // nvcc hands its output path to a shell, inside double quotes.
-      if (contains_any(root, {"$", "\"", "`", "\\", "|", ":"})) throw FileError(EINVAL, candidate);
-      const bool is_shared = settings.trust_shared_cache && candidate == configured();
+      if (const auto obstacle = obstacle_to_writing(candidate)) throw FileError(*obstacle);
       // A folder that was asked for may be filled ahead for other users, as in a Docker image.
       const bool may_be_read =
           !settings.cache_directory.empty() && candidate == configured() &&
           contains(system.read("/proc/self/status").value_or(""), "Umask:\t0022");
       system.make_directories(path::parent(candidate), 0755);
-      system.make_directories(root, is_shared ? 0777 : may_be_read ? 0755 : 0700);
-      if (!system.allows(root, Access::write) || !is_trusted(candidate)) {
-        throw FileError(EACCES, candidate);
+      system.make_directories(root, is_shared(root) ? 0777 : may_be_read ? 0755 : 0700);
+      if (!is_trusted(candidate)) throw FileError(EACCES, candidate);
+      // Under a lax umask, whoever can enter the root could change all that goes into it.
+      if (!is_shared(root) && !is_private(root)) {
+        const auto sample = system.passing_path(root);
+        system.create(sample, "");
+        const bool is_open = system.stat(sample).value_or(FileInfo{}).others_can_write;
+        system.remove_tree(sample);
+        if (is_open) throw FileError(EPERM, candidate);
       }
-      const auto volume = system.volume(root);
-      if (volume && volume->free_bytes < kLeastFreeSpace) throw FileError(ENOSPC, candidate);
     } catch (const FileError& error) {
       if (!first_error) first_error = error;
       continue;
@@ -105,6 +152,7 @@ const std::string& Store::writable_root() {
 
 std::string Store::folder(const std::string& relative) {
   auto result = path::join(writable_root(), relative);
+  if (contains(relative, "/") && !trusts(result)) system.remove_tree(result);
   system.make_directories(result, 0777);  // the root's mode and the umask decide who gets in
   return result;
 }
@@ -112,7 +160,8 @@ std::string Store::folder(const std::string& relative) {
 std::optional<Records> Store::recall(const std::string& shelf, const std::string& key) {
   for (const auto& root : trusted_) {
     const auto file = path::join(path::join(root, shelf), key);
-    if (auto records = decode_records(system.read(file).value_or(""))) {
+    auto records = decode_records(system.read(file).value_or(""));
+    if (records && trusts(file)) {
       system.touch(file);  // eviction goes by last use
       return records;
     }
@@ -137,6 +186,14 @@ std::string Store::view(const std::map<std::string, std::string>& links) {
   for (const auto& [name, target] : links) system.symlink(target, path::join(result, name));
   system.touch(result);
   return result;
+}
+
+bool Store::holds_view(const std::string& path) {
+  return std::any_of(trusted_.begin(), trusted_.end(), [&](const std::string& root) {
+    const auto views = path::join(root, "views");
+    return path::is_under(path, views) &&
+           path::is_under(system.real_path(path), system.real_path(views));
+  });
 }
 
 Scratch::Scratch(Store& store)

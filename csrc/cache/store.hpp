@@ -29,12 +29,19 @@ class Store {
   // Why another root than the configured one is in use, if so.
   const Repairs& relocations() const { return relocations_; }
 
+  // False if another user could have changed this path, a folder above it in the cache, or a file
+  // directly inside it.
+  bool trusts(const std::string& path);
+
   std::optional<Records> recall(const std::string& shelf, const std::string& key);
   // Best effort: a memory that cannot be saved only costs time.
   void remember(const std::string& shelf, const std::string& key, const Records& records);
 
   // A folder that holds just these symlinks, by name. The same links give the same folder.
   std::string view(const std::map<std::string, std::string>& links);
+
+  // True for a file that we wrote into such a folder, and not for one that a link there leads to.
+  bool holds_view(const std::string& path);
 
   std::string key(const Strings& parts) { return system.digest(encode_records({parts})); }
 
@@ -45,6 +52,9 @@ class Store {
  private:
   const std::string& writable_root();
   bool is_trusted(const std::string& candidate);
+  bool is_shared(const std::string& path) const;
+  bool is_private(const std::string& root);
+  std::optional<FileError> obstacle_to_writing(const std::string& candidate);
 
   Strings candidates_;
   Strings trusted_;

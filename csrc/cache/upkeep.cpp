@@ -102,7 +102,11 @@ std::int64_t evict(Store& store, std::int64_t limit) {
     const bool is_due = is_work(item)
                             ? idle > kAbandonedAfter
                             : (total > limit || limit == 0) && idle >= item.shelf->protected_for;
-    if (!is_due || !system.allows(path::parent(item.path), Access::write)) continue;
+    // On NFS, deleting a library that another host has mapped kills its process with SIGBUS.
+    const bool may_be_mapped = is_one_of(item.shelf->name, {"mapped", "builds"}) &&
+                               !system.volume(item.path).value_or(Volume{}).is_local;
+    if (!is_due || may_be_mapped || !system.allows(path::parent(item.path), Access::write))
+      continue;
     discard(store, item.path);
     // A racing publisher may lose its entry to this, which costs it only a rebuild.
     if (const auto key = path::parent(item.path);

@@ -10,6 +10,7 @@ struct Generation {
   std::string_view list;
 };
 
+// Torch's names. One that starts with another comes before it.
 constexpr Generation kGenerations[] = {
     {"kepler+tesla", "3.7"},     {"kepler", "3.5+ptx"},
     {"maxwell+tegra", "5.3"},    {"maxwell", "5.0;5.2+ptx"},
@@ -17,7 +18,8 @@ constexpr Generation kGenerations[] = {
     {"volta", "7.0+ptx"},        {"turing", "7.5+ptx"},
     {"ampere+tegra", "8.7"},     {"ampere", "8.0;8.6+ptx"},
     {"ada", "8.9+ptx"},          {"hopper", "9.0+ptx"},
-    {"blackwell+tegra", "11.0"}, {"blackwell", "10.0;12.0+ptx"},
+    {"blackwell+tegra", "11.0"}, {"blackwell", "10.0;10.3;12.0;12.1+ptx"},
+    {"rubin", "10.7+ptx"},
 };
 
 Targets sorted_without_repeats(Targets targets) {
@@ -38,9 +40,11 @@ Targets targets_of_option(const Option& option, bool command_has_code) {
   if (option.name == "-gencode") return targets_in(after(option.value, "code="));
   if (option.name == "-code") return targets_in(option.value);
   if (option.name != "-arch" || command_has_code) return {};
-  // Alone, -arch=sm_X stands for that machine code and its PTX.
+  // Alone, -arch=sm_X stands for that machine code and its PTX. sm_90a and sm_100f also bring the
+  // generic PTX, which later GPUs can run.
   auto targets = targets_in(option.value);
-  if (targets.size() == 1) targets.push_back({targets[0].number, targets[0].suffix, true});
+  if (targets.size() != 1) return targets;
+  append(targets, {{targets[0].number, targets[0].suffix, true}, {targets[0].number, "", true}});
   return targets;
 }
 
@@ -48,6 +52,10 @@ Targets targets_of_option(const Option& option, bool command_has_code) {
 
 std::string capability_text(int capability) {
   return formatted("{}.{}", capability / 10, capability % 10);
+}
+
+bool is_jetson(int capability) {
+  return has(std::initializer_list<int>{53, 62, 72, 87, 101, 110}, capability);
 }
 
 std::string Target::text() const {
@@ -64,8 +72,11 @@ std::string Target::flag() const {
 }
 
 bool Target::runs_on(int capability) const {
-  if (suffix == "a") return capability == number;
   if (is_ptx && suffix.empty()) return capability >= number;
+  // CUDA 13 renamed Thor from 10.1 to 11.0.
+  const auto renamed = [](int each) { return each == 101 ? 110 : each; };
+  const bool is_exclusive = suffix == "a" || is_jetson(number) || is_jetson(capability);
+  if (is_exclusive) return renamed(capability) == renamed(number);
   return capability >= number && capability / 10 == number / 10;
 }
 

@@ -36,6 +36,8 @@ std::optional<Targets> parse_target_list(std::string_view text);
 // In the form that torch accepts: "7.5;8.6+PTX".
 std::string target_list_text(const Targets& targets);
 std::string capability_text(int capability);
+// A Jetson board and a desktop GPU of one generation cannot run each other's machine code.
+bool is_jetson(int capability);
 bool any_runs_on(const Targets& targets, int capability);
 
 // What a command's -gencode, -arch and -code ask for. Empty for "native", "all" or no such flag.

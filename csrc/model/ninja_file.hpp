@@ -18,6 +18,7 @@ struct NinjaLayout {
   bool incremental = false;     // ninja watches sources and headers
 };
 
+// Throws Unrecognised for text that ninja cannot spell.
 std::string write_ninja_file(const std::vector<Step>& steps, const NinjaLayout& layout);
 
 // The step that one of setuptools' commands amounts to.

@@ -1,10 +1,13 @@
 #include "model/ninja_file.hpp"
+#include "model/request.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
 namespace {
 
 std::string escaped_value(std::string_view text) {
+  // ninja has no escape for a line end, and would read what follows as a statement.
+  if (contains_any(text, {"\n", "\r"})) throw Unrecognised("a line break inside a flag or a path");
   return replace_all(text, "$", "$$");
 }
 

@@ -22,6 +22,7 @@ struct Step {
   Strings inputs;  // a compile step has one: its source
   std::string output;
   std::string depfile;
+  bool forces_host = false;  // a repair chose its -ccbin, so none in nvcc's variables may win
 
   bool compiles() const { return kind == StepKind::cxx || kind == StepKind::cuda; }
   bool runs_nvcc() const { return kind == StepKind::cuda || kind == StepKind::device_link; }

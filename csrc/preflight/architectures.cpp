@@ -44,6 +44,8 @@ void check_against_gpus(const Checkup& checkup, const Step& step, Findings& find
   std::copy_if(targets.begin(), targets.end(), std::back_inserter(machine_code),
                [](const Target& target) { return !target.is_ptx; });
   for (const int capability : gpus.capabilities) {
+    // From CUDA 13.2 on, a Jetson also runs the desktop code of its generation.
+    if (is_jetson(capability) && nvcc && !(*nvcc < Version{{13, 2, 0}})) continue;
     const auto name = capability_text(capability);
     // A file for one GPU generation is normal when another file serves this one.
     const auto serves = [&](const Step& other) {

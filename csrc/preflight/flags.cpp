@@ -9,6 +9,7 @@ Exit try_flags(Machine& machine, const Step& step) {
                     : is_c           ? "torchmend_probe.c"
                                      : "torchmend_probe.cpp";
   probe.depends_on = {machine.program_identity(host_compiler_of(machine, step))};
+  if (step.forces_host) probe.environment = variables_without_host(machine);
   // What differs between files and extensions is left out, so that one answer serves them all.
   for (const auto& option : step.options()) {
     const bool is_source = option.name.empty() && has(step.inputs, option.value);

@@ -1,4 +1,5 @@
 #include "preflight/preflight.hpp"
+#include "toolchain/packages.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -35,10 +36,16 @@ void check_nvcc_host(const Checkup& checkup, std::size_t index, const std::strin
   }
   const auto nvcc = checkup.machine.which(step.program(), checkup.plan.directory);
   if (nvcc.empty()) return;
-  const auto probe = try_nvcc(checkup.machine, nvcc, host, flags, checkup.depth);
+  const auto probe =
+      try_nvcc(checkup.machine, nvcc, host, flags, checkup.plan.environment, checkup.depth);
   const std::vector<Code> codes{Code::compiler_too_new, Code::compiler_too_old,
                                 Code::toolchain_clash};
-  if (auto finding = proven_by(probe, index, codes)) findings.push_back(*finding);
+  auto finding = proven_by(probe, index, codes);
+  if (!finding) return;
+  if (const auto variable = variable_naming_host(checkup.machine, step); !variable.empty()) {
+    finding->diagnostic.message += formatted("; {} gives it {}", variable, host);
+  }
+  findings.push_back(*finding);
 }
 
 // True if the file includes one of torch's umbrella headers before any #if could guard it.
@@ -88,7 +95,7 @@ int standard_year(std::string_view standard) {
 }
 
 int least_torch_standard(Machine& machine) {
-  const auto header = path::join(machine.context.torch.root, "include/ATen/ATen.h");
+  const auto header = path::join(torch_include_folder(machine), "ATen/ATen.h");
   const auto text = machine.system.read(header).value_or("");
   return static_cast<int>(leading_number(after(text, "__cplusplus < ")).value_or(0) / 100 % 100);
 }

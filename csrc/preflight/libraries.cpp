@@ -32,27 +32,35 @@ bool hides_folders(const Step& link) {
   });
 }
 
-void check_runtime_version(const Checkup& checkup, const std::string& file,
-                           const ElfLibrary& library, Findings& findings) {
-  const auto nvcc = toolkit_in_use(checkup.machine, checkup.plan).version;
-  const auto major = leading_number(after(library.soname, "libcudart.so."));
-  if (!nvcc || !major || *major == nvcc->major_part()) return;
+// The linker takes the first file of the right name, whichever CUDA it belongs to.
+void check_cuda_version(const Checkup& checkup, const std::string& name, const std::string& file,
+                        Findings& findings) {
+  auto& machine = checkup.machine;
+  const auto found = inspect_library(machine, file, name);
+  const auto cuda = toolkit_in_use(machine, checkup.plan).version;
+  if (!cuda || found.cuda_major == 0 || found.cuda_major == cuda->major_part()) return;
+  const auto others = find_library(machine, checkup.plan, name, cuda->major_part()).candidates;
+  const auto right = std::find_if(others.begin(), others.end(),
+                                  [](const Library& other) { return other.problem.empty(); });
+  const bool is_runtime = starts_with(name, "cudart");
+  // Some libraries keep their soname from one CUDA to the next, and the loader then chooses.
+  if (right != others.end() && !found.soname.empty() && right->soname == found.soname) return;
+  const auto message = formatted("-l{} selects {}, of CUDA {}, but nvcc is CUDA {}", name, file,
+                                 found.cuda_major, cuda->text());
+  const auto& torch = machine.context.torch;
+  const bool can_repair = right != others.end() && machine.settings.allows(Grade::safe) &&
+                          torch.cuda.value_or(*cuda).major_part() == cuda->major_part();
   // Where torchmend chose the toolkit, it answers for the runtime too.
-  if (!checkup.plan.choices.toolkit.empty() ||
-      !checkup.machine.context.torch.replaced_home.empty()) {
-    const auto message =
-        formatted("the linker finds only the libcudart of CUDA {}, but nvcc is CUDA {}", *major,
-                  nvcc->text());
+  const bool is_ours = !checkup.plan.choices.toolkit.empty() || !torch.replaced_home.empty();
+  if (can_repair || (is_runtime && is_ours)) {
     findings.push_back(
-        {{Code::library_not_found, message, "cudart", Severity::error, file}, std::nullopt, true});
+        {{Code::library_not_found, message, name, Severity::error, file}, std::nullopt, true});
     return;
   }
-  Diagnostic warning{
-      Code::toolkit_mismatch,
-      formatted("-lcudart selects {}, of CUDA {}, but nvcc is CUDA {}", file, *major, nvcc->text()),
-      formatted("{} vs {}", *major, nvcc->text()), Severity::warning};
-  warning.help =
-      formatted("put a folder with the libcudart.so of CUDA {} first, with -L", nvcc->major_part());
+  Diagnostic warning{Code::toolkit_mismatch, message,
+                     formatted("{} vs {}", found.cuda_major, cuda->text()), Severity::warning};
+  warning.help = formatted("put a folder with the lib{}.so of CUDA {} first, with -L", name,
+                           cuda->major_part());
   findings.push_back({warning});
 }
 
@@ -72,7 +80,7 @@ void check_libraries(const Checkup& checkup, Findings& findings) {
       file = library_in(machine.system, folders, name);
     }
     const auto library = ends_with(file, ".a") ? ElfLibrary{} : read_elf(machine.system, file);
-    if (library) check_runtime_version(checkup, file, *library, findings);
+    if (library && is_cuda_library(name)) check_cuda_version(checkup, name, file, findings);
     if (library && !starts_with(file, "/usr/local/lib/")) continue;  // not every linker looks there
     const std::vector<Code> codes{Code::library_not_found, Code::library_corrupt};
     if (auto finding = proven_by(try_link(checkup, *link, name), index, codes)) {

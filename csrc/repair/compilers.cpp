@@ -21,6 +21,12 @@ bool compiles_as_c(const Step& step) {
 
 // nvcc's host compiler comes from CC, unless the project passes a -ccbin of its own.
 std::string lasting_choice(Machine& machine, const Step& step, const std::string& compiler) {
+  if (const auto variable = variable_naming_host(machine, step); !variable.empty()) {
+    auto flags = value_of(variables_without_host(machine), variable);
+    flags += (flags.empty() ? "-ccbin " : " -ccbin ") + shell_quote(compiler);
+    return formatted("export {}={}", variable,
+                     shell_quote(variable == "NVCC_CCBIN" ? compiler : flags));
+  }
   const auto cc = machine.context.variable("CC");
   const bool came_from_cc = step.runs_nvcc() || compiles_as_c(step) || step.program() == cc;
   if (!came_from_cc) return "export CXX=" + shell_quote(compiler);
@@ -58,7 +64,7 @@ std::optional<Repair> swap(const Case& problem, Plan& plan, const Step& example,
   const auto old_host = host_compiler_of(machine, example);
   for (auto& step : plan.steps) {
     if (step.runs_nvcc() == example.runs_nvcc() && host_compiler_of(machine, step) == old_host) {
-      put_compiler(step, compiler);
+      put_compiler(machine, plan, step, compiler);
     }
   }
   (example.runs_nvcc() ? plan.choices.nvcc_host : plan.choices.compiler) = compiler;
@@ -73,12 +79,14 @@ std::optional<Repair> swap(const Case& problem, Plan& plan, const Step& example,
 
 }  // namespace
 
-void put_compiler(Step& step, const std::string& compiler) {
+void put_compiler(Machine& machine, Plan& plan, Step& step, const std::string& compiler) {
   if (!step.runs_nvcc()) {
     return step.set_program(compiles_as_c(step) ? c_compiler_beside(compiler) : compiler);
   }
   step.remove({"-ccbin"});
   step.add({"-ccbin", compiler});
+  step.forces_host = true;
+  plan.environment = overlaid(plan.environment, variables_without_host(machine));
 }
 
 MaybeRemedy use_other_compiler(const Case& problem) {

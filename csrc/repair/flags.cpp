@@ -73,7 +73,7 @@ MaybeRemedy tidy_flags(const Case& problem) {
     });
     // Old nvcc refuses a second -ccbin; newer ones take the last.
     if (hosts.size() > 1 && contains(problem.diagnostic().evidence, "compiler-bindir")) {
-      put_compiler(step, hosts.back());
+      put_compiler(problem.machine, plan, step, hosts.back());
       add_once(changes, "kept the last -ccbin alone");
     }
   }

@@ -7,16 +7,6 @@
 namespace torchmend {
 namespace {
 
-// The CUDA that the objects were compiled against.
-std::optional<Version> cuda_of_build(const Case& problem) {
-  auto& machine = problem.machine;
-  const auto toolkit = toolkit_in_use(machine, problem.plan);
-  const bool uses_nvcc =
-      problem.plan.first(StepKind::cuda) != nullptr || !problem.plan.choices.toolkit.empty();
-  if (toolkit.version && (uses_nvcc || !machine.context.torch.cuda)) return toolkit.version;
-  return machine.context.torch.cuda;
-}
-
 // A folder that will be there for as long as the extension is.
 bool is_lasting(Machine& machine, const std::string& folder) {
   const auto real = machine.system.real_path(folder);
@@ -50,7 +40,7 @@ std::string make_loadable(const Case& problem, Plan& plan, Step& link, const Lib
 std::optional<Library> pick_library(const Case& problem, const std::string& name, bool to_load) {
   auto& machine = problem.machine;
   auto& diagnostic = problem.diagnostic();
-  const auto cuda = cuda_of_build(problem);
+  const auto cuda = cuda_of_build(machine, problem.plan);
   auto search = find_library(machine, problem.plan, name, cuda ? cuda->major_part() : 0);
   const auto bare = starts_with(name, ":") ? std::string(before(after(name, "lib"), ".")) : name;
   Strings sonames;
@@ -92,6 +82,19 @@ std::string lasting_link(const Library& library, const std::string& name,
                    needs_rpath ? " -Wl,-rpath," + shell_quote(folder) : "");
 }
 
+// LIBRARY_PATH is searched after the system's folders and every -L, so it cannot outrank them.
+std::string lasting_precedence(const Library& library, const std::string& name,
+                               const std::string& wanted_file, bool needs_rpath) {
+  const auto folder = shell_quote(path::parent(library.path));
+  const auto rpath = needs_rpath ? " -Wl,-rpath," + folder : "";
+  if (path::name(library.path) == wanted_file) {
+    return formatted("start the link flags with -L{}{}", folder, rpath);
+  }
+  return formatted(
+      "install CUDA {}'s development files for -l{}, or start the link flags with {}{}",
+      library.cuda_major, name, shell_quote(library.path), rpath);
+}
+
 Step* link_step(Plan& plan) {
   return plan.steps.back().kind == StepKind::link ? &plan.steps.back() : nullptr;
 }
@@ -124,10 +127,12 @@ MaybeRemedy expose_library(const Case& problem) {
   const auto names = library_file_names(*name);
   const auto file_name = library->soname.empty() ? names.back() : names.front();
   const auto view = machine.store.view({{file_name, library->path}});
-  if (diagnostic.code == Code::library_corrupt || machine.system.exists(diagnostic.file)) {
-    const auto first_flag =
-        link->command.begin() + static_cast<std::ptrdiff_t>(program_index(link->command) + 1);
-    link->command.insert(first_flag, literal("-L" + view));  // ahead of the unfit one
+  const bool is_shadowed = machine.system.exists(diagnostic.file);
+  if (diagnostic.code == Code::library_corrupt || is_shadowed) {
+    auto& words = link->command;
+    const auto first_folder = std::find_if(
+        words.begin(), words.end(), [](const Word& word) { return starts_with(word.text, "-L"); });
+    words.insert(first_folder, literal("-L" + view));  // ahead of the unfit one
   } else {
     const auto rest = value_of(machine.child_environment(plan.environment), "LIBRARY_PATH");
     plan.environment["LIBRARY_PATH"] = rest.empty() ? view : view + ":" + rest;
@@ -136,7 +141,8 @@ MaybeRemedy expose_library(const Case& problem) {
   const auto loading = make_loadable(problem, plan, *link, *library);
   const auto fix = diagnostic.code == Code::library_corrupt
                        ? "reinstall the package that the damaged file belongs to"
-                       : lasting_link(*library, *name, file_name, !loading.empty());
+                   : is_shadowed ? lasting_precedence(*library, *name, file_name, !loading.empty())
+                                 : lasting_link(*library, *name, file_name, !loading.empty());
   const bool mixes_cuda = is_cuda_library(diagnostic.subject) && torch.cuda &&
                           library->cuda_major != 0 &&
                           library->cuda_major != torch.cuda->major_part();

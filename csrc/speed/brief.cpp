@@ -21,6 +21,10 @@ auto flags_in(AnyBrief& brief) {
 
 }  // namespace
 
+std::string route_file(System& system, const std::string& work, const std::string& output) {
+  return work + "/route-" + system.digest(output);
+}
+
 std::string encode_brief(const Brief& brief) {
   Record row;
   for (const auto* text : texts_in(brief)) row.push_back(*text);

@@ -19,6 +19,9 @@ struct Brief {
   Outlook outlook;
 };
 
+// Where the launcher says which route the compile of `output` took, and why.
+std::string route_file(System& system, const std::string& work, const std::string& output);
+
 std::string encode_brief(const Brief& brief);
 Brief decode_brief(std::string_view text);
 

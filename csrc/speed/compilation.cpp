@@ -1,7 +1,9 @@
 #include "speed/compilation.hpp"
 
-#include "cache/manifest.hpp"
+#include "model/depfile.hpp"
 #include "toolchain/compilers.hpp"
+#include "toolchain/packages.hpp"
+#include "toolchain/search_path.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -106,7 +108,7 @@ std::optional<Step> plain_compile_step(const Strings& argv) {
   return step;
 }
 
-bool may_narrow(const Step& step) {
+std::string flag_against_narrowing(const Step& step) {
   for (const auto& option : step.options()) {
     for (const auto& flag :
          split(option.name == "-Xcompiler" ? option.value : option.name, ", '\"")) {
@@ -115,21 +117,31 @@ bool may_narrow(const Step& step) {
           starts_with_any(flag,
                           {"-flto", "-finput-charset", "-fkeep-", "-femit-all-decls", "-fsanitize",
                            "-emit-llvm", "-fno-eliminate-unused", "-fno-implicit-"})) {
-        return false;
+        return flag;
       }
     }
   }
-  return true;
+  return "";
 }
 
-OriginOf origins_for(const TorchInstall& torch) {
-  return [include = path::join(torch.root, "include/")](std::string_view file) {
+OriginOf origins_for(const Compilation& compilation) {
+  auto& machine = compilation.machine;
+  const auto builtin = builtin_include_folders(machine, compilation.step());
+  const auto packages = std::make_shared<Packages>(machine, compilation.plan);
+  packages->add_standard_library(builtin);
+  // The compiler's own folder, which holds its intrinsics.
+  Strings own;
+  for (const auto& folder : builtin) {
+    if (machine.system.exists(path::join(folder, "stdarg.h"))) own.push_back(path::normal(folder));
+  }
+  const auto pybind11 = path::join(torch_include_folder(machine), "pybind11");
+  return [=](std::string_view file) {
+    const auto package = packages->of_file(std::string(file)).package;
+    if (package == Package::torch)
+      return path::is_under(file, pybind11) ? Origin::library : Origin::torch;
     const bool is_intrinsic =
-        ends_with(file, "intrin.h") && contains_any(file, {"/gcc/", "/clang/"});
-    const bool is_torchs = starts_with(file, include);
-    if (is_intrinsic || contains_any(file, {"/include/c++/", "/include/pybind11/"}))
-      return Origin::library;
-    return is_torchs ? Origin::torch : Origin::user;
+        ends_with(file, "intrin.h") && has(own, path::parent(path::normal(file)));
+    return is_intrinsic || package == Package::standard_library ? Origin::library : Origin::user;
   };
 }
 

@@ -37,9 +37,9 @@ Strings operator+(Strings words, const Strings& more);
 // Nothing unless it turns one C++ or CUDA file into an object, with no flag that makes the
 // preprocessor's work hard to follow.
 std::optional<Step> plain_compile_step(const Strings& argv);
-// False if a flag makes the result depend on declarations that nothing uses.
-bool may_narrow(const Step& step);
+// A flag that makes the result depend on declarations that nothing uses; "" if there is none.
+std::string flag_against_narrowing(const Step& step);
 
-OriginOf origins_for(const TorchInstall& torch);
+OriginOf origins_for(const Compilation& compilation);
 
 }  // namespace torchmend

@@ -16,6 +16,15 @@ std::string lasting_header(Store& store, const std::string& text) {
   return file;
 }
 
+// gcc takes __BASE_FILE__ from the precompiled header, so it is set back to the file's own name.
+std::string base_file_header(const Compilation& compilation) {
+  auto file = compilation.file("base_file.h");
+  compilation.machine.system.write(
+      file, "#pragma GCC system_header\n#undef __BASE_FILE__\n#define __BASE_FILE__ " +
+                string_literal(compilation.step().source()) + "\n");
+  return file;
+}
+
 // Headers are not at fault for such an error, and compiling again would only repeat it. A warning
 // that became an error may be one that they had switched off, which gcc's precompiled form forgets.
 bool blames_source(const Compilation& compilation, const Exit& exit) {
@@ -43,7 +52,7 @@ void make_full_header(const Compilation& compilation, const SharedHeaders& heade
   const auto command = command_with(compilation, survey->noticed) +
                        precompiling_flags(compilation) +
                        Strings{header, "-o", compilation.file(kPrecompiled)};
-  if (compilation.run(command).status == 0) headers.publish(*survey, {kPrecompiled});
+  if (compilation.run(command).status == 0) headers.publish(*survey, header, kPrecompiled);
 }
 
 std::optional<Exit> compile_with_full_header(const Compilation& compilation, const Entry& entry) {
@@ -57,6 +66,8 @@ std::optional<Exit> compile_with_full_header(const Compilation& compilation, con
     }
     lasting_header(machine.store, text);
     words = {"-include-pch", path::join(entry.folder, kPrecompiled)};
+  } else {
+    append(words, {"-include", base_file_header(compilation)});
   }
   auto command = texts_of(compilation.step().command);
   words.emplace_back("-pipe");

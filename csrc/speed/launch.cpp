@@ -7,6 +7,18 @@
 #include "util/path.hpp"
 
 namespace torchmend {
+namespace {
+
+void note_route(System& system, const Brief& brief, const std::string& output,
+                const std::string& route) {
+  try {
+    system.write(route_file(system, brief.work, output), route);
+  } catch (const FileError&) {
+    return;  // the object matters, and the note does not
+  }
+}
+
+}  // namespace
 
 Exit launch(System& system, Environment environment, const std::string& directory, Strings argv) {
   auto brief = decode_brief(value_of(environment, kBriefVariable));
@@ -21,14 +33,18 @@ Exit launch(System& system, Environment environment, const std::string& director
                                 {directory, {step.value_or(Step{StepKind::cxx, literals(argv)})}},
                                 path::join(brief.work, system.unique_name())};
   std::optional<Exit> exit;
+  std::string route;
   try {
     if (task == kForNvcc) return preprocess_for_nvcc(compilation);
     if (step) {
       system.make_directories(compilation.work, 0777);
-      exit = task.empty() ? compile_fastest(compilation, brief) : make_header(compilation, task);
+      exit = task.empty() ? compile_fastest(compilation, brief, route) : make_header(compilation);
+      if (task.empty()) note_route(system, brief, step->output, route);
     }
   } catch (const std::exception& error) {
     if (!task.empty()) exit = Exit{1, error.what()};
+    if (task.empty() && step)
+      note_route(system, brief, step->output, "full headers (" + std::string(error.what()) + ")");
   }
   if (step) system.remove_tree(compilation.work);
   if (machine.store.bytes_added > kMegabyte) keep_under_cap(machine.store);

@@ -10,15 +10,9 @@ namespace torchmend {
 namespace {
 
 std::optional<std::string> narrowed_file(const Compilation& compilation, const std::string& file) {
-  const auto& torch = compilation.machine.context.torch;
   const auto text = compilation.machine.system.read(file).value_or("");
   if (!contains_any(text, {"/ATen/", "/torch/csrc/"})) return std::nullopt;
-  return narrowed(text, origins_for(torch));
-}
-
-std::string without_host_compiler(const std::string& flags) {
-  const auto words = split_command("nvcc " + flags).value_or(literals({"nvcc"}));
-  return std::string(after(render(without(words, Dialect::nvcc, {"-ccbin"})), "nvcc"));
+  return narrowed(text, origins_for(compilation));
 }
 
 // Trades part of the memory that narrowing saves for time: fewer garbage collections in gcc, and
@@ -41,8 +35,7 @@ Tuning tuning_for(const Compilation& compilation, const std::string& compiler) {
   return tuning;
 }
 
-}  // namespace
-
+// It stops at the first error, as the full build will be the one to report it.
 Exit compile_preprocessed(const Compilation& compilation, std::string_view text) {
   const auto file = compilation.file("narrowed.ii");
   compilation.machine.system.write(file, text);
@@ -53,6 +46,8 @@ Exit compile_preprocessed(const Compilation& compilation, std::string_view text)
   command.insert(command.begin() + 1, tuning.flags.begin(), tuning.flags.end());
   return compilation.run(command, tuning.environment);
 }
+
+}  // namespace
 
 std::optional<Exit> compile_narrowed(const Compilation& compilation) {
   const auto file = compilation.file("whole.ii");
@@ -81,13 +76,8 @@ Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& la
   machine.system.make_executable(stand_in);
   step.remove({"-ccbin"});
   step.add({"-ccbin", stand_in});
-  auto changes = tuning.environment;
-  for (const auto* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
-    const auto flags = machine.context.variable(name);
-    if (contains_any(flags, {"-ccbin", "--compiler-bindir"}))
-      changes[name] = without_host_compiler(flags);
-  }
-  return compilation.run(texts_of(step.command), changes);
+  return compilation.run(texts_of(step.command),
+                         overlaid(tuning.environment, variables_without_host(machine)));
 }
 
 Exit preprocess_for_nvcc(const Compilation& compilation) {

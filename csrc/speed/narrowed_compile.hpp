@@ -7,8 +7,6 @@ namespace torchmend {
 
 // For gcc and clang. Nothing if the file includes nothing of torch. Throws NeedsFullHeaders.
 std::optional<Exit> compile_narrowed(const Compilation& compilation);
-// It stops at the first error, as the full build will be the one to report it.
-Exit compile_preprocessed(const Compilation& compilation, std::string_view text);
 
 // nvcc preprocesses through its host compiler, once for the host and once for each architecture.
 // It gets a stand-in for that compiler, which hands those calls to `launcher` with kForNvcc first.

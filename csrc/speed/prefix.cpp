@@ -9,11 +9,6 @@ using Kind = Given::Kind;
 
 constexpr int kDeepestInclude = 8;
 
-std::string leading_identifier(std::string_view text) {
-  text = trim(text);
-  return {text.begin(), std::find_if_not(text.begin(), text.end(), is_identifier_char)};
-}
-
 class PrefixReader {
  public:
   PrefixReader(System& system, std::string directory)
@@ -119,6 +114,16 @@ std::optional<Prefix> read_prefix(System& system, const std::string& directory, 
   return PrefixReader(system, directory).read(step);
 }
 
+std::string reason_not_to_precompile(const Step& step) {
+  if (step.runs_nvcc()) return "nvcc has no precompiled headers";
+  for (const auto& option : step.options()) {
+    if (starts_with_any(option.name, {"-fmacro-prefix-map", "-ffile-prefix-map"})) {
+      return "a precompiled header would undo " + option.name + " in __BASE_FILE__";
+    }
+  }
+  return "";
+}
+
 Strings flags_of(const Prefix& prefix) {
   Strings flags;
   for (const auto& given : prefix) {
@@ -133,42 +138,6 @@ std::string header_of(const Prefix& prefix) {
     if (given.is_line()) text += given.text + "\n";
   }
   return text;
-}
-
-Strings logical_lines(std::string_view source) {
-  if (starts_with(source, "\xEF\xBB\xBF")) source.remove_prefix(3);
-  const auto joined = replace_all(replace_all(source, "\\\r\n", ""), "\\\n", "");
-  const std::string_view text = joined;
-  Strings lines(1);
-  char quote = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '\n') {
-      quote = 0;
-      lines.emplace_back();
-    } else if (quote == 0 && text.substr(at, 2) == "//") {
-      at = std::min(text.find('\n', at), text.size()) - 1;
-    } else if (quote == 0 && text.substr(at, 2) == "R\"" && contains(text.substr(at, 19), "(")) {
-      const auto closer = ")" + std::string(before(text.substr(at + 2), "(")) + "\"";
-      const auto end = text.find(closer, at);
-      lines.back() +=
-          end == std::string_view::npos ? "R" : text.substr(at, end + closer.size() - at);
-      if (end != std::string_view::npos) at = end + closer.size() - 1;
-    } else if (quote == 0 && text.substr(at, 2) == "/*") {
-      at = std::min(text.find("*/", at + 2), text.size()) + 1;
-      lines.back() += ' ';
-    } else {
-      lines.back() += c;
-      if (quote != 0 && c == '\\' && at + 1 < text.size()) {
-        lines.back() += text[++at];
-      } else if (c == quote) {
-        quote = 0;
-      } else if (quote == 0 && (c == '"' || c == '\'')) {
-        quote = c;
-      }
-    }
-  }
-  return lines;
 }
 
 }  // namespace torchmend

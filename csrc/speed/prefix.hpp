@@ -8,6 +8,7 @@
 
 #include "model/plan.hpp"
 #include "sys/system.hpp"
+#include "util/source_text.hpp"
 
 namespace torchmend {
 
@@ -33,10 +34,11 @@ using Prefix = std::vector<Given>;
 // before it. The user's headers that lead on to it are looked through.
 std::optional<Prefix> read_prefix(System& system, const std::string& directory, const Step& step);
 
+constexpr const char* kNoPrefix = "it does not start by including one of torch's big headers";
+// Why the step could not use a precompiled header, whatever its file holds; "" if it could.
+std::string reason_not_to_precompile(const Step& step);
+
 Strings flags_of(const Prefix& prefix);
 std::string header_of(const Prefix& prefix);
-
-// Continued lines are joined, and each comment becomes a space.
-Strings logical_lines(std::string_view source);
 
 }  // namespace torchmend

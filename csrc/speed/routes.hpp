@@ -6,8 +6,11 @@
 
 namespace torchmend {
 
-Exit compile_fastest(const Compilation& compilation, const Brief& brief);
-// Runs in a launcher of its own, to which compile_fastest() has given `task`.
-Exit make_header(const Compilation& compilation, std::string_view task);
+// Sets `route` to the way that was taken, and why, in words.
+Exit compile_fastest(const Compilation& compilation, const Brief& brief, std::string& route);
+
+// compile_fastest() starts another launcher with this task, which calls make_header().
+constexpr std::string_view kMakeHeader = "--make-header";
+Exit make_header(const Compilation& compilation);
 
 }  // namespace torchmend

@@ -1,14 +1,16 @@
 #include "speed/shared_headers.hpp"
 
+#include "cache/change_watch.hpp"
 #include "cache/inputs.hpp"
 #include "cache/keys.hpp"
+#include "cache/lookup.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
-// An entry's layout, and the meaning of a narrowed one's inventory. Others are never looked at.
-constexpr const char* kLayout = "1";
+// An entry's layout. Entries of another one are never looked at, and are evicted in time.
+constexpr const char* kLayout = "2";
 
 Record given_row(const Prefix& noticed) {
   Record row{"given"};
@@ -24,11 +26,11 @@ Record part_row(System& system, const std::string& folder, const std::string& na
 
 }  // namespace
 
-SharedHeaders::SharedHeaders(const Compilation& compilation, Prefix prefix, HeaderKind kind)
+SharedHeaders::SharedHeaders(const Compilation& compilation, Prefix prefix)
     : compilation_(compilation), prefix_(std::move(prefix)) {
   const Step generic{StepKind::cxx, literals(command_with(compilation, {}))};
   auto facts = step_facts(compilation.machine, compilation.plan, generic);
-  facts.push_back({kLayout, kind == HeaderKind::full ? "full" : "narrowed"});
+  facts.push_back({kLayout});
   for (const auto& given : prefix_) {
     if (given.kind == Given::Kind::include) facts.push_back({given.text});
   }
@@ -75,28 +77,25 @@ bool SharedHeaders::never_spells_left_out_macro(const Entry& entry, const Vocabu
 }
 
 std::optional<Entry> SharedHeaders::find(const std::function<bool(const Entry&)>& take) const {
-  return find_entry(compilation_.machine.store, "headers", family_, compilation_.plan.directory,
-                    [&](const Entry& entry) { return suits(entry) && take(entry); });
+  return find_valid_entry(compilation_.machine, "headers", family_, compilation_.plan, {},
+                          [&](const Entry& entry) { return suits(entry) && take(entry); });
 }
 
-void SharedHeaders::publish(const PrefixSurvey& survey, const Strings& names) const {
+void SharedHeaders::publish(const PrefixSurvey& survey, const std::string& header,
+                            const std::string& precompiled) const {
   auto& machine = compilation_.machine;
   auto& system = machine.system;
-  const auto& step = Step{
-      StepKind::cxx, literals(command_with(compilation_, survey.noticed)), {survey.files.back()}};
-  auto rows = compile_inputs(machine, compilation_.plan, step, survey.files);
-  // The digests were taken after the compiler read the files.
-  for (const auto& row : rows) {
-    const auto file = path::join(compilation_.plan.directory, field(row, 1));
-    if (row.front() == "file" && system.stat(file).value_or(FileInfo{}).changed > survey.started)
-      return;
-  }
+  const Step step{StepKind::cxx, literals(command_with(compilation_, survey.noticed)), {header}};
+  const auto seen = observe_step(machine, compilation_.plan, step, survey.files);
+  const auto changed = ChangeWatch(system, survey.started).first_changed(seen.watched);
+  if (!changed.empty() || !seen.manifest.gap().empty()) return;
+  auto rows = seen.manifest.rows();
   rows.push_back(given_row(survey.noticed));
   system.write(compilation_.file("words"), survey.vocabulary.stored());
   system.write(compilation_.file("files"), join(survey.files, "\n"));
   const Scratch scratch(machine.store);
   auto staged = stage(system, scratch, compilation_.file("words"), rows);
-  for (const auto& name : names + Strings{"files"}) {
+  for (const auto& name : Strings{precompiled, "files"}) {
     system.rename(compilation_.file(name), path::join(staged.folder, name));
     staged.rows.push_back(part_row(system, staged.folder, name));
     machine.store.bytes_added += number_field(staged.rows.back(), 2);

@@ -6,11 +6,9 @@
 
 namespace torchmend {
 
-enum class HeaderKind { full, narrowed };
-
 class SharedHeaders {
  public:
-  SharedHeaders(const Compilation& compilation, Prefix prefix, HeaderKind kind);
+  SharedHeaders(const Compilation& compilation, Prefix prefix);
 
   // Equal for all prefixes with the same includes, compiler and other flags.
   const std::string& family() const { return family_; }
@@ -18,8 +16,9 @@ class SharedHeaders {
 
   // Offers each entry that suits the prefix, until `take` accepts one.
   std::optional<Entry> find(const std::function<bool(const Entry&)>& take) const;
-  // Publishes `survey` with the files in the work folder that have these names.
-  void publish(const PrefixSurvey& survey, const Strings& names) const;
+  // Publishes the file in the work folder that is named `precompiled`, and was made from `header`.
+  void publish(const PrefixSurvey& survey, const std::string& header,
+               const std::string& precompiled) const;
 
  private:
   bool suits(const Entry& entry) const;

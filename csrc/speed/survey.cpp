@@ -1,12 +1,15 @@
 #include "speed/survey.hpp"
 
-#include "cache/manifest.hpp"
+#include "model/depfile.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
 constexpr std::string_view kAgain = "torchmend_reads_it_again";
+
+// Each macro's name, and the rest of its #define line.
+using Macros = std::map<std::string, std::string>;
 
 // Follows the directives that `-dD` leaves in the preprocessor's output.
 class MacroLog {
@@ -50,31 +53,26 @@ bool leaves_pragma_in_force(const Tokens& tokens) {
   return open != 0;
 }
 
-// Fills in the text. False if the headers cannot be precompiled.
+// False if the headers cannot be precompiled.
 bool read_output(std::string_view output, PrefixSurvey& survey, MacroLog& log) {
   const Tokens tokens(output, [](std::string_view) { return Origin::user; });
-  const auto marker = tokens.size() - 2;
+  const auto marker = tokens.size() - 1;
   if (tokens.text(marker) != kAgain || leaves_pragma_in_force(tokens)) return false;
   const std::size_t again = tokens[marker].offset;
-  survey.counter = leading_number(tokens.text(marker + 1)).value_or(0);
   for (Index at = 0; at < tokens.size(); ++at) {
     if (tokens.is_word(at)) survey.vocabulary.add_word(tokens.text(at));  // pasted ones too
   }
-  std::size_t copied = 0;
   std::optional<Macros> after_first;
   for (const auto line : tokens.directives()) {
     const auto offset = static_cast<std::size_t>(line.data() - output.data());
     if (offset > again && !after_first) after_first = log.current;
     const bool is_include = starts_with_any(line, {"#include", "#import"});
     if (is_include) survey.vocabulary.add_header_names(line);
-    if ((is_include || log.replay(line)) && offset < again) {
-      survey.text += output.substr(copied, offset - copied);
-      copied = offset + line.size();
-    } else if (offset > again && starts_with(line, "#pragma") && !contains(line, " diagnostic ")) {
+    if (!is_include && !log.replay(line) && offset > again && starts_with(line, "#pragma") &&
+        !contains(line, " diagnostic ")) {
       return false;
     }
   }
-  survey.text += output.substr(copied, again - copied);
   return !after_first || *after_first == log.current;
 }
 
@@ -84,38 +82,12 @@ Strings command_with(const Compilation& compilation, const Prefix& given) {
   return compilation.bare({"-D", "-U", "-I", "-iquote", "-isystem", "-include"}) + flags_of(given);
 }
 
-Strings macro_flags(const Compilation& compilation, const PrefixSurvey& survey) {
-  // The survey's own log misses what `#pragma pop_macro` restores.
-  const auto header = compilation.file("once.h");
-  compilation.machine.system.write(header, header_of(survey.noticed));
-  const auto dump = compilation.run(command_with(compilation, survey.noticed) +
-                                    Strings{"-w", "-E", "-dM", "-x", "c++", header});
-  MacroLog log;
-  for (const auto& line : split(dump.output, "\n")) log.replay(line);
-  const auto lacks = [](const Macros& macros, const Macros::value_type& macro) {
-    const auto found = macros.find(macro.first);
-    return found == macros.end() || *found != macro;
-  };
-  Strings flags;
-  for (const auto& macro : survey.preset) {
-    const bool is_noticed = survey.vocabulary.has_word(macro.first);
-    if (is_noticed && lacks(log.current, macro)) flags.push_back("-U" + macro.first);
-  }
-  for (const auto& macro : log.current) {
-    if (!lacks(survey.preset, macro)) continue;
-    flags.push_back("-D" + std::string(before(macro.second, " ")) + "=" +
-                    std::string(after(macro.second, " ")));
-  }
-  return flags;
-}
-
 std::optional<PrefixSurvey> survey_prefix(const Compilation& compilation, const Prefix& prefix) {
   auto& system = compilation.machine.system;
   const auto& directory = compilation.plan.directory;
   const auto header = compilation.file("prefix.h");
   const auto output = compilation.file("survey.ii");
-  system.write(header,
-               header_of(prefix) + std::string(kAgain) + " __COUNTER__\n" + header_of(prefix));
+  system.write(header, header_of(prefix) + std::string(kAgain) + "\n" + header_of(prefix));
   PrefixSurvey survey{system.wall_clock()};
   const Strings words{"-E", "-dD", "-dI",  "-MD", "-MF", output + ".d",
                       "-x", "c++", header, "-o",  output};
@@ -129,7 +101,10 @@ std::optional<PrefixSurvey> survey_prefix(const Compilation& compilation, const 
     survey.files.push_back(file);
     survey.vocabulary.add_source(system.read(path::join(directory, file)).value_or(""));
   }
-  survey.preset = log.preset;
+  // Inside a precompiled header, these would describe that header and not the user's file.
+  for (const auto* name : {"__BASE_FILE__", "__INCLUDE_LEVEL__"}) {
+    if (survey.vocabulary.has_word(name)) return std::nullopt;
+  }
   for (const auto& given : prefix) {
     if (given.kind == Given::Kind::flag) log.preset.erase(given.subject);
   }

@@ -1,8 +1,18 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 namespace torchmend {
+
+// A daemon may have closed descriptors 0 to 2. One of ours must not take their place, or it would
+// be overwritten when a child's streams are set up.
+inline int above_standard_streams(int number) {
+  if (number < 0 || number > STDERR_FILENO) return number;
+  const int moved = ::fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  ::close(number);
+  return moved;
+}
 
 class Descriptor {
  public:

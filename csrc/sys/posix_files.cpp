@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 
@@ -20,6 +21,9 @@ namespace torchmend {
 namespace {
 
 constexpr std::size_t kBlock = 1 << 16;
+// The kernel's numbers for ext2 to ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlayfs.
+constexpr std::uint32_t kLocalFileSystems[] = {0xEF53,     0x58465342, 0x9123683E, 0x2FC12FC1,
+                                               0xF2F52010, 0x01021994, 0x794C7630};
 
 Nanoseconds nanoseconds(const timespec& time) {
   return time.tv_sec * kSecond + time.tv_nsec;
@@ -75,7 +79,8 @@ std::optional<FileInfo> PosixSystem::stat(const std::string& path) {
                   nanoseconds(info.st_ctim),
                   info.st_dev,
                   info.st_ino,
-                  foreign || (info.st_mode & (is_own_group ? S_IWOTH : S_IWGRP | S_IWOTH)) != 0};
+                  foreign || (info.st_mode & (is_own_group ? S_IWOTH : S_IWGRP | S_IWOTH)) != 0,
+                  foreign || (info.st_mode & (is_own_group ? S_IXOTH : S_IXGRP | S_IXOTH)) != 0};
 }
 
 bool PosixSystem::allows(const std::string& path, Access access) {
@@ -122,14 +127,30 @@ std::string PosixSystem::real_path(const std::string& path) {
   return ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
 }
 
+std::optional<Symlink> PosixSystem::read_link(const std::string& path) {
+  struct stat info{};
+  if (::lstat(path.c_str(), &info) != 0 || !S_ISLNK(info.st_mode)) return std::nullopt;
+  std::array<char, PATH_MAX> target{};
+  if (::readlink(path.c_str(), target.data(), target.size() - 1) < 0) return std::nullopt;
+  return Symlink{target.data(), nanoseconds(info.st_ctim)};
+}
+
+// Opening a folder makes the client ask the server whether it has changed.
+void PosixSystem::revalidate(const std::string& directory) {
+  const Descriptor opened(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const auto parent = path::parent(directory);
+  if (!opened.is_open() && parent != directory) revalidate(parent);
+}
+
 std::optional<Volume> PosixSystem::volume(const std::string& path) {
-  struct statvfs info{};
-  if (::statvfs(path.c_str(), &info) != 0) return std::nullopt;
+  struct statfs info{};
+  if (::statfs(path.c_str(), &info) != 0) return std::nullopt;
   // Some network and FUSE file systems report no size at all.
   const auto free_bytes = info.f_blocks == 0
                               ? std::numeric_limits<std::int64_t>::max()
                               : static_cast<std::int64_t>(info.f_bavail * info.f_frsize);
-  return Volume{free_bytes, (info.f_flag & ST_NOEXEC) == 0, (info.f_flag & ST_RDONLY) != 0};
+  return Volume{free_bytes, (info.f_flags & ST_NOEXEC) == 0, (info.f_flags & ST_RDONLY) != 0,
+                has(kLocalFileSystems, static_cast<std::uint32_t>(info.f_type))};
 }
 
 void PosixSystem::make_directories(const std::string& path, unsigned mode) {
@@ -190,7 +211,7 @@ int open_memory_file() {
   // Called by number, since glibc before 2.27 has no wrapper. 1 is MFD_CLOEXEC.
   const auto number = ::syscall(SYS_memfd_create, "torchmend", 1U);
   if (number < 0) throw FileError(errno, "memfd");
-  return static_cast<int>(number);
+  return above_standard_streams(static_cast<int>(number));
 }
 
 }  // namespace torchmend

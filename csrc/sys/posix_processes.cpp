@@ -23,6 +23,39 @@ namespace {
 constexpr int kPollMilliseconds = 50;
 constexpr int kCannotStart = 127;
 constexpr int kRunning = -1;
+constexpr int kStatusLost = -2;
+
+// Where SIGCHLD is ignored, or a handler reaps every child, no exit status reaches us. A shell in
+// between then waits for the child, passes signals on, and reports the status through a pipe.
+constexpr int kStatusDescriptor = 9;
+constexpr const char* kSupervisor = R"("$@" 9>&- & child=$!
+trap 'kill $child; wait $child; echo 143 >&9; exit' INT TERM
+wait $child 2>/dev/null; echo $? >&9)";
+std::atomic<bool> has_lost_a_status{false};
+
+bool needs_supervisor() {
+  struct sigaction action{};
+  ::sigaction(SIGCHLD, nullptr, &action);
+  return has_lost_a_status || action.sa_handler == SIG_IGN || (action.sa_flags & SA_NOCLDWAIT) != 0;
+}
+
+struct Pipe {
+  Descriptor reader;
+  Descriptor writer;
+};
+
+Pipe open_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw FileError(errno, "pipe");
+  return {Descriptor(above_standard_streams(ends[0])), Descriptor(above_standard_streams(ends[1]))};
+}
+
+int reported_status(const Descriptor& reader) {
+  std::array<char, 8> text{};
+  pollfd watch{reader.get(), POLLIN, 0};
+  const bool has_text = ::poll(&watch, 1, 0) > 0 && ::read(reader.get(), text.data(), 7) > 0;
+  return has_text ? static_cast<int>(leading_number(text.data()).value_or(1)) : 128 + SIGKILL;
+}
 
 std::vector<char*> c_array(Strings& texts) {
   std::vector<char*> pointers;
@@ -32,13 +65,14 @@ std::vector<char*> c_array(Strings& texts) {
 }
 
 // Runs between vfork and exec, on the parent's memory: system calls only.
-[[noreturn]] void become(const Invocation& invocation, char** argv, char** environment,
-                         int output) {
+[[noreturn]] void become(const Invocation& invocation, char** argv, char** environment, int output,
+                         int status) {
   struct sigaction action{};
   for (int signal = 1; signal < NSIG; ++signal) {
     const bool ignored = ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
     // Python ignores SIGPIPE and SIGXFSZ for itself alone.
-    if (!ignored || signal == SIGPIPE || signal == SIGXFSZ || signal == SIGTERM) {
+    if (!ignored || signal == SIGPIPE || signal == SIGXFSZ || signal == SIGTERM ||
+        signal == SIGCHLD) {
       ::signal(signal, SIG_DFL);
     }
   }
@@ -49,6 +83,8 @@ std::vector<char*> c_array(Strings& texts) {
   if (invocation.timeout > 0) ::setpgid(0, 0);
   const bool ready = ::dup2(output, 1) >= 0 && ::dup2(output, 2) >= 0 &&
                      ::dup2(::open("/dev/null", O_RDONLY), 0) >= 0 &&
+                     (status < 0 || (::dup2(status, kStatusDescriptor) >= 0 &&
+                                     ::fcntl(kStatusDescriptor, F_SETFD, 0) == 0)) &&
                      (invocation.directory.empty() || ::chdir(invocation.directory.c_str()) == 0);
   if (ready) ::execve(argv[0], argv, environment);
   ::_exit(kCannotStart);
@@ -56,8 +92,9 @@ std::vector<char*> c_array(Strings& texts) {
 
 // vfork, because fork would copy a training process's page tables and run CUDA's fork handlers,
 // and posix_spawn cannot tie the child's life to ours.
-pid_t start(const Invocation& invocation, int output) {
-  Strings arguments = invocation.argv;
+pid_t start(const Invocation& invocation, int output, int status) {
+  auto arguments = status < 0 ? Strings{} : Strings{"/bin/sh", "-c", kSupervisor, "sh"};
+  append(arguments, invocation.argv);
   Strings variables;
   for (const auto& [name, value] : invocation.environment) variables.push_back(name + "=" + value);
   auto argv = c_array(arguments);
@@ -68,7 +105,7 @@ pid_t start(const Invocation& invocation, int output) {
   sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &previous);
   const pid_t pid = ::vfork();  // NOLINT(bugprone-unsafe-functions): see above
-  if (pid == 0) become(invocation, argv.data(), environment.data(), output);
+  if (pid == 0) become(invocation, argv.data(), environment.data(), output, status);
   const int error = errno;
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   if (pid < 0) throw FileError(error, invocation.argv.front());
@@ -87,7 +124,7 @@ class Child {
     int raw = 0;
     const pid_t result = ::waitpid(pid_, &raw, WNOHANG);
     if (result == 0 || (result < 0 && errno == EINTR)) return false;
-    status_ = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
+    status_ = result < 0 ? kStatusLost : WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
     return true;
   }
 
@@ -117,11 +154,10 @@ Nanoseconds now() {
 }  // namespace
 
 Exit PosixSystem::run(const Invocation& invocation) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw FileError(errno, "pipe");
-  const Descriptor reader(ends[0]);
-  Descriptor writer(ends[1]);
-  Child child(start(invocation, writer.get()), invocation.timeout > 0);
+  auto [reader, writer] = open_pipe();
+  const bool is_supervised = needs_supervisor();
+  const auto status = is_supervised ? open_pipe() : Pipe{Descriptor(-1), Descriptor(-1)};
+  Child child(start(invocation, writer.get(), status.writer.get()), invocation.timeout > 0);
   writer.close();
 
   Exit exit;
@@ -143,8 +179,10 @@ Exit PosixSystem::run(const Invocation& invocation) {
     if (ended && chunk.empty()) break;
     if (invocation.timeout > 0 && steady_clock() - started > invocation.timeout) child.stop();
   }
-  exit.status = child.status();
-  return exit;
+  exit.status = is_supervised ? reported_status(status.reader) : child.status();
+  if (exit.status != kStatusLost) return exit;
+  has_lost_a_status = true;
+  return run(invocation);  // compilers and probes may safely run twice
 }
 
 void PosixSystem::sleep(Nanoseconds duration) {

@@ -22,7 +22,9 @@ class PosixSystem final : public System {
                                        std::size_t limit) override;
   Strings list(const std::string& directory) override;
   std::string real_path(const std::string& path) override;
+  std::optional<Symlink> read_link(const std::string& path) override;
   std::optional<Volume> volume(const std::string& path) override;
+  void revalidate(const std::string& directory) override;
 
   void make_directories(const std::string& path, unsigned mode) override;
   bool create(const std::string& path, std::string_view content) override;

@@ -44,7 +44,13 @@ void System::write(const std::string& path, std::string_view content) {
 }
 
 std::string System::passing_path(const std::string& directory) {
-  return path::join(directory, std::string(kPassingPrefix) + unique_name());
+  const auto name = std::string(kPassingPrefix) + unique_name();
+  return path::join(directory, name + "." + digest(name).substr(0, 8));
+}
+
+bool System::is_passing_path(const std::string& path) {
+  const auto name = path::stem(path);
+  return starts_with(name, kPassingPrefix) && ends_with(path, "." + digest(name).substr(0, 8));
 }
 
 Strings System::children(const std::string& directory, std::string_view prefix) {
@@ -53,6 +59,12 @@ Strings System::children(const std::string& directory, std::string_view prefix) 
     if (starts_with(name, prefix)) paths.push_back(path::join(directory, name));
   }
   return paths;
+}
+
+std::string System::signature(const std::string& path) {
+  const auto info = stat(path);
+  return info ? formatted("{} {} {} {}", info->inode, info->size, info->modified, info->changed)
+              : "";
 }
 
 std::string System::identity(const std::string& path) {

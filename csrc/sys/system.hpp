@@ -32,12 +32,19 @@ struct FileInfo {
   std::uint64_t device = 0;
   std::uint64_t inode = 0;
   bool others_can_write = false;  // by its mode, or because another user than root owns it
+  bool others_can_enter = false;  // a folder whose mode lets them reach what is inside
+};
+
+struct Symlink {
+  std::string target;
+  Nanoseconds changed = 0;
 };
 
 struct Volume {
   std::int64_t free_bytes = 0;
   bool allows_execution = true;
   bool is_read_only = false;
+  bool is_local = true;  // false if other hosts may have its files open, as on NFS
 };
 
 struct Invocation {
@@ -86,7 +93,11 @@ class System {
   virtual Strings list(const std::string& directory) = 0;  // sorted names
   // The path itself if it cannot be resolved.
   virtual std::string real_path(const std::string& path) = 0;
+  // Nothing if `path` itself is no symlink.
+  virtual std::optional<Symlink> read_link(const std::string& path) = 0;
   virtual std::optional<Volume> volume(const std::string& path) = 0;
+  // NFS remembers that a name was missing. After this call it knows what other hosts have added.
+  virtual void revalidate(const std::string& directory) = 0;
 
   virtual void make_directories(const std::string& path, unsigned mode) = 0;
   // False if the file exists. Of several racing callers, on any host, exactly one wins.
@@ -128,10 +139,14 @@ class System {
   // Readers see the old content or the new, never a part.
   void write(const std::string& path, std::string_view content);
   std::string passing_path(const std::string& directory);
+  // True only for a name that passing_path() gave: it ends in a checksum of the rest.
+  bool is_passing_path(const std::string& path);
   // The paths in `directory` whose names start with `prefix`.
   Strings children(const std::string& directory, std::string_view prefix = "");
   // Real path, size and modification time: equal on every node that has the same installation.
   std::string identity(const std::string& path);
+  // Changes whenever the file is written or replaced; "" if it does not exist.
+  std::string signature(const std::string& path);
 };
 
 }  // namespace torchmend

@@ -34,6 +34,15 @@ Strings compiler_folders(Machine& machine) {
   return folders;
 }
 
+Command flags_in(Machine& machine, const std::string& variable) {
+  return split_command("nvcc " + machine.context.variable(variable)).value_or(literals({"nvcc"}));
+}
+
+std::optional<std::string> host_in(Machine& machine, const std::string& variable) {
+  if (variable == "NVCC_CCBIN") return machine.context.variable(variable);
+  return last_value(parse_options(flags_in(machine, variable), Dialect::nvcc), "-ccbin");
+}
+
 int newest_glibcxx(System& system, const std::string& library) {
   std::int64_t newest = 0;
   for (const auto& version : read_elf(system, library).value_or(ElfLibrary{}).versions) {
@@ -103,21 +112,33 @@ const Compilers& find_compilers(Machine& machine) {
   });
 }
 
+std::string variable_naming_host(Machine& machine, const Step& step) {
+  const bool has_own = has_option(step.options(), "-ccbin");
+  if (!step.runs_nvcc() || step.forces_host) return "";
+  if (host_in(machine, "NVCC_APPEND_FLAGS")) return "NVCC_APPEND_FLAGS";
+  if (has_own) return "";
+  if (host_in(machine, "NVCC_PREPEND_FLAGS")) return "NVCC_PREPEND_FLAGS";
+  if (machine.context.variable("NVCC_CCBIN").empty()) return "";
+  // Old nvcc does not read this variable, and shows that by calling the plain gcc.
+  Probe probe{{step.program(), "--dryrun", "-E", "-x", "cu", "/dev/null"}, "torchmend_probe.cu"};
+  return contains(machine.ask(probe).output, "#$ gcc ") ? "" : "NVCC_CCBIN";
+}
+
 std::string host_compiler_of(Machine& machine, const Step& step) {
   if (!step.runs_nvcc()) return step.program();
-  const auto& context = machine.context;
-  const auto flags_in = [&](const char* variable) {
-    return split_command(context.variable(variable)).value_or(Command{});
-  };
-  Command command = literals({"nvcc"});
-  append(command, flags_in("NVCC_PREPEND_FLAGS"));
-  if (const auto own = last_value(step.options(), "-ccbin")) {
-    append(command, literals({"-ccbin", *own}));
+  const auto variable = variable_naming_host(machine, step);
+  const auto host = variable.empty() ? last_value(step.options(), "-ccbin").value_or("gcc")
+                                     : host_in(machine, variable).value_or("");
+  return machine.system.is_directory(host) ? path::join(host, "gcc") : host;
+}
+
+Environment variables_without_host(Machine& machine) {
+  Environment changes;
+  for (const auto* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
+    if (!host_in(machine, name)) continue;
+    changes[name] = after(render(without(flags_in(machine, name), Dialect::nvcc, {"-ccbin"})), " ");
   }
-  append(command, flags_in("NVCC_APPEND_FLAGS"));
-  auto host = last_value(parse_options(command, Dialect::nvcc), "-ccbin");
-  if (!host) return context.variable("NVCC_CCBIN").empty() ? "gcc" : context.variable("NVCC_CCBIN");
-  return machine.system.is_directory(*host) ? path::join(*host, "gcc") : *host;
+  return changes;
 }
 
 Strings default_library_folders(Machine& machine, const std::string& compiler) {

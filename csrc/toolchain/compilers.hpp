@@ -28,6 +28,10 @@ const Compilers& find_compilers(Machine& machine);
 
 // What compiles the step's host code: its own program, or nvcc's -ccbin, NVCC_CCBIN or gcc.
 std::string host_compiler_of(Machine& machine, const Step& step);
+// The variable that decides nvcc's host compiler; "" if none does.
+std::string variable_naming_host(Machine& machine, const Step& step);
+// Changes that take -ccbin out of nvcc's variables, so that the one in a command counts.
+Environment variables_without_host(Machine& machine);
 
 // The folders in which the compiler, when it links, looks for libraries by itself.
 Strings default_library_folders(Machine& machine, const std::string& compiler);

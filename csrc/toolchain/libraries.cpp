@@ -59,7 +59,24 @@ Strings search_folders(Machine& machine, const Plan& plan, bool wants_stubs) {
   return existing;
 }
 
-Library inspect(Machine& machine, const std::string& file, const std::string& name) {
+void judge_cuda_version(Machine& machine, Library& library, int wanted) {
+  if (!library.problem.empty() || wanted == 0 || library.cuda_major == wanted) return;
+  if (library.cuda_major != 0) {
+    library.problem = formatted("it belongs to CUDA {}, not {}", library.cuda_major, wanted);
+    return;
+  }
+  auto vouched = machine.path_list("LD_LIBRARY_PATH");
+  vouched.push_back(path::parent(machine.system.mapped_library(library.soname)));
+  const auto folder = machine.system.real_path(path::parent(library.path));
+  const auto is_here = [&](const auto& other) { return machine.system.real_path(other) == folder; };
+  if (std::none_of(vouched.begin(), vouched.end(), is_here)) {
+    library.problem = "nothing beside it tells its CUDA version";
+  }
+}
+
+}  // namespace
+
+Library inspect_library(Machine& machine, const std::string& file, const std::string& name) {
   auto& system = machine.system;
   Library library{file};
   const auto real = system.real_path(file);
@@ -81,23 +98,6 @@ Library inspect(Machine& machine, const std::string& file, const std::string& na
   }
   return library;
 }
-
-void judge_cuda_version(Machine& machine, Library& library, int wanted) {
-  if (!library.problem.empty() || wanted == 0 || library.cuda_major == wanted) return;
-  if (library.cuda_major != 0) {
-    library.problem = formatted("it belongs to CUDA {}, not {}", library.cuda_major, wanted);
-    return;
-  }
-  auto vouched = machine.path_list("LD_LIBRARY_PATH");
-  vouched.push_back(path::parent(machine.system.mapped_library(library.soname)));
-  const auto folder = machine.system.real_path(path::parent(library.path));
-  const auto is_here = [&](const auto& other) { return machine.system.real_path(other) == folder; };
-  if (std::none_of(vouched.begin(), vouched.end(), is_here)) {
-    library.problem = "nothing beside it tells its CUDA version";
-  }
-}
-
-}  // namespace
 
 bool is_cuda_library(std::string_view name) {
   return starts_with_any(name, {"cudart", "cudadevrt", "cublas", "curand", "cufft", "cusparse",
@@ -182,7 +182,7 @@ LibrarySearch find_library(Machine& machine, const Plan& plan, const std::string
       const auto real = machine.system.real_path(file);
       if (has(seen, real)) continue;
       seen.push_back(real);
-      search.candidates.push_back(inspect(machine, file, bare));
+      search.candidates.push_back(inspect_library(machine, file, bare));
       if (is_cuda_library(bare)) judge_cuda_version(machine, search.candidates.back(), cuda_major);
     }
   }

@@ -18,6 +18,9 @@ struct Library {
   std::string problem;   // why it cannot be used; "" if it can
 };
 
+// `name` is as after -l.
+Library inspect_library(Machine& machine, const std::string& file, const std::string& name);
+
 bool is_cuda_library(std::string_view name);
 bool is_driver_library(std::string_view name);
 

@@ -15,10 +15,35 @@ Strings compiler_variables(const Environment& environment) {
   Strings variables;
   for (const auto& [name, value] : environment) {
     if (starts_with_any(name, {"NVCC_", "NIX_CFLAGS", "NIX_LDFLAGS"}) ||
-        is_one_of(name, {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH",
-                         "LD_RUN_PATH", "GCC_EXEC_PREFIX", "COMPILER_PATH", "SOURCE_DATE_EPOCH",
-                         "CCC_OVERRIDE_OPTIONS", "CUDAFE_FLAGS", "PTXAS_FLAGS", "INCLUDES",
-                         "SYSTEM_INCLUDES", "CONDA_BUILD_SYSROOT"})) {
+        is_one_of(name, {"CPATH",
+                         "C_INCLUDE_PATH",
+                         "CPLUS_INCLUDE_PATH",
+                         "LIBRARY_PATH",
+                         "LD_RUN_PATH",
+                         "GCC_EXEC_PREFIX",
+                         "COMPILER_PATH",
+                         "SOURCE_DATE_EPOCH",
+                         "CCC_OVERRIDE_OPTIONS",
+                         "CUDAFE_FLAGS",
+                         "PTXAS_FLAGS",
+                         "INCLUDES",
+                         "SYSTEM_INCLUDES",
+                         "CONDA_BUILD_SYSROOT",
+                         "OCG_FLAGS",
+                         "NVVM_FLAGS",
+                         "NVLINK_FLAGS",
+                         "NVASM_FLAGS",
+                         "LLVMC_FLAGS",
+                         "LLVMDIS_FLAGS",
+                         "LIBRARIES",
+                         "CICC_PATH",
+                         "NVVMIR_LIBRARY_DIR",
+                         "LPATH",
+                         "LDEMULATION",
+                         "GNUTARGET",
+                         "CLANG_NO_DEFAULT_CONFIG",
+                         "CCACHE_COMPILER",
+                         "CCACHE_CC"})) {
       variables.push_back(name + "=" + value);
     }
   }
@@ -32,7 +57,8 @@ Machine::Machine(System& operating_system, Context caller)
       store(operating_system, context, settings) {}
 
 Exit Machine::ask(const Probe& probe) {
-  Invocation invocation{probe.argv, child_environment(probe.environment), "/", kProbeTimeout};
+  Invocation invocation{probe.argv, child_environment(probe.environment), probe.directory,
+                        kProbeTimeout};
   invocation.argv.front() = which(probe.argv.front());
   if (invocation.argv.front().empty()) {
     return {127, formatted("/bin/sh: 1: {}: not found\n", probe.argv.front())};
@@ -50,7 +76,7 @@ Exit Machine::ask(const Probe& probe) {
     if (!probe.file_name.empty()) {
       scratch.emplace(store);
       system.create(*scratch / probe.file_name, probe.file_text);
-      invocation.directory = scratch->path();
+      if (probe.directory == "/") invocation.directory = scratch->path();
       invocation.environment["TMPDIR"] = scratch->path();
     }
     auto exit = system.run(invocation);

@@ -19,6 +19,7 @@ struct Probe {
   Strings depends_on;  // facts, beyond the program itself, that could change the answer
   Environment environment;
   bool keep_answer = true;
+  std::string directory = "/";  // set for a command of the user's, whose paths may be relative
 };
 
 class Machine {

@@ -20,9 +20,10 @@ std::string reason_in(const Exit& exit) {
 }  // namespace
 
 Exit try_nvcc(Machine& machine, const std::string& nvcc, const std::string& host,
-              const Strings& flags, Depth depth) {
+              const Strings& flags, const Environment& changes, Depth depth) {
   Probe probe{{nvcc}, "torchmend_probe.cu", depth == Depth::compile ? kClashProne : ""};
   append(probe.argv, flags);
+  probe.environment = changes;
   append(probe.argv, {depth == Depth::compile ? "-c" : "-E", probe.file_name, "-o", "probe.out"});
   probe.depends_on = {machine.program_identity(host),
                       machine.system.identity("/usr/include/math.h")};
@@ -60,7 +61,8 @@ std::string unmet_need(Machine& machine, const Compiler& compiler, const Compile
   if (exit.status == 0 && need.toolkit) {
     Strings flags{"-ccbin", compiler.path};
     if (!need.standard.empty()) flags.push_back("-std=" + need.standard);
-    exit = try_nvcc(machine, need.toolkit->nvcc, compiler.path, flags, Depth::compile);
+    exit = try_nvcc(machine, need.toolkit->nvcc, compiler.path, flags,
+                    variables_without_host(machine), Depth::compile);
   }
   return exit.status == 0 ? "" : reason_in(exit);
 }

@@ -27,11 +27,18 @@ class Group {
   Group(System& system, std::string folder) : system_(system), folder_(std::move(folder)) {}
 
   std::optional<std::int64_t> free_memory() const {
-    const auto limit = either("memory.max", "memory.limit_in_bytes");
+    auto limit = either("memory.max", "memory.limit_in_bytes");
+    // Above memory.high the kernel throttles the group until a compile all but stops.
+    if (const auto high = leading_number(text("memory.high"))) {
+      limit = std::min(*high, limit.value_or(*high));
+    }
     if (!limit) return std::nullopt;
+    // Version 1 counts the groups below this one in its usage, but only in the total_* fields.
     const auto statistics = "\n" + text("memory.stat");
-    const auto reclaimable = leading_number(after(statistics, "\ninactive_file ")).value_or(0) +
-                             leading_number(after(statistics, "\nactive_file ")).value_or(0);
+    const std::string line = contains(statistics, "\ntotal_") ? "\ntotal_" : "\n";
+    const auto reclaimable =
+        leading_number(after(statistics, line + "inactive_file ")).value_or(0) +
+        leading_number(after(statistics, line + "active_file ")).value_or(0);
     const auto used = either("memory.current", "memory.usage_in_bytes").value_or(0);
     return *limit - std::max<std::int64_t>(0, used - reclaimable);
   }
@@ -99,6 +106,17 @@ int job_count(Machine& machine, const Plan& plan) {
                                                     : resources.processors > 2 ? 2
                                                                                : 1);
   return static_cast<int>(std::clamp<std::int64_t>(by_memory, 1, by_processors));
+}
+
+bool uses_jobserver(Machine& machine, const Plan& plan, const std::string& ninja) {
+  const auto& context = machine.context;
+  if (plan.jobs > 0 || leading_number(context.variable("MAX_JOBS")) ||
+      !contains(context.variable("MAKEFLAGS"), "--jobserver-auth=fifo:")) {
+    return false;
+  }
+  const auto version = machine.ask({{ninja, "--version"}}).output;
+  return contains(version, "jobserver") ||
+         !(Version::parse(version).value_or(Version{}) < Version{{1, 13, 0}});
 }
 
 int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& steps) {

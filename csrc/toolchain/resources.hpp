@@ -19,6 +19,8 @@ Resources available_resources(System& system);
 int processes_of(const Step& step, const Resources& resources);
 // The plan's own number, else MAX_JOBS, else what the processors and memory can bear.
 int job_count(Machine& machine, const Plan& plan);
+// True if ninja is to take its job slots from make's jobserver. Any -j would switch that off.
+bool uses_jobserver(Machine& machine, const Plan& plan, const std::string& ninja);
 
 // How many architectures each nvcc may compile at once, on processors and memory that the `steps`
 // about to run leave idle. nvcc runs the same programs on the same inputs either way.

@@ -164,6 +164,13 @@ Toolkit toolkit_in_use(Machine& machine, const Plan& plan) {
   return inspect_toolkit(machine, root);
 }
 
+std::optional<Version> cuda_of_build(Machine& machine, const Plan& plan) {
+  const auto toolkit = toolkit_in_use(machine, plan);
+  const bool uses_nvcc = plan.first(StepKind::cuda) != nullptr || !plan.choices.toolkit.empty();
+  if (toolkit.version && (uses_nvcc || !machine.context.torch.cuda)) return toolkit.version;
+  return machine.context.torch.cuda;
+}
+
 std::string misfit(const Toolkit& toolkit, const TorchInstall& torch) {
   if (!toolkit.problem.empty()) return toolkit.problem;
   if (torch.cuda && toolkit.version && toolkit.version->major_part() != torch.cuda->major_part()) {

@@ -29,6 +29,8 @@ Toolkit inspect_toolkit(Machine& machine, const std::string& root);
 const Toolkits& find_toolkits(Machine& machine);
 // The toolkit of the plan's nvcc, or else of torch's CUDA_HOME.
 Toolkit toolkit_in_use(Machine& machine, const Plan& plan);
+// The CUDA that the plan's objects are compiled against.
+std::optional<Version> cuda_of_build(Machine& machine, const Plan& plan);
 
 // Why the toolkit cannot safely serve this torch; "" if it can.
 std::string misfit(const Toolkit& toolkit, const TorchInstall& torch);

@@ -42,8 +42,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       return std::count(all.begin(), all.end(), '\n');
     };
     if (lines(result) != lines(text)) std::abort();
-    remainder_after(shared_part(text, library.size(), origin_of).inventory, text, library.size(),
-                    origin_of);
   } catch (const NeedsFullHeaders&) {
     return 0;
   }

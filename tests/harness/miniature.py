@@ -11,6 +11,7 @@ HEADER = """
 #define SCALE 1
 #endif
 #include <cstddef>
+#include <utility>
 #include <torch/miniature_part.h>
 namespace at {
 constexpr int first_count = __COUNTER__;
@@ -24,6 +25,7 @@ inline int pace() { return 1; }
 #endif
 template <int N> struct Table { static inline int size = ones() + N; };
 inline int never_called() { return Table<4>::size; }
+template <class T> void exchange(T& a, T& b) { std::swap(a, b); }
 struct Later;
 inline Later* later() { return reinterpret_cast<Later*>(8); }
 struct Later {
@@ -90,8 +92,3 @@ def routes(run):
 
 def was_preprocessed_whole(run):
     return any(word.endswith("whole.ii") for process in run.processes for word in process.arguments)
-
-
-def used_narrowed_header(run):
-    offered = any("-fpch-preprocess" in process.arguments for process in run.processes)
-    return offered and not was_preprocessed_whole(run)

@@ -182,3 +182,27 @@ def test_with_compiling_forbidden_a_cached_library_that_cannot_load_says_why(mac
         "ImportError"
         in assert_refused(machine, "runtime-library-not-found", **arguments).error["types"]
     )
+
+
+@pytest.mark.parametrize("opened", ["libraries", "libraries/*", "libraries/*/*/artifact"])
+def test_nothing_is_loaded_through_a_folder_that_others_can_write(machine, opened):
+    machine.load(**CPU).succeeded()
+    (path,) = machine.cache.glob(f"format-1/{opened}")
+    path.chmod(0o777)
+    assert_refused(machine, "cache-miss", env={"TORCHMEND_NO_COMPILE": "1"}, **CPU)
+    machine.load(**CPU).succeeded()
+    assert machine.load(**CPU).succeeded().processes == []
+
+
+def test_the_cache_in_the_temporary_folder_is_read_and_cleaned(machine):
+    del machine.env["TORCHMEND_CACHE_DIR"]
+    home, machine.env["HOME"] = machine.env["HOME"], machine.root / "read-only"
+    machine.mount_tmpfs(machine.env["HOME"], "ro")
+    assert machine.load(**CPU).succeeded().notices == ["permission-denied"]
+    for each in (machine.env["HOME"], home):
+        run = machine.load(env={"TORCHMEND_NO_COMPILE": "1", "HOME": each}, **CPU)
+        assert run.succeeded().compiles == {}
+    machine.env["HOME"] = home
+    assert list(machine.env["TMPDIR"].rglob("artifact"))
+    assert cache_command(machine, "clean")["freed_bytes"] > 0
+    assert not list(machine.env["TMPDIR"].rglob("artifact"))

@@ -121,3 +121,24 @@ def test_a_second_node_compiles_nothing_with_ccache_and_redis(machine, redis):
 
     assert load_on("first").compiles == {"wkv_op.cpp": 1, "wkv_cuda.cu": 1}
     assert load_on("second").compiles == {}
+
+
+def test_a_running_process_is_not_given_a_failure_whose_header_was_mended(machine):
+    good = (machine.project / "wkv.h").read_text()
+    machine.append("wkv.h", "int broken = ;")
+    machine.env.update(SLURM_JOB_ID="1", SLURM_STEP_ID="0", SLURM_PROCID="0")
+    running = machine.start_python(
+        """
+        import os, time
+        from wkv_user import *
+        print("started", flush=True)
+        while not os.path.exists("go"):
+            time.sleep(0.05)
+        result = load_wkv(sources=["wkv_op.cpp", "wkv_cpu.cpp"]).__name__
+        """
+    )
+    running.wait_until(lambda: "started" in running.stdout)
+    machine.load(sources=["wkv_op.cpp", "wkv_cpu.cpp"]).failed_with("broken")
+    machine.write("wkv.h", good)
+    machine.write("go", "")
+    assert running.wait().result == "wkv"

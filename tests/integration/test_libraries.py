@@ -2,10 +2,13 @@
 
 import re
 import shutil
+from pathlib import Path
+
+import pytest
 
 from harness import assert_healthy, assert_refused, assert_repaired, faults, tool
 from harness.faults import CPU_SOURCES
-from harness.workshop import build_native
+from harness.shared_fixtures import build_native
 
 DRIVER_CALL = """
 extern "C" int cuDriverGetVersion(int*);
@@ -104,3 +107,21 @@ def test_a_library_that_links_but_is_off_the_loaders_path(machine):
     machine.append("wkv_cpu.cpp", "int helper();\nstatic int used = helper();")
     arguments = {"sources": CPU_SOURCES, "extra_ldflags": [f"-L{machine.project}", "-lhelper"]}
     assert_repaired(machine, "libhelper.so: cannot open", "runtime-library-not-found", **arguments)
+
+
+@pytest.mark.stacks("torch231")
+def test_another_cudas_runtime_in_a_default_folder_is_passed_over(machine):
+    faults.remove_cudart(machine)
+    (newer,) = tool("cuda132").glob("targets/*/lib/libcudart.so")
+    machine.env.update(LIBRARY_PATH=newer.parent, LD_LIBRARY_PATH=newer.parent)
+
+    def runtimes(run):
+        binary = Path(run.result["file"]).read_bytes()
+        return set(re.findall(rb"libcudart\.so\.(\d+)", binary))
+
+    assert runtimes(machine.load(stock=True)) == {b"13"}
+    assert runtimes(machine.load(env={"TORCHMEND_REPAIR": "none"})) == {b"13"}
+    run = machine.load()
+    assert (runtimes(run), run.notices) == ({b"12"}, ["library-not-found"])
+    advised = run.report["repairs"][0]["permanent_fix"].partition("link flags with ")[2]
+    assert machine.load(stock=True, extra_ldflags=[advised]).result["runtime"] // 1000 == 12

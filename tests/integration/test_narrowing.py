@@ -3,7 +3,7 @@
 import pytest
 
 from harness import CHECKOUT, tool
-from harness.miniature import Miniature, routes, used_narrowed_header, was_preprocessed_whole
+from harness.miniature import Miniature, routes, was_preprocessed_whole
 from harness.packages import build_ext, write_setup
 
 INCLUDE = "#include <torch/extension.h>"
@@ -40,16 +40,51 @@ def test_a_first_build_is_narrowed(miniature, compiler):
     assert "torchmend" not in run.output
 
 
-def test_later_builds_add_what_they_name_to_a_shared_header(miniature):
-    miniature.precompile()
-    run = miniature.build(
-        "a", "at::twos() + at::ones() + PART + OWN + __COUNTER__", extra_cflags=["-DOWN=10"]
-    )
-    assert run.result == 17
-    assert used_narrowed_header(run)
-    other_macro = miniature.build("b", "at::ones()", extra_cflags=["-DSCALE=5"])
-    assert other_macro.result == 5
-    assert not used_narrowed_header(other_macro)
+def test_a_result_does_not_depend_on_the_builds_before_it(miniature):
+    start = f"""{INCLUDE}
+#include <array>
+struct Part {{ int swaps = 0; friend void swap(Part& a, Part&) {{ ++a.swaps; }} }};
+int swaps() {{ std::array<Part, 1> a, b; at::exchange(a, b); return a[0].swaps; }}"""
+    expected = miniature.build("stock", "swaps()", start, stock=True).result
+    for name in ("first", "second"):
+        miniature.build(name, "at::ones()").succeeded()
+    run = miniature.build("a", "swaps()", start)
+    assert (run.result, routes(run), miniature.headers) == (expected, ["narrowed"], [])
+
+
+def test_a_member_that_is_only_detected_stays(miniature):
+    start = f"""{INCLUDE}
+struct Other {{ int depth; }};
+template <class T> struct Both : T, Other {{}};
+template <class T> auto has_depth(int) -> decltype(Both<T>().depth, 0) {{ return 0; }}
+template <class T> int has_depth(...) {{ return 1; }}"""
+    run = miniature.build("a", "has_depth<at::Later>(0)", start)
+    assert (run.result, routes(run)) == (1, ["narrowed"])
+
+
+@pytest.mark.parametrize("folder", ["include/c++/12", "include/pybind11"])
+def test_a_users_header_stays_whole_wherever_it_lies(miniature, folder):
+    header = """
+        inline int registered = 0;
+        template <int N> struct Entry { static inline int id = ++registered; };
+        inline int never_named() { return Entry<1>::id; }
+    """
+    miniature.machine.write(f"{folder}/registry.h", header)
+    run = miniature.build("a", "registered", f'{INCLUDE}\n#include "{folder}/registry.h"')
+    assert (run.result, routes(run)) == (1, ["narrowed"])
+
+
+@pytest.mark.parametrize(
+    ("answer", "flags", "route"),
+    [
+        ("at::ones()", [], "narrowed headers"),
+        ("at::ones()", ["-flto"], "not narrowed, as it is compiled with -flto"),
+        (SURPRISE, [], "not narrowed, as the narrowed text did not compile"),
+    ],
+)
+def test_a_verbose_build_says_which_route_it_took(miniature, answer, flags, route):
+    run = miniature.build("a", answer, extra_cflags=flags, verbose=True).succeeded()
+    assert route in run.stdout.partition("torchmend route for a.cpp: ")[2]
 
 
 def test_a_failed_attempt_falls_back_and_is_remembered_across_edits(miniature):
@@ -160,11 +195,10 @@ def test_setup_py_compiles_again_when_the_level_changes(miniature):
 
 
 def test_an_edited_header_of_the_users_is_seen(miniature):
-    miniature.precompile()
     for value in (4, 5):
         miniature.machine.write("own file.h", f"#define OWN {value}\n")
         run = miniature.build("a", "OWN", f'{INCLUDE}\n#include "own file.h"')
-        assert (run.result, used_narrowed_header(run)) == (value, True)
+        assert (run.result, routes(run)) == (value, ["narrowed"])
 
 
 def test_a_cache_that_runs_no_programs_leaves_the_build_as_it_was(miniature):

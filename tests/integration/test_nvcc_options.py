@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import assert_healthy, assert_repaired
+from harness import assert_healthy, assert_repaired, tool
 from harness.stacks import require
 
 # No nvcc from 12.0 on refuses a second -ccbin, so this script puts the refusal before a real one.
@@ -62,3 +62,26 @@ def test_a_kill_under_torchmends_own_threads_is_retried_without_them(machine):
     assert (machine.root / "room.killed").exists()
     assert (run.repairs, run.compiles) == (["out-of-memory"], {"all.cu": 2})
     assert run.report["repairs"][0]["permanent_fix"] == "export MAX_JOBS=1"
+
+
+@pytest.mark.parametrize("variable", ["NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS", "NVCC_CCBIN"])
+def test_a_refused_compiler_in_one_of_nvccs_variables(machine, variable):
+    compiler = tool("gcc16") / "bin/g++"
+    machine.env[variable] = compiler if variable == "NVCC_CCBIN" else f"-DVALUE=4 -ccbin {compiler}"
+    run = assert_repaired(machine, "unsupported GNU version", "compiler-too-new")
+    assert run.result["kernel_value"] == (0 if variable == "NVCC_CCBIN" else 4)
+    assert variable in run.report["diagnostics"][0]["message"]
+    advised = machine.command(
+        "sh", "-c", f"{run.report['repairs'][0]['permanent_fix']}; printenv {variable}"
+    )
+    assert (
+        machine.load(stock=True, env={variable: advised.stdout.strip()}).result["kernel_gcc"] < 16
+    )
+
+
+@pytest.mark.stacks("torch231")
+def test_an_nvcc_that_ignores_nvcc_ccbin_is_keyed_by_the_compiler_that_it_runs(machine):
+    machine.env["NVCC_CCBIN"] = "/gone/g++"
+    for version in (11, 12):
+        machine.write_program("gcc", f'exec /usr/bin/gcc-{version} "$@"')
+        assert assert_healthy(machine).result["kernel_gcc"] == version

@@ -42,16 +42,32 @@ def test_macros_that_the_headers_notice_keep_their_effect(miniature, compiler):
     assert (unnoticed.result, routes(unnoticed)) == (7, ["precompiled"])
 
 
-@pytest.mark.parametrize(
-    ("compiler", "speed"), [("g++", "safe"), ("clang++", "safe"), ("g++", "max")]
-)
-def test_a_macro_whose_name_the_headers_paste_together_keeps_its_effect(machine, compiler, speed):
-    miniature = Miniature(machine, speed)
-    machine.env["CXX"] = compiler
+@both_compilers
+def test_a_macro_whose_name_the_headers_paste_together_keeps_its_effect(miniature, compiler):
+    miniature.machine.env["CXX"] = compiler
     miniature.precompile()
     assert miniature.build("a", "at::pace()", f"#define MINIATURE_FAST 1\n{INCLUDE}").result == 2
     assert miniature.build("b", "at::pace()", extra_cflags=["-DMINIATURE_FAST"]).result == 2
     assert miniature.build("c", "at::pace()").result == 1
+
+
+@both_compilers
+def test_base_file_names_the_users_file(miniature, compiler):
+    miniature.machine.env["CXX"] = compiler
+    miniature.precompile()
+    run = miniature.build("a", "__builtin_strcmp(__BASE_FILE__, __FILE__)")
+    assert (run.result, routes(run)) == (0, ["precompiled"])
+
+
+def test_a_verbose_build_says_which_route_it_took(miniature):
+    def route(name, start=INCLUDE):
+        run = miniature.build(name, "1", start, verbose=True).succeeded()
+        return run.stdout.partition(f"torchmend route for {name}.cpp: ")[2].splitlines()[0]
+
+    assert "would not pay yet" in route("first")
+    assert "is being made" in route("second")
+    assert route("third") == "precompiled header"
+    assert "does not start by including" in route("fourth", f"int code;\n{INCLUDE}")
 
 
 def test_a_macro_can_be_part_of_the_header(miniature):

@@ -102,11 +102,47 @@ def test_a_second_process_makes_no_failing_attempt(machine):
     machine.append("wkv_cpu.cpp", "std::optional<int> steps;")
     assert machine.load(sources=CPU_SOURCES).succeeded().compiles["wkv_cpu.cpp"] == 2
     assert machine.load(sources=CPU_SOURCES).succeeded().compiles == {}
-    machine.append("wkv_cpu.cpp", "int edited;")
-    assert machine.load(sources=CPU_SOURCES).succeeded().compiles == {"wkv_cpu.cpp": 1}
+    machine.append("wkv_op.cpp", "int edited;")
+    assert machine.load(sources=CPU_SOURCES).succeeded().compiles == {"wkv_op.cpp": 1}
     source = machine.project / "wkv_cpu.cpp"
     source.write_text("#include <optional>\n" + source.read_text())
     assert machine.load(sources=CPU_SOURCES).succeeded().repairs == []
+
+
+@pytest.mark.parametrize("way", ["load", "setup.py"])
+@pytest.mark.parametrize(
+    ("name", "use", "own"),
+    [
+        ("FLT_MAX", "int(FLT_MAX > 10)", "#ifndef FLT_MAX\n#define FLT_MAX 1\n#endif"),
+        ("FLT_MAX", "int(FLT_MAX > 10)", "constexpr float FLT_MAX = 1;"),
+        ("AT_CHECK", "AT_CHECK(1)", "#ifndef AT_CHECK\n#define AT_CHECK(x) 0\n#endif"),
+    ],
+    ids=["macro", "constant", "renamed"],
+)
+def test_a_repair_ends_with_its_cause(machine, way, name, use, own):
+    def value():
+        if way == "load":
+            return machine.load(sources=CPU_SOURCES).result["kernel_value"]
+        packages.write_setup(machine, sources=CPU_SOURCES, depends=["own.h"])
+        packages.build_ext(machine).succeeded()
+        return packages.import_installed(machine)["kernel_value"]
+
+    source = machine.project / "wkv_cpu.cpp"
+    start = f'#include "own.h"\n#define TORCH_CHECK(x) x\n#define VALUE {use}\n'
+    source.write_text(start + source.read_text())
+    machine.write("own.h", "")
+    assert value() == 1
+    machine.write("own.h", own)
+    assert value() == 0, name
+
+
+def test_a_repair_ends_when_a_header_that_it_hid_changes(machine):
+    source = machine.project / "wkv_cpu.cpp"
+    start = '#ifndef FLT_MAX\n#include "own.h"\n#endif\n#define VALUE int(FLT_MAX > 10)\n'
+    source.write_text(start + source.read_text())
+    for own, value in (("", 1), ("#define FLT_MAX 1", 0)):
+        machine.write("own.h", own)
+        assert machine.load(sources=CPU_SOURCES).result["kernel_value"] == value
 
 
 def test_a_remembered_plan_is_dropped_when_the_machine_changes(machine):

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness.workshop import HERE
+from harness.shared_fixtures import HERE
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
 
+#include "build/build_folder.hpp"
 #include "cache/entries.hpp"
 #include "cache/lease.hpp"
-#include "cache/manifest.hpp"
+#include "cache/lookup.hpp"
 #include "cache/upkeep.hpp"
 #include "fake_system.hpp"
+#include "model/depfile.hpp"
 #include "model/stored.hpp"
 
 namespace torchmend {
@@ -12,12 +14,16 @@ namespace {
 
 class Cache : public testing::Test {
  public:
-  Store open_store() {
-    const Context context{{{"HOME", "/home/a"}, {"TORCHMEND_CACHE_DIR", "/cache"}}, "/"};
-    return {system, context, read_settings(context.environment)};
+  Store open_store() { return {system, context, read_settings(context.environment)}; }
+
+  Manifest manifest_of(const std::string& file) {
+    Manifest manifest;
+    manifest.add(observe(machine, Input::Kind::file, "/build", file));
+    return manifest;
   }
 
-  void add(const std::string& key, const std::string& content, const Records& rows = {}) {
+  void add(const std::string& key, const std::string& content,
+           const Records& rows = Manifest().rows()) {
     const Scratch scratch(store);
     system.put(scratch / "file", content);
     publish(store, "objects", key, stage(system, scratch, scratch / "file", rows));
@@ -25,19 +31,21 @@ class Cache : public testing::Test {
 
   std::string get(const std::string& key) {
     system.remove_tree("/out");
-    find_entry(store, "objects", key, "/build",
-               [&](const Entry& entry) { return fetch(store, entry, "/out"); });
+    find_valid_entry(machine, "objects", key, {"/build"}, {},
+                     [&](const Entry& entry) { return fetch(store, entry, "/out"); });
     return system.read("/out").value_or("miss");
   }
 
   FakeSystem system;
-  Store store = open_store();
+  const Context context{{{"HOME", "/home/a"}, {"TORCHMEND_CACHE_DIR", "/cache"}}, "/"};
+  Machine machine{system, context};
+  Store& store = machine.store;
 };
 
 TEST_F(Cache, EachVariantServesItsOwnHeader) {
   for (const auto* text : {"one", "two"}) {
     system.put("/build/a.h", text);
-    add("key", text, {file_row(system, "/build", "a.h")});
+    add("key", text, manifest_of("a.h").rows());
   }
   system.put("/build/a.h", "one");
   EXPECT_EQ(get("key"), "one");
@@ -47,11 +55,59 @@ TEST_F(Cache, EachVariantServesItsOwnHeader) {
 
 TEST_F(Cache, AFreshFilesSignatureIsNotTrusted) {
   system.put("/a.h", "old");
-  const auto row = file_row(system, "", "/a.h");
+  const auto manifest = manifest_of("/a.h");
   const auto same_tick = system.info("/a.h");
   system.put("/a.h", "new");
   system.info("/a.h") = same_tick;
-  EXPECT_EQ(first_change(system, {row}, ""), "/a.h changed");
+  EXPECT_EQ(first_change(machine, manifest, ""), "/a.h changed");
+}
+
+TEST_F(Cache, AnInputThatCannotBeReadBackIsAMiss) {
+  add("new", "content", manifest_of("gone.h").rows());
+  add("old", "content", {{"file", "gone.h", "unreadable", ""}});
+  EXPECT_EQ(get("new"), "miss");
+  EXPECT_EQ(get("old"), "miss");
+}
+
+TEST_F(Cache, ARowOfUnknownKindIsAMiss) {
+  add("known", "content", {{"manifest", ""}, {"narrowed"}});
+  add("unknown", "content", {{"manifest", ""}, {"variable", "NAME", "value"}});
+  EXPECT_EQ(get("known"), "content");
+  EXPECT_EQ(get("unknown"), "miss");
+}
+
+TEST_F(Cache, WhatAnotherHostAddedIsSeenOnNfs) {
+  add("key", "content", {{"manifest", ""}, {"absent", "/include", "a.h"}});
+  system.cached_as_missing = {"/cache/format-1/objects/key"};
+  EXPECT_EQ(get("key"), "content");
+  system.put("/include/a.h");
+  system.cached_as_missing = {"/include/a.h"};
+  EXPECT_EQ(get("key"), "miss");
+}
+
+TEST_F(Cache, ALibraryThatAnotherHostMayHaveMappedIsNotEvicted) {
+  system.put("/cache/format-1/mapped/.pin-0-a.so");
+  system.sleep(48 * kHour);
+  for (const bool is_nfs : {true, false}) {
+    system.is_nfs = is_nfs;
+    evict(store, 0);
+    EXPECT_EQ(system.exists("/cache/format-1/mapped/.pin-0-a.so"), is_nfs);
+  }
+}
+
+TEST_F(Cache, OnlyOldFilesThatAreProvenOursArePruned) {
+  const auto old_pin = pin_source(system, "/build", "main.cpp", "old");
+  const auto leftover = system.passing_path("/build");
+  const Strings theirs{"/build/.torchmend-notes", "/build/.pin-0123456789abcdef-main.cpp"};
+  for (const auto& file : {leftover, theirs[0], theirs[1]}) system.put(file, "text");
+  system.sleep(48 * kHour);
+  for (const bool is_nfs : {true, false}) {
+    system.is_nfs = is_nfs;
+    pin_source(system, "/build", "main.cpp", is_nfs ? "new" : "newer");
+    EXPECT_EQ(system.exists(old_pin), is_nfs);
+  }
+  EXPECT_FALSE(system.exists(leftover));
+  for (const auto& file : theirs) EXPECT_TRUE(system.exists(file));
 }
 
 TEST_F(Cache, EvictionTakesTheOldestAndSparesWorkInProgress) {

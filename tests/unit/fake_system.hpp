@@ -16,6 +16,8 @@ class FakeSystem final : public System {
  public:
   using Program = std::function<Exit(const Invocation&)>;
 
+  FakeSystem() { make_directories("/", 0); }
+
   void put(const std::string& file, const std::string& content = "") {
     const Lock lock(mutex_);
     make_directories(path::parent(file), 0);
@@ -31,6 +33,7 @@ class FakeSystem final : public System {
 
   std::optional<FileInfo> stat(const std::string& file) override {
     const Lock lock(mutex_);
+    if (path::is_under_any(file, cached_as_missing)) return std::nullopt;
     const auto node = nodes_.find(real_path(file));
     return node == nodes_.end() ? std::nullopt : std::optional(node->second.info);
   }
@@ -48,6 +51,7 @@ class FakeSystem final : public System {
   Strings list(const std::string& directory) override {
     const Lock lock(mutex_);
     Strings names;
+    if (!exists(directory)) return names;
     for (const auto& [file, node] : nodes_) {
       if (file != "/" && path::parent(file) == real_path(directory)) {
         names.push_back(path::name(file));
@@ -59,8 +63,19 @@ class FakeSystem final : public System {
     const auto link = links_.find(path::normal(file));
     return link == links_.end() ? path::normal(file) : link->second;
   }
+  std::optional<Symlink> read_link(const std::string& file) override {
+    if (links_.count(file) == 0) return std::nullopt;
+    return Symlink{links_.at(file), nodes_.at(file).info.changed};
+  }
   std::optional<Volume> volume(const std::string& /*file*/) override {
-    return Volume{8 * kGigabyte};
+    return Volume{8 * kGigabyte, true, false, !is_nfs};
+  }
+  void revalidate(const std::string& directory) override {
+    const Lock lock(mutex_);
+    const auto is_inside = [&](const auto& file) { return path::parent(file) == directory; };
+    cached_as_missing.erase(
+        std::remove_if(cached_as_missing.begin(), cached_as_missing.end(), is_inside),
+        cached_as_missing.end());
   }
 
   void make_directories(const std::string& directory, unsigned /*mode*/) override {
@@ -128,7 +143,7 @@ class FakeSystem final : public System {
   Self self() override { return {"node", 7, 1000, processors}; }
   std::string mapped_library(const std::string& /*name*/) override { return ""; }
   std::string digest(std::string_view bytes) override {
-    return formatted("{:032x}", std::hash<std::string_view>()(bytes));
+    return formatted("{0:016x}{0:016x}", std::hash<std::string_view>()(bytes));
   }
   std::string unique_name() override { return formatted("unique{}", ++inodes_); }
 
@@ -136,6 +151,8 @@ class FakeSystem final : public System {
   int processors = 8;
   int runs = 0;
   Strings read_only;
+  bool is_nfs = false;
+  Strings cached_as_missing;  // hidden until their folder is revalidated, as on NFS
   std::function<void()> on_sleep;
 
  private:

@@ -145,5 +145,22 @@ TEST(Messages, AnErrorFitsOneScreenAndKeepsItsHelpAndLog) {
   EXPECT_TRUE(ends_with(text, "  log:  /log"));
 }
 
+TEST(Resources, Version1CountsTheCacheOfTheGroupsBelow) {
+  FakeSystem system;
+  system.put("/proc/self/cgroup", "4:memory:/\n");
+  system.put("/sys/fs/cgroup/memory/memory.limit_in_bytes", "1000");
+  system.put("/sys/fs/cgroup/memory/memory.usage_in_bytes", "900");
+  system.put("/sys/fs/cgroup/memory/memory.stat", "inactive_file 0\ntotal_inactive_file 500\n");
+  EXPECT_EQ(available_resources(system).memory, 600);
+}
+
+TEST(Resources, MemoryHighIsALimitToo) {
+  FakeSystem system;
+  system.put("/proc/self/cgroup", "0::/\n");
+  system.put("/sys/fs/cgroup/memory.max", "max");
+  system.put("/sys/fs/cgroup/memory.high", "700");
+  EXPECT_EQ(available_resources(system).memory, 700);
+}
+
 }  // namespace
 }  // namespace torchmend

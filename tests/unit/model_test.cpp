@@ -108,6 +108,30 @@ TEST(NinjaFile, KnownPathsAreTextHoweverTorchWroteThem) {
             (Strings{"g++", "-I/it's $5", "-c", "/it's $5/a.cpp"}));
 }
 
+TEST(Architectures, KnowsTorchsNewerNames) {
+  EXPECT_EQ(normal_list("Blackwell"), "10.0;10.3;12.0;12.1+PTX");
+  EXPECT_EQ(normal_list("rubin,"), "10.7+PTX");
+}
+
+TEST(Architectures, AJetsonRunsOnlyItsOwnMachineCode) {
+  EXPECT_FALSE((Target{86}.runs_on(87)));
+  EXPECT_FALSE((Target{87}.runs_on(89)));
+  EXPECT_TRUE((Target{86, "", true}.runs_on(87)));
+  EXPECT_TRUE((Target{101}.runs_on(110)));
+}
+
+TEST(Architectures, ASpecificArchitectureBringsGenericPtxOnlyThroughArch) {
+  EXPECT_TRUE(any_runs_on(targets_of(literals({"nvcc", "-arch=sm_90a"})), 100));
+  EXPECT_TRUE(any_runs_on(targets_of(literals({"nvcc", "-arch", "sm_100f"})), 120));
+  EXPECT_FALSE(
+      any_runs_on(targets_of(literals({"nvcc", "-gencode=arch=compute_90a,code=sm_90a"})), 100));
+}
+
+TEST(NinjaFile, ALineBreakIsRefusedAndNotWritten) {
+  const Step step{StepKind::cxx, literals({"g++", "-DA=1\nbuild all: phony"}), {"a.cpp"}, "a.o"};
+  EXPECT_THROW(write_ninja_file({step}, {}), Unrecognised);
+}
+
 TEST(NinjaFile, RefusesWhatItDoesNotKnow) {
   EXPECT_THROW(read_ninja_file("include other.ninja\n"), Unrecognised);
   EXPECT_THROW(read_ninja_file("rule magic\n  command = x\nbuild a: magic b\n"), Unrecognised);

@@ -125,50 +125,5 @@ TEST(Narrow, SeesADoubtInPlainSource) {
   }
 }
 
-class SharedHeader : public testing::Test {
- public:
-  std::optional<std::string> after(const std::string& first, const std::string& second) const {
-    const auto size = unit(library, "").find("# 1 \"user.cpp");
-    const auto shared = shared_part(unit(library, first), size, origin_of);
-    return remainder_after(shared.inventory, unit(library, second), size, origin_of);
-  }
-
-  std::string library =
-      "namespace at { int ones(); struct T { int a() { return 41; } int b() { return 42; } };"
-      "  struct V { V(int) { run(); } }; T& operator<<(T&, const V&); int twos(int = 43); }"
-      "namespace torch { using namespace at; inline int early() { return ones(); } int ones(); }";
-};
-
-TEST_F(SharedHeader, HoldsWholeClassesAndLeavesTheRestToEachFile) {
-  const auto rest =
-      after("int x = at::T().a();", "int y = at::T().b() + at::twos();").value_or("42");
-  EXPECT_FALSE(contains_any(rest, {"41", "42"}));
-  EXPECT_TRUE(contains(rest, "43"));
-}
-
-TEST_F(SharedHeader, DoesNotFitAFileThatCallsWhatItHollowed) {
-  EXPECT_FALSE(after("at::T t;", "at::V v(1);"));
-}
-
-TEST_F(SharedHeader, DoesNotFitWhereMovedCodeWouldFindAnotherFunction) {
-  EXPECT_FALSE(after("int x = torch::ones();", "int y = torch::early();"));
-  EXPECT_TRUE(after("int x = at::ones();", "int y = torch::early();"));
-}
-
-TEST_F(SharedHeader, DoesNotFitWhereMovedCodeWouldFindABetterOverload) {
-  library = "int f(double); inline int g() { return f(0); } int f(int);";
-  EXPECT_FALSE(after("int x = f(1);", "int y = g();"));
-}
-
-TEST_F(SharedHeader, HoldsOperatorsThatItsTemplatesCouldNotFindLater) {
-  library =
-      "namespace io { struct S {}; } namespace other { struct Key {}; }"
-      "namespace c10 { X<42> operator<<(io::S&, const other::Key&);"
-      "  template <class T> void str(io::S& s, T t) { s << t; } }";
-  const auto rest = after("void f(io::S s) { c10::str(s, 1); }",
-                          "void f(io::S s) { c10::str(s, other::Key()); }");
-  EXPECT_FALSE(contains(rest.value_or("42"), "42"));
-}
-
 }  // namespace
 }  // namespace torchmend

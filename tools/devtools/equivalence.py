@@ -90,9 +90,7 @@ class Bench:
             return [verdict]
         routes = {"narrowed": ("max", cache)}
         if self.options.precompiled and source.suffix != ".cu":
-            routes |= {
-                f"{speed}, precompiled": (speed, self.root / speed) for speed in ("max", "safe")
-            }
+            routes["precompiled"] = ("safe", self.root / "safe")
         verdicts = []
         for route, (speed, folder) in routes.items():
             built = self.build(source, speed, folder)
@@ -128,7 +126,8 @@ def main() -> int:
     sources.sort(key=lambda file: file.suffix != ".cu")  # the long ones first
     with tempfile.TemporaryDirectory() as root, ProcessPoolExecutor(options.jobs) as pool:
         bench = Bench(options.keep or Path(root), options)
-        list(pool.map(bench.precompile, ("max", "safe") if options.precompiled else ()))
+        if options.precompiled:
+            bench.precompile("safe")
         totals = Counter(each for verdicts in pool.map(bench.compare, sources) for each in verdicts)
     for verdict, count in sorted(totals.items()):
         print(f"{count:4} {verdict}")

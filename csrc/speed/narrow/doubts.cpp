@@ -1,8 +1,5 @@
 #include "speed/narrow/doubts.hpp"
 
-#include <set>
-#include <tuple>
-
 namespace torchmend {
 namespace {
 
@@ -34,34 +31,6 @@ bool instantiates_library_class(const Tokens& tokens, Index at) {
   const auto scope = tokens.text(at + 2) == "::" ? at + 3 : at + 2;
   return is_one_of(tokens.text(scope), {"std", "at", "c10", "torch", "pybind11", "py"}) &&
          tokens.text(scope + 1) == "::";
-}
-
-// Tells a function's overloads apart, though not every repeated declaration from an overload.
-std::string signature_of(const Tokens& tokens, const Piece& piece) {
-  const auto names = parameter_names(tokens, piece.parameters);
-  std::string signature;
-  for (const auto item : items_of(tokens, piece.parameters)) {
-    for (auto at = item.begin; at < item.end && tokens.text(at) != "="; ++at) {
-      if (!has(names, at)) signature += tokens.text(at);
-    }
-    signature += ',';
-  }
-  return signature;
-}
-
-// For each name, the pieces that give it a new meaning in some namespace.
-std::vector<std::vector<Index>> first_declarations(const Unit& unit) {
-  const auto& pieces = unit.outline.pieces;
-  std::vector<std::vector<Index>> firsts(unit.tokens.name_count());
-  std::set<std::tuple<NameId, Space, std::string>> known;
-  for (Index index = 0; index < pieces.size(); ++index) {
-    const auto& piece = pieces[index];
-    if (piece.is_member() || piece.name == kNoName || !piece.qualifiers.empty()) continue;
-    if (known.emplace(piece.name, piece.space, signature_of(unit.tokens, piece)).second) {
-      firsts[piece.name].push_back(index);
-    }
-  }
-  return firsts;
 }
 
 }  // namespace
@@ -98,32 +67,6 @@ bool spells_out_doubt(const Strings& lines) {
     return false;  // its brackets may pair up across conditions
   }
   return false;
-}
-
-bool finds_more_if_moved(Unit& unit, const Flags& moved, const Flags& fixed) {
-  const auto& pieces = unit.outline.pieces;
-  const auto firsts = first_declarations(unit);
-  bool finds_more = false;
-  const auto check = [&](const Mention& mention) {
-    if (mention.searched == nullptr || mention.is_own_name) return;
-    bool was_found = false;
-    for (const auto index : firsts[unit.tokens[mention.at].name]) {
-      const auto& piece = pieces[index];
-      if (!(*mention.searched)[piece.space]) continue;
-      const bool is_later = piece.whole.begin > mention.at;
-      const bool is_called =
-          piece.shape != Shape::function || unit.tokens.text(mention.at + 1) == "(";
-      finds_more = finds_more || (was_found && is_later && is_called && fixed[index] &&
-                                  piece.origin != Origin::library);
-      was_found = was_found || !is_later;
-    }
-  };
-  for (Index index = 0; index < pieces.size(); ++index) {
-    const auto& piece = pieces[index];
-    if (!moved[index] || piece.origin != Origin::torch) continue;
-    unit.mentions.read(piece, piece.whole.end, check);
-  }
-  return finds_more;
 }
 
 }  // namespace torchmend

@@ -12,8 +12,4 @@ void refuse_doubtful(const Unit& unit);
 // The same doubts, as far as a source's own logical lines show them without a preprocessor.
 bool spells_out_doubt(const Strings& lines);
 
-// Whether a name in a `moved` piece would find something new, were that piece put after all the
-// `fixed` ones: as `ones`, inside namespace torch, would find torch's instead of ATen's.
-bool finds_more_if_moved(Unit& unit, const Flags& moved, const Flags& fixed);
-
 }  // namespace torchmend

@@ -16,10 +16,10 @@ constexpr char kKept = 'K';
 // The assembler refuses this, so no object can hold a function that has lost its body.
 constexpr std::string_view kTrap = R"({__asm__ __volatile__(".err");__builtin_unreachable();})";
 
-Fates fates_of(Unit& unit, Classes classes) {
+Fates fates_of(Unit& unit) {
   refuse_doubtful(unit);
-  const auto used = likely_used(unit, classes);
-  const auto found = reachable(unit, classes, used);
+  const auto used = likely_used(unit);
+  const auto found = reachable(unit, used);
   Fates fates(found.size(), kDropped);
   for (std::size_t i = 0; i < fates.size(); ++i) {
     if (found[i]) fates[i] = unit.outline.pieces[i].may_lose_body && !used[i] ? kHollowed : kKept;
@@ -39,7 +39,6 @@ void append_remains(const Tokens& tokens, Span span, std::string_view text, std:
   }
 }
 
-// The pieces beyond `fates` stay as they are.
 std::string rendered(const Unit& unit, const Fates& fates, std::string_view text) {
   const auto& tokens = unit.tokens;
   std::string result;
@@ -56,49 +55,11 @@ std::string rendered(const Unit& unit, const Fates& fates, std::string_view text
   return result += text.substr(copied);
 }
 
-std::size_t pieces_before(const Unit& unit, std::size_t offset) {
-  std::size_t count = 0;
-  for (const auto& piece : unit.outline.pieces) {
-    if (unit.tokens[piece.whole.begin].offset >= offset) break;
-    const auto& last = unit.tokens[piece.whole.end - 1];
-    if (last.offset + last.length > offset) {
-      throw NeedsFullHeaders("its headers end inside a declaration");
-    }
-    ++count;
-  }
-  return count;
-}
-
 }  // namespace
 
 std::string narrowed(std::string_view preprocessed, const OriginOf& origin_of) {
   Unit unit(preprocessed, origin_of);
-  return rendered(unit, fates_of(unit, Classes::trimmed), preprocessed);
-}
-
-SharedPart shared_part(std::string_view preprocessed, std::size_t shared_size,
-                       const OriginOf& origin_of) {
-  Unit unit(preprocessed, origin_of);
-  const auto fates = fates_of(unit, Classes::whole).substr(0, pieces_before(unit, shared_size));
-  return {rendered(unit, fates, preprocessed.substr(0, shared_size)), fates};
-}
-
-std::optional<std::string> remainder_after(std::string_view inventory,
-                                           std::string_view preprocessed, std::size_t shared_size,
-                                           const OriginOf& origin_of) {
-  Unit unit(preprocessed, origin_of);
-  if (inventory.size() != pieces_before(unit, shared_size)) return std::nullopt;
-  auto fates = fates_of(unit, Classes::trimmed);
-  Flags moved(fates.size());
-  Flags fixed(fates.size());
-  for (std::size_t i = 0; i < inventory.size(); ++i) {
-    if (inventory[i] == kHollowed && fates[i] == kKept) return std::nullopt;
-    fixed[i] = inventory[i] != kDropped;
-    if (fixed[i]) fates[i] = kDropped;
-    moved[i] = fates[i] == kKept;
-  }
-  if (finds_more_if_moved(unit, moved, fixed)) return std::nullopt;
-  return rendered(unit, fates, preprocessed);
+  return rendered(unit, fates_of(unit), preprocessed);
 }
 
 }  // namespace torchmend

@@ -25,11 +25,10 @@ bool is_elsewhere(const Piece& piece) {
 class Reach {
  public:
   // With no `used`, it guesses: it then passes over those of torch's pieces that seldom matter.
-  Reach(Unit& unit, Classes classes, const Flags* used)
+  Reach(Unit& unit, const Flags* used)
       : unit_(unit),
         tokens_(unit.tokens),
         pieces_(unit.outline.pieces),
-        classes_(classes),
         used_(used),
         is_users_(users_functions(tokens_)),
         is_wanted_(pieces_.size()),
@@ -78,7 +77,7 @@ class Reach {
     if (guesses_at(piece) && piece.has(is_virtual) && piece.body.empty()) return false;
     const bool is_special = piece.has(is_operator) || has(piece.qualifiers, piece.name);
     return !piece.is_inert || piece.shape == Shape::assertion ||
-           (is_elsewhere(piece) && is_special) || (piece.is_member() && classes_ == Classes::whole);
+           (is_elsewhere(piece) && is_special);
   }
 
   void enrol(Index index) {
@@ -160,7 +159,11 @@ class Reach {
   void follow(NameId id, const Mention& mention) {
     auto& name = names_[id];
     if (mention.may_be_member) want_all(name.members);
-    if (mention.may_be_method) want_all(name.methods);
+    // Even without a call, the user's code can tell whether a method exists: `decltype(x.name)`
+    // fails if a second base class has that name too.
+    const bool may_detect =
+        used_ != nullptr && mention.may_be_member && tokens_[mention.at].origin == Origin::user;
+    if (mention.may_be_method || may_detect) want_all(name.methods);
     if (mention.may_be_method && tokens_[mention.at].origin != Origin::library) {
       want_if(name.plain_methods,
               [&](const Piece& method) { return looks_like_call_of(unit_, mention, method); });
@@ -205,11 +208,7 @@ class Reach {
       for (auto host = piece.parent; host != kNoPiece; host = pieces_[host].parent) want(host);
     }
     if (is_kept_[index] || (piece.is_member() && !is_kept_[piece.parent])) return false;
-    // A template that is precompiled finds later functions only through its arguments' types.
-    const bool cannot_come_later = classes_ == Classes::whole && used_ != nullptr &&
-                                   piece.shape == Shape::function && piece.qualifiers.empty() &&
-                                   !unit_.needs.is_helper_of_type(piece);
-    if (!piece.is_inert || cannot_come_later) return true;
+    if (!piece.is_inert) return true;
     for (const auto& need : unit_.needs.of(piece)) {
       const auto& kept = names_[need.type].kept_types;
       const bool is_met =
@@ -253,7 +252,6 @@ class Reach {
   Unit& unit_;
   const Tokens& tokens_;
   const std::vector<Piece>& pieces_;
-  Classes classes_;
   const Flags* used_;
   std::vector<bool> is_users_;
   Flags is_wanted_;
@@ -272,12 +270,12 @@ Unit::Unit(std::string_view text, const OriginOf& origin_of)
       mentions(tokens, outline),
       needs(tokens, outline, mentions) {}
 
-Flags likely_used(Unit& unit, Classes classes) {
-  return Reach(unit, classes, nullptr).run();
+Flags likely_used(Unit& unit) {
+  return Reach(unit, nullptr).run();
 }
 
-Flags reachable(Unit& unit, Classes classes, const Flags& used) {
-  return Reach(unit, classes, &used).run();
+Flags reachable(Unit& unit, const Flags& used) {
+  return Reach(unit, &used).run();
 }
 
 }  // namespace torchmend

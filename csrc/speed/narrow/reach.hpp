@@ -19,12 +19,9 @@ struct Unit {
   const Needs needs;
 };
 
-// A class in a precompiled header cannot get further members later.
-enum class Classes { trimmed, whole };
-
 // A guess at the pieces whose code may run. Missing one costs time, and never changes a result.
-Flags likely_used(Unit& unit, Classes classes);
+Flags likely_used(Unit& unit);
 // Every piece that a lookup may find, if the functions outside `used` lose their bodies.
-Flags reachable(Unit& unit, Classes classes, const Flags& used);
+Flags reachable(Unit& unit, const Flags& used);
 
 }  // namespace torchmend

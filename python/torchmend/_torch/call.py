@@ -48,19 +48,36 @@ def own_work() -> Iterator[None]:
     except (MemoryError, KeyboardInterrupt):
         raise
     except Exception as error:
-        if _raised_by_signal_handler(error):
-            raise
+        reraise_if_from_signal_handler(error)
         raise Fault(f"{type(error).__name__}: {error}") from error
 
 
-def _raised_by_signal_handler(error: Exception) -> bool:
-    """The core runs handlers while it waits, and a user's time-out is no fault of ours."""
-    import signal
+def reraise_if_from_signal_handler(error: Exception) -> None:
+    """Handlers run in the middle of our work, and a user's time-out is no fault of ours.
+
+    A handler may be any callable, and may have been taken off since. What gives it away is its
+    argument: the frame that it interrupted.
+    """
     import traceback
 
-    handlers = (signal.getsignal(number) for number in signal.valid_signals())
-    codes = {getattr(getattr(each, "func", each), "__code__", None) for each in handlers}
-    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        values = list(frame.f_locals.values())
+        values += [item for value in values if type(value) is tuple for item in value]
+        if frame.f_back is not None and any(value is frame.f_back for value in values):
+            raise error
+
+
+@contextlib.contextmanager
+def private_folder(session: Session, parent: str) -> Iterator[str]:
+    """A folder for the moment, named so that the core can clear it away after a kill."""
+    import shutil
+
+    folder = session.passing_path(os.path.abspath(parent))
+    os.mkdir(folder, 0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 replaced_homes: dict[str, str] = {}  # by the corrected CUDA_HOME that took their place

@@ -5,11 +5,10 @@ from __future__ import annotations
 import functools
 import os
 import re
-import tempfile
 from typing import Any
 
 from .. import _core
-from .call import Call, current, own_work
+from .call import Call, current, own_work, private_folder, reraise_if_from_signal_handler
 from .passthrough import run_ninja_aloud
 from .seams import Seams
 
@@ -33,6 +32,7 @@ def _check_compiler(original: Any, *args: Any, **kwargs: Any) -> Any:
         try:
             return original(*args, **kwargs)
         except Exception as error:
+            reraise_if_from_signal_handler(error)
             call.refusals["compiler"] = error
     return False, getattr(call.module, "TorchVersion", str)("0.0.0")
 
@@ -71,7 +71,7 @@ def _write_and_build(seams: Seams, original: Any, *args: Any, **kwargs: Any) -> 
     if call is None or call.is_dry or args or seams.is_on_top("_run_ninja_build"):
         return original(*args, **kwargs)
     shared = kwargs["build_directory"]
-    with tempfile.TemporaryDirectory(prefix=".torchmend-", dir=shared) as private:
+    with private_folder(call.session, shared) as private:
         original(**{**kwargs, "build_directory": private})
         for name in os.listdir(private):  # all that the client built, if it ran ninja itself
             os.replace(os.path.join(private, name), os.path.join(shared, name))

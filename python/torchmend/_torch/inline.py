@@ -7,19 +7,19 @@ the build gets pinned copies.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import linecache
 import os
 import shutil
-import tempfile
 import threading
 from typing import Any, NamedTuple
 
 from .._core import Session
 from .._outcomes import Fields
 from . import folders
-from .call import current, session_for
+from .call import current, private_folder, session_for
 from .passthrough import explained
 from .seams import Seams, bind
 
@@ -56,19 +56,18 @@ def _load_inline(
     directory = arguments["build_directory"] or module._get_build_directory(
         name, arguments["verbose"]
     )
-    try:
-        folders.prepare_early(session_for(module), os.path.abspath(directory))
-        private = tempfile.mkdtemp(prefix=".torchmend-", dir=os.path.abspath(directory))
-    except OSError as error:
-        raise explained(module, name, error) from None
-    arguments["build_directory"] = private
-    untouched = bind(signature, args, kwargs).arguments
-    outer, _state.pending = _state.pending, _Pending(private, directory, untouched, _caller())
-    try:
+    with contextlib.ExitStack() as stack:
+        try:
+            session = session_for(module)
+            folders.prepare_early(session, os.path.abspath(directory))
+            private = stack.enter_context(private_folder(session, directory))
+        except OSError as error:
+            raise explained(module, name, error) from None
+        arguments["build_directory"] = private
+        untouched = bind(signature, args, kwargs).arguments
+        stack.callback(setattr, _state, "pending", _state.pending)
+        _state.pending = _Pending(private, directory, untouched, _caller())
         return original(*bound.args, **bound.kwargs)
-    finally:
-        _state.pending = outer
-        shutil.rmtree(private, ignore_errors=True)
 
 
 def take_over(session: Session | None, arguments: dict[str, Any]) -> list[Fields]:

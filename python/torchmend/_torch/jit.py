@@ -8,11 +8,12 @@ import inspect
 import os
 import subprocess
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from .._notices import Console
 from . import folders, inline, libraries, passthrough
-from .call import Call, Fault, current, describe, entered, own_work
+from .call import Call, Fault, current, describe, entered, own_work, reraise_if_from_signal_handler
 from .seams import Seams, bind
 from .toolkit import corrections_in
 
@@ -20,8 +21,19 @@ _NEEDED = {"name", "sources", "build_directory", "is_python_module", "is_standal
 
 _locks: dict[str, threading.RLock] = {}
 _called: set[str] = set()
+_unfinished: dict[object, tuple[int, Callable[[], None]]] = {}  # a thread, and how to undo its note
 
-os.register_at_fork(after_in_child=_locks.clear)
+
+def _forget_other_threads() -> None:
+    """They do not exist in a forked child, which must not take their builds for done."""
+    _locks.clear()
+    for key, (thread, forget) in list(_unfinished.items()):
+        if thread != threading.get_ident():
+            forget()
+            del _unfinished[key]
+
+
+os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 def attach(seams: Seams) -> None:
@@ -95,6 +107,7 @@ class _Load(Call):
             try:
                 self._seams.original(name)(*arguments)
             except Exception as error:
+                reraise_if_from_signal_handler(error)
                 self.refusals[seam] = error
 
     def load(self, pin: str, file: str, preload: list[str]) -> str | None:
@@ -106,6 +119,7 @@ class _Load(Call):
                     torch_import, pin, shown, preload, self._arguments["is_python_module"]
                 )
         except Exception as error:
+            reraise_if_from_signal_handler(error)
             self._load_error = _renamed(error, pin, file)
             return "\n".join(describe(each) for each in (error.__cause__, error) if each)
         return None
@@ -174,11 +188,18 @@ def _forgotten_on_failure(module: Any, name: str, call: _Load | None) -> Any:
     """Torch notes a build before it runs, and would skip the next one after a failure."""
     entries = module.JIT_EXTENSION_VERSIONER.entries
     previous = entries.get(name)
-    try:
-        yield
-    except BaseException:
+
+    def forget() -> None:
         if call is None or not call.has_mapped:
             entries.pop(name, None)
             if previous is not None:
                 entries[name] = previous
+
+    _unfinished[forget] = (threading.get_ident(), forget)
+    try:
+        yield
+    except BaseException:
+        forget()
         raise
+    finally:
+        del _unfinished[forget]

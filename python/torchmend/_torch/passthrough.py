@@ -10,7 +10,7 @@ from typing import Any
 
 from .._notices import Console
 from .._outcomes import newest
-from .call import Call, describe, entered, headline_of
+from .call import Call, describe, entered, headline_of, reraise_if_from_signal_handler
 from .seams import Seams
 
 
@@ -66,6 +66,7 @@ def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] =
     """`error` as a BuildError if it is about the build; a wrong argument stays what it is."""
     from .._errors import BuildError
 
+    reraise_if_from_signal_handler(error)
     output = getattr(error.__cause__, "output", None)
     is_about_build = isinstance(error, (OSError, ImportError, subprocess.SubprocessError))
     if isinstance(error, BuildError) or not (output or is_about_build):

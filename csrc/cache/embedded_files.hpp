@@ -1,0 +1,19 @@
+// The files that the assembler reads for `.incbin` and `.include`, which no compiler lists.
+#pragma once
+
+#include <optional>
+
+#include "util/text.hpp"
+
+namespace torchmend {
+
+struct EmbeddedFile {
+  std::string name;
+  bool is_assembly = false;  // so it may name further files
+};
+
+// `text` is assembly, or preprocessed source with assembly in its string literals. Nothing if a
+// name is left for the assembler to work out.
+std::optional<std::vector<EmbeddedFile>> embedded_files(std::string_view text);
+
+}  // namespace torchmend

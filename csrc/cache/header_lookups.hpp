@@ -1,0 +1,60 @@
+// Repeats the preprocessor's searches, to record what would make them end elsewhere: a header that
+// appears in an earlier folder, a link that is retargeted, or a new answer to `__has_include`.
+#pragma once
+
+#include <limits>
+#include <map>
+#include <set>
+#include <string>
+
+#include "cache/directives.hpp"
+#include "cache/observation.hpp"
+#include "toolchain/search_path.hpp"
+
+namespace torchmend {
+
+class HeaderLookups {
+ public:
+  // `read` holds the files that the compiler found.
+  HeaderLookups(Observation& observation, SearchPath search, const std::set<std::string>& read);
+
+  // `folder` is that of the file which asks.
+  void add_include(const std::string& folder, const HeaderName& header);
+  // For a name whose mere existence counts.
+  void add_test(const std::string& folder, const HeaderName& header);
+  // For an #include whose name is not known.
+  void add_unknown_include(const std::string& folder) { unknown_includers_.insert(folder); }
+
+  // `plain_folders` are known to hold no system headers.
+  void record(const Strings& plain_folders);
+
+ private:
+  static constexpr std::size_t kEverywhere = std::numeric_limits<std::size_t>::max();
+
+  // Names by their parts, so that one missing folder settles all the names below it.
+  struct Names {
+    std::map<std::string, Names> below;
+    std::size_t last_folder = 0;  // no search went past this place in the search path
+    bool is_tested = false;
+
+    void add(std::string_view name, std::size_t last, bool is_test = false);
+    bool has(std::string_view name) const;
+  };
+
+  void add_read_file(const std::string& file);
+  void record_in(const std::string& folder, const Names& names, std::size_t place);
+  void record_present(const std::string& file, const Names& name);
+  void record_links_in(const std::string& folder, int depth, std::size_t& budget);
+
+  Observation& observation_;
+  System& system_;
+  SearchPath search_;
+  const std::set<std::string>& read_;
+  std::multimap<std::string, std::size_t> places_;  // each spelling of each folder
+  Names searched_;
+  std::map<std::string, Names> beside_;
+  std::set<std::string> unknown_includers_;
+  std::set<std::pair<std::int64_t, Nanoseconds>> read_dates_;
+};
+
+}  // namespace torchmend

@@ -1,0 +1,21 @@
+#include "cache/lookup.hpp"
+
+#include "cache/old_entries.hpp"
+
+namespace torchmend {
+
+std::optional<Entry> find_valid_entry(Machine& machine, const std::string& shelf,
+                                      const std::string& key, const Plan& plan,
+                                      const std::vector<Step>& steps,
+                                      const std::function<bool(const Entry&)>& take) {
+  const auto trees = shelf == "libraries" ? Trees::if_sources_were_saved : Trees::always;
+  return find_entry(machine.store, shelf, key, [&](const Entry& entry) {
+    const Manifest manifest(entry.rows);
+    return first_change(machine, manifest, plan.directory, trees).empty() &&
+           (!manifest.is_old() ||
+            doubt_about_old_entry(machine, plan, steps, entry, manifest).empty()) &&
+           take(entry);
+  });
+}
+
+}  // namespace torchmend

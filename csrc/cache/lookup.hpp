@@ -1,0 +1,16 @@
+// Finds the entries whose manifests still hold.
+#pragma once
+
+#include "cache/entries.hpp"
+#include "cache/manifest.hpp"
+#include "model/plan.hpp"
+
+namespace torchmend {
+
+// Offers each such entry for the result of `steps`, until `take` accepts one.
+std::optional<Entry> find_valid_entry(Machine& machine, const std::string& shelf,
+                                      const std::string& key, const Plan& plan,
+                                      const std::vector<Step>& steps,
+                                      const std::function<bool(const Entry&)>& take);
+
+}  // namespace torchmend

@@ -1,0 +1,40 @@
+#include "cache/observation.hpp"
+
+#include "util/path.hpp"
+
+namespace torchmend {
+
+std::string Observation::where(const std::string& path) const {
+  return path::join(plan.directory, path);
+}
+
+void Observation::record(Input::Kind kind, const std::string& path) {
+  manifest.add(takes_states ? observe(machine, kind, plan.directory, path) : Input{kind, path});
+  if (kind != Input::Kind::tree) watched.insert(where(path));
+}
+
+void Observation::record_file(const std::string& file) {
+  constexpr std::int64_t kLargestHashed = 64 * kMegabyte;
+  const auto& [package, root] = packages.of_file(file);
+  const auto info = machine.system.stat(where(file)).value_or(FileInfo{});
+  // A shared library is read again at each load, so only its name and version are built in.
+  const bool is_shared = (ends_with(file, ".so") || contains(path::name(file), ".so.")) &&
+                         machine.system.read_part(where(file), 1, 3) == "ELF";
+  if (is_shared || info.size > kLargestHashed) return record(Input::Kind::installed, file);
+  if (package == Package::cuda) return record(Input::Kind::dated, file);
+  // These carry their package's version, which catches an upgrade of the headers alone.
+  const bool is_landmark = is_one_of(path::name(file), {"c++config.h", "version.h"});
+  if (package == Package::none || is_landmark) return record(Input::Kind::file, file);
+  record(Input::Kind::tree, root);
+}
+
+void Observation::record_absent(const std::string& folder, Strings names) {
+  if (!names.empty()) manifest.add({Input::Kind::absent, folder, "", "", std::move(names)});
+}
+
+void Observation::record_link(const std::string& path) {
+  const auto plain = path::is_absolute(path) ? path : path::normal(where(path));
+  if (machine.system.real_path(where(path)) != plain) record(Input::Kind::resolves, path);
+}
+
+}  // namespace torchmend

@@ -1,0 +1,34 @@
+// Collects the manifest of one step, and the paths that must not have changed while it ran.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "cache/manifest.hpp"
+#include "model/plan.hpp"
+#include "toolchain/packages.hpp"
+
+namespace torchmend {
+
+struct Observation {
+  Observation(Machine& observer, const Plan& observed)
+      : machine(observer), plan(observed), packages(observer, observed) {}
+
+  // The path as this process reaches it.
+  std::string where(const std::string& path) const;
+  void record(Input::Kind kind, const std::string& path);
+  // Records a file that a tool has read, by the cheapest kind that is safe for it.
+  void record_file(const std::string& file);
+  void record_absent(const std::string& folder, Strings names);
+  // Records where a path leads, if that is somewhere else.
+  void record_link(const std::string& path);
+
+  Machine& machine;
+  const Plan& plan;
+  Packages packages;
+  bool takes_states = true;  // false where only the paths are wanted
+  Manifest manifest;
+  std::set<std::string> watched;  // as given by where()
+};
+
+}  // namespace torchmend

@@ -1,0 +1,101 @@
+#include "toolchain/flat_options.hpp"
+
+#include <set>
+
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+class Flattener {
+ public:
+  Flattener(System& system, const std::string& directory, const Step& step)
+      : system_(system), directory_(directory), inputs_(step.inputs.begin(), step.inputs.end()) {}
+
+  void add(const Strings& words, Dialect dialect) {
+    auto command = literals({"tool", "-"});
+    append(command, literals(words));
+    Strings handed_on;
+    bool follows_output_flag = false;
+    for (const auto& option : parse_options(command, dialect)) {
+      if (option.name == "-optf" || (option.name.empty() && starts_with(option.value, "@"))) {
+        const bool is_list = option.name == "-optf";
+        for (const auto& file :
+             is_list ? split(option.value, ",") : Strings{option.value.substr(1)}) {
+          add_response_file(file, dialect);
+        }
+      } else if (starts_with_any(option.name, {"-Wl,", "-Wp,", "-Wa,"})) {
+        append(handed_on, split(after(option.name, ","), ","));
+      } else if (starts_with(option.name, "-X") && option.takes_value) {
+        append(handed_on,
+               dialect == Dialect::nvcc ? words_in(option.value, ",") : Strings{option.value});
+      } else {
+        if (!follows_output_flag) add_named_files(option);
+        follows_output_flag =
+            names_output(option) && !contains(option.name, "=") && option.value.empty();
+        result.options.push_back(option);
+      }
+    }
+    if (!handed_on.empty()) add(handed_on, Dialect::gcc);
+  }
+
+  static Strings words_in(std::string_view text, std::string_view separator = " ") {
+    const auto words = split_command(replace_all(text, separator, " "));
+    return words ? texts_of(*words) : split(text, " \t\r\n");
+  }
+
+  FlatOptions result;
+
+ private:
+  static bool names_output(const Option& option) {
+    return is_one_of(option.name, {"-o", "-MF", "-MT"}) ||
+           contains_any(option.name,
+                        {"-Map", "-soname", "-dependency-file", "-fopt-info", "-fdump"});
+  }
+
+  void add_response_file(const std::string& file, Dialect dialect) {
+    if (!expanded_.insert(file).second) return;
+    add_once(result.files, file);
+    add(words_in(system_.read(path::join(directory_, file)).value_or("")), dialect);
+  }
+
+  // Version scripts, spec files, plugins, ready-made objects: no list of such flags is complete,
+  // so whatever in a flag names a file is taken for an input.
+  void add_named_files(const Option& option) {
+    if (names_output(option) || inputs_.count(option.value) > 0 ||
+        is_one_of(option.name, {"-D", "-U", "-l", "-ccbin"})) {
+      return;
+    }
+    auto pieces = split(option.name + "=" + option.value, "=,@");
+    append(pieces, {option.value, std::string(after(option.name, "=")),
+                    starts_with(option.name, "-T") ? option.name.substr(2) : ""});
+    for (const auto& piece : pieces) {
+      if (!starts_with(piece, "-") && system_.is_file(path::join(directory_, piece))) {
+        add_once(result.files, piece);
+      }
+    }
+  }
+
+  System& system_;
+  const std::string& directory_;
+  std::set<std::string> inputs_;
+  std::set<std::string> expanded_;
+};
+
+}  // namespace
+
+FlatOptions flat_options(Machine& machine, const Plan& plan, const Step& step) {
+  Flattener flattener(machine.system, plan.directory, step);
+  const auto words = texts_of(step.command);
+  const auto first = words.begin() + static_cast<std::ptrdiff_t>(program_index(step.command)) + 1;
+  flattener.add({first, words.end()}, step.dialect());
+  if (step.runs_nvcc()) {
+    for (const auto* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "INCLUDES", "PTXAS_FLAGS",
+                             "CUDAFE_FLAGS", "NVVM_FLAGS", "OCG_FLAGS"}) {
+      flattener.add(Flattener::words_in(machine.context.variable(name)), Dialect::nvcc);
+    }
+  }
+  return std::move(flattener.result);
+}
+
+}  // namespace torchmend

@@ -1,0 +1,32 @@
+// The folders in which a compile looks for headers.
+//
+// Flags, response files, variables, nvcc.profile and wrapper scripts can all add folders, so the
+// compiler itself is asked: it lists them under `-E -v`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/plan.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+struct SearchPath {
+  Strings folders;  // in the order of the search; a relative one starts at the plan's directory
+  Strings ignored;  // missing or repeated when the compiler was asked, so their place is unknown
+  Strings tools;    // programs, spec files and configuration files that the driver uses
+};
+
+// Nothing if the compiler does not say.
+std::optional<SearchPath> ask_search_path(Machine& machine, const Plan& plan, const Step& step);
+// What the flags and variables show. No process is started.
+SearchPath guess_search_path(Machine& machine, const Plan& plan, const Step& step);
+// The folders that the step's host compiler searches when nobody adds any.
+Strings builtin_include_folders(Machine& machine, const Step& step);
+
+// The step's command, less its source and outputs, and less any compiler cache in front.
+Strings command_without_files(Step step);
+
+}  // namespace torchmend

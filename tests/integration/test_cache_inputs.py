@@ -1,0 +1,192 @@
+"""Each way in which a tool reads a file. test_random_edits.py mixes them at random."""
+
+import os
+import shutil
+
+import pytest
+
+from harness import faults
+from harness.gate import Gate
+
+CPU = {"sources": faults.CPU_SOURCES}
+
+
+def start_kernel_file_with(machine, text, name="wkv_cpu.cpp"):
+    source = machine.project / name
+    source.write_text(f"{text}\n{source.read_text()}")
+
+
+def value(machine, **arguments):
+    return machine.load(**{**CPU, **arguments}).result["kernel_value"]
+
+
+def assert_cached(machine, **arguments):
+    assert machine.load(**{**CPU, **arguments}).succeeded().processes == []
+
+
+def relink(link, target):
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(target)
+
+
+def write_values(machine, name="{}.h"):
+    return {n: machine.write(name.format(n), f"#define VALUE {n}\n") for n in (1, 2)}
+
+
+def test_a_users_header_in_pythons_include_folder(machine):
+    script = "import sysconfig; result = sysconfig.get_path('include')"
+    include = machine.python(script).result
+    copy = shutil.copytree(include, machine.root / "python-include")
+    machine.bind(copy, include)
+    start_kernel_file_with(machine, "#include <mine.h>")
+    for number in (1, 2):
+        machine.write(copy / "mine.h", f"#define VALUE {number}\n")
+        assert value(machine) == number
+
+
+def test_a_header_of_torchs_is_looked_at_again_once_a_source_is_saved(machine):
+    header = machine.write(machine.root / "edited.h", "#define VALUE 1\n")
+    machine.bind(header, machine.stack.site_packages / "torch/include/c10/macros/Export.h")
+    start_kernel_file_with(machine, "#include <c10/macros/Export.h>")
+    assert value(machine) == 1
+    os.utime(machine.project / "wkv_cpu.cpp")
+    assert_cached(machine)
+    header.write_text("#define VALUE 2\n")
+    os.utime(machine.project / "wkv_cpu.cpp")
+    assert value(machine) == 2
+
+
+@pytest.mark.parametrize(
+    "include",
+    [
+        "#include <a_long_name_for_a_link.h>",
+        "#define TEXT(x) #x\n#include TEXT(a_long_name_for_a_link.h)",
+    ],
+    ids=["named", "computed"],
+)
+@pytest.mark.parametrize("flag", ["-isystem {}", "-Wp,-isystem,{}", "-idirafter {}"])
+def test_a_link_inside_a_system_folder(machine, include, flag):
+    start_kernel_file_with(machine, include)
+    flags = {"extra_cflags": [flag.format(machine.project / "system")]}
+    for number, target in write_values(machine).items():
+        relink(machine.project / "system/a_long_name_for_a_link.h", target)
+        assert value(machine, **flags) == number
+    assert_cached(machine, **flags)
+
+
+def test_a_folder_that_a_wrapper_script_adds(machine):
+    folders = f"-I{machine.project}/early -I{machine.project}/late"
+    machine.env["CXX"] = machine.write_program("g++", f'exec /usr/bin/g++ {folders} $OWN "$@"')
+    start_kernel_file_with(machine, "#include <value.h>")
+    for number, folder in enumerate(("late", "early"), 1):
+        machine.write(f"{folder}/value.h", f"#define VALUE ({number} + EXTRA + 0)\n")
+        assert value(machine, env={"OWN": "-DEXTRA=0"}) == number
+    assert value(machine, env={"OWN": "-DEXTRA=5"}) == 7
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        '#if __has_include("../maybe.h")',
+        '#define HAS(x) __has_include(x)\n#if HAS("../maybe.h")',
+        "#define TEXT(x) #x\n#if __has_include(TEXT(../maybe.h))",
+    ],
+    ids=["plain", "wrapped", "computed"],
+)
+def test_a_header_that_is_only_tested_for_comes_and_goes(machine, test):
+    start_kernel_file_with(machine, f"{test}\n#define VALUE 1\n#endif")
+    assert value(machine) == 0
+    header = machine.write("../maybe.h", "")
+    assert value(machine) == 1
+    header.unlink()
+    assert value(machine) == 0
+
+
+def test_what_cannot_be_accounted_for_is_not_cached_and_says_so(machine):
+    start_kernel_file_with(machine, "#define TEXT(x) #x\n#if __has_include(TEXT(a.h))\n#endif")
+    assert "is not cached" in machine.load(verbose=True, **CPU).succeeded().stdout
+    assert machine.load(**CPU).succeeded().compiles == {"wkv_cpu.cpp": 1}
+    assert "TEXT(a.h" in machine.command("torchmend", "cache", "why", "wkv").stdout
+
+
+def test_a_header_in_an_unused_branch_is_no_input(machine):
+    start_kernel_file_with(machine, '#ifdef __CUDACC__\n#include "device.h"\n#endif')
+    machine.write("device.h", "// first")
+    assert value(machine) == 0
+    machine.write("device.h", "// the second")
+    assert_cached(machine)
+
+
+@pytest.mark.parametrize("file", ["wkv_cpu.cpp", "wkv_cuda.cu"])
+def test_a_file_that_the_assembler_embeds_through_a_macro(machine, file):
+    embed = f"""
+#define EMBED(name) asm(".pushsection .data\\nblob: .inc" "bin \\"" name "\\"\\n.popsection")
+#ifndef __CUDA_ARCH__
+EMBED("{machine.project}/blob");
+#endif
+extern "C" char blob[];
+#define VALUE blob[0]"""
+    start_kernel_file_with(machine, embed, file)
+    for number in (1, 2):
+        machine.write("blob", chr(number))
+        assert value(machine, sources=["wkv_op.cpp", file]) == number
+    assert_cached(machine, sources=["wkv_op.cpp", file])
+
+
+def test_a_member_of_a_thin_archive(machine):
+    start_kernel_file_with(machine, "int part();\n#define VALUE part()")
+    flags = {"extra_ldflags": [f"-L{machine.project}", "-lpart"]}
+    for number in (1, 2):
+        machine.write("part.cpp", f"int part() {{ return {number}; }}")
+        script = "g++ -fPIC -c part.cpp && { test -e libpart.a || ar rcsT libpart.a part.o; }"
+        machine.command("sh", "-c", script).succeeded()
+        assert value(machine, **flags) == number
+
+
+@pytest.mark.parametrize("variable", ["OCG_FLAGS", "NVVM_FLAGS"])
+def test_a_variable_that_nvcc_hands_to_its_tools(machine, variable):
+    machine.load().succeeded()
+    machine.load(env={variable: "--no-such-flag"}).failed_with("Error building extension")
+
+
+def test_without_nvccs_dependency_flags_a_header_is_still_seen(machine):
+    machine.env["TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES"] = "1"
+    start_kernel_file_with(machine, '#include "value.h"', "wkv_cuda.cu")
+    for number in (1, 2):
+        machine.write("value.h", f"#define VALUE {number}\n")
+        run = machine.load()
+        assert run.result["kernel_value"] == number
+        (command,) = run.compile_commands("wkv_cuda.cu")
+        assert not {"-MD", "-MF", "--generate-dependencies-with-compile"} & set(command)
+    assert machine.load().succeeded().processes == []
+
+
+def flip_link(machine):
+    relink(machine.project / "late", "2")
+
+
+def swap_folder(machine):
+    (machine.project / "1").rename(machine.project / "gone")
+    (machine.project / "2").rename(machine.project / "1")
+
+
+def add_shadow(machine):
+    (machine.project / "2/value.h").rename(machine.folder("project/early") / "value.h")
+
+
+@pytest.mark.parametrize("change", [flip_link, swap_folder, add_shadow])
+def test_a_change_of_route_while_the_compiler_runs(machine, change):
+    write_values(machine, "{}/value.h")
+    relink(machine.project / "late", "1")
+    start_kernel_file_with(machine, "#include <value.h>")
+    gate = Gate(machine)
+    call = f"load_wkv(sources={faults.CPU_SOURCES}, extra_include_paths=['early', 'late'])"
+    script = f"from wkv_user import *\nresult = checked_facts({call})['kernel_value']"
+    builder = machine.start_python(script)
+    builder.wait_until(gate.is_reached)
+    change(machine)
+    gate.open()
+    assert builder.wait().result == 2
+    later = machine.python(script)
+    assert (later.result, later.compiles) == (2, {})
