@@ -1,34 +1,38 @@
-// Values cross to and from Python as plain dicts and lists.
+// What the files of the Python module share. python/torchmend/_core.pyi describes the module.
+//
+// The core's strings are bytes. Paths cross the boundary in the file system's encoding, so that
+// any name survives the round trip. Text for people is UTF-8, with bad bytes replaced.
 #pragma once
 
 #include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
 
 #include <string>
 #include <string_view>
 
-#include "model/context.hpp"
-#include "model/report.hpp"
-#include "model/request.hpp"
+#include "bindings/gil.hpp"
+#include "model/diagnostic.hpp"
 
 namespace torchmend {
 
+void bind_requests(pybind11::module_& module);
+void bind_reports(pybind11::module_& module);
 void bind_explain(pybind11::module_& module);
 void bind_session(pybind11::module_& module);
 
-// Paths round-trip through the file system's encoding; text for people is UTF-8, mended if need be.
+// None reads as "".
 std::string bytes_of(pybind11::handle text);
 Strings strings_of(pybind11::handle items);
 pybind11::str path_to_python(std::string_view path);
 pybind11::list paths_to_python(const Strings& paths);
 pybind11::str text_to_python(std::string_view text);
+// None for "".
+pybind11::object text_or_none(std::string_view text);
 
-pybind11::list to_python(const Diagnostics& diagnostics);
-pybind11::dict to_python(const Report& report);
-
-Context context_from(const pybind11::dict& fields);
-Request request_from(const pybind11::dict& fields);
-Diagnostic diagnostic_from(const pybind11::dict& fields);
-Repair repair_from(const pybind11::dict& fields);
-Report report_from(const pybind11::dict& fields);
+// Turns a path into a Python string as it is read.
+template <typename Owner>
+auto path_in(std::string Owner::* member) {
+  return [member](const Owner& owner) { return path_to_python(owner.*member); };
+}
 
 }  // namespace torchmend

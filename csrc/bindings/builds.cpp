@@ -1,11 +1,10 @@
+// The front ends. The core returns what it needs from Python as a value, and calls back only to
+// show progress and to let signal handlers run.
 #include "bindings/session.hpp"
-#include "build/build_folder.hpp"
-#include "build/in_place.hpp"
-#include "build/jit.hpp"
-#include "build/outcome.hpp"
-#include "build/prerequisites.hpp"
-#include "cache/manifest.hpp"
-#include "inspect/inspect.hpp"
+#include "frontends/load/build_folder.hpp"
+#include "frontends/load/load_job.hpp"
+#include "frontends/setuptools/extension_build.hpp"
+#include "frontends/torch/checks.hpp"
 #include "repair/cuda_home.hpp"
 
 namespace py = pybind11;
@@ -13,118 +12,115 @@ namespace py = pybind11;
 namespace torchmend {
 namespace {
 
-// `hooks` must outlive the result; a handle is not counted, so no copy of it needs the GIL.
-Console console_of(py::handle hooks) {
-  const auto caller = [hooks](const char* method) {
-    return [hooks, method](std::string_view text) {
+// `console` must outlive the result. A handle is not counted, so no copy of it needs the GIL.
+Console console_of(py::handle console) {
+  const auto caller = [console](const char* method) {
+    return [console, method](std::string_view text) {
       const GilHeld held;
-      call(hooks.attr(method), py::bytes(text));
+      call(console.attr(method), py::bytes(text));
     };
   };
   return {caller("echo"), caller("notice"), caller("progress")};
 }
 
-Loader loader_of(py::handle hooks) {
-  return {[hooks] {
-            const GilHeld held;
-            call(hooks.attr("before_build"));
-          },
-          [hooks](const std::string& pin, const std::string& file,
-                  const Strings& preload) -> std::optional<std::string> {
-            const GilHeld held;
-            const auto error = call(hooks.attr("load"), path_to_python(pin), path_to_python(file),
-                                    paths_to_python(preload));
-            return error.is_none() ? std::nullopt : std::optional(bytes_of(error));
-          }};
+Report report_of(const std::optional<Repair>& repair) {
+  return {true, {}, repair ? Repairs{*repair} : Repairs{}};
 }
 
-py::dict report_of(const std::optional<Repair>& repair) {
-  return to_python(Report{true, {}, repair ? Repairs{*repair} : Repairs{}});
+// A traceback may keep the Python object alive for long, so close() ends the job and its lease.
+struct ClosableLoadJob {
+  std::unique_ptr<LoadJob> job;
+};
+
+void bind_load(py::module_& module) {
+  const py::class_<RunTorchChecks> checks(module, "RunTorchChecks");
+  py::class_<OpenLibrary>(module, "OpenLibrary")
+      .def_property_readonly("hashed_file", path_in(&OpenLibrary::hashed_file))
+      .def_property_readonly("file", path_in(&OpenLibrary::file))
+      .def_property_readonly("preload",
+                             [](const OpenLibrary& need) { return paths_to_python(need.preload); });
+  py::class_<LoadResult>(module, "LoadResult")
+      .def_readonly("report", &LoadResult::report)
+      .def_property_readonly("mapped", path_in(&LoadResult::mapped))
+      .def("first_change", [](const LoadResult& result, Session& session, py::handle directory) {
+        Manifest inputs;  // without their gap, which is no change
+        inputs.add_inputs_of(result.inputs);
+        return text_to_python(first_change(session.machine, inputs, bytes_of(directory),
+                                           Trees::if_sources_were_saved));
+      });
+  const auto start = [](Session& session, const Request& request, py::handle console) {
+    return ClosableLoadJob{without_gil(
+        [&] { return std::make_unique<LoadJob>(request, session.machine, console_of(console)); })};
+  };
+  py::class_<ClosableLoadJob>(module, "LoadJob")
+      .def(py::init(start), py::keep_alive<1, 2>(), py::keep_alive<1, 4>())
+      .def("resume",
+           [](ClosableLoadJob& self, py::handle error) {
+             if (!self.job) throw py::value_error("the job is closed");
+             const auto text = error.is_none() ? std::nullopt : std::optional(bytes_of(error));
+             return without_gil([&] { return self.job->resume(text); });
+           })
+      .def("close", [](ClosableLoadJob& self) { self.job.reset(); });
 }
 
-py::tuple load(Session& session, const py::dict& fields, py::handle console, py::handle loader) {
-  const auto request = request_from(fields);
-  const auto result = without_gil([&] {
-    return load_extension(request, session.machine, console_of(console), loader_of(loader));
-  });
-  return py::make_tuple(to_python(result.report), path_to_python(result.mapped),
-                        py::bytes(encode_records(result.inputs)));
-}
-
-py::dict build(Session& session, const py::dict& fields, py::handle console) {
-  const auto request = request_from(fields);
-  return to_python(without_gil([&] {
-    return build_in_place(request, session.machine, console_of(console), session.carryover);
-  }));
-}
-
-py::dict check(Session& session, const py::dict& fields) {
-  const auto request = request_from(fields);
-  return to_python(
-      without_gil([&] { return check_only(request, session.machine, session.carryover); }));
-}
-
-py::dict explain_failure(Session& session, const py::dict& fields, const py::bytes& log) {
-  const auto request = request_from(fields);
-  const std::string text = log;
-  return to_python(without_gil([&] {
-    auto report = report_on_log(text, false);
-    for (auto& diagnostic : report.diagnostics) {
-      inspect(session.machine, {}, std::nullopt, diagnostic);
-    }
-    finish_report(request, session.machine, report);
-    return report;
-  }));
-}
-
-py::tuple cuda_home_correction(Session& session) {
-  const auto correction = without_gil([&] { return correct_cuda_home(session.machine); });
-  if (!correction) return py::make_tuple(py::none(), report_of(std::nullopt));
-  return py::make_tuple(path_to_python(correction->root), report_of(correction->repair));
-}
-
-py::tuple needed_toolkit(Session& session) {
-  std::string root;
-  const auto report = without_gil([&] { return require_toolkit(session.machine, root); });
-  return py::make_tuple(path_to_python(root), to_python(report));
+void bind_setuptools(py::module_& module) {
+  py::class_<ExtensionBuild>(module, "ExtensionBuild")
+      .def(py::init([](Session& session) { return ExtensionBuild(session.machine); }),
+           py::keep_alive<1, 2>())
+      .def("run",
+           [](ExtensionBuild& self, const Request& request, py::handle console) {
+             return without_gil([&] { return self.run(request, console_of(console)); });
+           })
+      .def("check", &ExtensionBuild::check, py::call_guard<GilReleased>())
+      .def("needs_another_pass", &ExtensionBuild::needs_another_pass)
+      .def("make_objects_distinct", [](ExtensionBuild& self, py::handle sources, py::handle given) {
+        auto objects = strings_of(given);
+        const auto report = self.make_objects_distinct(strings_of(sources), objects);
+        return py::make_tuple(paths_to_python(objects), report);
+      });
 }
 
 }  // namespace
 
-void bind_builds(py::class_<Session>& session) {
-  session.def("load", &load)
-      .def("build", &build)
-      .def("check", &check)
-      .def("start_second_round",
-           [](Session& self) {
-             return self.carryover.lesson &&
-                    std::exchange(self.carryover.may_ask_for_second_round, false);
+void bind_builds(py::module_& module, py::class_<Session>& session) {
+  bind_load(module);
+  bind_setuptools(module);
+  session
+      .def("check",
+           [](Session& self, const Request& request) {
+             ToolChoices choices;
+             return without_gil([&] { return check_request(request, self.machine, choices); });
            })
-      .def("give_up_second_round",
-           [](Session& self) { self.carryover = {{}, std::nullopt, false}; })
-      .def("explain_failure", &explain_failure)
-      .def("correct_cuda_home", &cuda_home_correction)
-      .def("require_toolkit", &needed_toolkit)
+      .def("explain_failure",
+           [](Session& self, const Request& request, const std::string& log, py::handle missing) {
+             const auto source = bytes_of(missing);
+             return without_gil(
+                 [&] { return explain_torch_error(request, self.machine, log, source); });
+           })
+      .def("correct_cuda_home",
+           [](Session& self) {
+             const auto found = without_gil([&] { return correct_cuda_home(self.machine); });
+             return py::make_tuple(path_to_python(found ? found->root : ""),
+                                   report_of(found ? std::optional(found->repair) : std::nullopt));
+           })
+      .def("require_toolkit",
+           [](Session& self) {
+             std::string root;
+             const auto report = without_gil([&] { return require_toolkit(self.machine, root); });
+             return py::make_tuple(path_to_python(root), report);
+           })
       .def("require_ninja",
-           [](Session& self) {
-             return to_python(without_gil([&] { return require_ninja(self.machine); }));
-           })
+           [](Session& self) { return without_gil([&] { return require_ninja(self.machine); }); })
       .def("usable_build_folder",
            [](Session& self, py::handle wanted, bool is_default) {
              const auto folder = usable_build_folder(self.machine, bytes_of(wanted), is_default);
              return py::make_tuple(path_to_python(folder.path), report_of(folder.repair));
            })
-      .def("pin_source",
+      .def("write_inline_source",
            [](Session& self, py::handle directory, py::handle name, const py::bytes& text) {
              return path_to_python(
-                 pin_source(self.system, bytes_of(directory), bytes_of(name), text));
-           })
-      .def("first_change", [](Session& self, const py::bytes& inputs, py::handle directory) {
-        Manifest manifest;  // without its gap, which is no change
-        manifest.add_inputs_of(Manifest(decode_records(inputs).value_or(Records{})));
-        return text_to_python(first_change(self.machine, manifest, bytes_of(directory),
-                                           Trees::if_sources_were_saved));
-      });
+                 write_inline_source(self.system, bytes_of(directory), bytes_of(name), text));
+           });
 }
 
 }  // namespace torchmend

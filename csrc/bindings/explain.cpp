@@ -1,12 +1,9 @@
-#include <pybind11/pybind11.h>
-
 #include <string>
 #include <string_view>
 
 #include "bindings/bindings.hpp"
-#include "bindings/gil.hpp"
 #include "diagnose/diagnose.hpp"
-#include "report/code_reference.hpp"
+#include "report/code_pages.hpp"
 
 namespace py = pybind11;
 
@@ -17,15 +14,6 @@ void feed(LogReader& reader, const py::bytes& piece) {
   const auto text = static_cast<std::string_view>(piece);
   const GilReleased released;
   reader.feed(text);
-}
-
-py::list finish(LogReader& reader) {
-  Diagnostics diagnostics;
-  {
-    const GilReleased released;
-    diagnostics = reader.finish();
-  }
-  return to_python(diagnostics);
 }
 
 std::string describe_named_code(const std::string& name) {
@@ -46,7 +34,8 @@ void bind_explain(py::module_& module) {
   py::class_<LogReader>(module, "LogReader", "Reads one UTF-8 log in pieces, on one thread.")
       .def(py::init([] { return std::make_unique<LogReader>(LogOrigin::pasted); }))
       .def("feed", &feed, py::arg("piece"))
-      .def("finish", &finish);
+      .def("finish",
+           [](LogReader& reader) { return without_gil([&] { return reader.finish(); }); });
   module.def("check_log_size", &check_log_size, py::arg("size"));
   module.def("describe_code", &describe_named_code, py::arg("name"));
   module.def("codes_markdown", &codes_markdown);

@@ -1,7 +1,9 @@
+// What `doctor` and `cache` show. These dicts are the commands' JSON.
 #include "bindings/session.hpp"
 #include "cache/history.hpp"
-#include "cache/upkeep.hpp"
-#include "toolchain/survey.hpp"
+#include "model/report.hpp"
+#include "preflight/inventory.hpp"
+#include "storage/eviction.hpp"
 
 namespace py = pybind11;
 using pybind11::literals::operator""_a;
@@ -20,8 +22,8 @@ py::list candidates_to_python(const std::vector<Candidate>& candidates) {
   return items;
 }
 
-py::dict survey(Session& session) {
-  const auto found = without_gil([&] { return survey_machine(session.machine); });
+py::dict inventory(Session& session) {
+  const auto found = without_gil([&] { return take_inventory(session.machine); });
   return py::dict(
       "driver"_a = found.gpus.driver ? py::object(py::str(found.gpus.driver->text())) : py::none(),
       "gpus"_a = paths_to_python(found.gpus.names),
@@ -31,12 +33,12 @@ py::dict survey(Session& session) {
 
 py::dict cache_info(Session& session) {
   auto& store = session.machine.store;
-  py::dict shelves;
+  py::dict sections;
   for (const auto& [name, usage] : without_gil([&] { return cache_usage(store); })) {
-    shelves[py::str(name)] = py::dict("items"_a = usage.items, "bytes"_a = usage.bytes);
+    sections[py::str(name)] = py::dict("items"_a = usage.items, "bytes"_a = usage.bytes);
   }
   return py::dict("format"_a = kCacheFormat, "directories"_a = paths_to_python(store.roots()),
-                  "limit"_a = store.settings.cache_size, "contents"_a = shelves);
+                  "limit"_a = store.settings.cache_size, "contents"_a = sections);
 }
 
 py::object cache_why(Session& session, py::handle name) {
@@ -50,8 +52,8 @@ py::object cache_why(Session& session, py::handle name) {
 }
 
 py::object recall(Session& session, const std::string& key) {
-  const auto rows = session.machine.store.recall("probes", key);
-  return rows ? py::object(py::bytes(field(record_tagged(*rows, "output"), 1))) : py::none();
+  const auto answer = session.machine.store.recall_answer(key);
+  return answer ? py::object(py::bytes(*answer)) : py::none();
 }
 
 }  // namespace
@@ -60,7 +62,6 @@ void bind_machine(py::class_<Session>& session) {
   session
       .def("complaints",
            [](Session& self) { return paths_to_python(self.machine.settings.complaints); })
-      .def("may_repair", [](Session& self) { return self.machine.settings.allows(Grade::safe); })
       .def("is_mapped",
            [](Session& self, py::handle file) {
              return !self.system.mapped_library(bytes_of(file)).empty();
@@ -69,22 +70,20 @@ void bind_machine(py::class_<Session>& session) {
            [](Session& self) {
              return paths_to_python(without_gil([&] { return native_flags(self.machine); }));
            })
-      .def("survey", &survey)
+      .def("inventory", &inventory)
       .def("recall", &recall)
       .def("remember",
            [](Session& self, const std::string& key, const py::bytes& answer) {
-             self.machine.store.remember("probes", key, {{"output", answer}});
+             self.machine.store.remember_answer(key, answer);
            })
       .def("work_folder",
            [](Session& self) { return path_to_python(self.machine.store.folder("work")); })
-      .def("passing_path",
+      .def("temporary_path",
            [](Session& self, py::handle folder) {
-             return path_to_python(self.system.passing_path(bytes_of(folder)));
+             return path_to_python(self.system.temporary_path(bytes_of(folder)));
            })
       .def("cache_notices",
-           [](Session& self) {
-             return to_python(Report{true, {}, self.machine.store.relocations()});
-           })
+           [](Session& self) { return Report{true, {}, self.machine.store.relocations()}; })
       .def("cache_info", &cache_info)
       .def("cache_why", &cache_why)
       .def("cache_clean",

@@ -1,8 +1,7 @@
 #include <cerrno>
 
 #include "bindings/bindings.hpp"
-#include "model/plan.hpp"
-#include "report/messages.hpp"
+#include "model/request.hpp"
 #include "sys/posix_system.hpp"
 
 namespace py = pybind11;
@@ -31,21 +30,8 @@ PYBIND11_MODULE(_core, module, py::mod_gil_not_used()) {
   py::register_local_exception<LeftToTorch>(module, "LeftToTorch");
 
   module.def("open_memory_file", &open_memory_file);
-  module.def("distinct_outputs", [](const py::list& outputs) {
-    return paths_to_python(distinct_outputs(strings_of(outputs)));
-  });
-  module.def("exception_name", [](const std::string& code) {
-    return exception_name(code_named(code).value_or(Code::unknown));
-  });
-  module.def("render_diagnostic", [](const py::dict& fields) {
-    return text_to_python(render_diagnostic(diagnostic_from(fields)));
-  });
-  module.def("render_notice", [](const py::dict& fields) {
-    return text_to_python(render_notice(repair_from(fields)));
-  });
-  module.def("render_failure", [](const py::bytes& headline, const py::dict& report) {
-    return text_to_python(render_failure(headline, report_from(report)));
-  });
+  bind_requests(module);
+  bind_reports(module);
   bind_explain(module);
   bind_session(module);
 }

@@ -21,9 +21,8 @@ void throw_if_interrupted() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
-py::tuple run_launched(const py::dict& fields, const py::list& argv) {
+py::tuple run_launched(const Context& context, const py::list& argv) {
   PosixSystem system({digest, throw_if_interrupted});
-  const auto context = context_from(fields);
   const auto words = strings_of(argv);
   if (words.empty()) throw py::value_error("the launcher needs a command");
   const auto exit = without_gil(
@@ -33,15 +32,15 @@ py::tuple run_launched(const py::dict& fields, const py::list& argv) {
 
 }  // namespace
 
-Session::Session(const py::dict& context)
-    : system({digest, throw_if_interrupted}), machine(system, context_from(context)) {}
+Session::Session(Context context)
+    : system({digest, throw_if_interrupted}), machine(system, std::move(context)) {}
 
 void bind_session(py::module_& module) {
   py::module_::import("hashlib");  // now, so that no build is ever in the middle of an import
   module.def("launch", &run_launched);
   py::class_<Session> session(module, "Session");
-  session.def(py::init<const py::dict&>());
-  bind_builds(session);
+  session.def(py::init<Context>());
+  bind_builds(module, session);
   bind_machine(session);
 }
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "bindings/bindings.hpp"
-#include "bindings/gil.hpp"
-#include "build/in_place.hpp"
 #include "sys/posix_system.hpp"
 #include "toolchain/machine.hpp"
 
@@ -11,14 +9,13 @@ namespace torchmend {
 
 // Used by one thread at a time.
 struct Session {
-  explicit Session(const pybind11::dict& context);
+  explicit Session(Context context);
 
   PosixSystem system;
   Machine machine;
-  Carryover carryover;
 };
 
-void bind_builds(pybind11::class_<Session>& session);
+void bind_builds(pybind11::module_& module, pybind11::class_<Session>& session);
 void bind_machine(pybind11::class_<Session>& session);
 
 }  // namespace torchmend

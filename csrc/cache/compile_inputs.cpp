@@ -3,6 +3,7 @@
 #include "cache/embedded_files.hpp"
 #include "cache/header_lookups.hpp"
 #include "cache/inputs.hpp"
+#include "toolchain/driver.hpp"
 #include "toolchain/flat_options.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -135,13 +136,8 @@ class CompileObserver {
       if (is_dated && users_.count(file) > 0) observation_.record(Input::Kind::dated, file);
     }
     auto tools = search_.tools;
-    if (step_.runs_nvcc()) {
-      const auto nvcc = machine_.which(step_.program(), observation_.plan.directory);
-      for (const auto* name :
-           {"nvcc.profile", "cudafe++", "fatbinary", "../nvvm/libdevice/libdevice.10.bc"}) {
-        tools.push_back(path::join(path::parent(nvcc), name));
-      }
-    }
+    const auto bin = path::parent(machine_.which(step_.program(), observation_.plan.directory));
+    for (const auto& name : driver_of(step_).other_tools) tools.push_back(path::join(bin, name));
     for (const auto& tool : tools) {
       const auto file = contains(tool, "/") ? tool : machine_.which(tool);
       if (machine_.system.is_file(observation_.where(file)))
@@ -180,9 +176,8 @@ class CompileObserver {
     if (!may_run_) return std::nullopt;
     const Scratch scratch(machine_.store);
     auto words = command_without_files(step_);
-    append(words,
-           step_.runs_nvcc() ? Strings{"-Xcompiler", "-P", "-U__CUDA_ARCH__"} : Strings{"-P"});
-    append(words, {"-E", step_.source(), "-o", scratch / "text"});
+    append(words, driver_of(step_).host_prefix);
+    append(words, {"-P", "-U__CUDA_ARCH__", "-E", step_.source(), "-o", scratch / "text"});
     const auto& plan = observation_.plan;
     const auto exit = machine_.system.run({{"/bin/sh", "-c", "exec " + render(literals(words))},
                                            machine_.child_environment(plan.environment),

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "toolchain/machine.hpp"
-#include "util/records.hpp"
+#include "util/rows.hpp"
 
 namespace torchmend {
 
@@ -18,9 +18,9 @@ struct History {
 
 // How this build differs from the last one of that name.
 Strings reasons_to_build(Machine& machine, const std::string& name, const std::string& directory,
-                         const Records& facts);
+                         const Rows& facts);
 void record_build(Machine& machine, const std::string& name, const std::string& directory,
-                  const Strings& reasons, Records facts_and_manifest);
+                  const Strings& reasons, Rows facts_and_manifest);
 std::optional<History> history_of(Machine& machine, const std::string& name);
 
 }  // namespace torchmend

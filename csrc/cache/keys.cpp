@@ -11,20 +11,20 @@
 namespace torchmend {
 namespace {
 
-std::string identities(System& system, const std::string& root, Choices files) {
+std::string identities(System& system, const std::string& root, const Strings& files) {
   Strings parts;
-  for (const auto file : files) parts.push_back(system.identity(path::join(root, file)));
+  for (const auto& file : files) parts.push_back(system.identity(path::join(root, file)));
   return join(parts, "\n");
 }
 
-Records installation_facts(Machine& machine) {
+Rows installation_facts(Machine& machine) {
   const auto& context = machine.context;
   const auto torch = identities(
       machine.system, context.torch.root,
       {"version.py", "lib/libc10.so", "lib/libtorch_cpu.so", "include/torch/extension.h"});
   const auto python = identities(machine.system, context.python.include, {"Python.h"});
-  return {{"fact", "torch", context.torch.version + "\n" + torch},
-          {"fact", "Python", context.python.version + "\n" + python}};
+  return {fact("torch", context.torch.version + "\n" + torch),
+          fact("Python", context.python.version + "\n" + python)};
 }
 
 std::string processor_features(System& system) {
@@ -69,19 +69,19 @@ std::string essential_command(Step step) {
 
 }  // namespace
 
-Records step_facts(Machine& machine, const Plan& plan, const Step& step) {
+Rows step_facts(Machine& machine, const Plan& plan, const Step& step) {
   auto& system = machine.system;
-  auto facts = machine.once<Records>("installation", [&] { return installation_facts(machine); });
+  auto facts = machine.once<Rows>("installation", [&] { return installation_facts(machine); });
   const auto command = essential_command(step);
   const auto subject = step.compiles() ? path::name(step.source()) : "the link";
-  facts.push_back({"fact", "the command for " + subject, command});
-  facts.push_back({"fact", "the compiler for " + subject,
-                   machine.program_identity(host_compiler_of(machine, step), plan.directory)});
-  if (step.runs_nvcc()) {
+  facts.push_back(fact("the command for " + subject, command));
+  facts.push_back(fact("the compiler for " + subject,
+                       machine.program_identity(host_compiler_of(machine, step), plan.directory)));
+  if (const auto& tools = driver_of(step).keyed_tools; !tools.empty()) {
     const auto bin = path::parent(machine.which(step.program(), plan.directory));
-    facts.push_back({"fact", "the CUDA toolkit",
-                     machine.program_identity(step.program(), plan.directory) +
-                         identities(system, bin, {"ptxas", "../nvvm/bin/cicc"})});
+    facts.push_back(fact(
+        "the CUDA toolkit",
+        machine.program_identity(step.program(), plan.directory) + identities(system, bin, tools)));
   }
   auto variables = compiler_variables(machine.context.environment);
   const auto is_for_linker = [&](const std::string& variable) {
@@ -95,44 +95,43 @@ Records step_facts(Machine& machine, const Plan& plan, const Step& step) {
     add_wrapper_variables(machine, path::join(plan.directory, step.command[next].text), variables);
   }
   const auto all_flags = command + " " + join(variables, " ");
-  facts.push_back({"fact", "a variable that compilers read", join(variables, "\n")});
+  facts.push_back(fact("a variable that compilers read", join(variables, "\n")));
   if (contains_any(all_flags, {"=native", " native"})) {
-    facts.push_back({"fact", "the processor", processor_features(system)});
+    facts.push_back(fact("the processor", processor_features(system)));
     if (step.runs_nvcc() &&
         contains_any(all_flags, {"-arch=native", "-arch native", "architecture"})) {
-      facts.push_back({"fact", "the GPUs", find_gpus(machine).fingerprint()});
+      facts.push_back(fact("the GPUs", find_gpus(machine).fingerprint()));
     }
   }
   return facts;
 }
 
-Records plan_facts(Machine& machine, const Request& request, const Plan& plan) {
-  Records facts{{"fact", "the name", plan.steps.back().output}};
-  std::set<Record> seen;
+Rows plan_facts(Machine& machine, const Request& request, const Plan& plan) {
+  Rows facts{fact("the name", plan.steps.back().output)};
+  std::set<Row> seen;
   for (const auto& step : plan.steps) {
-    for (const auto& fact : step_facts(machine, plan, step)) {
-      if (seen.insert(fact).second) facts.push_back(fact);
+    for (const auto& each : step_facts(machine, plan, step)) {
+      if (seen.insert(each).second) facts.push_back(each);
     }
   }
-  if (request.refused_at(Seam::architectures)) {
-    facts.push_back(
-        {"fact", "TORCH_CUDA_ARCH_LIST", machine.context.variable("TORCH_CUDA_ARCH_LIST")});
+  if (request.refused_at(TorchCheck::architectures)) {
+    facts.push_back(fact("TORCH_CUDA_ARCH_LIST", machine.context.variable("TORCH_CUDA_ARCH_LIST")));
   }
   return facts;
 }
 
-Records source_facts(Machine& machine, const Plan& plan, const std::vector<Step>& steps) {
-  Records facts;
+Rows source_facts(Machine& machine, const Plan& plan, const std::vector<Step>& steps) {
+  Rows facts;
   for (const auto& step : steps) {
     if (!step.compiles()) continue;
-    facts.push_back({"fact", step.source(),
-                     observe(machine, Input::Kind::file, plan.directory, step.source()).state});
+    facts.push_back(fact(step.source(),
+                         observe(machine, Input::Kind::file, plan.directory, step.source()).state));
   }
   return facts;
 }
 
-std::string key_of(Machine& machine, const Records& facts) {
-  return machine.system.digest(encode_records(facts));
+std::string key_of(Machine& machine, const Rows& facts) {
+  return machine.system.digest(encode_rows(facts));
 }
 
 }  // namespace torchmend

@@ -4,15 +4,26 @@
 #include "model/plan.hpp"
 #include "model/request.hpp"
 #include "toolchain/machine.hpp"
-#include "util/records.hpp"
+#include "util/rows.hpp"
 
 namespace torchmend {
 
-// Rows of {"fact", label, value}; the labels let `cache why` name what differed.
-Records step_facts(Machine& machine, const Plan& plan, const Step& step);
-Records plan_facts(Machine& machine, const Request& request, const Plan& plan);
-Records source_facts(Machine& machine, const Plan& plan, const std::vector<Step>& steps);
+// The label lets `cache why` name what differed.
+struct FactRow {
+  static constexpr const char* kTag = "fact";
+  std::string label;
+  std::string value;
+  auto fields() { return std::tie(label, value); }
+};
 
-std::string key_of(Machine& machine, const Records& facts);
+inline Row fact(std::string label, std::string value) {
+  return to_row(FactRow{std::move(label), std::move(value)});
+}
+
+Rows step_facts(Machine& machine, const Plan& plan, const Step& step);
+Rows plan_facts(Machine& machine, const Request& request, const Plan& plan);
+Rows source_facts(Machine& machine, const Plan& plan, const std::vector<Step>& steps);
+
+std::string key_of(Machine& machine, const Rows& facts);
 
 }  // namespace torchmend

@@ -18,6 +18,25 @@ constexpr std::string_view kUnreadable = "unreadable";
 // File systems round times; a write within this span may leave the signature as it was.
 constexpr Nanoseconds kCoarsestClock = 2 * kSecond;
 
+struct ManifestRow {
+  static constexpr const char* kTag = "manifest";
+  std::string gap;
+  auto fields() { return std::tie(gap); }
+};
+
+// The tag of these rows is the input's kind.
+struct StateRow {
+  Input input;
+  auto fields() { return std::tie(input.path, input.state, input.signature); }
+};
+
+struct AbsentRow {
+  static constexpr const char* kTag = "absent";
+  std::string folder;
+  Strings names;
+  auto fields() { return std::tie(folder, names); }
+};
+
 void describe_tree(System& system, const std::string& folder, int depth, std::string& text) {
   for (const auto& name : system.list(folder)) {
     // Torch's use_pch writes and deletes these two at will.
@@ -72,12 +91,11 @@ std::string first_present(System& system, const std::string& folder, const Strin
 std::string tree_as_of(Machine& machine, const std::string& folder, const std::string& save_times) {
   auto& store = machine.store;
   const auto key = store.key({"tree", folder, save_times});
-  if (const auto known = store.recall("probes", key))
-    return field(record_tagged(*known, "output"), 1);
+  if (const auto known = store.recall_answer(key)) return *known;
   auto state = state_of(machine, Kind::tree, folder);
   // A cache that is only read must not make a load move to another one.
   if (!store.roots().empty() && machine.system.allows(store.roots().front(), Access::write)) {
-    store.remember("probes", key, {{"output", state}});
+    store.remember_answer(key, state);
   }
   return state;
 }
@@ -93,25 +111,26 @@ Input observe(Machine& machine, Kind kind, const std::string& directory, const s
   return {kind, path, state_of(machine, kind, where), signature};
 }
 
-Manifest::Manifest(const Records& rows) : is_old_(record_tagged(rows, "manifest").empty()) {
+Manifest::Manifest(const Rows& rows) : is_old_(!find_row<ManifestRow>(rows)) {
   for (const auto& row : rows) {
-    const auto tag = field(row, 0);
+    const auto tag = row.empty() ? "" : row.front();
     const auto* name = std::find(std::begin(kKindNames), std::end(kKindNames), tag);
-    if (tag == "absent" && row.size() >= 2) {
-      inputs_.push_back({Kind::absent, row[1], "", "", {row.begin() + 2, row.end()}});
+    if (tag == AbsentRow::kTag) {
+      auto [folder, names] = from_row<AbsentRow>(row);
+      inputs_.push_back({Kind::absent, folder, "", "", std::move(names)});
     } else if (name != std::end(kKindNames)) {
-      const auto kind = static_cast<Kind>(name - std::begin(kKindNames));
-      inputs_.push_back({kind, field(row, 1), field(row, 2), field(row, 3)});
-    } else if (tag == "manifest") {
-      note_gap(field(row, 1));
+      inputs_.push_back(from_row<StateRow>(row).input);
+      inputs_.back().kind = static_cast<Kind>(name - std::begin(kKindNames));
+    } else if (tag == ManifestRow::kTag) {
+      note_gap(from_row<ManifestRow>(row).gap);
     } else if (!has(kOtherRows, tag)) {
       note_gap(formatted("its entry has a row of the unknown kind '{}'", tag));
     }
   }
 }
 
-Records Manifest::rows() const {
-  Records rows{{"manifest", gap_}};
+Rows Manifest::rows() const {
+  Rows rows{to_row(ManifestRow{gap_})};
   for (const auto& input : inputs_) {
     auto& row = rows.emplace_back();
     row = {std::string(kKindNames[static_cast<std::size_t>(input.kind)]), input.path};

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "toolchain/machine.hpp"
-#include "util/records.hpp"
+#include "util/rows.hpp"
 
 namespace torchmend {
 
@@ -31,6 +31,12 @@ struct Input {
   Strings names;
 };
 
+// Marks a result that may have been compiled with narrowed headers.
+struct NarrowedRow {
+  static constexpr const char* kTag = "narrowed";
+  auto fields() { return std::tie(); }
+};
+
 // Describes `path` as it is now.
 Input observe(Machine& machine, Input::Kind kind, const std::string& directory,
               const std::string& path);
@@ -39,8 +45,8 @@ class Manifest {
  public:
   Manifest() = default;
   // Reads an entry's rows. One of a kind that this release does not know is a gap.
-  explicit Manifest(const Records& rows);
-  Records rows() const;
+  explicit Manifest(const Rows& rows);
+  Rows rows() const;
 
   void add(Input input);
   // Adds the other's inputs, but not its gap.

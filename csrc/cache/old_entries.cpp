@@ -30,7 +30,7 @@ bool may_define(const std::string& text, const std::string& name) {
 
 // That release went on applying a repair to a file that had come to mean something else by the
 // name. Its precompiled headers changed __BASE_FILE__, and could change overloads under `max`.
-std::string doubt_about_text(const Entry& entry, const std::string& text) {
+std::string reason_in_text(const Entry& entry, const std::string& text) {
   for (const auto& error : diagnostics_in(entry.rows)) {
     const bool is_about_name = error.code == Code::include_omitted ||
                                error.code == Code::torch_api_removed ||
@@ -39,7 +39,7 @@ std::string doubt_about_text(const Entry& entry, const std::string& text) {
       return "a repair for " + error.subject + " may have outlived its cause";
     }
   }
-  const bool is_narrowed = !record_tagged(entry.rows, "narrowed").empty();
+  const bool is_narrowed = find_row<NarrowedRow>(entry.rows).has_value();
   if (contains(text, "__BASE_FILE__") || (is_narrowed && contains_any(text, {"torch/", "ATen/"}))) {
     return "a shared header may have changed its meaning";
   }
@@ -48,9 +48,8 @@ std::string doubt_about_text(const Entry& entry, const std::string& text) {
 
 }  // namespace
 
-std::string doubt_about_old_entry(Machine& machine, const Plan& plan,
-                                  const std::vector<Step>& steps, const Entry& entry,
-                                  const Manifest& manifest) {
+std::string reason_to_distrust(Machine& machine, const Plan& plan, const std::vector<Step>& steps,
+                               const Entry& entry, const Manifest& manifest) {
   auto& system = machine.system;
   Observation found(machine, plan);
   found.takes_states = false;
@@ -62,8 +61,8 @@ std::string doubt_about_old_entry(Machine& machine, const Plan& plan,
   if (contains(found.manifest.gap(), "assembler")) return found.manifest.gap();
   for (const auto& input : found.manifest.inputs()) {
     if (input.kind != Input::Kind::file) continue;
-    auto doubt = doubt_about_text(entry, system.read(found.where(input.path)).value_or(""));
-    if (!doubt.empty()) return doubt;
+    auto reason = reason_in_text(entry, system.read(found.where(input.path)).value_or(""));
+    if (!reason.empty()) return reason;
   }
 
   std::set<std::string> unrecorded;

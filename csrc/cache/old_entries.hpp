@@ -5,15 +5,14 @@
 // that is newer than the entry, or cannot be told.
 #pragma once
 
-#include "cache/entries.hpp"
 #include "cache/manifest.hpp"
 #include "model/plan.hpp"
+#include "storage/entries.hpp"
 
 namespace torchmend {
 
 // Why the entry may not be what these steps would give now; "" if it can be trusted.
-std::string doubt_about_old_entry(Machine& machine, const Plan& plan,
-                                  const std::vector<Step>& steps, const Entry& entry,
-                                  const Manifest& manifest);
+std::string reason_to_distrust(Machine& machine, const Plan& plan, const std::vector<Step>& steps,
+                               const Entry& entry, const Manifest& manifest);
 
 }  // namespace torchmend

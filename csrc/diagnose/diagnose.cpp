@@ -15,7 +15,7 @@ namespace {
 class RecordStream {
  public:
   RecordStream(LogOrigin origin, logs::Parser::Sink sink)
-      : parser_(vocabulary(), std::move(sink)),
+      : parser_(scanner(), std::move(sink)),
         cleaner_(origin == LogOrigin::pasted,
                  [this](std::string_view clean) { parser_.feed(clean); }) {}
 
@@ -27,8 +27,8 @@ class RecordStream {
   bool saw_failure() const { return parser_.saw_failure(); }
 
  private:
-  static const logs::Vocabulary& vocabulary() {
-    static const logs::Vocabulary words(logs::rule_phrases());
+  static const logs::Scanner& scanner() {
+    static const logs::Scanner words(logs::rule_phrases());
     return words;
   }
 

@@ -2,7 +2,7 @@
 
 #include "diagnose/arch_features.hpp"
 #include "diagnose/source/libraries.hpp"
-#include "report/code_reference.hpp"
+#include "model/code_reference.hpp"
 
 namespace torchmend::logs {
 namespace {

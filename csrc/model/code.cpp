@@ -96,23 +96,10 @@ std::vector<Code> all_codes() {
 }
 
 std::string_view exception_name(Code code) {
-  switch (family_of(code)) {
-    case Family::toolchain:
-      return "ToolchainError";
-    case Family::flag:
-      return "FlagError";
-    case Family::compile:
-      return "CompileError";
-    case Family::link:
-      return "LinkError";
-    case Family::load:
-      return "LoadError";
-    case Family::resource:
-      return "ResourceError";
-    case Family::none:
-      break;
-  }
-  return "BuildError";
+  constexpr std::string_view kByFamily[] = {"ToolchainError", "FlagError", "CompileError",
+                                            "LinkError",      "LoadError", "ResourceError",
+                                            "BuildError"};
+  return kByFamily[static_cast<std::size_t>(family_of(code))];
 }
 
 }  // namespace torchmend

@@ -30,6 +30,10 @@ using Diagnostics = std::vector<Diagnostic>;
 enum class Grade { safe, risky };
 enum class Outcome { proposed, applied, failed };
 
+inline std::string_view name_of(Severity severity) {
+  return severity == Severity::error ? "error" : "warning";
+}
+
 inline std::string_view name_of(Grade grade) {
   return grade == Grade::safe ? "safe" : "risky";
 }

@@ -12,7 +12,7 @@
 namespace torchmend {
 
 // The places where torch gives up before it runs a compiler.
-enum class Seam { architectures, toolkit_version, paths };
+enum class TorchCheck { architectures, toolkit_version, paths };
 
 enum class StepKind { cxx, cuda, device_link, link };
 
@@ -48,9 +48,8 @@ struct Step {
 struct ToolChoices {
   std::string replaced_toolkit;
   std::string toolkit;
-  std::string compiler;
-  std::string nvcc_host;
-  Strings given_up;  // compilers and toolkits that failed this build
+  std::map<Dialect, std::string> compilers;  // the host compiler for each kind of command
+  Strings given_up;                          // compilers and toolkits that failed this build
 };
 
 struct Plan {
@@ -65,7 +64,7 @@ struct Plan {
   Strings preload;    // libraries to map before the result is loaded
   Strings relies_on;  // files that repairs picked; the result is stale once one changes
   bool depends_on_gpus = false;
-  std::vector<Seam> settled;  // torch's refusals that repairs have answered
+  std::vector<TorchCheck> settled;  // torch's refusals that repairs have answered
   ToolChoices choices;
 
   const Step* first(StepKind kind) const;

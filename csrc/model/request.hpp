@@ -36,9 +36,9 @@ struct Request {
   Strings paths;                     // sources and include folders, which torch may have misquoted
   bool torch_chose_targets = false;  // TORCH_CUDA_ARCH_LIST reaches the commands
   std::vector<InlinePiece> pieces;
-  std::map<Seam, std::string> refusals;  // what torch raised, as "Type: text"
+  std::map<TorchCheck, std::string> refusals;  // what torch raised, as "Type: text"
 
-  bool refused_at(Seam seam) const { return refusals.count(seam) > 0; }
+  bool refused_at(TorchCheck check) const { return refusals.count(check) > 0; }
 };
 
 // Torch, or a client's patch of it, did something that the core does not understand.

@@ -3,55 +3,57 @@
 namespace torchmend {
 namespace {
 
-Code code_in(const Record& record) {
-  return code_named(field(record, 1)).value_or(Code::unknown);
-}
+struct DiagnosticRow {
+  static constexpr const char* kTag = "diagnostic";
+  Diagnostic value;
+  std::string code, severity, notes;
+  auto fields() {
+    return std::tie(code, value.message, value.subject, severity, value.file, value.line,
+                    value.column, value.evidence, notes, value.help);
+  }
+};
+
+struct RepairRow {
+  static constexpr const char* kTag = "repair";
+  Repair value;
+  std::string code, grade, outcome;
+  auto fields() {
+    return std::tie(code, grade, value.cause, value.description, value.permanent_fix, outcome);
+  }
+};
 
 }  // namespace
 
-Record to_record(const Diagnostic& diagnostic) {
-  return {"diagnostic",
-          std::string(name_of(diagnostic.code)),
-          diagnostic.message,
-          diagnostic.subject,
-          diagnostic.severity == Severity::error ? "error" : "warning",
-          diagnostic.file,
-          std::to_string(diagnostic.line),
-          std::to_string(diagnostic.column),
-          diagnostic.evidence,
-          join(diagnostic.notes, "\n"),
-          diagnostic.help};
+Row to_row(const Diagnostic& diagnostic) {
+  return to_row(DiagnosticRow{diagnostic, std::string(name_of(diagnostic.code)),
+                              std::string(name_of(diagnostic.severity)),
+                              join(diagnostic.notes, "\n")});
 }
 
-Record to_record(const Repair& repair) {
-  return {"repair",
-          std::string(name_of(repair.code)),
-          std::string(name_of(repair.grade)),
-          repair.cause,
-          repair.description,
-          repair.permanent_fix,
-          std::string(name_of(repair.outcome))};
+Row to_row(const Repair& repair) {
+  return to_row(RepairRow{repair, std::string(name_of(repair.code)),
+                          std::string(name_of(repair.grade)),
+                          std::string(name_of(repair.outcome))});
 }
 
-Diagnostics diagnostics_in(const Records& records) {
+Diagnostics diagnostics_in(const Rows& rows) {
   Diagnostics diagnostics;
-  for (const auto& row : records) {
-    if (field(row, 0) != "diagnostic") continue;
-    diagnostics.push_back({code_in(row), field(row, 2), field(row, 3),
-                           field(row, 4) == "error" ? Severity::error : Severity::warning,
-                           field(row, 5), static_cast<int>(number_field(row, 6)),
-                           static_cast<int>(number_field(row, 7)), field(row, 8),
-                           split(field(row, 9), "\n"), field(row, 10)});
+  for (auto& [value, code, severity, notes] : find_rows<DiagnosticRow>(rows)) {
+    value.code = code_named(code).value_or(Code::unknown);
+    value.severity = severity == "error" ? Severity::error : Severity::warning;
+    value.notes = split(notes, "\n");
+    diagnostics.push_back(value);
   }
   return diagnostics;
 }
 
-Repairs repairs_in(const Records& records) {
+Repairs repairs_in(const Rows& rows) {
   Repairs repairs;
-  for (const auto& row : records) {
-    if (field(row, 0) != "repair") continue;
-    repairs.push_back({code_in(row), field(row, 2) == "safe" ? Grade::safe : Grade::risky,
-                       field(row, 3), field(row, 4), field(row, 5), outcome_named(field(row, 6))});
+  for (auto& [value, code, grade, outcome] : find_rows<RepairRow>(rows)) {
+    value.code = code_named(code).value_or(Code::unknown);
+    value.grade = grade == "safe" ? Grade::safe : Grade::risky;
+    value.outcome = outcome_named(outcome);
+    repairs.push_back(value);
   }
   return repairs;
 }

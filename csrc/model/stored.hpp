@@ -2,13 +2,13 @@
 #pragma once
 
 #include "model/diagnostic.hpp"
-#include "util/records.hpp"
+#include "util/rows.hpp"
 
 namespace torchmend {
 
-Record to_record(const Diagnostic& diagnostic);
-Record to_record(const Repair& repair);
-Diagnostics diagnostics_in(const Records& records);
-Repairs repairs_in(const Records& records);
+Row to_row(const Diagnostic& diagnostic);
+Row to_row(const Repair& repair);
+Diagnostics diagnostics_in(const Rows& records);
+Repairs repairs_in(const Rows& records);
 
 }  // namespace torchmend

@@ -14,13 +14,13 @@ Diagnostic torch_refusal(const std::string& list) {
           formatted("torch does not accept TORCH_CUDA_ARCH_LIST='{}'", list), list};
 }
 
-void check_against_nvcc(const Checkup& checkup, std::size_t index, Findings& findings) {
-  const auto& step = checkup.plan.steps[index];
-  const auto supported = supported_architectures(checkup.machine, step.program());
+void check_against_nvcc(const CheckInput& input, std::size_t index, Findings& findings) {
+  const auto& step = input.plan.steps[index];
+  const auto supported = supported_architectures(input.machine, step.program());
   for (const auto& target : targets_of(step.command)) {
     if (supported.empty() || has(supported, target.number)) continue;
     // The list leaves out some that nvcc still accepts, so nvcc has the last word.
-    if (try_flags(checkup.machine, step).status == 0) return;
+    if (try_flags(input.machine, step).status == 0) return;
     const auto message =
         formatted("nvcc builds for {} to {}, not for {}", capability_text(supported.front()),
                   capability_text(supported.back()), capability_text(target.number));
@@ -35,11 +35,11 @@ void warn(Findings& findings, Code code, const std::string& message, const std::
   findings.back().diagnostic.help = help;
 }
 
-void check_against_gpus(const Checkup& checkup, const Step& step, Findings& findings) {
+void check_against_gpus(const CheckInput& input, const Step& step, Findings& findings) {
   const auto targets = targets_of(step.command);
   if (targets.empty()) return;
-  const auto& gpus = find_gpus(checkup.machine);
-  const auto nvcc = toolkit_in_use(checkup.machine, checkup.plan).version;
+  const auto& gpus = find_gpus(input.machine);
+  const auto nvcc = toolkit_in_use(input.machine, input.plan).version;
   Targets machine_code;
   std::copy_if(targets.begin(), targets.end(), std::back_inserter(machine_code),
                [](const Target& target) { return !target.is_ptx; });
@@ -51,7 +51,7 @@ void check_against_gpus(const Checkup& checkup, const Step& step, Findings& find
     const auto serves = [&](const Step& other) {
       return other.kind == StepKind::cuda && any_runs_on(targets_of(other.command), capability);
     };
-    if (std::none_of(checkup.plan.steps.begin(), checkup.plan.steps.end(), serves)) {
+    if (std::none_of(input.plan.steps.begin(), input.plan.steps.end(), serves)) {
       warn(findings, Code::no_kernel_image,
            formatted("kernels built for {} cannot run on the visible {} GPU",
                      target_list_text(targets), name),
@@ -70,18 +70,18 @@ void check_against_gpus(const Checkup& checkup, const Step& step, Findings& find
 
 }  // namespace
 
-void check_architectures(const Checkup& checkup, Findings& findings) {
-  if (checkup.plan.first(StepKind::cuda) == nullptr) return;
-  const auto list = checkup.machine.context.variable("TORCH_CUDA_ARCH_LIST");
-  if (!checkup.open_refusal(Seam::architectures).empty()) {
+void check_architectures(const CheckInput& input, Findings& findings) {
+  if (input.plan.first(StepKind::cuda) == nullptr) return;
+  const auto list = input.machine.context.variable("TORCH_CUDA_ARCH_LIST");
+  if (!input.open_refusal(TorchCheck::architectures).empty()) {
     findings.push_back({torch_refusal(list), std::nullopt, true});
     return;
   }
-  const auto& steps = checkup.plan.steps;
+  const auto& steps = input.plan.steps;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (!steps[i].runs_nvcc()) continue;
-    check_against_nvcc(checkup, i, findings);
-    check_against_gpus(checkup, steps[i], findings);
+    check_against_nvcc(input, i, findings);
+    check_against_gpus(input, steps[i], findings);
   }
 }
 

@@ -3,11 +3,11 @@
 namespace torchmend {
 
 Exit try_flags(Machine& machine, const Step& step) {
-  const bool is_c = ends_with(step.source(), ".c");
+  const auto& driver = driver_of(step);
   Probe probe{{step.program()}};
-  probe.file_name = step.runs_nvcc() ? "torchmend_probe.cu"
-                    : is_c           ? "torchmend_probe.c"
-                                     : "torchmend_probe.cpp";
+  probe.file_name =
+      "torchmend_probe" +
+      (step.kind == StepKind::cxx && ends_with(step.source(), ".c") ? ".c" : driver.source_suffix);
   probe.depends_on = {machine.program_identity(host_compiler_of(machine, step))};
   if (step.forces_host) probe.environment = variables_without_host(machine);
   // What differs between files and extensions is left out, so that one answer serves them all.
@@ -22,19 +22,19 @@ Exit try_flags(Machine& machine, const Step& step) {
       probe.argv.push_back(step.command[option.at + i].text);
     }
   }
-  append(probe.argv, step.runs_nvcc() ? Strings{"--dryrun", "-c"} : Strings{"-E"});
+  append(probe.argv, driver.judge_flags);
   append(probe.argv, {probe.file_name, "-o", "probe.out"});
   return machine.ask(probe);
 }
 
-void check_flags(const Checkup& checkup, Findings& findings) {
-  const auto& steps = checkup.plan.steps;
+void check_flags(const CheckInput& input, Findings& findings) {
+  const auto& steps = input.plan.steps;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (!steps[i].compiles()) continue;
     const std::vector<Code> codes{Code::flag_malformed,   Code::flag_unsupported,
                                   Code::cxx_standard,     Code::toolkit_too_old,
                                   Code::compiler_too_old, Code::arch_unsupported};
-    auto finding = proven_by(try_flags(checkup.machine, steps[i]), i, codes);
+    auto finding = proven_by(try_flags(input.machine, steps[i]), i, codes);
     // A compiler or architecture that is already known to be wrong explains the refusal better.
     const auto explains = [&](const Finding& other) { return other.step == i && other.is_error(); };
     if (finding && std::none_of(findings.begin(), findings.end(), explains)) {

@@ -6,26 +6,26 @@
 namespace torchmend {
 namespace {
 
-void check_ninja(const Checkup& checkup, Findings& findings) {
-  if (!checkup.plan.uses_ninja || !checkup.plan.ninja.empty()) return;
-  if (checkup.machine.ask({{"ninja", "--version"}}).status == 0) return;
+void check_ninja(const CheckInput& input, Findings& findings) {
+  if (!input.plan.uses_ninja || !input.plan.ninja.empty()) return;
+  if (input.machine.ask({{"ninja", "--version"}}).status == 0) return;
   findings.push_back(
       {{Code::ninja_not_found, "no working ninja is on PATH", "ninja"}, std::nullopt, true});
 }
 
 // Why the program is proven unable to do the step; "" if it is not.
-std::string proven_problem(const Checkup& checkup, const Step& step, const std::string& host) {
-  const auto file = checkup.machine.which(host, checkup.plan.directory);
+std::string proven_problem(const CheckInput& input, const Step& step, const std::string& host) {
+  const auto file = input.machine.which(host, input.plan.directory);
   if (file.empty()) return "it was not found";
   if (step.runs_nvcc() && is_launcher(host)) return "it is a launcher, which nvcc cannot use";
   if (!step.compiles() || ends_with(step.source(), ".c")) return "";
-  const auto problem = inspect_compiler(checkup.machine, file).problem;
+  const auto problem = inspect_compiler(input.machine, file).problem;
   return contains(problem, "cc1plus") ? problem : "";
 }
 
-void check_nvcc_host(const Checkup& checkup, std::size_t index, const std::string& host,
+void check_nvcc_host(const CheckInput& input, std::size_t index, const std::string& host,
                      Findings& findings) {
-  const auto& step = checkup.plan.steps[index];
+  const auto& step = input.plan.steps[index];
   Strings flags;
   for (const auto& option : step.options()) {
     const bool lifts_check = contains(option.value, "__NV_NO_HOST_COMPILER_CHECK");
@@ -34,15 +34,15 @@ void check_nvcc_host(const Checkup& checkup, std::size_t index, const std::strin
     }
     if (ends_with(option.name, "-allow-unsupported-compiler")) flags.push_back(option.name);
   }
-  const auto nvcc = checkup.machine.which(step.program(), checkup.plan.directory);
+  const auto nvcc = input.machine.which(step.program(), input.plan.directory);
   if (nvcc.empty()) return;
   const auto probe =
-      try_nvcc(checkup.machine, nvcc, host, flags, checkup.plan.environment, checkup.depth);
+      try_nvcc(input.machine, nvcc, host, flags, input.plan.environment, input.depth);
   const std::vector<Code> codes{Code::compiler_too_new, Code::compiler_too_old,
                                 Code::toolchain_clash};
   auto finding = proven_by(probe, index, codes);
   if (!finding) return;
-  if (const auto variable = variable_naming_host(checkup.machine, step); !variable.empty()) {
+  if (const auto variable = variable_naming_host(input.machine, step); !variable.empty()) {
     finding->diagnostic.message += formatted("; {} gives it {}", variable, host);
   }
   findings.push_back(*finding);
@@ -65,11 +65,11 @@ bool surely_includes_torch(System& system, const std::string& source) {
   return false;
 }
 
-void check_torch_demands(const Checkup& checkup, std::size_t index, const std::string& host,
-                         Findings& findings) {
-  auto& machine = checkup.machine;
-  const auto& step = checkup.plan.steps[index];
-  if (!surely_includes_torch(machine.system, path::join(checkup.plan.directory, step.source()))) {
+void check_torch_requirements(const CheckInput& input, std::size_t index, const std::string& host,
+                              Findings& findings) {
+  auto& machine = input.machine;
+  const auto& step = input.plan.steps[index];
+  if (!surely_includes_torch(machine.system, path::join(input.plan.directory, step.source()))) {
     return;
   }
   const auto standard = last_value(step.options(), "-std").value_or("");
@@ -100,23 +100,23 @@ int least_torch_standard(Machine& machine) {
   return static_cast<int>(leading_number(after(text, "__cplusplus < ")).value_or(0) / 100 % 100);
 }
 
-void check_host_tools(const Checkup& checkup, Findings& findings) {
-  check_ninja(checkup, findings);
-  const auto& steps = checkup.plan.steps;
+void check_host_tools(const CheckInput& input, Findings& findings) {
+  check_ninja(input, findings);
+  const auto& steps = input.plan.steps;
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    const auto host = host_compiler_of(checkup.machine, steps[i]);
-    if (const auto problem = proven_problem(checkup, steps[i], host); !problem.empty()) {
+    const auto host = host_compiler_of(input.machine, steps[i]);
+    if (const auto problem = proven_problem(input, steps[i], host); !problem.empty()) {
       const auto shown = starts_with(host, "-") ? "" : host;  // an empty CC swallows the next flag
       const auto message = formatted("the host compiler '{}' is unusable: {}", shown, problem);
       findings.push_back({{Code::compiler_not_found, message, shown}, i});
       continue;
     }
-    if (steps[i].kind == StepKind::cuda) check_nvcc_host(checkup, i, host, findings);
-    if (steps[i].compiles()) check_torch_demands(checkup, i, host, findings);
+    if (steps[i].kind == StepKind::cuda) check_nvcc_host(input, i, host, findings);
+    if (steps[i].compiles()) check_torch_requirements(input, i, host, findings);
   }
-  const auto& python = checkup.machine.context.python;
-  if (checkup.depth == Depth::compile && !checkup.request.is_executable &&
-      !checkup.machine.system.exists(path::join(python.include, "Python.h"))) {
+  const auto& python = input.machine.context.python;
+  if (input.depth == Depth::compile && !input.request.is_executable &&
+      !input.machine.system.exists(path::join(python.include, "Python.h"))) {
     const auto message = formatted("{} has no Python.h", python.include);
     findings.push_back({{Code::python_header_missing, message, "Python.h"}});
   }

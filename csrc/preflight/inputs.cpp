@@ -14,10 +14,10 @@ bool trips_nvcc(System& system, const Option& option) {
          (is_output || system.exists(option.value));
 }
 
-void check_inputs(const Checkup& checkup, Findings& findings) {
-  auto& system = checkup.machine.system;
-  const auto& steps = checkup.plan.steps;
-  if (const auto refusal = checkup.open_refusal(Seam::paths); !refusal.empty()) {
+void check_inputs(const CheckInput& input, Findings& findings) {
+  auto& system = input.machine.system;
+  const auto& steps = input.plan.steps;
+  if (const auto refusal = input.open_refusal(TorchCheck::paths); !refusal.empty()) {
     findings.push_back({{Code::path_unsupported, refusal}, std::nullopt, true});
   }
   Strings outputs;
@@ -25,7 +25,7 @@ void check_inputs(const Checkup& checkup, Findings& findings) {
     const auto& step = steps[i];
     const auto source = step.source();
     if (step.compiles() && !source.empty() &&
-        !system.exists(path::join(checkup.plan.directory, source))) {
+        !system.exists(path::join(input.plan.directory, source))) {
       const auto message = formatted("the source file {} does not exist", source);
       findings.push_back({{Code::source_not_found, message, source}, i, true});
     }

@@ -8,11 +8,11 @@ namespace torchmend {
 namespace {
 
 // The linker has search paths of its own, so only it can prove that a library is missing.
-Exit try_link(const Checkup& checkup, const Step& link, const std::string& name) {
+Exit try_link(const CheckInput& input, const Step& link, const std::string& name) {
   Probe probe{{link.program(), "-shared", "-o", "probe.out"}, "torchmend_probe.txt"};
   for (const auto& option : link.options()) {
     if (is_one_of(option.name, {"-L", "-B"})) {
-      append(probe.argv, respelled(option, path::join(checkup.plan.directory, option.value)));
+      append(probe.argv, respelled(option, path::join(input.plan.directory, option.value)));
     } else if (starts_with_any(option.name, {"-fuse-ld", "-Wl,--sysroot"})) {
       probe.argv.push_back(option.name);
     } else if (option.name == "-isysroot") {
@@ -20,9 +20,9 @@ Exit try_link(const Checkup& checkup, const Step& link, const std::string& name)
     }
   }
   probe.argv.push_back("-l" + name);
-  probe.environment = checkup.plan.environment;
+  probe.environment = input.plan.environment;
   probe.keep_answer = false;
-  return checkup.machine.ask(probe);
+  return input.machine.ask(probe);
 }
 
 bool hides_folders(const Step& link) {
@@ -33,13 +33,13 @@ bool hides_folders(const Step& link) {
 }
 
 // The linker takes the first file of the right name, whichever CUDA it belongs to.
-void check_cuda_version(const Checkup& checkup, const std::string& name, const std::string& file,
+void check_cuda_version(const CheckInput& input, const std::string& name, const std::string& file,
                         Findings& findings) {
-  auto& machine = checkup.machine;
+  auto& machine = input.machine;
   const auto found = inspect_library(machine, file, name);
-  const auto cuda = toolkit_in_use(machine, checkup.plan).version;
+  const auto cuda = toolkit_in_use(machine, input.plan).version;
   if (!cuda || found.cuda_major == 0 || found.cuda_major == cuda->major_part()) return;
-  const auto others = find_library(machine, checkup.plan, name, cuda->major_part()).candidates;
+  const auto others = find_library(machine, input.plan, name, cuda->major_part()).candidates;
   const auto right = std::find_if(others.begin(), others.end(),
                                   [](const Library& other) { return other.problem.empty(); });
   const bool is_runtime = starts_with(name, "cudart");
@@ -51,7 +51,7 @@ void check_cuda_version(const Checkup& checkup, const std::string& name, const s
   const bool can_repair = right != others.end() && machine.settings.allows(Grade::safe) &&
                           torch.cuda.value_or(*cuda).major_part() == cuda->major_part();
   // Where torchmend chose the toolkit, it answers for the runtime too.
-  const bool is_ours = !checkup.plan.choices.toolkit.empty() || !torch.replaced_home.empty();
+  const bool is_ours = !input.plan.choices.toolkit.empty() || !torch.replaced_home.empty();
   if (can_repair || (is_runtime && is_ours)) {
     findings.push_back(
         {{Code::library_not_found, message, name, Severity::error, file}, std::nullopt, true});
@@ -66,12 +66,12 @@ void check_cuda_version(const Checkup& checkup, const std::string& name, const s
 
 }  // namespace
 
-void check_libraries(const Checkup& checkup, Findings& findings) {
-  auto& machine = checkup.machine;
-  const auto* link = checkup.plan.first(StepKind::link);
+void check_libraries(const CheckInput& input, Findings& findings) {
+  auto& machine = input.machine;
+  const auto* link = input.plan.first(StepKind::link);
   if (link == nullptr || hides_folders(*link)) return;
-  const auto index = static_cast<std::size_t>(link - checkup.plan.steps.data());
-  const auto named = named_library_folders(machine, checkup.plan, *link);
+  const auto index = static_cast<std::size_t>(link - input.plan.steps.data());
+  const auto named = named_library_folders(machine, input.plan, *link);
   for (const auto& name : values_of(link->options(), {"-l"})) {
     auto file = library_in(machine.system, named, name);
     if (file.empty()) {
@@ -80,10 +80,10 @@ void check_libraries(const Checkup& checkup, Findings& findings) {
       file = library_in(machine.system, folders, name);
     }
     const auto library = ends_with(file, ".a") ? ElfLibrary{} : read_elf(machine.system, file);
-    if (library && is_cuda_library(name)) check_cuda_version(checkup, name, file, findings);
+    if (library && is_cuda_library(name)) check_cuda_version(input, name, file, findings);
     if (library && !starts_with(file, "/usr/local/lib/")) continue;  // not every linker looks there
     const std::vector<Code> codes{Code::library_not_found, Code::library_corrupt};
-    if (auto finding = proven_by(try_link(checkup, *link, name), index, codes)) {
+    if (auto finding = proven_by(try_link(input, *link, name), index, codes)) {
       const auto& subject = finding->diagnostic.subject;
       if (!subject.empty() && contains(name, subject)) findings.push_back(*finding);
     }

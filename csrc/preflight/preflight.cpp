@@ -4,15 +4,15 @@
 
 namespace torchmend {
 
-std::string Checkup::open_refusal(Seam seam) const {
-  return request.refused_at(seam) && !has(plan.settled, seam) ? request.refusals.at(seam) : "";
+std::string CheckInput::open_refusal(TorchCheck check) const {
+  return request.refused_at(check) && !has(plan.settled, check) ? request.refusals.at(check) : "";
 }
 
-Findings preflight(const Checkup& checkup) {
+Findings preflight(const CheckInput& input) {
   Findings all;
   for (const auto check : {check_inputs, check_resources, check_toolkit, check_host_tools,
                            check_architectures, check_flags, check_libraries}) {
-    check(checkup, all);
+    check(input, all);
   }
   Findings distinct;
   for (auto& finding : all) {

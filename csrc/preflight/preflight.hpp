@@ -4,12 +4,12 @@
 
 #include "model/plan.hpp"
 #include "model/request.hpp"
+#include "preflight/compiler_choice.hpp"
 #include "toolchain/machine.hpp"
-#include "toolchain/pairing.hpp"
 
 namespace torchmend {
 
-struct Checkup {
+struct CheckInput {
   const Request& request;
   Machine& machine;
   const Plan& plan;
@@ -17,19 +17,19 @@ struct Checkup {
   Depth depth = Depth::preprocess;
 
   // What torch raised at a seam that no repair has answered yet; "" otherwise.
-  std::string open_refusal(Seam seam) const;
+  std::string open_refusal(TorchCheck check) const;
 };
 
 // Root cause first.
-Findings preflight(const Checkup& checkup);
+Findings preflight(const CheckInput& input);
 
-void check_inputs(const Checkup& checkup, Findings& findings);
-void check_resources(const Checkup& checkup, Findings& findings);
-void check_toolkit(const Checkup& checkup, Findings& findings);
-void check_host_tools(const Checkup& checkup, Findings& findings);
-void check_architectures(const Checkup& checkup, Findings& findings);
-void check_flags(const Checkup& checkup, Findings& findings);
-void check_libraries(const Checkup& checkup, Findings& findings);
+void check_inputs(const CheckInput& input, Findings& findings);
+void check_resources(const CheckInput& input, Findings& findings);
+void check_toolkit(const CheckInput& input, Findings& findings);
+void check_host_tools(const CheckInput& input, Findings& findings);
+void check_architectures(const CheckInput& input, Findings& findings);
+void check_flags(const CheckInput& input, Findings& findings);
+void check_libraries(const CheckInput& input, Findings& findings);
 
 // The first cause in a failed probe's output, if it has one of `codes`.
 std::optional<Finding> proven_by(const Exit& probe, std::size_t step,

@@ -4,9 +4,9 @@
 
 namespace torchmend {
 
-void check_resources(const Checkup& checkup, Findings& findings) {
-  auto& machine = checkup.machine;
-  const auto& plan = checkup.plan;
+void check_resources(const CheckInput& input, Findings& findings) {
+  auto& machine = input.machine;
+  const auto& plan = input.plan;
   // Only nvcc is sure to need the folder: gcc falls back to others, and -pipe avoids it.
   if (plan.first(StepKind::cuda) == nullptr) return;
   const auto named = value_of(machine.child_environment(plan.environment), "TMPDIR");

@@ -12,10 +12,10 @@ bool lacks_toolkit(const Plan& plan) {
 
 }  // namespace
 
-void check_toolkit(const Checkup& checkup, Findings& findings) {
-  auto& machine = checkup.machine;
+void check_toolkit(const CheckInput& input, Findings& findings) {
+  auto& machine = input.machine;
   const auto& torch = machine.context.torch;
-  if (lacks_toolkit(checkup.plan)) {
+  if (lacks_toolkit(input.plan)) {
     if (!torch.cuda && !torch.root.empty()) {
       const auto message = formatted("torch {} was built without CUDA", torch.version);
       findings.push_back({{Code::torch_without_cuda, message, torch.version}, std::nullopt, true});
@@ -27,14 +27,14 @@ void check_toolkit(const Checkup& checkup, Findings& findings) {
     }
     return;
   }
-  if (checkup.plan.first(StepKind::cuda) == nullptr) return;
+  if (input.plan.first(StepKind::cuda) == nullptr) return;
 
-  const auto refusal = checkup.open_refusal(Seam::toolkit_version);
-  const auto toolkit = toolkit_in_use(machine, checkup.plan);
-  const auto program = checkup.plan.first(StepKind::cuda)->program();
+  const auto refusal = input.open_refusal(TorchCheck::toolkit_version);
+  const auto toolkit = toolkit_in_use(machine, input.plan);
+  const auto program = input.plan.first(StepKind::cuda)->program();
   // A command that is not called nvcc is the user's own wrapper, which may not answer --version.
   const bool runs_nvcc = ends_with(program, "nvcc");
-  if (machine.which(program, checkup.plan.directory).empty() ||
+  if (machine.which(program, input.plan.directory).empty() ||
       (runs_nvcc && !toolkit.problem.empty())) {
     const auto reason = toolkit.problem.empty() ? program + " was not found" : toolkit.problem;
     const auto message = formatted("the CUDA toolkit {} is unusable: {}", toolkit.root, reason);

@@ -77,10 +77,10 @@ std::string lasting_targets(const Case& problem, const Step& step, const Targets
 }
 
 MaybeRemedy supply_architectures(const Case& problem) {
-  const Checkup checkup{problem.request, problem.machine, problem.plan};
-  if (checkup.open_refusal(Seam::architectures).empty()) return std::nullopt;
+  const CheckInput input{problem.request, problem.machine, problem.plan};
+  if (input.open_refusal(TorchCheck::architectures).empty()) return std::nullopt;
   auto plan = problem.plan;
-  plan.settled.push_back(Seam::architectures);
+  plan.settled.push_back(TorchCheck::architectures);
   const auto targets = fill_in(problem, plan);
   const auto has_targets = [](const Step& step) {
     return !step.runs_nvcc() || names_targets(step.command);

@@ -7,18 +7,6 @@
 namespace torchmend {
 namespace {
 
-std::string c_compiler_beside(const std::string& compiler) {
-  const auto name =
-      replace_all(replace_all(path::name(compiler), "clang++", "clang"), "g++", "gcc");
-  return path::join(path::parent(compiler), replace_all(name, "c++", "cc"));
-}
-
-// A C++ driver would compile a .c file as C++.
-bool compiles_as_c(const Step& step) {
-  return step.compiles() && ends_with(step.source(), ".c") &&
-         !contains(path::name(step.program()), "++");
-}
-
 // nvcc's host compiler comes from CC, unless the project passes a -ccbin of its own.
 std::string lasting_choice(Machine& machine, const Step& step, const std::string& compiler) {
   if (const auto variable = variable_naming_host(machine, step); !variable.empty()) {
@@ -63,11 +51,11 @@ std::optional<Repair> swap(const Case& problem, Plan& plan, const Step& example,
   const auto& compiler = choice.compiler->path;
   const auto old_host = host_compiler_of(machine, example);
   for (auto& step : plan.steps) {
-    if (step.runs_nvcc() == example.runs_nvcc() && host_compiler_of(machine, step) == old_host) {
+    if (step.dialect() == example.dialect() && host_compiler_of(machine, step) == old_host) {
       put_compiler(machine, plan, step, compiler);
     }
   }
-  (example.runs_nvcc() ? plan.choices.nvcc_host : plan.choices.compiler) = compiler;
+  plan.choices.compilers[example.dialect()] = compiler;
   plan.relies_on.push_back(compiler);
   Repair repair;
   repair.description =
@@ -79,23 +67,13 @@ std::optional<Repair> swap(const Case& problem, Plan& plan, const Step& example,
 
 }  // namespace
 
-void put_compiler(Machine& machine, Plan& plan, Step& step, const std::string& compiler) {
-  if (!step.runs_nvcc()) {
-    return step.set_program(compiles_as_c(step) ? c_compiler_beside(compiler) : compiler);
-  }
-  step.remove({"-ccbin"});
-  step.add({"-ccbin", compiler});
-  step.forces_host = true;
-  plan.environment = overlaid(plan.environment, variables_without_host(machine));
-}
-
 MaybeRemedy use_other_compiler(const Case& problem) {
   auto& machine = problem.machine;
   const auto* step = problem.step();
   const auto code = problem.diagnostic().code;
   if (step == nullptr) return std::nullopt;
   const auto current = inspect_compiler(machine, host_compiler_of(machine, *step));
-  const int major = current.is_clang ? 0 : current.version.value_or(Version{}).major_part();
+  const int major = current.kind == CompilerKind::gcc ? current.major_version() : 0;
   auto need = need_of(problem, *step);
   auto plan = problem.plan;
   if (code == Code::compiler_too_old || code == Code::cxx_standard) {
@@ -108,7 +86,7 @@ MaybeRemedy use_other_compiler(const Case& problem) {
   }
   auto repair = swap(problem, plan, *step, need);
   if (!repair) {
-    const int newest = need.toolkit ? host_limits(machine, *need.toolkit).gcc : 0;
+    const int newest = need.toolkit ? host_limit(machine, *need.toolkit, CompilerKind::gcc) : 0;
     if (code != Code::toolchain_clash && (newest == 0 || need.oldest_gcc <= newest)) {
       problem.diagnostic().help = advise_compiler(machine, need.oldest_gcc, newest);
     }

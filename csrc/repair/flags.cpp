@@ -36,10 +36,11 @@ bool is_nvcc_only(const Option& option) {
 }
 
 bool accepts(Machine& machine, Step step, const Strings& words) {
-  Strings command{step.program()};
-  if (step.runs_nvcc()) append(command, {"-ccbin", host_compiler_of(machine, step)});
-  append(command, words);
-  step.command = literals(command);
+  const auto host = host_compiler_of(machine, step);
+  step.command = literals({step.program()});
+  Plan unused;
+  put_compiler(machine, unused, step, host);
+  step.add(words);
   return try_flags(machine, step).status == 0;
 }
 

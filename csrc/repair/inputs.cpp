@@ -67,10 +67,10 @@ MaybeRemedy rename_objects(const Case& problem) {
 
 MaybeRemedy protect_paths(const Case& problem) {
   const std::string fix = "move the project to a path of letters, digits, '-', '_' and '.' alone";
-  const Checkup checkup{problem.request, problem.machine, problem.plan};
+  const CheckInput input{problem.request, problem.machine, problem.plan};
   auto plan = problem.plan;
-  if (!checkup.open_refusal(Seam::paths).empty()) {
-    plan.settled.push_back(Seam::paths);  // the plan was read with its paths intact
+  if (!input.open_refusal(TorchCheck::paths).empty()) {
+    plan.settled.push_back(TorchCheck::paths);  // the plan was read with its paths intact
     return remedy_for(problem, plan, "quoted the paths for ninja and the shell", fix);
   }
   for (auto& step : plan.steps) {

@@ -58,7 +58,7 @@ MaybeRemedy separate_launcher(const Case& problem) {
   auto plan = problem.plan;
   bool changed = false;
   for (auto& step : plan.steps) {
-    if (step.runs_nvcc() != for_nvcc) continue;
+    if (step.dialect() != problem.step()->dialect()) continue;
     changed |= (for_nvcc ? separate_in_ccbin : separate_in_program)(problem.machine, step);
   }
   if (!changed) return std::nullopt;

@@ -12,9 +12,9 @@ bool is_lasting(Machine& machine, const std::string& folder) {
   const auto real = machine.system.real_path(folder);
   if (contains_any(folder, {":", "$", "pip-build-env", "/builds-v0/"})) return false;
   if (path::is_under(real, machine.system.real_path(machine.context.python.prefix))) return true;
-  auto passing = machine.store.roots();
-  append(passing, {"/tmp", "/var/tmp", "/dev/shm", machine.context.variable("TMPDIR")});
-  return !path::is_under_any(real, passing);
+  auto temporary = machine.store.roots();
+  append(temporary, {"/tmp", "/var/tmp", "/dev/shm", machine.context.variable("TMPDIR")});
+  return !path::is_under_any(real, temporary);
 }
 
 // Lets the loader find `library` with no LD_LIBRARY_PATH; gives the words for the notice.

@@ -5,6 +5,7 @@
 
 #include "model/architecture.hpp"
 #include "repair/repair.hpp"
+#include "toolchain/driver.hpp"
 #include "toolchain/toolkits.hpp"
 
 namespace torchmend {
@@ -28,7 +29,6 @@ MaybeRemedy separate_launcher(const Case& problem);
 MaybeRemedy use_other_compiler(const Case& problem);
 MaybeRemedy use_older_libstdcxx(const Case& problem);
 MaybeRemedy allow_unsupported_compiler(const Case& problem);
-void put_compiler(Machine& machine, Plan& plan, Step& step, const std::string& compiler);
 
 // host_tools.cpp
 MaybeRemedy use_installed_ninja(const Case& problem);

@@ -70,7 +70,7 @@ void put_toolkit(Machine& machine, Plan& plan, const std::string& old_root,
   }
   if (plan.choices.replaced_toolkit.empty()) plan.choices.replaced_toolkit = old_root;
   plan.choices.toolkit = toolkit.root;
-  add_once(plan.settled, Seam::toolkit_version);
+  add_once(plan.settled, TorchCheck::toolkit_version);
 }
 
 MaybeRemedy switch_toolkit(const Case& problem,
@@ -126,13 +126,13 @@ MaybeRemedy use_older_toolkit(const Case& problem) {
 // Torch judges the C++ compiler by a table. What counts is whether nvcc accepts its own host
 // compiler, which the preflight goes on to ask it.
 MaybeRemedy skip_torch_version_check(const Case& problem) {
-  const Checkup checkup{problem.request, problem.machine, problem.plan};
+  const CheckInput input{problem.request, problem.machine, problem.plan};
   const auto toolkit = toolkit_in_use(problem.machine, problem.plan);
-  if (checkup.open_refusal(Seam::toolkit_version).empty() || !toolkit.problem.empty()) {
+  if (input.open_refusal(TorchCheck::toolkit_version).empty() || !toolkit.problem.empty()) {
     return std::nullopt;
   }
   auto plan = problem.plan;
-  plan.settled.push_back(Seam::toolkit_version);
+  plan.settled.push_back(TorchCheck::toolkit_version);
   if (!misfit(toolkit, problem.machine.context.torch).empty()) {
     auto remedy =
         remedy_for(problem, plan, formatted("built with {} all the same", toolkit.label()),

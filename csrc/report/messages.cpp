@@ -18,8 +18,8 @@ std::string one_line(std::string_view text, std::size_t limit) {
 }
 
 std::string title(const Diagnostic& diagnostic) {
-  return formatted("{}[{}]: {}", diagnostic.severity == Severity::error ? "error" : "warning",
-                   name_of(diagnostic.code), one_line(diagnostic.message, kLongestNote));
+  return formatted("{}[{}]: {}", name_of(diagnostic.severity), name_of(diagnostic.code),
+                   one_line(diagnostic.message, kLongestNote));
 }
 
 std::string place(const Diagnostic& diagnostic) {

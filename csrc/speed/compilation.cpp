@@ -33,8 +33,9 @@ std::string Compilation::file(std::string_view name) const {
   return path::join(work, name);
 }
 
-bool Compilation::is_clang() const {
-  return inspect_compiler(machine, machine.which(step().program(), plan.directory)).is_clang;
+const Driver& Compilation::host_driver() const {
+  const auto host = machine.which(host_compiler_of(machine, step()), plan.directory);
+  return driver_for(inspect_compiler(machine, host).kind);
 }
 
 Strings Compilation::bare(Choices names) const {
@@ -47,16 +48,8 @@ Strings Compilation::bare(Choices names) const {
 Strings Compilation::after_preprocessing() const {
   auto words = bare({"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include"});
   // Compilers excuse these in a macro or beside a comment, and can no longer see either.
-  const auto excused =
-      is_clang() ? Strings{"unused-command-line-argument",
-                           "parentheses-equality",
-                           "unused-value",
-                           "tautological-compare",
-                           "self-assign",
-                           "constant-logical-operand"}
-                 : Strings{"implicit-fallthrough", "tautological-compare", "int-in-bool-context"};
   const auto flags = join(words, " ");
-  for (const auto& warning : excused) {
+  for (const auto& warning : host_driver().warnings_excused_in_macros) {
     if (!contains(flags, "-Werror=" + warning)) words.push_back("-Wno-" + warning);
   }
   return words;

@@ -6,7 +6,7 @@
 
 #include "model/plan.hpp"
 #include "speed/narrow/tokens.hpp"
-#include "toolchain/machine.hpp"
+#include "toolchain/driver.hpp"
 
 namespace torchmend {
 
@@ -17,7 +17,7 @@ struct Compilation {
 
   const Step& step() const { return plan.steps.front(); }
   std::string file(std::string_view name) const;  // a private one
-  bool is_clang() const;
+  const Driver& host_driver() const;
 
   // The command less its files, and less the options in `names`.
   Strings bare(Choices names = {}) const;

@@ -39,30 +39,25 @@ bool blames_source(const Compilation& compilation, const Exit& exit) {
 
 }  // namespace
 
-Strings precompiling_flags(const Compilation& compilation) {
-  return compilation.is_clang()
-             ? Strings{"-Xclang", "-fno-pch-timestamp", "-x", "c++-header"}
-             : Strings{"--param", "ggc-min-heapsize=1000000", "-x", "c++-header"};
-}
-
 void make_full_header(const Compilation& compilation, const SharedHeaders& headers) {
-  const auto survey = survey_prefix(compilation, headers.prefix());
-  if (!survey) return;
-  const auto header = lasting_header(compilation.machine.store, header_of(survey->noticed));
-  const auto command = command_with(compilation, survey->noticed) +
-                       precompiling_flags(compilation) +
+  const auto analysis = analyse_prefix(compilation, headers.prefix());
+  if (!analysis) return;
+  const auto header = lasting_header(compilation.machine.store, header_of(analysis->noticed));
+  const auto command = command_with(compilation, analysis->noticed) +
+                       compilation.host_driver().precompile_flags +
                        Strings{header, "-o", compilation.file(kPrecompiled)};
-  if (compilation.run(command).status == 0) headers.publish(*survey, header, kPrecompiled);
+  if (compilation.run(command).status == 0) headers.publish(*analysis, header, kPrecompiled);
 }
 
 std::optional<Exit> compile_with_full_header(const Compilation& compilation, const Entry& entry) {
   auto& machine = compilation.machine;
   // No prefix.h lies beside it, so gcc cannot silently read the headers as text instead.
   Strings words{"-include", path::join(entry.folder, "prefix.h")};
-  if (compilation.is_clang()) {
+  if (compilation.host_driver().takes_pch_by_name) {
     std::string text;
-    for (const auto& given : record_tagged(entry.rows, "given")) {
-      if (starts_with(given, "#")) text += given + "\n";
+    const auto prefix = find_row<PrefixRow>(entry.rows).value_or(PrefixRow{});
+    for (const auto& item : prefix.items) {
+      if (starts_with(item, "#")) text += item + "\n";
     }
     lasting_header(machine.store, text);
     words = {"-include-pch", path::join(entry.folder, kPrecompiled)};

@@ -9,7 +9,4 @@ void make_full_header(const Compilation& compilation, const SharedHeaders& heade
 // Nothing if the file has to be compiled without it after all.
 std::optional<Exit> compile_with_full_header(const Compilation& compilation, const Entry& entry);
 
-// A compiler that writes a precompiled header keeps nearly all that it allocates.
-Strings precompiling_flags(const Compilation& compilation);
-
 }  // namespace torchmend

@@ -1,18 +1,18 @@
 #include "speed/launch.hpp"
 
-#include "cache/upkeep.hpp"
-#include "speed/brief.hpp"
+#include "speed/launcher_config.hpp"
 #include "speed/narrowed_compile.hpp"
 #include "speed/routes.hpp"
+#include "storage/eviction.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
-void note_route(System& system, const Brief& brief, const std::string& output,
+void note_route(System& system, const LauncherConfig& config, const std::string& output,
                 const std::string& route) {
   try {
-    system.write(route_file(system, brief.work, output), route);
+    system.write(route_file(system, config.work, output), route);
   } catch (const FileError&) {
     return;  // the object matters, and the note does not
   }
@@ -21,30 +21,31 @@ void note_route(System& system, const Brief& brief, const std::string& output,
 }  // namespace
 
 Exit launch(System& system, Environment environment, const std::string& directory, Strings argv) {
-  auto brief = decode_brief(value_of(environment, kBriefVariable));
+  const auto rows = decode_rows(value_of(environment, kLauncherVariable)).value_or(Rows{});
+  auto config = find_row<LauncherConfig>(rows).value_or(LauncherConfig{});
   environment.erase("CCACHE_PREFIX");  // it names this launcher
-  brief.context.environment = std::move(environment);
-  Machine machine(system, brief.context);
+  config.context.environment = std::move(environment);
+  Machine machine(system, config.context);
   const auto task = starts_with(argv.front(), "--") ? argv.front() : "";
   if (!task.empty()) argv.erase(argv.begin());
 
-  const auto step = brief.work.empty() ? std::nullopt : plain_compile_step(argv);
+  const auto step = config.work.empty() ? std::nullopt : plain_compile_step(argv);
   const Compilation compilation{machine,
                                 {directory, {step.value_or(Step{StepKind::cxx, literals(argv)})}},
-                                path::join(brief.work, system.unique_name())};
+                                path::join(config.work, system.unique_name())};
   std::optional<Exit> exit;
   std::string route;
   try {
     if (task == kForNvcc) return preprocess_for_nvcc(compilation);
     if (step) {
       system.make_directories(compilation.work, 0777);
-      exit = task.empty() ? compile_fastest(compilation, brief, route) : make_header(compilation);
-      if (task.empty()) note_route(system, brief, step->output, route);
+      exit = task.empty() ? compile_fastest(compilation, config, route) : make_header(compilation);
+      if (task.empty()) note_route(system, config, step->output, route);
     }
   } catch (const std::exception& error) {
     if (!task.empty()) exit = Exit{1, error.what()};
     if (task.empty() && step)
-      note_route(system, brief, step->output, "full headers (" + std::string(error.what()) + ")");
+      note_route(system, config, step->output, "full headers (" + std::string(error.what()) + ")");
   }
   if (step) system.remove_tree(compilation.work);
   if (machine.store.bytes_added > kMegabyte) keep_under_cap(machine.store);

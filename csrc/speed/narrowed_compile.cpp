@@ -22,13 +22,11 @@ struct Tuning {
   Environment environment;
 };
 
-Tuning tuning_for(const Compilation& compilation, const std::string& compiler) {
+Tuning tuning_for(const Compilation& compilation) {
   auto& machine = compilation.machine;
   Tuning tuning;
   if (!read_prefix(machine.system, compilation.plan.directory, compilation.step())) return tuning;
-  if (!inspect_compiler(machine, compiler).is_clang) {
-    tuning.flags = {"--param", "ggc-min-heapsize=400000"};
-  }
+  tuning.flags = compilation.host_driver().flags_to_use_more_memory;
   if (machine.context.variable("GLIBC_TUNABLES").empty()) {
     tuning.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1";
   }
@@ -41,8 +39,7 @@ Exit compile_preprocessed(const Compilation& compilation, std::string_view text)
   compilation.machine.system.write(file, text);
   auto command = compilation.after_preprocessing() +
                  Strings{"-Wfatal-errors", "-pipe", "-c", file, "-o", compilation.step().output};
-  const auto tuning = tuning_for(
-      compilation, compilation.machine.which(command.front(), compilation.plan.directory));
+  const auto tuning = tuning_for(compilation);
   command.insert(command.begin() + 1, tuning.flags.begin(), tuning.flags.end());
   return compilation.run(command, tuning.environment);
 }
@@ -65,7 +62,7 @@ Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& la
   auto& machine = compilation.machine;
   auto step = compilation.step();
   const auto host = machine.which(host_compiler_of(machine, step), compilation.plan.directory);
-  const auto tuning = tuning_for(compilation, host);
+  const auto tuning = tuning_for(compilation);
   // nvcc tells gcc from clang by the name too.
   const auto stand_in = compilation.file(path::plain_name(host));
   machine.system.write(

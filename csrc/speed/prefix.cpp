@@ -1,11 +1,12 @@
 #include "speed/prefix.hpp"
 
+#include "toolchain/driver.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
-using Kind = Given::Kind;
+using Kind = PrefixItem::Kind;
 
 constexpr int kDeepestInclude = 8;
 
@@ -52,7 +53,7 @@ class PrefixReader {
       const auto keyword = leading_identifier(after(line, "#"));
       const std::string operand(trim(after(line, keyword)));
       const auto name = leading_identifier(operand);
-      const auto defines_it = [&](const Given& given) { return given.subject == name; };
+      const auto defines_it = [&](const PrefixItem& item) { return item.subject == name; };
       if (keyword == "define" || keyword == "undef") {
         prefix_.push_back({Kind::directive, name, "#" + keyword + " " + operand});
       } else if (keyword == "ifndef" && std::none_of(prefix_.begin(), prefix_.end(), defines_it)) {
@@ -115,7 +116,8 @@ std::optional<Prefix> read_prefix(System& system, const std::string& directory, 
 }
 
 std::string reason_not_to_precompile(const Step& step) {
-  if (step.runs_nvcc()) return "nvcc has no precompiled headers";
+  const auto& driver = driver_of(step);
+  if (driver.precompile_flags.empty()) return driver.name + " has no precompiled headers";
   for (const auto& option : step.options()) {
     if (starts_with_any(option.name, {"-fmacro-prefix-map", "-ffile-prefix-map"})) {
       return "a precompiled header would undo " + option.name + " in __BASE_FILE__";
@@ -126,16 +128,16 @@ std::string reason_not_to_precompile(const Step& step) {
 
 Strings flags_of(const Prefix& prefix) {
   Strings flags;
-  for (const auto& given : prefix) {
-    if (!given.is_line()) flags.push_back(given.text);
+  for (const auto& item : prefix) {
+    if (!item.is_line()) flags.push_back(item.text);
   }
   return flags;
 }
 
 std::string header_of(const Prefix& prefix) {
   std::string text;
-  for (const auto& given : prefix) {
-    if (given.is_line()) text += given.text + "\n";
+  for (const auto& item : prefix) {
+    if (item.is_line()) text += item.text + "\n";
   }
   return text;
 }

@@ -12,7 +12,7 @@
 
 namespace torchmend {
 
-struct Given {
+struct PrefixItem {
   enum class Kind {
     folder,     // -I, -iquote or -isystem
     flag,       // -D or -U
@@ -28,7 +28,7 @@ struct Given {
   bool is_line() const { return kind != Kind::folder && kind != Kind::flag; }
 };
 
-using Prefix = std::vector<Given>;
+using Prefix = std::vector<PrefixItem>;
 
 // Nothing if there is no such header, or if code, a condition or a header of the user's comes
 // before it. The user's headers that lead on to it are looked through.

@@ -3,19 +3,26 @@
 #include <future>
 
 #include "cache/keys.hpp"
-#include "cache/lease.hpp"
 #include "speed/full_header.hpp"
-#include "speed/narrow/doubts.hpp"
+#include "speed/narrow/unsupported.hpp"
 #include "speed/narrowed_compile.hpp"
+#include "storage/lease.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
+// Narrowing has failed for a file. 0.1.0 also wrote 1, for a route that no longer exists.
+struct RouteRow {
+  static constexpr const char* kTag = "route";
+  int route = 2;
+  auto fields() { return std::tie(route); }
+};
+
 class Router {
  public:
-  Router(const Compilation& compilation, const Brief& brief, std::string& route)
-      : compilation_(compilation), machine_(compilation.machine), brief_(brief), route_(route) {}
+  Router(const Compilation& compilation, const LauncherConfig& config, std::string& route)
+      : compilation_(compilation), machine_(compilation.machine), config_(config), route_(route) {}
 
   Exit run() {
     if (machine_.settings.speed != SpeedLevel::max) return with_full_headers(true);
@@ -34,7 +41,7 @@ class Router {
         attempt &&
         (attempt->status > 128 || contains_any(attempt->output, {"Killed", "No space left"}));
     if (attempt && exit.status == 0 && !was_starved) {
-      machine_.store.remember("speed", key, {{"route", "2"}});
+      machine_.store.remember("speed", key, {to_row(RouteRow{})});
     }
     return exit;
   }
@@ -47,23 +54,24 @@ class Router {
       return "it is compiled with " + flag;
     const auto source =
         machine_.system.read(path::join(compilation_.plan.directory, step.source()));
-    if (spells_out_doubt(logical_lines(source.value_or("")))) {
+    if (shows_unsupported_construct(logical_lines(source.value_or("")))) {
       return "it uses coroutines or source_location, or instantiates a library's class";
     }
-    const auto known = machine_.store.recall("speed", key).value_or(Records{});
-    return field(record_tagged(known, "route"), 1) == "2" ? "that failed for it before" : "";
+    const auto known = machine_.store.recall("speed", key).value_or(Rows{});
+    return find_row<RouteRow>(known).value_or(RouteRow{0}).route == 2 ? "that failed for it before"
+                                                                      : "";
   }
 
   std::optional<Exit> narrowed(std::string& reason) {
     try {
       auto exit = compilation_.step().runs_nvcc()
-                      ? compile_narrowed_cuda(compilation_, brief_.launcher)
+                      ? compile_narrowed_cuda(compilation_, config_.launcher)
                       : compile_narrowed(compilation_);
       reason = exit ? "the narrowed text did not compile" : "it includes nothing of torch";
       return exit;
-    } catch (const NeedsFullHeaders& doubt) {
-      reason = doubt.what();
-      return Exit{1, doubt.what()};
+    } catch (const NeedsFullHeaders& refusal) {
+      reason = refusal.what();
+      return Exit{1, refusal.what()};
     }
   }
 
@@ -93,18 +101,18 @@ class Router {
     const SharedHeaders headers(compilation_, *prefix);
     if (const auto exit = with_stored_header(headers)) return *exit;
 
-    Demand demand(machine_.store, headers.family(), brief_.outlook);
+    PchPolicy policy(machine_.store, headers.family(), config_.capacity);
     Lease lease(machine_.store, headers.family());
-    const auto when = may_make_header ? demand.when_to_make() : When::never;
+    const auto when = may_make_header ? policy.when_to_make() : When::never;
     if (when == When::never) {
       auto exit = plain("a precompiled header would not pay yet");
-      if (exit.status == 0) demand.note_build();
+      if (exit.status == 0) policy.note_build();
       return exit;
     }
     if (!lease.acquire_if_free()) return plain("another compile is making the precompiled header");
-    demand.note_making();
+    policy.note_making();
     const Invocation maker{
-        Strings{brief_.launcher, std::string(kMakeHeader)} + texts_of(step.command),
+        Strings{config_.launcher, std::string(kMakeHeader)} + texts_of(step.command),
         machine_.context.environment, compilation_.plan.directory};
     // Its destructor waits, so that no process outlives the build.
     const auto made = std::async(std::launch::async, [&] { machine_.system.run(maker); });
@@ -116,14 +124,15 @@ class Router {
 
   const Compilation& compilation_;
   Machine& machine_;
-  const Brief& brief_;
+  const LauncherConfig& config_;
   std::string& route_;
 };
 
 }  // namespace
 
-Exit compile_fastest(const Compilation& compilation, const Brief& brief, std::string& route) {
-  return Router(compilation, brief, route).run();
+Exit compile_fastest(const Compilation& compilation, const LauncherConfig& config,
+                     std::string& route) {
+  return Router(compilation, config, route).run();
 }
 
 Exit make_header(const Compilation& compilation) {

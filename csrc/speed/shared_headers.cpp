@@ -12,16 +12,24 @@ namespace {
 // An entry's layout. Entries of another one are never looked at, and are evicted in time.
 constexpr const char* kLayout = "2";
 
-Record given_row(const Prefix& noticed) {
-  Record row{"given"};
-  for (const auto& given : noticed) row.push_back(given.text);
+PrefixRow prefix_row(const Prefix& noticed) {
+  PrefixRow row;
+  for (const auto& item : noticed) row.items.push_back(item.text);
   return row;
 }
 
-// Hashing several hundred megabytes would cost a good part of what they save.
-Record part_row(System& system, const std::string& folder, const std::string& name) {
+// A further file of the entry. Hashing hundreds of megabytes would cost much of what they save.
+struct PartRow {
+  static constexpr const char* kTag = "part";
+  std::string name;
+  std::int64_t size = 0;
+  Nanoseconds modified = 0;
+  auto fields() { return std::tie(name, size, modified); }
+};
+
+PartRow part_row(System& system, const std::string& folder, const std::string& name) {
   const auto info = system.stat(path::join(folder, name)).value_or(FileInfo{});
-  return {"part", name, std::to_string(info.size), std::to_string(info.modified)};
+  return {name, info.size, info.modified};
 }
 
 }  // namespace
@@ -31,8 +39,8 @@ SharedHeaders::SharedHeaders(const Compilation& compilation, Prefix prefix)
   const Step generic{StepKind::cxx, literals(command_with(compilation, {}))};
   auto facts = step_facts(compilation.machine, compilation.plan, generic);
   facts.push_back({kLayout});
-  for (const auto& given : prefix_) {
-    if (given.kind == Given::Kind::include) facts.push_back({given.text});
+  for (const auto& item : prefix_) {
+    if (item.kind == PrefixItem::Kind::include) facts.push_back({item.text});
   }
   for (const auto& folder : values_of(generic.options(), {"-idirafter", "-isysroot"})) {
     if (!path::is_absolute(folder)) facts.push_back({compilation.plan.directory});
@@ -42,31 +50,32 @@ SharedHeaders::SharedHeaders(const Compilation& compilation, Prefix prefix)
 
 bool SharedHeaders::suits(const Entry& entry) const {
   auto& system = compilation_.machine.system;
-  const auto is_damaged = [&](const Record& row) {
-    return field(row, 0) == "part" && row != part_row(system, entry.folder, field(row, 1));
+  const auto parts = find_rows<PartRow>(entry.rows);
+  const auto is_damaged = [&](const PartRow& part) {
+    return to_row(part) != to_row(part_row(system, entry.folder, part.name));
   };
   if (!is_intact(system, entry, entry.artifact()) ||
-      std::any_of(entry.rows.begin(), entry.rows.end(), is_damaged)) {
+      std::any_of(parts.begin(), parts.end(), is_damaged)) {
     discard(compilation_.machine.store, entry.folder);
     return false;
   }
-  const Vocabulary vocabulary(system.read(entry.artifact()).value_or(""));
-  const auto noticed = vocabulary.noticed(system, compilation_.plan.directory, prefix_);
-  return noticed && given_row(*noticed) == record_tagged(entry.rows, "given") &&
-         never_spells_left_out_macro(entry, vocabulary, *noticed);
+  const IdentifierSet identifiers(system.read(entry.artifact()).value_or(""));
+  const auto noticed = identifiers.noticed(system, compilation_.plan.directory, prefix_);
+  return noticed && has(entry.rows, to_row(prefix_row(*noticed))) &&
+         never_spells_left_out_macro(entry, identifiers, *noticed);
 }
 
 // The vocabulary lacks a name that the headers paste together and then use up, as in an #if.
 // The preprocessor refuses a poisoned name however it arises.
-bool SharedHeaders::never_spells_left_out_macro(const Entry& entry, const Vocabulary& vocabulary,
+bool SharedHeaders::never_spells_left_out_macro(const Entry& entry,
+                                                const IdentifierSet& identifiers,
                                                 const Prefix& noticed) const {
-  // gcc makes this check itself, for the macros of the command line.
-  const bool are_flags_checked = !compilation_.is_clang();
+  const bool are_flags_checked = compilation_.host_driver().checks_pch_macros;
   Strings names;
-  for (const auto& given : prefix_) {
-    const bool is_unchecked = given.kind == Given::Kind::directive ||
-                              (given.kind == Given::Kind::flag && !are_flags_checked);
-    if (is_unchecked && !vocabulary.has_word(given.subject)) add_once(names, given.subject);
+  for (const auto& item : prefix_) {
+    const bool is_unchecked = item.kind == PrefixItem::Kind::directive ||
+                              (item.kind == PrefixItem::Kind::flag && !are_flags_checked);
+    if (is_unchecked && !identifiers.has_word(item.subject)) add_once(names, item.subject);
   }
   if (names.empty()) return true;
   Probe probe{command_with(compilation_, noticed) +
@@ -81,24 +90,25 @@ std::optional<Entry> SharedHeaders::find(const std::function<bool(const Entry&)>
                           [&](const Entry& entry) { return suits(entry) && take(entry); });
 }
 
-void SharedHeaders::publish(const PrefixSurvey& survey, const std::string& header,
+void SharedHeaders::publish(const PrefixAnalysis& analysis, const std::string& header,
                             const std::string& precompiled) const {
   auto& machine = compilation_.machine;
   auto& system = machine.system;
-  const Step step{StepKind::cxx, literals(command_with(compilation_, survey.noticed)), {header}};
-  const auto seen = observe_step(machine, compilation_.plan, step, survey.files);
-  const auto changed = ChangeWatch(system, survey.started).first_changed(seen.watched);
+  const Step step{StepKind::cxx, literals(command_with(compilation_, analysis.noticed)), {header}};
+  const auto seen = observe_step(machine, compilation_.plan, step, analysis.files);
+  const auto changed = ChangeWatch(system, analysis.started).first_changed(seen.watched);
   if (!changed.empty() || !seen.manifest.gap().empty()) return;
   auto rows = seen.manifest.rows();
-  rows.push_back(given_row(survey.noticed));
-  system.write(compilation_.file("words"), survey.vocabulary.stored());
-  system.write(compilation_.file("files"), join(survey.files, "\n"));
+  rows.push_back(to_row(prefix_row(analysis.noticed)));
+  system.write(compilation_.file("words"), analysis.identifiers.stored());
+  system.write(compilation_.file("files"), join(analysis.files, "\n"));
   const Scratch scratch(machine.store);
   auto staged = stage(system, scratch, compilation_.file("words"), rows);
   for (const auto& name : Strings{precompiled, "files"}) {
     system.rename(compilation_.file(name), path::join(staged.folder, name));
-    staged.rows.push_back(part_row(system, staged.folder, name));
-    machine.store.bytes_added += number_field(staged.rows.back(), 2);
+    const auto part = part_row(system, staged.folder, name);
+    staged.rows.push_back(to_row(part));
+    machine.store.bytes_added += part.size;
   }
   torchmend::publish(machine.store, "headers", family_, staged);
 }

@@ -1,10 +1,17 @@
 // Precompiled headers in the cache, shared by every file whose prefix they cannot tell apart.
 #pragma once
 
-#include "cache/entries.hpp"
-#include "speed/survey.hpp"
+#include "speed/prefix_analysis.hpp"
+#include "storage/entries.hpp"
 
 namespace torchmend {
+
+// The flags and directives that a header was precompiled with.
+struct PrefixRow {
+  static constexpr const char* kTag = "given";
+  Strings items;
+  auto fields() { return std::tie(items); }
+};
 
 class SharedHeaders {
  public:
@@ -17,12 +24,12 @@ class SharedHeaders {
   // Offers each entry that suits the prefix, until `take` accepts one.
   std::optional<Entry> find(const std::function<bool(const Entry&)>& take) const;
   // Publishes the file in the work folder that is named `precompiled`, and was made from `header`.
-  void publish(const PrefixSurvey& survey, const std::string& header,
+  void publish(const PrefixAnalysis& analysis, const std::string& header,
                const std::string& precompiled) const;
 
  private:
   bool suits(const Entry& entry) const;
-  bool never_spells_left_out_macro(const Entry& entry, const Vocabulary& vocabulary,
+  bool never_spells_left_out_macro(const Entry& entry, const IdentifierSet& identifiers,
                                    const Prefix& noticed) const;
 
   const Compilation& compilation_;

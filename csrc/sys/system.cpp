@@ -33,7 +33,7 @@ bool System::is_program(const std::string& path) {
 }
 
 void System::write(const std::string& path, std::string_view content) {
-  const auto temporary = passing_path(path::parent(path));
+  const auto temporary = temporary_path(path::parent(path));
   try {
     create(temporary, content);
     rename(temporary, path);
@@ -43,14 +43,14 @@ void System::write(const std::string& path, std::string_view content) {
   }
 }
 
-std::string System::passing_path(const std::string& directory) {
-  const auto name = std::string(kPassingPrefix) + unique_name();
+std::string System::temporary_path(const std::string& directory) {
+  const auto name = std::string(kTemporaryPrefix) + unique_name();
   return path::join(directory, name + "." + digest(name).substr(0, 8));
 }
 
-bool System::is_passing_path(const std::string& path) {
+bool System::is_temporary_path(const std::string& path) {
   const auto name = path::stem(path);
-  return starts_with(name, kPassingPrefix) && ends_with(path, "." + digest(name).substr(0, 8));
+  return starts_with(name, kTemporaryPrefix) && ends_with(path, "." + digest(name).substr(0, 8));
 }
 
 Strings System::children(const std::string& directory, std::string_view prefix) {

@@ -22,7 +22,7 @@ constexpr std::int64_t kMegabyte = std::int64_t{1} << 20;
 constexpr std::int64_t kGigabyte = std::int64_t{1} << 30;
 
 // Starts the name of every file that is meant to exist for a moment only.
-constexpr std::string_view kPassingPrefix = ".torchmend-";
+constexpr std::string_view kTemporaryPrefix = ".torchmend-";
 
 struct FileInfo {
   bool is_directory = false;
@@ -138,9 +138,9 @@ class System {
   bool is_program(const std::string& path);
   // Readers see the old content or the new, never a part.
   void write(const std::string& path, std::string_view content);
-  std::string passing_path(const std::string& directory);
+  std::string temporary_path(const std::string& directory);
   // True only for a name that passing_path() gave: it ends in a checksum of the rest.
-  bool is_passing_path(const std::string& path);
+  bool is_temporary_path(const std::string& path);
   // The paths in `directory` whose names start with `prefix`.
   Strings children(const std::string& directory, std::string_view prefix = "");
   // Real path, size and modification time: equal on every node that has the same installation.

@@ -34,15 +34,6 @@ Strings compiler_folders(Machine& machine) {
   return folders;
 }
 
-Command flags_in(Machine& machine, const std::string& variable) {
-  return split_command("nvcc " + machine.context.variable(variable)).value_or(literals({"nvcc"}));
-}
-
-std::optional<std::string> host_in(Machine& machine, const std::string& variable) {
-  if (variable == "NVCC_CCBIN") return machine.context.variable(variable);
-  return last_value(parse_options(flags_in(machine, variable), Dialect::nvcc), "-ccbin");
-}
-
 int newest_glibcxx(System& system, const std::string& library) {
   std::int64_t newest = 0;
   for (const auto& version : read_elf(system, library).value_or(ElfLibrary{}).versions) {
@@ -54,13 +45,17 @@ int newest_glibcxx(System& system, const std::string& library) {
 }  // namespace
 
 std::string Compiler::label() const {
-  return version ? formatted("{} {} ({})", is_clang ? "clang" : "gcc", version->text(), path)
-                 : path;
+  return version ? formatted("{} {} ({})", driver_for(kind).name, version->text(), path) : path;
+}
+
+bool Compiler::is_twin_of(const Compiler& other) const {
+  return kind == other.kind && version == other.version &&
+         path::parent(path) == path::parent(other.path);
 }
 
 Compiler inspect_compiler(Machine& machine, const std::string& program) {
   Compiler compiler{machine.which(program)};
-  if (compiler.path.empty()) return {program, false, std::nullopt, "it was not found"};
+  if (compiler.path.empty()) return {program, CompilerKind::gcc, std::nullopt, "it was not found"};
   const auto answer = machine.ask({{compiler.path, "-dM", "-E", "-x", "c++", "/dev/null"}});
   if (answer.status != 0) {
     compiler.problem = contains(answer.output, "cc1plus")
@@ -71,10 +66,11 @@ Compiler inspect_compiler(Machine& machine, const std::string& program) {
   const auto macro = [&](std::string_view name) {
     return before(after(answer.output, formatted("#define {} ", name)), "\n");
   };
-  compiler.is_clang = !macro("__clang_major__").empty();
+  const bool is_clang = !macro("__clang_major__").empty();
+  if (is_clang) compiler.kind = CompilerKind::clang;
   compiler.version = Version::parse(
-      compiler.is_clang ? formatted("{}.{}", macro("__clang_major__"), macro("__clang_minor__"))
-                        : formatted("{}.{}", macro("__GNUC__"), macro("__GNUC_MINOR__")));
+      is_clang ? formatted("{}.{}", macro("__clang_major__"), macro("__clang_minor__"))
+               : formatted("{}.{}", macro("__GNUC__"), macro("__GNUC_MINOR__")));
   return compiler;
 }
 
@@ -93,52 +89,19 @@ const Compilers& find_compilers(Machine& machine) {
         if (has(seen, real) || is_launcher(real)) continue;
         seen.push_back(real);
         const auto compiler = inspect_compiler(machine, file);
-        const auto is_twin = [&](const Compiler& other) {
-          return path::parent(other.path) == folder && other.is_clang == compiler.is_clang &&
-                 other.version == compiler.version;
-        };
+        const auto is_twin = [&](const Compiler& other) { return compiler.is_twin_of(other); };
         if (std::none_of(compilers.begin(), compilers.end(), is_twin)) {
           compilers.push_back(compiler);
         }
       }
     }
     const auto rank = [](const Compiler& compiler) {
-      return std::make_tuple(!compiler.problem.empty(), compiler.is_clang,
-                             -compiler.version.value_or(Version{}).major_part());
+      return std::make_tuple(!compiler.problem.empty(), compiler.kind, -compiler.major_version());
     };
     std::stable_sort(compilers.begin(), compilers.end(),
                      [&](const Compiler& a, const Compiler& b) { return rank(a) < rank(b); });
     return compilers;
   });
-}
-
-std::string variable_naming_host(Machine& machine, const Step& step) {
-  const bool has_own = has_option(step.options(), "-ccbin");
-  if (!step.runs_nvcc() || step.forces_host) return "";
-  if (host_in(machine, "NVCC_APPEND_FLAGS")) return "NVCC_APPEND_FLAGS";
-  if (has_own) return "";
-  if (host_in(machine, "NVCC_PREPEND_FLAGS")) return "NVCC_PREPEND_FLAGS";
-  if (machine.context.variable("NVCC_CCBIN").empty()) return "";
-  // Old nvcc does not read this variable, and shows that by calling the plain gcc.
-  Probe probe{{step.program(), "--dryrun", "-E", "-x", "cu", "/dev/null"}, "torchmend_probe.cu"};
-  return contains(machine.ask(probe).output, "#$ gcc ") ? "" : "NVCC_CCBIN";
-}
-
-std::string host_compiler_of(Machine& machine, const Step& step) {
-  if (!step.runs_nvcc()) return step.program();
-  const auto variable = variable_naming_host(machine, step);
-  const auto host = variable.empty() ? last_value(step.options(), "-ccbin").value_or("gcc")
-                                     : host_in(machine, variable).value_or("");
-  return machine.system.is_directory(host) ? path::join(host, "gcc") : host;
-}
-
-Environment variables_without_host(Machine& machine) {
-  Environment changes;
-  for (const auto* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
-    if (!host_in(machine, name)) continue;
-    changes[name] = after(render(without(flags_in(machine, name), Dialect::nvcc, {"-ccbin"})), " ");
-  }
-  return changes;
 }
 
 Strings default_library_folders(Machine& machine, const std::string& compiler) {

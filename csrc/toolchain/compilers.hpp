@@ -6,18 +6,21 @@
 #include <vector>
 
 #include "model/plan.hpp"
-#include "toolchain/machine.hpp"
+#include "toolchain/driver.hpp"
 #include "toolchain/toolkits.hpp"
 
 namespace torchmend {
 
 struct Compiler {
   std::string path;
-  bool is_clang = false;
+  CompilerKind kind = CompilerKind::gcc;
   std::optional<Version> version;
   std::string problem;  // why it cannot compile C++; "" if it can
 
   std::string label() const;  // "gcc 12.2 (/usr/bin/g++)"
+  int major_version() const { return version.value_or(Version{}).major_part(); }
+  // True for another name of the same compiler in the same folder, such as g++-12 for g++.
+  bool is_twin_of(const Compiler& other) const;
 };
 
 using Compilers = std::vector<Compiler>;
@@ -25,13 +28,6 @@ using Compilers = std::vector<Compiler>;
 Compiler inspect_compiler(Machine& machine, const std::string& program);
 // Working ones first; among them gcc before clang, and newer before older.
 const Compilers& find_compilers(Machine& machine);
-
-// What compiles the step's host code: its own program, or nvcc's -ccbin, NVCC_CCBIN or gcc.
-std::string host_compiler_of(Machine& machine, const Step& step);
-// The variable that decides nvcc's host compiler; "" if none does.
-std::string variable_naming_host(Machine& machine, const Step& step);
-// Changes that take -ccbin out of nvcc's variables, so that the one in a command counts.
-Environment variables_without_host(Machine& machine);
 
 // The folders in which the compiler, when it links, looks for libraries by itself.
 Strings default_library_folders(Machine& machine, const std::string& compiler);

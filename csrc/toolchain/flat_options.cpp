@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "toolchain/driver.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -89,11 +90,8 @@ FlatOptions flat_options(Machine& machine, const Plan& plan, const Step& step) {
   const auto words = texts_of(step.command);
   const auto first = words.begin() + static_cast<std::ptrdiff_t>(program_index(step.command)) + 1;
   flattener.add({first, words.end()}, step.dialect());
-  if (step.runs_nvcc()) {
-    for (const auto* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "INCLUDES", "PTXAS_FLAGS",
-                             "CUDAFE_FLAGS", "NVVM_FLAGS", "OCG_FLAGS"}) {
-      flattener.add(Flattener::words_in(machine.context.variable(name)), Dialect::nvcc);
-    }
+  for (const auto& name : driver_of(step).flag_variables) {
+    flattener.add(Flattener::words_in(machine.context.variable(name)), step.dialect());
   }
   return std::move(flattener.result);
 }

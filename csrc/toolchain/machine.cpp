@@ -70,8 +70,8 @@ Exit Machine::ask(const Probe& probe) {
   const auto key = store.key(parts);
 
   return once<Exit>("probe " + key, [&]() -> Exit {
-    const auto known = probe.keep_answer ? store.recall("probes", key) : std::nullopt;
-    if (known) return {0, field(record_tagged(*known, "output"), 1)};
+    const auto known = probe.keep_answer ? store.recall_answer(key) : std::nullopt;
+    if (known) return {0, *known};
     std::optional<Scratch> scratch;
     if (!probe.file_name.empty()) {
       scratch.emplace(store);
@@ -80,9 +80,7 @@ Exit Machine::ask(const Probe& probe) {
       invocation.environment["TMPDIR"] = scratch->path();
     }
     auto exit = system.run(invocation);
-    if (exit.status == 0 && probe.keep_answer) {
-      store.remember("probes", key, {{"output", exit.output}});
-    }
+    if (exit.status == 0 && probe.keep_answer) store.remember_answer(key, exit.output);
     return exit;
   });
 }

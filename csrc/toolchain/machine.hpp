@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "cache/store.hpp"
 #include "model/context.hpp"
+#include "storage/store.hpp"
 #include "sys/system.hpp"
 
 namespace torchmend {

@@ -55,10 +55,8 @@ std::optional<SearchPath> ask_search_path(Machine& machine, const Plan& plan, co
   if (contains(probe.argv.front(), "/")) {
     probe.argv.front() = path::join(plan.directory, probe.argv.front());
   }
-  const bool is_c =
-      ends_with_any(step.source(), {".c", ".S", ".s"}) && !contains(step.program(), "++");
-  append(probe.argv, step.runs_nvcc() ? Strings{"-Xcompiler", "-v", "-x", "cu"}
-                                      : Strings{"-v", "-x", is_c ? "c" : "c++"});
+  append(probe.argv, driver_of(step).host_prefix);
+  append(probe.argv, {"-v", "-x", compiles_as_c(step) ? "c" : driver_of(step).language});
   append(probe.argv, {"-E", "/dev/null", "-o", "/dev/null"});
   probe.environment = plan.environment;
   probe.directory = plan.directory;

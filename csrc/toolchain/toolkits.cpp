@@ -191,12 +191,13 @@ std::vector<int> supported_architectures(Machine& machine, const std::string& nv
   return numbers;
 }
 
-HostLimits host_limits(Machine& machine, const Toolkit& toolkit) {
+int host_limit(Machine& machine, const Toolkit& toolkit, CompilerKind kind) {
   const auto text = machine.system.read(path::join(toolkit.include, "crt/host_config.h"));
   const auto number_after = [&](std::string_view marker) {
     return static_cast<int>(leading_number(trim(after(text.value_or(""), marker))).value_or(0));
   };
-  return {number_after("#if __GNUC__ >"), std::max(0, number_after("__clang_major__ >=") - 1)};
+  if (kind == CompilerKind::gcc) return number_after("#if __GNUC__ >");
+  return std::max(0, number_after("__clang_major__ >=") - 1);
 }
 
 }  // namespace torchmend

@@ -7,7 +7,7 @@
 
 #include "model/plan.hpp"
 #include "model/version.hpp"
-#include "toolchain/machine.hpp"
+#include "toolchain/driver.hpp"
 
 namespace torchmend {
 
@@ -41,11 +41,7 @@ Strings library_folders(System& system, const std::string& root);
 // From `nvcc --list-gpu-code`, ascending; empty if nvcc cannot say.
 std::vector<int> supported_architectures(Machine& machine, const std::string& nvcc);
 
-// The newest major versions that crt/host_config.h accepts; 0 if it does not say.
-struct HostLimits {
-  int gcc = 0;
-  int clang = 0;
-};
-HostLimits host_limits(Machine& machine, const Toolkit& toolkit);
+// The newest major version of such a compiler that crt/host_config.h accepts; 0 if it does not say.
+int host_limit(Machine& machine, const Toolkit& toolkit, CompilerKind kind);
 
 }  // namespace torchmend

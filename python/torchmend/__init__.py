@@ -17,8 +17,9 @@ if TYPE_CHECKING:
         ToolchainError,
     )
     from ._explain import explain
+    from ._findings import Diagnostic, Repair
     from ._preflight import preflight
-    from ._report import Diagnostic, Repair, Report, last_report
+    from ._report import Report, last_report
 
 __version__ = "0.1.0"
 

@@ -52,9 +52,8 @@ def _explain_uncaught_error() -> None:
 
     with contextlib.suppress(Exception):
         log = "\n".join(lines).encode(errors="replace")
-        first = open_session(torch_on_disk()).explain_failure({"name": "import"}, log)[
-            "diagnostics"
-        ][0]
-        is_about_extension = _core.exception_name(first["code"]) == "LoadError"
-        if is_about_extension or first["code"] in ("no-kernel-image", "driver-too-old"):
-            _channel.send("error", f"torchmend: {_core.render_diagnostic(first)}")
+        session = open_session(torch_on_disk())
+        report = session.explain_failure(_core.Request(name="import"), log, None)
+        is_about_extension = _core.exception_name(report.code) == "LoadError"
+        if is_about_extension or report.code in ("no-kernel-image", "driver-too-old"):
+            _channel.send("error", f"torchmend: {_core.render_diagnostic(report.diagnostics[0])}")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
-from ._outcomes import Fields
-from ._report import SCHEMA_VERSION, Diagnostic, Repair, Report, report_from
+from . import _core
+from ._findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
 
 # Built-in exceptions keep these outside __dict__.
 _BUILT_IN_FIELDS = ("errno", "strerror", "filename", "filename2", "name", "path", "msg")
@@ -35,14 +36,13 @@ class BuildError(RuntimeError):
         classes = vars(type(self)).get("_mixed_from", (type(self), None))
         return _rebuild, (*classes, self.args, _state_of(self))
 
-    def to_dict(self) -> Fields:
-        lists = Report(False, list(self.diagnostics), list(self.repairs)).to_dict()
+    def to_dict(self) -> Json:
         return {
             "schema_version": SCHEMA_VERSION,
             "code": self.code,
             "message": str(self),
-            "diagnostics": lists["diagnostics"],
-            "repairs": lists["repairs"],
+            "diagnostics": [asdict(each) for each in self.diagnostics],
+            "repairs": [asdict(each) for each in self.repairs],
             "log_path": self.log_path,
         }
 
@@ -77,28 +77,26 @@ for _public in _CLASSES.values():
     _public.__module__ = "torchmend"
 
 
-def error_for(headline: str, fields: Fields, original: BaseException | None = None) -> BuildError:
+def error_for(
+    headline: str, report: _core.Report, original: BaseException | None = None
+) -> BuildError:
     """The exception for a failed report; `original` is what torch raised or would have."""
-    from . import _core
-
-    report = report_from(fields)
-    code = report.diagnostics[0].code if report.diagnostics else "unknown"
-    message = _core.render_failure(headline.encode(errors="replace"), fields)
+    message = report.render(headline.encode(errors="replace"))
     state = {} if original is None else _state_of(original)
     if "msg" in state:
         state["msg"] = message
     state.update(
-        code=code,
-        diagnostics=report.diagnostics,
-        repairs=report.repairs,
-        log=fields.get("log"),
-        log_path=fields.get("log_path"),
+        code=report.code,
+        diagnostics=public(Diagnostic, report.diagnostics),
+        repairs=public(Repair, report.repairs),
+        log=report.log,
+        log_path=report.log_path or None,
     )
     torch_type = None if original is None else type(original)
-    return _rebuild(_CLASSES[_core.exception_name(code)], torch_type, (message,), state)
+    return _rebuild(_CLASSES[_core.exception_name(report.code)], torch_type, (message,), state)
 
 
-def _state_of(error: BaseException) -> Fields:
+def _state_of(error: BaseException) -> Json:
     built_in = {name: getattr(error, name, None) for name in _BUILT_IN_FIELDS}
     return {**{name: value for name, value in built_in.items() if value is not None}, **vars(error)}
 
@@ -114,7 +112,7 @@ def _mixed(ours: type[BuildError], theirs: type[BaseException] | None) -> type[B
         return ours
 
 
-def _rebuild(ours: Any, theirs: Any, args: tuple[object, ...], state: Fields) -> BuildError:
+def _rebuild(ours: Any, theirs: Any, args: tuple[object, ...], state: Json) -> BuildError:
     error = _mixed(ours, theirs)(*args)
     for name, value in state.items():
         with contextlib.suppress(AttributeError):

@@ -5,20 +5,20 @@ from __future__ import annotations
 import codecs
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Union
 
 from . import _core
-from ._report import Diagnostic
+from ._findings import Diagnostic, public
 
 Log = Union[str, bytes, bytearray, memoryview, "os.PathLike[str]", IO[bytes]]
 
 _PIECE_SIZE = 1 << 15  # larger pieces leave the processor's cache, and are slower
-_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
-_BYTE_ORDER_MARKS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
+_WIDE_ENCODINGS = ["utf_32", "utf_16"]
+_LINE_ENCODINGS = ["gbk", "cp1252"]
+# The characters that stand for bytes which are not UTF-8.
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def explain(log: Log) -> list[Diagnostic]:
@@ -30,7 +30,7 @@ def explain(log: Log) -> list[Diagnostic]:
     reader = _core.LogReader()
     for piece in _utf8_pieces(log):
         reader.feed(piece)
-    return [Diagnostic(**fields) for fields in reader.finish()]
+    return public(Diagnostic, reader.finish())
 
 
 def _utf8_pieces(log: Log) -> Iterator[bytes]:
@@ -75,13 +75,22 @@ def _size_left(file: IO[bytes]) -> int:
         return 0
 
 
-def _recoded(pieces: Iterator[bytes]) -> Iterable[bytes]:
+def _encoding_of(data: bytes, choices: list[str]) -> str | None:
+    from charset_normalizer import from_bytes  # slow to import, and most logs never need it
+
+    # One line is too short for the library's own ranking, so the order of `choices` decides.
+    matches = from_bytes(data, cp_isolation=choices, threshold=10, preemptive_behaviour=False)
+    fitting = {name for match in matches for name in match.could_be_from_charset}
+    return next((name for name in choices if name in fitting), None)
+
+
+def _recoded(pieces: Iterator[bytes]) -> Iterator[bytes]:
     first = next(pieces, b"")
     pieces = itertools.chain([first], pieces)
-    for marks, encoding in _BYTE_ORDER_MARKS.items():
-        if first.startswith(marks):
-            return (text.encode() for text in codecs.iterdecode(pieces, encoding, "replace"))
-    return map(_mixed_as_utf8, _cut_at_line_ends(pieces))
+    if not first[:8].isascii() and (wide := _encoding_of(first[:8], _WIDE_ENCODINGS)):
+        return (text.encode() for text in codecs.iterdecode(pieces, wide, "replace"))
+    texts = codecs.iterdecode(_cut_at_line_ends(pieces), "utf-8", "surrogateescape")
+    return map(_mixed_as_utf8, texts)
 
 
 def _cut_at_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -94,28 +103,15 @@ def _cut_at_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
     yield rest
 
 
-def _mixed_as_utf8(piece: bytes) -> bytes:
+def _mixed_as_utf8(text: str) -> bytes:
     """On Windows, Python's lines and the compiler's come in different encodings."""
-    if _is_utf8(piece):
-        return piece
-    return b"".join(map(_line_as_utf8, piece.splitlines(keepends=True)))
+    if text.isascii() or not _UNDECODED.search(text):
+        return text.encode()
+    lines = text.encode(errors="surrogateescape").splitlines(keepends=True)
+    return b"".join(map(_line_as_utf8, lines))
 
 
 def _line_as_utf8(line: bytes) -> bytes:
-    if _is_utf8(line):
+    if not _UNDECODED.search(line.decode(errors="surrogateescape")):
         return line
-    try:
-        return line.decode("gbk").encode()
-    except UnicodeDecodeError:
-        return line.decode("cp1252", "replace").encode()
-
-
-def _is_utf8(data: bytes) -> bool:
-    if data.isascii():
-        return True
-    try:
-        # A piece of a long line may start or end inside a character.
-        codecs.utf_8_decode(data[:3].lstrip(_CONTINUATION_BYTES) + data[3:], "strict", False)
-    except UnicodeDecodeError:
-        return False
-    return True
+    return line.decode(_encoding_of(line, _LINE_ENCODINGS) or "utf-8", "replace").encode()

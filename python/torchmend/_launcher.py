@@ -28,7 +28,7 @@ def main() -> int:
         raise ImportError(f"{sys.argv[1]} is not torchmend's core")
     core = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(core)
-    context = {"environment": _environment(), "working_directory": os.getcwd()}
+    context = core.Context(environment=_environment(), working_directory=os.getcwd())
     status, output = core.launch(context, sys.argv[2:])
     sys.stderr.buffer.write(output)
     return int(status)

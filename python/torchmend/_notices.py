@@ -6,12 +6,13 @@ import contextlib
 import logging
 import os
 import sys
+import threading
 
 from . import _channel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._outcomes import Fields
+    from ._core import Report
 
 _LOGGER = logging.getLogger("torchmend")
 _said: dict[object, object] = {}
@@ -28,16 +29,17 @@ def say_once(text: str, key: object = None) -> None:
         say(text)
 
 
-def announce(report: Fields) -> None:
+def announce(report: Report) -> None:
     """Tells of a report's warnings and applied repairs, each once a process."""
-    from . import _core
+    for text, key in report.notices():
+        say_once(text, key)
 
-    for repair in report["repairs"]:
-        if repair["outcome"] == "applied":
-            say_once(_core.render_notice(repair), (repair["code"], repair["description"]))
-    for diagnostic in report["diagnostics"]:
-        if diagnostic["severity"] == "warning":
-            say_once(_core.render_diagnostic(diagnostic))
+
+class _Newest(threading.local):
+    report: Report | None = None
+
+
+newest = _Newest()  # kept here, as `last_report()` lives in a module that is slow to import
 
 
 class Console:

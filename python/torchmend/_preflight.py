@@ -6,8 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from . import _trial
-from ._outcomes import Fields
+from . import _core, _trial
 from ._report import Report, report_from
 from ._session import open_session
 from ._torch import dry_run
@@ -34,11 +33,11 @@ def preflight(ext_modules: Iterable[Any] | None = None, **load_keywords: Any) ->
         return report_from(dry_run.check_extensions(module, extensions))
 
 
-def _check_machine() -> Fields:
+def _check_machine() -> _core.Report:
     try:
         import torch
     except Exception:
-        session = open_session({"cuda_home": _trial.default_cuda_home()})
+        session = open_session(_core.TorchInstall(cuda_home=_trial.default_cuda_home()))
         return session.check(_trial.request_without_torch(session, os.devnull))
     with dry_run.patched_module() as module:
         return dry_run.check_load(module, {"sources": _trial.sources(bool(torch.version.cuda))})

@@ -14,54 +14,45 @@ from ._notices import say_once
 _HERE = os.path.dirname(os.path.abspath(__file__))
 
 
-def open_session(torch: dict[str, str | None]) -> _core.Session:
-    """`torch` holds torch_root, torch_version, torch_cuda and cuda_home, or nothing."""
+def open_session(torch: _core.TorchInstall | None = None) -> _core.Session:
     try:
         working_directory = os.getcwd()
     except OSError:
         working_directory = "/"
     site = os.path.dirname(_HERE)
-    session = _core.Session(
-        {
-            "environment": dict(os.environb),
-            "working_directory": working_directory,
-            "python": sys.executable,
-            "python_version": "{}.{}".format(*sys.version_info),
-            "prefix": sys.prefix,
-            "python_include": sysconfig.get_path("include", scheme="posix_prefix"),
-            "import_paths": [
-                path for path in sys.path if isinstance(path, str) and path[:1] == "/"
-            ],
-            "gpu_script": os.path.join(_HERE, "_gpu_probe.py"),
-            "launcher": [
-                *(sys.executable, "-I", "-S", os.path.join(_HERE, "_launcher.py")),
-                _core.__file__,
-            ],
-            "ninja_folders": [
-                os.path.normpath(os.path.join(site, relative))
-                for relative in ("../../../bin", "bin", "ninja/data/bin")
-            ],
-            **torch,
-        }
+    context = _core.Context(
+        environment=dict(os.environb),
+        working_directory=working_directory,
+        python=_core.PythonInstall(
+            executable=sys.executable,
+            version="{}.{}".format(*sys.version_info),
+            prefix=sys.prefix,
+            include=sysconfig.get_path("include", scheme="posix_prefix"),
+            import_paths=[path for path in sys.path if isinstance(path, str) and path[:1] == "/"],
+        ),
+        torch=torch or _core.TorchInstall(),
+        gpu_script=os.path.join(_HERE, "_gpu_probe.py"),
+        launcher=[sys.executable, "-I", "-S", os.path.join(_HERE, "_launcher.py"), _core.__file__],
+        ninja_folders=[
+            os.path.normpath(os.path.join(site, relative))
+            for relative in ("../../../bin", "bin", "ninja/data/bin")
+        ],
     )
+    session = _core.Session(context)
     for complaint in session.complaints():
         say_once(f"warning: {complaint}")
     return session
 
 
-def torch_on_disk() -> dict[str, str | None]:
+def torch_on_disk() -> _core.TorchInstall:
     """What `open_session` wants to know of torch, without importing it."""
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
-        return {}
+        return _core.TorchInstall()
     root = os.path.dirname(spec.origin)
     try:
         with open(os.path.join(root, "version.py"), errors="replace") as file:
             values = dict(re.findall(r"^(\w+)\b.*= ['\"](.*)['\"]$", file.read(), re.MULTILINE))
     except OSError:
         values = {}
-    return {
-        "torch_root": root,
-        "torch_version": values.get("__version__"),
-        "torch_cuda": values.get("cuda"),
-    }
+    return _core.TorchInstall(root=root, version=values.get("__version__"), cuda=values.get("cuda"))

@@ -48,7 +48,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   read_as_ninja_file("rule compile\n  command = c++ $in " + text + "\nbuild a.o: compile a.cpp\n");
   parse_target_list(text);
   read_depfile(text);
-  decode_records(text);
+  decode_rows(text);
   Version::parse(text);
   read_settings({{"TORCHMEND_CACHE_SIZE", text}});
   return 0;

@@ -9,7 +9,7 @@
 #include "diagnose/parse/heads.hpp"
 #include "diagnose/rules/rule_book.hpp"
 #include "diagnose/text/translations.hpp"
-#include "report/code_reference.hpp"
+#include "model/code_reference.hpp"
 
 namespace {
 

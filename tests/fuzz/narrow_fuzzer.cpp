@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "speed/narrow/doubts.hpp"
 #include "speed/narrow/narrow.hpp"
+#include "speed/narrow/unsupported.hpp"
 #include "speed/prefix.hpp"
 
 namespace {
@@ -35,7 +35,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto origin_of = [](std::string_view file) {
     return file == "torch.h" ? Origin::torch : Origin::user;
   };
-  spells_out_doubt(logical_lines(library));
+  shows_unsupported_construct(logical_lines(library));
   try {
     const auto result = narrowed(text, origin_of);
     const auto lines = [](const std::string& all) {

@@ -1,13 +1,13 @@
 #include <gtest/gtest.h>
 
-#include "build/build_folder.hpp"
-#include "cache/entries.hpp"
-#include "cache/lease.hpp"
 #include "cache/lookup.hpp"
-#include "cache/upkeep.hpp"
 #include "fake_system.hpp"
+#include "frontends/load/build_folder.hpp"
 #include "model/depfile.hpp"
 #include "model/stored.hpp"
+#include "storage/entries.hpp"
+#include "storage/eviction.hpp"
+#include "storage/lease.hpp"
 
 namespace torchmend {
 namespace {
@@ -23,7 +23,7 @@ class Cache : public testing::Test {
   }
 
   void add(const std::string& key, const std::string& content,
-           const Records& rows = Manifest().rows()) {
+           const Rows& rows = Manifest().rows()) {
     const Scratch scratch(store);
     system.put(scratch / "file", content);
     publish(store, "objects", key, stage(system, scratch, scratch / "file", rows));
@@ -96,14 +96,14 @@ TEST_F(Cache, ALibraryThatAnotherHostMayHaveMappedIsNotEvicted) {
 }
 
 TEST_F(Cache, OnlyOldFilesThatAreProvenOursArePruned) {
-  const auto old_pin = pin_source(system, "/build", "main.cpp", "old");
-  const auto leftover = system.passing_path("/build");
+  const auto old_pin = write_inline_source(system, "/build", "main.cpp", "old");
+  const auto leftover = system.temporary_path("/build");
   const Strings theirs{"/build/.torchmend-notes", "/build/.pin-0123456789abcdef-main.cpp"};
   for (const auto& file : {leftover, theirs[0], theirs[1]}) system.put(file, "text");
   system.sleep(48 * kHour);
   for (const bool is_nfs : {true, false}) {
     system.is_nfs = is_nfs;
-    pin_source(system, "/build", "main.cpp", is_nfs ? "new" : "newer");
+    write_inline_source(system, "/build", "main.cpp", is_nfs ? "new" : "newer");
     EXPECT_EQ(system.exists(old_pin), is_nfs);
   }
   EXPECT_FALSE(system.exists(leftover));
@@ -159,12 +159,12 @@ TEST(Depfile, ReadsEscapesAndContinuedLines) {
 
 // Later releases must go on reading this.
 TEST(FormatOne, RowsKeepTheirLayout) {
-  const auto rows = decode_records("6:repair 10:arch-unset 4:safe 1:a 1:b 1:c 7:applied \n.");
+  const auto rows = decode_rows("6:repair 10:arch-unset 4:safe 1:a 1:b 1:c 7:applied \n.");
   const auto repairs = repairs_in(rows.value());
   ASSERT_EQ(repairs.size(), 1U);
   EXPECT_EQ(repairs[0].code, Code::arch_unset);
   EXPECT_EQ(repairs[0].outcome, Outcome::applied);
-  EXPECT_EQ(to_record(repairs[0]), rows->front());
+  EXPECT_EQ(to_row(repairs[0]), rows->front());
 }
 
 }  // namespace

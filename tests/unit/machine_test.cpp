@@ -1,7 +1,7 @@
 // Machines that the integration tests cannot have: other distributions, and control groups.
 #include <gtest/gtest.h>
 
-#include "build/mender.hpp"
+#include "engine/repair_loop.hpp"
 #include "fake_system.hpp"
 #include "repair/cuda_home.hpp"
 #include "report/messages.hpp"
@@ -47,10 +47,12 @@ class FakeMachine : public testing::Test {
     Plan plan{"/", {{StepKind::cxx, literals({"c++", "-c", "/src/a.cpp"}), {"/src/a.cpp"}, "a.o"}}};
     plan.uses_ninja = false;
     const Request request;
-    return Mender(request, machine, plan).build([&](const Plan&) {
+    RepairLoop loop(request, machine, plan);
+    for (loop.start(); loop.next_plan() != nullptr;) {
       const auto& output = outputs.at(attempts++);
-      return output.empty() ? Attempt{} : Attempt{output, {{0, output}}};
-    });
+      loop.observe(output.empty() ? Attempt{} : Attempt{output, {{0, output}}});
+    }
+    return loop.report();
   }
 
   FakeSystem system;

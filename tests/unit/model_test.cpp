@@ -6,7 +6,7 @@
 #include "model/context.hpp"
 #include "model/ninja_file.hpp"
 #include "model/request.hpp"
-#include "util/records.hpp"
+#include "util/rows.hpp"
 
 namespace torchmend {
 namespace {
@@ -45,9 +45,9 @@ TEST(Shell, AnyTextSurvivesQuotingAndStoring) {
   for (int round = 0; round < 2000; ++round) {
     const Strings texts{random_text(random), random_text(random), random_text(random)};
     EXPECT_EQ(texts_of(words(render(literals(texts)))), texts);
-    const auto stored = encode_records({texts, {}});
-    EXPECT_EQ(decode_records(stored), (Records{texts, {}}));
-    EXPECT_FALSE(decode_records(stored.substr(0, random() % stored.size())));
+    const auto stored = encode_rows({texts, {}});
+    EXPECT_EQ(decode_rows(stored), (Rows{texts, {}}));
+    EXPECT_FALSE(decode_rows(stored.substr(0, random() % stored.size())));
   }
 }
 

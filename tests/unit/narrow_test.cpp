@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "speed/narrow/doubts.hpp"
+#include "speed/narrow/unsupported.hpp"
 #include "speed/prefix.hpp"
 #include "util/text.hpp"
 
@@ -115,13 +115,13 @@ TEST(Narrow, SeesADoubtInPlainSource) {
   for (const auto* source :
        {"template class std::vector<int>;", "template /* all */ struct\n ::c10::Box<int>;",
         "#if A\n#endif\nTask f() { co_return; }"}) {
-    EXPECT_TRUE(spells_out_doubt(logical_lines(source))) << source;
+    EXPECT_TRUE(shows_unsupported_construct(logical_lines(source))) << source;
   }
   for (const auto* source :
        {"template class Layer<std::string>;", "extern template class std::vector<int>;",
         "// co_await\nauto s = \"co_yield\";", "# if 0\nco_return;\n#endif",
         "#define A \\\n co_return", "#if A\nvoid f() {\n#endif\n}"}) {
-    EXPECT_FALSE(spells_out_doubt(logical_lines(source))) << source;
+    EXPECT_FALSE(shows_unsupported_construct(logical_lines(source))) << source;
   }
 }
 

@@ -1,4 +1,4 @@
-"""Checks format, style and types of every Python, C++ and CUDA file."""
+"""Checks format, style, types and layers of every Python, C++ and CUDA file."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import builds
+from . import builds, layers
 from .builds import dev_tool
 from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_of
 from .stacks import ensure
@@ -34,6 +34,16 @@ def check_format(fix: bool) -> bool:
     mode = ["-i"] if fix else ["--dry-run", "--Werror"]
     sources = files("*.cpp", "*.hpp", "*.h", "*.cu", "*.cuh")
     return attempt(dev_tool("clang-format"), *mode, *sources) == 0
+
+
+def check_layers() -> bool:
+    announce("layers")
+    problems = [
+        *layers.core_problems(CHECKOUT / "csrc"),
+        *layers.python_problems(CHECKOUT / "python/torchmend"),
+    ]
+    print(*problems or ["Every include and import points downward"], sep="\n")
+    return not problems
 
 
 def flags_outside_cmake(source: str) -> list[str]:
@@ -74,7 +84,7 @@ def main() -> int:
     parser.add_argument("--fix", action="store_true", help="rewrite what the formatters can")
     parser.add_argument("--quick", action="store_true", help="leave out clang-tidy")
     options = parser.parse_args()
-    passed = [check_python(options.fix), check_format(options.fix)]
+    passed = [check_python(options.fix), check_format(options.fix), check_layers()]
     if not options.quick:
         passed.append(check_tidiness())
     return 0 if all(passed) else 1

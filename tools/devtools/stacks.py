@@ -72,7 +72,8 @@ def _pinned_tools() -> tuple[str, ...]:
     return tuple(line for line in lines if not line.startswith("#"))
 
 
-_BUILD_TOOLS = ("ninja", "pip", "setuptools", "wheel")
+# The first two are what torchmend itself needs.
+_BUILD_TOOLS = ("charset-normalizer", "ninja", "pip", "setuptools", "wheel")
 _WHEEL_BUILDER = ("scikit-build-core", "pybind11")
 _CLIENT_NEEDS = ("hjson", "jaxtyping", "packaging", "psutil", "py-cpuinfo", "pydantic<2", "rich")
 

@@ -60,15 +60,15 @@ void Parser::finish() {
 }
 
 void Parser::read(bool is_last) {
-  const auto survey = vocabulary_.survey(window_);
-  const auto cut = is_last ? window_.size() : window_cut(window_, survey.heads);
-  auto next_head = survey.heads.begin();
+  const auto scan = scanner_.scan(window_);
+  const auto cut = is_last ? window_.size() : window_cut(window_, scan.heads);
+  auto next_head = scan.heads.begin();
   const auto passage_end = [&] {
-    return next_head == survey.heads.end() ? window_.size() : next_head->origin.begin;
+    return next_head == scan.heads.end() ? window_.size() : next_head->origin.begin;
   };
   Lines lines(window_);
   Passage passage{Head{}, passage_end()};
-  for (const auto& [sign, at] : survey.landmarks) {
+  for (const auto& [sign, at] : scan.landmarks) {
     if (at >= cut) break;
     if (sign == Sign::head) {
       const Head& head = *next_head++;

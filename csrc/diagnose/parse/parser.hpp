@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "diagnose/parse/record.hpp"
-#include "diagnose/parse/vocabulary.hpp"
+#include "diagnose/parse/scanner.hpp"
 
 namespace torchmend::logs {
 
@@ -15,8 +15,7 @@ class Parser {
  public:
   using Sink = std::function<void(const Record&)>;
 
-  Parser(const Vocabulary& vocabulary, Sink sink)
-      : vocabulary_(vocabulary), sink_(std::move(sink)) {}
+  Parser(const Scanner& scanner, Sink sink) : scanner_(scanner), sink_(std::move(sink)) {}
 
   void feed(std::string_view text);
   void finish();
@@ -38,7 +37,7 @@ class Parser {
   void read_phrase(Passage& passage, std::size_t at, Span line);
   void emit(const Head& head, std::size_t line_end, std::size_t end);
 
-  const Vocabulary& vocabulary_;
+  const Scanner& scanner_;
   Sink sink_;
   std::string window_;
   CommandLine command_;

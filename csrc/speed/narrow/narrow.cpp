@@ -1,7 +1,7 @@
 #include "speed/narrow/narrow.hpp"
 
-#include "speed/narrow/doubts.hpp"
 #include "speed/narrow/reach.hpp"
+#include "speed/narrow/unsupported.hpp"
 #include "util/text.hpp"
 
 namespace torchmend {
@@ -17,7 +17,7 @@ constexpr char kKept = 'K';
 constexpr std::string_view kTrap = R"({__asm__ __volatile__(".err");__builtin_unreachable();})";
 
 Fates fates_of(Unit& unit) {
-  refuse_doubtful(unit);
+  refuse_unsupported(unit);
   const auto used = likely_used(unit);
   const auto found = reachable(unit, used);
   Fates fates(found.size(), kDropped);

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "speed/narrow/guesses.hpp"
+#include "speed/narrow/heuristics.hpp"
 #include "util/text.hpp"
 
 namespace torchmend {
@@ -69,12 +69,12 @@ class Reach {
     bool is_called_by_user = false;
   };
 
-  bool guesses_at(const Piece& piece) const {
+  bool uses_heuristics_for(const Piece& piece) const {
     return used_ == nullptr && piece.origin == Origin::torch;
   }
 
   bool waits_for_no_name(const Piece& piece) const {
-    if (guesses_at(piece) && piece.has(is_virtual) && piece.body.empty()) return false;
+    if (uses_heuristics_for(piece) && piece.has(is_virtual) && piece.body.empty()) return false;
     const bool is_special = piece.has(is_operator) || has(piece.qualifiers, piece.name);
     return !piece.is_inert || piece.shape == Shape::assertion ||
            (is_elsewhere(piece) && is_special);
@@ -82,12 +82,12 @@ class Reach {
 
   void enrol(Index index) {
     const auto& piece = pieces_[index];
-    if (guesses_at(piece) && is_seldom_used(unit_, piece)) return;
+    if (uses_heuristics_for(piece) && is_seldom_used(unit_, piece)) return;
     // A definition outside the class does not repeat `static`, but it comes later.
     if (piece.is_member() && piece.shape == Shape::function && piece.has(is_static)) {
       names_[piece.name].has_static_method = true;
     }
-    if (guesses_at(piece) && serves_construction(unit_, piece)) {
+    if (uses_heuristics_for(piece) && serves_construction(unit_, piece)) {
       names_[pieces_[piece.parent].name].waiting_for_object.push_back(index);
       if (!piece.has(is_virtual)) return;
     } else if (waits_for_no_name(piece)) {
@@ -120,7 +120,8 @@ class Reach {
   Pieces& list_for_member(const Piece& piece, Name& name) const {
     if (piece.shape != Shape::function || name.has_static_method) return name.members;
     const auto& owner = piece.is_member() ? pieces_[piece.parent] : piece;
-    return guesses_at(piece) && owner.template_heads.empty() ? name.plain_methods : name.methods;
+    return uses_heuristics_for(piece) && owner.template_heads.empty() ? name.plain_methods
+                                                                      : name.methods;
   }
 
   bool is_in_sight(const Piece& piece, const Searched& searched) const {
@@ -173,7 +174,7 @@ class Reach {
       want_all(name.waiting_for_object);
     }
     want_if(name.in_namespaces, [&](const Piece& piece) {
-      return !(guesses_at(piece) && comes_too_early(tokens_, mention, piece)) &&
+      return !(uses_heuristics_for(piece) && comes_too_early(tokens_, mention, piece)) &&
              is_in_sight(piece, *mention.searched);
     });
     const bool is_by_user = tokens_[mention.at].origin == Origin::user && !is_users_[id];
@@ -186,7 +187,7 @@ class Reach {
     for (const auto index : name.in_namespaces) {
       const auto& piece = pieces_[index];
       if (piece.shape != Shape::function && piece.shape != Shape::import) continue;
-      if (is_by_user || !guesses_at(piece) || unit_.needs.is_helper_of_type(piece)) {
+      if (is_by_user || !uses_heuristics_for(piece) || unit_.needs.is_helper_of_type(piece)) {
         want_once_in_play(index);
       }
     }
@@ -213,7 +214,7 @@ class Reach {
       const auto& kept = names_[need.type].kept_types;
       const bool is_met =
           std::any_of(kept.begin(), kept.end(), [&](Space home) { return has(need.homes, home); });
-      if (is_met || !(need.is_certain || guesses_at(piece))) continue;
+      if (is_met || !(need.is_certain || uses_heuristics_for(piece))) continue;
       names_[need.type].waiting_for_type.push_back(index);
       return false;
     }
@@ -230,7 +231,8 @@ class Reach {
     for (const auto member : piece.members) {
       if (is_wanted_[member]) ready_.push_back(member);
     }
-    const auto skipped = guesses_at(piece) ? unit_.needs.handed_in(piece) : std::vector<Span>{};
+    const auto skipped =
+        uses_heuristics_for(piece) ? unit_.needs.handed_in(piece) : std::vector<Span>{};
     const auto take = [&](const Mention& mention) {
       const auto holds = [&](Span span) {
         return span.begin <= mention.at && mention.at < span.end;

@@ -3,14 +3,14 @@ from __future__ import annotations
 import argparse
 import time
 
+from .._findings import Json
 from .._notices import announce
-from .._outcomes import Fields
 from .._session import open_session
 from .output import print_json, print_text
 
 
 def main(arguments: argparse.Namespace) -> int:
-    session = open_session({})
+    session = open_session()
     announce(session.cache_notices())
     if arguments.action == "info":
         fields = session.cache_info()
@@ -30,7 +30,7 @@ def _size(count: int) -> str:
     return f"{count / 2**30:.1f} GiB" if count >= 2**30 else f"{count / 2**20:.1f} MiB"
 
 
-def _info(info: Fields) -> str:
+def _info(info: Json) -> str:
     lines = [f"folder     {folder}" for folder in info["directories"]]
     lines.append(f"size       {_size(info['bytes'])} of {_size(info['limit'])}")
     for name, usage in info["contents"].items():
@@ -38,7 +38,7 @@ def _info(info: Fields) -> str:
     return "\n".join(lines)
 
 
-def _why(name: str, build: Fields | None) -> str:
+def _why(name: str, build: Json | None) -> str:
     if build is None:
         return f"the cache knows of no build of '{name}'"
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(build["built_at"]))

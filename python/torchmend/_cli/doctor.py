@@ -12,28 +12,28 @@ from pathlib import Path
 
 from .. import __version__, _trial
 from .._core import Session
-from .._outcomes import Fields
-from .._report import Diagnostic
+from .._findings import Diagnostic, Json
 from .._session import open_session, torch_on_disk
 from .output import print_json, print_text
 
 
 def main(arguments: argparse.Namespace) -> int:
     torch = torch_on_disk()
-    session = open_session({**torch, "cuda_home": _trial.default_cuda_home()})
-    survey = session.survey()
-    trial = _verdict(session, survey.pop("fingerprint"))
+    torch.cuda_home = _trial.default_cuda_home()
+    session = open_session(torch)
+    inventory = session.inventory()
+    trial = _verdict(session, inventory.pop("fingerprint"))
     fields = {
         "ok": trial["ok"] and not trial["torch_error"],
         "torchmend": __version__,
         "python": {"version": sys.version.split()[0], "path": sys.executable},
         "torch": {
-            "version": torch.get("torch_version"),
-            "cuda": torch.get("torch_cuda"),
-            "path": torch.get("torch_root"),
+            "version": torch.version or None,
+            "cuda": torch.cuda,
+            "path": torch.root or None,
             "error": trial["torch_error"],
         },
-        **survey,
+        **inventory,
         "trial": {"ok": trial["ok"], "error": trial.get("crash")},
         "diagnostics": trial["diagnostics"],
         "repairs": trial["repairs"],
@@ -42,7 +42,7 @@ def main(arguments: argparse.Namespace) -> int:
     return 0 if fields["ok"] else 1
 
 
-def _verdict(session: Session, fingerprint: str) -> Fields:
+def _verdict(session: Session, fingerprint: str) -> Json:
     """Kept only when all is well, or torch is absent: anything might cure a failure."""
     if known := session.recall(fingerprint):
         return dict(json.loads(known))
@@ -52,7 +52,7 @@ def _verdict(session: Session, fingerprint: str) -> Fields:
     return verdict
 
 
-def _run_trial(session: Session) -> Fields:
+def _run_trial(session: Session) -> Json:
     with tempfile.TemporaryDirectory(dir=session.work_folder()) as folder:
         # A cache of its own makes it a real build.
         environment = {**os.environ, "TORCHMEND_CACHE_DIR": os.path.join(folder, "cache")}
@@ -65,7 +65,7 @@ def _run_trial(session: Session) -> Fields:
             check=False,
         )
         try:
-            verdict: Fields = json.loads(Path(folder, "verdict.json").read_bytes())
+            verdict: Json = json.loads(Path(folder, "verdict.json").read_bytes())
         except (OSError, ValueError):
             last_words = "".join(child.stderr.strip().splitlines()[-1:])
             crash = f"Python ended with status {child.returncode}. {last_words}".strip()
@@ -85,14 +85,14 @@ def _rows(title: str, lines: list[str]) -> list[str]:
     ]
 
 
-def _candidates(candidates: list[Fields]) -> list[str]:
+def _candidates(candidates: list[Json]) -> list[str]:
     return [
         f"{each['label']}: {'will be used; ' if each['chosen'] else ''}{each['reason']}"
         for each in candidates
     ]
 
 
-def _screen(fields: Fields) -> list[str]:
+def _screen(fields: Json) -> list[str]:
     torch, trial = fields["torch"], fields["trial"]
     about_torch = ["not installed"]
     if torch["path"]:

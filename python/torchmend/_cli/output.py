@@ -6,8 +6,7 @@ import re
 import sys
 from typing import TextIO
 
-from .._outcomes import Fields
-from .._report import SCHEMA_VERSION
+from .._findings import SCHEMA_VERSION, Json
 
 _LABEL = re.compile(r"^ *(error\[[\w-]+\]|warning\[[\w-]+\]|help:)", re.MULTILINE)
 _COLOURS = {"e": "1;31", "w": "1;33", "h": "1;36"}
@@ -17,7 +16,7 @@ class UsageError(Exception):
     pass
 
 
-def print_json(fields: Fields) -> None:
+def print_json(fields: Json) -> None:
     print(json.dumps({"schema_version": SCHEMA_VERSION, **fields}, indent=2))
 
 

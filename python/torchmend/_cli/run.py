@@ -46,7 +46,7 @@ def main(arguments: argparse.Namespace) -> int:
     if not command:
         raise UsageError("give a command: torchmend run -- COMMAND...")
     try:
-        folder = open_session({}).work_folder()
+        folder = open_session().work_folder()
     except OSError:
         folder = None
     with tempfile.NamedTemporaryFile(prefix="channel-", dir=folder) as channel:

@@ -10,36 +10,36 @@ import threading
 from types import ModuleType
 
 from . import capture, folders, inline, jit, libraries, setup_py, toolkit
-from .seams import Seams
+from .patcher import Patcher
 
 _lock = threading.RLock()
-_seams: Seams | None = None
+_patcher: Patcher | None = None
 
 
 def patch(module: ModuleType) -> None:
     """Raises, with nothing changed, if the module is not one that torchmend knows."""
-    global _seams
+    global _patcher
     with _lock:
-        if _seams is not None and _seams.covers(module):
+        if _patcher is not None and _patcher.covers(module):
             return
         unpatch()
-        seams = Seams(module)
+        patcher = Patcher(module)
         try:
             for part in (capture, folders, jit, inline, libraries, setup_py, toolkit):
-                part.attach(seams)
+                part.attach(patcher)
         except BaseException:
-            seams.undo()
+            patcher.undo()
             raise
-        _seams = seams
+        _patcher = patcher
 
 
 def unpatch() -> None:
-    global _seams
+    global _patcher
     with _lock:
-        if _seams is not None:
-            _seams.undo()
-            _seams = None
+        if _patcher is not None:
+            _patcher.undo()
+            _patcher = None
 
 
 def is_patched() -> bool:
-    return _seams is not None
+    return _patcher is not None

@@ -10,16 +10,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from .. import _channel
-from .._core import LeftToTorch, Session
-from .._notices import announce, say_once
-from .._outcomes import Fields, merged, newest
+from .._core import LeftToTorch, Report, Request, Session, TorchCheck, TorchInstall, merged
+from .._notices import announce, newest, say_once
 from .._session import open_session
 
 if TYPE_CHECKING:
     from .._errors import BuildError
 
-# For each code, the seam at which torch gives up on it before running anything.
-_SEAM_OF_CODE = {
+# For each code, the checks at which torch gives up on it before running anything.
+_CHECKS_OF_CODE = {
     "ninja-not-found": ("ninja",),
     "compiler-not-found": ("compiler",),
     "toolkit-not-found": ("toolkit", "toolkit_version"),
@@ -72,7 +71,7 @@ def private_folder(session: Session, parent: str) -> Iterator[str]:
     """A folder for the moment, named so that the core can clear it away after a kill."""
     import shutil
 
-    folder = session.passing_path(os.path.abspath(parent))
+    folder = session.temporary_path(os.path.abspath(parent))
     os.mkdir(folder, 0o700)
     try:
         yield folder
@@ -85,16 +84,14 @@ replaced_homes: dict[str, str] = {}  # by the corrected CUDA_HOME that took thei
 
 def session_for(module: Any, **changes: str | None) -> Session:
     torch = sys.modules["torch"]
-    return open_session(
-        {
-            "torch_root": os.path.dirname(os.path.dirname(module.__file__)),
-            "torch_version": str(torch.__version__),
-            "torch_cuda": torch.version.cuda,
-            "cuda_home": None if module.CUDA_HOME is None else os.fspath(module.CUDA_HOME),
-            "replaced_home": replaced_homes.get(module.CUDA_HOME),
-            **changes,
-        }
-    )
+    fields = {
+        "root": os.path.dirname(os.path.dirname(module.__file__)),
+        "version": str(torch.__version__),
+        "cuda": torch.version.cuda,
+        "cuda_home": None if module.CUDA_HOME is None else os.fspath(module.CUDA_HOME),
+        "replaced_home": replaced_homes.get(module.CUDA_HOME),
+    }
+    return open_session(TorchInstall(**{**fields, **changes}))
 
 
 def describe(error: BaseException) -> str:
@@ -115,12 +112,13 @@ class Call:
     is_dry = False
     defers_checks = True
 
-    def __init__(self, module: Any, **request: Any) -> None:
+    def __init__(self, module: Any, request: Request) -> None:
         self.module = module
         self.session = session_for(module)
-        self.request: Fields = request
+        self.request = request
         self.refusals: dict[str, BaseException] = {}
-        self.reports: list[Fields] = []
+        self.reports: list[Report] = []
+        self.opened: list[Any] = []  # what torch's importer is to return, once there is a result
 
     def takes_over(self, commands: str) -> bool:
         return True
@@ -128,26 +126,27 @@ class Call:
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
         raise NotImplementedError
 
-    def refuse(self, seam: str, error: BaseException) -> None:
-        self.refusals[seam] = error
-        self.request[f"refused_{seam}"] = describe(error)
+    def refuse(self, check: TorchCheck, error: BaseException) -> None:
+        """Notes that torch would have given up here, and lets the core try to repair that."""
+        self.refusals[check.name] = error
+        self.request.refuse(check, describe(error))
 
-    def conclude(self) -> Fields:
+    def conclude(self) -> Report:
         """Makes what has been reported so far the thread's last report, and tells the user."""
-        newest.fields = report = merged(self.reports)
+        newest.report = report = merged(self.reports)
         announce(report)
         _channel.send("build")
         return report
 
     def failure(self, headline: str, original: BaseException | None = None) -> BuildError:
         report = self.conclude()
-        for seam in _SEAM_OF_CODE.get(report["diagnostics"][0]["code"], ()):
-            if original is None and seam in self.refusals:
-                original = self.refusals[seam]
+        for check in _CHECKS_OF_CODE.get(report.code, ()):
+            if original is None and check in self.refusals:
+                original = self.refusals[check]
         return failure(headline if original is None else headline_of(original), report, original)
 
 
-def failure(headline: str, report: Fields, original: BaseException | None) -> BuildError:
+def failure(headline: str, report: Report, original: BaseException | None) -> BuildError:
     from .._errors import error_for
 
     error = error_for(headline, report, original)

@@ -10,18 +10,20 @@ from typing import Any
 from .. import _core
 from .call import Call, current, own_work, private_folder, reraise_if_from_signal_handler
 from .passthrough import run_ninja_aloud
-from .seams import Seams
+from .patcher import Patcher
 
 _ESCAPE = "\x1a"
 
 
-def attach(seams: Seams) -> None:
-    seams.wrap("get_compiler_abi_compatibility_and_version", _check_compiler)
-    seams.wrap("_get_cuda_arch_flags", _architecture_flags)
-    seams.wrap("_write_ninja_file_to_build_library", functools.partial(_write_for_load, seams))
-    seams.wrap("_write_ninja_file_and_build_library", functools.partial(_write_and_build, seams))
-    seams.wrap("_write_ninja_file", _write_any_path)
-    seams.wrap("_run_ninja_build", functools.partial(_run_ninja, seams))
+def attach(patcher: Patcher) -> None:
+    patcher.wrap("get_compiler_abi_compatibility_and_version", _check_compiler)
+    patcher.wrap("_get_cuda_arch_flags", _architecture_flags)
+    patcher.wrap("_write_ninja_file_to_build_library", functools.partial(_write_for_load, patcher))
+    patcher.wrap(
+        "_write_ninja_file_and_build_library", functools.partial(_write_and_build, patcher)
+    )
+    patcher.wrap("_write_ninja_file", _write_any_path)
+    patcher.wrap("_run_ninja_build", functools.partial(_run_ninja, patcher))
 
 
 def _check_compiler(original: Any, *args: Any, **kwargs: Any) -> Any:
@@ -47,10 +49,10 @@ def _architecture_flags(original: Any, cflags: list[str] | None = None) -> Any:
         else:
             flags = original(cflags)
     except (IndexError, ValueError) as error:
-        call.refuse("architectures", error)
-        call.request["torch_chose_targets"] = True
+        call.refuse(_core.TorchCheck.architectures, error)
+        call.request.torch_chose_targets = True
         return []
-    call.request["torch_chose_targets"] = bool(flags)
+    call.request.torch_chose_targets = bool(flags)
     return flags
 
 
@@ -64,11 +66,11 @@ def _flags_without_cuda(call: Call, cflags: list[str]) -> list[str]:
     return flags
 
 
-def _write_and_build(seams: Seams, original: Any, *args: Any, **kwargs: Any) -> Any:
+def _write_and_build(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
     """A client that has wrapped `_run_ninja_build` gets a real build.ninja, but one that no other
     process can overwrite."""
     call = current.call
-    if call is None or call.is_dry or args or seams.is_on_top("_run_ninja_build"):
+    if call is None or call.is_dry or args or patcher.is_on_top("_run_ninja_build"):
         return original(*args, **kwargs)
     shared = kwargs["build_directory"]
     with private_folder(call.session, shared) as private:
@@ -78,12 +80,12 @@ def _write_and_build(seams: Seams, original: Any, *args: Any, **kwargs: Any) -> 
     return None
 
 
-def _write_for_load(seams: Seams, original: Any, *args: Any, **kwargs: Any) -> Any:
+def _write_for_load(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
     call = current.call
     if call is None or "path" not in kwargs:
         return original(*args, **kwargs)
-    call.request["name"] = kwargs["name"]
-    if not call.is_dry and not seams.is_on_top("_run_ninja_build"):
+    call.request.name = kwargs["name"]
+    if not call.is_dry and not patcher.is_on_top("_run_ninja_build"):
         return original(*args, **kwargs)  # the client's wrapper may read or edit the file
     # Other processes write the same build.ninja, so ours is kept in memory.
     with own_work():
@@ -91,7 +93,7 @@ def _write_for_load(seams: Seams, original: Any, *args: Any, **kwargs: Any) -> A
     try:
         path = f"/proc/self/fd/{descriptor}"
         original(*args, **{**kwargs, "path": path})
-        call.request["ninja_file"] = _read(path)
+        call.request.ninja_file = _read(path)
     finally:
         os.close(descriptor)
     return None
@@ -104,7 +106,7 @@ def _write_any_path(original: Any, *args: Any, **kwargs: Any) -> Any:
     except UnicodeEncodeError as error:
         if current.call is None or args:
             raise
-        current.call.refuse("paths", error)
+        current.call.refuse(_core.TorchCheck.paths, error)
     if "sources" in kwargs:
         kwargs["sources"] = [os.path.abspath(source) for source in kwargs["sources"]]
     for name, value in kwargs.items():
@@ -118,27 +120,27 @@ def _escaped(text: str) -> str:
     return "".join(chr(byte) if byte < 128 else f"{_ESCAPE}{byte:02x}" for byte in raw)
 
 
-def _read(path: str) -> bytes:
+def _read(path: str) -> str:
     with open(path, "rb") as file:
         escape = _ESCAPE.encode() + b"(..)"
-        return re.sub(escape, lambda match: bytes([int(match[1], 16)]), file.read())
+        return os.fsdecode(re.sub(escape, lambda match: bytes([int(match[1], 16)]), file.read()))
 
 
 def _run_ninja(
-    seams: Seams, original: Any, build_directory: str, verbose: bool, error_prefix: str
+    patcher: Patcher, original: Any, build_directory: str, verbose: bool, error_prefix: str
 ) -> Any:
     call = current.call
     if call is None:
-        if verbose and current.is_stock and seams.was_torchs("_run_ninja_build"):
-            return run_ninja_aloud(seams.module, build_directory, error_prefix)
+        if verbose and current.is_stock and patcher.was_torchs("_run_ninja_build"):
+            return run_ninja_aloud(patcher.module, build_directory, error_prefix)
         return original(build_directory, verbose, error_prefix)
     directory = os.path.abspath(build_directory)
-    if "ninja_file" not in call.request:
+    if not call.request.ninja_file:
         with own_work():
-            call.request["ninja_file"] = _read(os.path.join(directory, "build.ninja"))
+            call.request.ninja_file = _read(os.path.join(directory, "build.ninja"))
     try:
-        if not call.takes_over(os.fsdecode(call.request["ninja_file"])):
+        if not call.takes_over(call.request.ninja_file):
             return original(build_directory, verbose, error_prefix)
         return call.run_ninja(directory, verbose, error_prefix)
     finally:
-        del call.request["ninja_file"]
+        call.request.ninja_file = ""

@@ -13,8 +13,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .._core import Report, Request, merged
 from .._hook import TARGET
-from .._outcomes import Fields, merged
 from . import is_patched, patch, unpatch
 from .call import Call, entered
 from .passthrough import is_foreign
@@ -50,11 +50,12 @@ class _Check(Call):
     is_dry = True
 
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
-        self.reports += corrections_in(os.fsdecode(self.request["ninja_file"]))
-        self.reports.append(self.session.check({"directory": directory, **self.request}))
+        self.reports += corrections_in(self.request.ninja_file)
+        self.request.directory = directory
+        self.reports.append(self.session.check(self.request))
 
 
-def check_load(module: Any, keywords: dict[str, Any]) -> Fields:
+def check_load(module: Any, keywords: dict[str, Any]) -> Report:
     bound = inspect.signature(module.load).bind(**{"name": "extension", **keywords})
     bound.apply_defaults()
     given = bound.arguments
@@ -64,7 +65,7 @@ def check_load(module: Any, keywords: dict[str, Any]) -> Fields:
     if is_foreign(module, sources):
         return merged([])
     paths = [os.path.abspath(path) for path in [*sources, *(given["extra_include_paths"] or [])]]
-    call = _Check(module, is_jit=True, is_executable=given["is_standalone"], paths=paths)
+    call = _Check(module, Request(is_executable=bool(given["is_standalone"]), paths=paths))
     folder = given["build_directory"]
     given.update(
         sources=[os.fspath(source) for source in sources],
@@ -80,10 +81,10 @@ def check_load(module: Any, keywords: dict[str, Any]) -> Fields:
     }
     with entered(call):
         write(**arguments)
-    return _as_proposed(call.reports)
+    return merged(call.reports).as_proposed()
 
 
-def check_extensions(module: Any, extensions: Sequence[Any]) -> Fields:
+def check_extensions(module: Any, extensions: Sequence[Any]) -> Report:
     import setuptools
 
     if not extensions or is_foreign(module, [path for each in extensions for path in each.sources]):
@@ -99,7 +100,7 @@ def check_extensions(module: Any, extensions: Sequence[Any]) -> Fields:
         command.ensure_finalized()
         with _quiet_distutils():
             command.run()
-    return _as_proposed(checks.reports)
+    return merged(checks.reports).as_proposed()
 
 
 @contextlib.contextmanager
@@ -116,9 +117,3 @@ def _quiet_distutils() -> Iterator[None]:
         yield
     finally:
         logging.root.removeFilter(is_anothers)
-
-
-def _as_proposed(reports: list[Fields]) -> Fields:
-    report = merged(reports)
-    report["repairs"] = [{**repair, "outcome": "proposed"} for repair in report["repairs"]]
-    return report

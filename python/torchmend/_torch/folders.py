@@ -6,20 +6,19 @@ import functools
 import os
 from typing import Any
 
-from .._core import Session
-from .._outcomes import Fields
+from .._core import Report, Session
 from .call import current, session_for
 from .passthrough import explained
-from .seams import Seams
+from .patcher import Patcher
 
-_repaired: dict[str, Fields] = {}  # until the build that they were repaired for reports it
-
-
-def attach(seams: Seams) -> None:
-    seams.wrap("_get_build_directory", functools.partial(_default_folder, seams.module))
+_repaired: dict[str, Report] = {}  # until the build that they were repaired for reports it
 
 
-def prepare(session: Session, directory: str) -> Fields:
+def attach(patcher: Patcher) -> None:
+    patcher.wrap("_get_build_directory", functools.partial(_default_folder, patcher.module))
+
+
+def prepare(session: Session, directory: str) -> Report:
     """Raises OSError if the folder cannot be used."""
     return _repaired.pop(directory, None) or session.usable_build_folder(directory, False)[1]
 

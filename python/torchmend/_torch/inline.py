@@ -2,7 +2,7 @@
 
 Torch writes main.cpp and cuda.cu into the build folder, where another process with the same name
 may overwrite them before they are compiled. So it is given a private folder to write in, and
-the build gets pinned copies.
+the build gets copies that are named by their content.
 """
 
 from __future__ import annotations
@@ -16,12 +16,11 @@ import shutil
 import threading
 from typing import Any, NamedTuple
 
-from .._core import Session
-from .._outcomes import Fields
+from .._core import InlinePiece, Session
 from . import folders
 from .call import current, private_folder, session_for
 from .passthrough import explained
-from .seams import Seams, bind
+from .patcher import Patcher, bind
 
 _ARGUMENT_OF_FILE = {"main.cpp": "cpp_sources", "cuda.cu": "cuda_sources"}
 
@@ -40,9 +39,9 @@ class _State(threading.local):
 _state = _State()
 
 
-def attach(seams: Seams) -> None:
-    signature = inspect.signature(seams.module.load_inline)
-    seams.wrap_in_place("load_inline", functools.partial(_load_inline, seams.module, signature))
+def attach(patcher: Patcher) -> None:
+    signature = inspect.signature(patcher.module.load_inline)
+    patcher.wrap_in_place("load_inline", functools.partial(_load_inline, patcher.module, signature))
 
 
 def _load_inline(
@@ -70,7 +69,7 @@ def _load_inline(
         return original(*bound.args, **bound.kwargs)
 
 
-def take_over(session: Session | None, arguments: dict[str, Any]) -> list[Fields]:
+def take_over(session: Session | None, arguments: dict[str, Any]) -> list[InlinePiece]:
     """Points `_jit_compile`'s arguments back at the real folder, and says where the user's strings
     lie in the generated files. Without a session the files are put there as torch would have."""
     pending = _state.pending
@@ -83,7 +82,7 @@ def take_over(session: Session | None, arguments: dict[str, Any]) -> list[Fields
         file = os.path.join(directory, name)
         text = _read(generated)
         if session is not None:
-            sources.append(session.pin_source(directory, name, text))
+            sources.append(session.write_inline_source(directory, name, text))
             pieces += _pieces(pending, file, text)
             continue
         if not os.path.exists(file) or _read(file) != text:
@@ -98,7 +97,7 @@ def _read(path: str) -> bytes:
         return file.read()
 
 
-def _pieces(pending: _Pending, file: str, text: bytes) -> list[Fields]:
+def _pieces(pending: _Pending, file: str, text: bytes) -> list[InlinePiece]:
     argument = _ARGUMENT_OF_FILE.get(os.path.basename(file), "")
     given = pending.strings.get(argument) or []
     caller_file, call_line = pending.caller
@@ -109,14 +108,14 @@ def _pieces(pending: _Pending, file: str, text: bytes) -> list[Fields]:
             continue
         start = at + len(string.encode(errors="replace"))
         pieces.append(
-            {
-                "file": file,
-                "first_line": text.count(b"\n", 0, at) + 1,
-                "line_count": string.count("\n") + 1,
-                "label": argument if isinstance(given, str) else f"{argument}[{index}]",
-                "caller_file": caller_file,
-                "caller_line": _line_of(string, caller_file, call_line),
-            }
+            InlinePiece(
+                file=file,
+                first_line=text.count(b"\n", 0, at) + 1,
+                line_count=string.count("\n") + 1,
+                label=argument if isinstance(given, str) else f"{argument}[{index}]",
+                caller_file=caller_file,
+                caller_line=_line_of(string, caller_file, call_line),
+            )
         )
     return pieces
 

@@ -11,10 +11,11 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from .._core import LoadJob, LoadResult, OpenLibrary, Request
 from .._notices import Console
 from . import folders, inline, libraries, passthrough
 from .call import Call, Fault, current, describe, entered, own_work, reraise_if_from_signal_handler
-from .seams import Seams, bind
+from .patcher import Patcher, bind
 from .toolkit import corrections_in
 
 _NEEDED = {"name", "sources", "build_directory", "is_python_module", "is_standalone", "verbose"}
@@ -36,16 +37,16 @@ def _forget_other_threads() -> None:
 os.register_at_fork(after_in_child=_forget_other_threads)
 
 
-def attach(seams: Seams) -> None:
-    module = seams.module
+def attach(patcher: Patcher) -> None:
+    module = patcher.module
     signature = inspect.signature(module._jit_compile)
     if "args" in signature.parameters:  # a client's wrapper; load() has the same parameters
         signature = inspect.signature(module.load)
     if not _NEEDED.issubset(signature.parameters) or module.JIT_EXTENSION_VERSIONER.entries is None:
         raise LookupError("this torch's _jit_compile() has parameters that torchmend does not know")
-    seams.wrap("_jit_compile", functools.partial(_jit_compile, seams, signature))
+    patcher.wrap("_jit_compile", functools.partial(_jit_compile, patcher, signature))
     lock = "FileLock" if hasattr(module, "FileLock") else "FileBaton"
-    seams.wrap(lock, _torch_lock)
+    patcher.wrap(lock, _torch_lock)
 
 
 class _NoLock(contextlib.nullcontext):  # type: ignore[type-arg]
@@ -63,80 +64,93 @@ def _torch_lock(original: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 class _Load(Call):
-    def __init__(self, seams: Seams, arguments: dict[str, Any]) -> None:
-        super().__init__(
-            seams.module,
-            name=arguments["name"],
-            is_jit=True,
-            is_executable=arguments["is_standalone"],
-            is_first_call=arguments["name"] not in _called,
-        )
-        self._seams = seams
+    def __init__(self, patcher: Patcher, arguments: dict[str, Any]) -> None:
+        name, is_executable = arguments["name"], bool(arguments["is_standalone"])
+        request = Request(name=name, is_executable=is_executable, is_first_call=name not in _called)
+        super().__init__(patcher.module, request)
+        self._patcher = patcher
         self._arguments = arguments
         self._load_error: Exception | None = None
         self.has_mapped = False
 
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
         directory = os.path.abspath(self._arguments["build_directory"])  # ninja's may be private
-        file = libraries.library_path(directory, self.request["name"])
-        if not self.request["is_executable"] and (
+        file = libraries.library_path(directory, self.request.name)
+        if not self.request.is_executable and (
             file in libraries.mapped or self.session.is_mapped(file)
         ):
             return
-        self.request.update(directory=directory, verbose=verbose)
-        self.reports += corrections_in(os.fsdecode(self.request["ninja_file"]))
+        self.request.directory, self.request.verbose = directory, bool(verbose)
+        self.reports += corrections_in(self.request.ninja_file)
         with own_work(), entered(None, is_stock=True):
-            report, pin, inputs = self.session.load(self.request, Console(), self)
+            result = self._run_job()
+        report = result.report
         self.reports.append(report)
-        if pin and not self.request["is_executable"]:
+        if result.mapped and not self.request.is_executable:
             self.has_mapped = True
-            libraries.mapped[file] = libraries.Mapped(pin, inputs, report)
-        if report["ok"]:
+            libraries.mapped[file] = result
+        if report.ok:
             return
-        if report["failed_at_load"]:
+        if report.failed_at_load:
             raise self.failure(error_prefix, self._load_error) from None
-        cause = subprocess.CalledProcessError(1, ["ninja", "-v"], (report["log"] or "").encode())
-        raise self.failure(error_prefix) from (cause if report["log"] else None)
+        cause = subprocess.CalledProcessError(1, ["ninja", "-v"], (report.log or "").encode())
+        raise self.failure(error_prefix) from (cause if report.log else None)
 
-    def before_build(self) -> None:
+    def _run_job(self) -> LoadResult:
+        """Does what the core asks for, until it has a result."""
+        with contextlib.closing(LoadJob(self.session, self.request, Console())) as job:
+            need = job.resume(None)
+            while not isinstance(need, LoadResult):
+                if isinstance(need, OpenLibrary):
+                    need = job.resume(self._open(need))
+                else:
+                    self._run_torch_checks()
+                    need = job.resume(None)
+            return need
+
+    def _run_torch_checks(self) -> None:
         compiler = os.environ.get("CXX", "c++")
-        for seam, name, arguments in (
+        for check, name, arguments in (
             ("ninja", "verify_ninja_availability", ()),
             ("compiler", "get_compiler_abi_compatibility_and_version", (compiler,)),
         ):
             try:
-                self._seams.original(name)(*arguments)
+                self._patcher.original(name)(*arguments)
             except Exception as error:
                 reraise_if_from_signal_handler(error)
-                self.refusals[seam] = error
+                self.refusals[check] = error
 
-    def load(self, pin: str, file: str, preload: list[str]) -> str | None:
-        shown = os.path.join(self._arguments["build_directory"], os.path.basename(file))
-        torch_import = self._seams.original("_import_module_from_library")
+    def _open(self, need: OpenLibrary) -> str | None:
+        """Gives the text of the exception, if there is one."""
+        shown = os.path.join(self._arguments["build_directory"], os.path.basename(need.file))
+        torch_import = self._patcher.original("_import_module_from_library")
+        is_module = self._arguments["is_python_module"]
         try:
             with entered(None):
-                self.request["result"] = libraries.open_library(
-                    torch_import, pin, shown, preload, self._arguments["is_python_module"]
-                )
+                self.opened = [
+                    libraries.open_library(
+                        torch_import, need.hashed_file, shown, need.preload, is_module
+                    )
+                ]
         except Exception as error:
             reraise_if_from_signal_handler(error)
-            self._load_error = _renamed(error, pin, file)
+            self._load_error = _renamed(error, need.hashed_file, need.file)
             return "\n".join(describe(each) for each in (error.__cause__, error) if each)
         return None
 
 
-def _renamed(error: Exception, pin: str, file: str) -> Exception:
+def _renamed(error: Exception, hashed_file: str, file: str) -> Exception:
     error.args = tuple(
-        each.replace(pin, file) if isinstance(each, str) else each for each in error.args
+        each.replace(hashed_file, file) if isinstance(each, str) else each for each in error.args
     )
     if isinstance(error, ImportError):
         error.msg = str(error.args[0]) if error.args else error.msg
-        error.path = file if error.path == pin else error.path
+        error.path = file if error.path == hashed_file else error.path
     return error
 
 
 def _jit_compile(
-    seams: Seams, signature: inspect.Signature, original: Any, *args: Any, **kwargs: Any
+    patcher: Patcher, signature: inspect.Signature, original: Any, *args: Any, **kwargs: Any
 ) -> Any:
     bound = bind(signature, args, kwargs)
     if bound is None or current.is_stock:
@@ -144,38 +158,38 @@ def _jit_compile(
     name = bound.arguments["name"]
     with _locks.setdefault(name, threading.RLock()):
         try:
-            if not passthrough.applies(seams, bound.arguments):
-                return _mended(seams, original, bound)
+            if not passthrough.applies(patcher, bound.arguments):
+                return _load(patcher, original, bound)
         except Fault as fault:
             fault.tell()
         finally:
             _called.add(name)
         bound = bind(signature, args, kwargs)
         inline.take_over(session=None, arguments=bound.arguments)
-        with _forgotten_on_failure(seams.module, name, None):
-            return passthrough.run(seams, name, lambda: original(*bound.args, **bound.kwargs))
+        with _forgotten_on_failure(patcher.module, name, None):
+            return passthrough.run(patcher, name, lambda: original(*bound.args, **bound.kwargs))
 
 
-def _mended(seams: Seams, original: Any, bound: inspect.BoundArguments) -> Any:
+def _load(patcher: Patcher, original: Any, bound: inspect.BoundArguments) -> Any:
     arguments = bound.arguments
     name = arguments["name"]
     with own_work():
-        call = _Load(seams, arguments)
-        call.request["pieces"] = inline.take_over(call.session, arguments)
+        call = _Load(patcher, arguments)
+        call.request.pieces = inline.take_over(call.session, arguments)
         paths = [*arguments["sources"], *(arguments.get("extra_include_paths") or [])]
-        call.request["paths"] = [os.path.abspath(path) for path in paths]
+        call.request.paths = [os.path.abspath(path) for path in paths]
         directory = os.path.abspath(arguments["build_directory"])
     file = libraries.library_path(directory, name)
     libraries.failed.pop(file, None)
     try:
-        with _forgotten_on_failure(seams.module, name, call), entered(call):
+        with _forgotten_on_failure(patcher.module, name, call), entered(call):
             call.reports.append(folders.prepare(call.session, directory))
             result = original(*bound.args, **bound.kwargs)
     except Fault:
         raise
     except Exception as error:
         libraries.failed[file] = passthrough.explained(
-            seams.module, name, error, arguments["sources"]
+            patcher.module, name, error, arguments["sources"]
         )
     else:
         call.conclude()

@@ -9,31 +9,24 @@ import importlib.util
 import os
 import sys
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
+from .._core import LoadResult
 from .._notices import say_once
-from .._outcomes import Fields
 from .call import current, entered, session_for
-from .seams import Seams
-
-
-class Mapped(NamedTuple):
-    pin: str
-    inputs: bytes
-    report: Fields
-
+from .patcher import Patcher
 
 # Both by the path at which torch would have put the library.
-mapped: dict[str, Mapped] = {}
+mapped: dict[str, LoadResult] = {}
 failed: dict[str, BaseException] = {}
 
 _modules: dict[str, ModuleType] = {}
 
 
-def attach(seams: Seams) -> None:
-    seams.wrap("_import_module_from_library", functools.partial(_import, seams.module))
+def attach(patcher: Patcher) -> None:
+    patcher.wrap("_import_module_from_library", functools.partial(_import, patcher.module))
     sys.meta_path.append(_FINDER)
-    seams.on_undo(lambda: sys.meta_path.remove(_FINDER) if _FINDER in sys.meta_path else None)
+    patcher.on_undo(lambda: sys.meta_path.remove(_FINDER) if _FINDER in sys.meta_path else None)
 
 
 def library_path(directory: Any, name: str) -> str:
@@ -41,21 +34,21 @@ def library_path(directory: Any, name: str) -> str:
 
 
 def open_library(
-    torch_import: Any, pin: str, shown: str, preload: list[str], is_python_module: bool
+    torch_import: Any, hashed_file: str, shown: str, preload: list[str], is_python_module: bool
 ) -> Any:
-    """What torch's importer would return for `shown`, taken from the file `pin`."""
+    """What torch's importer would return for `shown`, taken from the file `hashed_file`."""
     for library in preload:
         ctypes.CDLL(library)
     if not is_python_module:
-        folder, stem = os.path.split(os.path.splitext(pin)[0])
+        folder, stem = os.path.split(os.path.splitext(hashed_file)[0])
         result = torch_import(stem, folder, False)
         known = sys.modules["torch"].ops.loaded_libraries
-        known.discard(os.path.realpath(pin))
+        known.discard(os.path.realpath(hashed_file))
         known.add(os.path.realpath(shown))
         return None if result is None else shown
     name = os.path.splitext(os.path.basename(shown))[0]
-    loader = importlib.machinery.ExtensionFileLoader(name, pin)
-    spec = importlib.machinery.ModuleSpec(name, loader, origin=pin)
+    loader = importlib.machinery.ExtensionFileLoader(name, hashed_file)
+    spec = importlib.machinery.ModuleSpec(name, loader, origin=hashed_file)
     spec.has_location = True
     module = importlib.util.module_from_spec(spec)
     as_stock = importlib.util.spec_from_file_location(name, shown)  # absolute in newer Pythons
@@ -68,24 +61,24 @@ def open_library(
 def _import(module: Any, original: Any, module_name: str, path: Any, is_python_module: bool) -> Any:
     call = current.call
     file = library_path(path, module_name)
-    if call is not None and "result" in call.request:
-        return call.request.pop("result")
+    if call is not None and call.opened:
+        return call.opened.pop()
     # gsplat catches a failed build's error and imports whatever the folder holds.
     if call is None and file in failed and not current.is_stock:
         raise failed[file]
     with entered(None):
         if file not in mapped:
             return original(module_name, path, is_python_module)
-        pin, inputs, report = mapped[file]
+        loaded = mapped[file]
         if call is not None:
-            call.reports.append({**report, "ok": True})
-        if change := session_for(module).first_change(inputs, os.path.dirname(file)):
+            call.reports.append(loaded.report.as_success())
+        if change := loaded.first_change(session_for(module), os.path.dirname(file)):
             say_once(
                 f"warning: {change} after '{module_name}' was loaded; "
                 "restart the process to use the new code"
             )
         shown = os.path.join(path, os.path.basename(file))
-        return open_library(original, pin, shown, [], is_python_module)
+        return open_library(original, loaded.mapped, shown, [], is_python_module)
 
 
 class _LoadedFinder:

@@ -8,10 +8,10 @@ import subprocess
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .._notices import Console
-from .._outcomes import newest
+from .._core import Request, merged
+from .._notices import Console, newest
 from .call import Call, describe, entered, headline_of, reraise_if_from_signal_handler
-from .seams import Seams
+from .patcher import Patcher
 
 
 def is_foreign(module: Any, sources: Sequence[Any]) -> bool:
@@ -20,23 +20,23 @@ def is_foreign(module: Any, sources: Sequence[Any]) -> bool:
     return is_rocm or any(str(source).endswith(".sycl") for source in sources)
 
 
-def applies(seams: Seams, arguments: dict[str, Any]) -> bool:
+def applies(patcher: Patcher, arguments: dict[str, Any]) -> bool:
     # A client that had put its own way of running ninja in place keeps it.
     return (
-        is_foreign(seams.module, arguments["sources"])
+        is_foreign(patcher.module, arguments["sources"])
         or bool(arguments.get("with_sycl"))
-        or not seams.was_torchs("_run_ninja_build")
+        or not patcher.was_torchs("_run_ninja_build")
     )
 
 
-def run(seams: Seams, name: str, build: Callable[[], Any]) -> Any:
+def run(patcher: Patcher, name: str, build: Callable[[], Any]) -> Any:
     try:
         with entered(None, is_stock=True):
             result = build()
     except Exception as error:
-        failure = explained(seams.module, name, error)
+        failure = explained(patcher.module, name, error)
     else:
-        newest.fields = {"ok": True, "diagnostics": [], "repairs": []}
+        newest.report = merged([])
         return result
     raise failure
 
@@ -73,11 +73,11 @@ def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] =
         return error
     log = output if isinstance(output, bytes) else describe(error).encode(errors="replace")
     with contextlib.suppress(Exception):
-        call = Call(module, name=name)
-        report = call.session.explain_failure(call.request, log)
-        if isinstance(error, FileNotFoundError) and str(error.filename) in map(str, sources):
-            report["diagnostics"] = [_missing_source(os.fspath(error.filename))]
-        if report["diagnostics"][0]["code"] == "unknown" and not output:
+        call = Call(module, Request(name=name))
+        missing = str(error.filename) if isinstance(error, FileNotFoundError) else None
+        is_source = missing in [*map(str, sources)]
+        report = call.session.explain_failure(call.request, log, missing if is_source else None)
+        if report.code == "unknown" and not output:
             return error
         call.reports.append(report)
         if not output:
@@ -86,13 +86,3 @@ def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] =
         failure.__cause__ = error.__cause__
         return failure
     return error
-
-
-def _missing_source(path: str) -> dict[str, Any]:
-    return {
-        "code": "source-not-found",
-        "severity": "error",
-        "message": f"the source file {os.path.abspath(path)} does not exist",
-        "subject": path,
-        "help": "correct the path; a relative one starts at the working directory",
-    }

@@ -10,29 +10,19 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .. import _core
+from .._core import ExtensionBuild, Request, TorchCheck
 from .._notices import Console
-from .._outcomes import Fields
 from . import passthrough
 from .call import Call, Fault, current, entered, own_work
-from .seams import Seams
+from .patcher import Patcher
 from .toolkit import corrections_in
 
-_DISTINCT_OBJECTS = {
-    "code": "duplicate-object",
-    "grade": "safe",
-    "cause": "two sources would be compiled to the same object file",
-    "description": "gave each source an object file of its own",
-    "permanent_fix": "give the sources different base names",
-    "outcome": "applied",
-}
 
-
-def attach(seams: Seams) -> None:
+def attach(patcher: Patcher) -> None:
     # Asking a newer torch for BuildExtension by name imports setuptools' commands, which is slow.
-    command = vars(seams.module).get("_BUILD_EXTENSION_CLASS") or seams.module.BuildExtension
-    seams.wrap("build_extensions", functools.partial(_build_extensions, seams), owner=command)
-    seams.wrap("_check_cuda_version", _check_cuda_version)
+    command = vars(patcher.module).get("_BUILD_EXTENSION_CLASS") or patcher.module.BuildExtension
+    patcher.wrap("build_extensions", functools.partial(_build_extensions, patcher), owner=command)
+    patcher.wrap("_check_cuda_version", _check_cuda_version)
 
 
 class Build(Call):
@@ -41,13 +31,14 @@ class Build(Call):
     defers_checks = False
 
     def __init__(self, module: Any, extension: Any = None, parent: Call | None = None) -> None:
-        super().__init__(module, name=extension.name if extension else "", is_jit=False)
+        super().__init__(module, parent.request.copy() if parent else Request(is_jit=False))
+        self.request.name = extension.name if extension else ""
+        self.core = ExtensionBuild(self.session)
         self.extension = extension
         self.library = ""
         if parent is not None:
             self.is_dry = parent.is_dry
             self.refusals.update(parent.refusals)
-            self.request = {**parent.request, **self.request}
 
     def takes_over(self, commands: str) -> bool:
         """A project's feature probes, such as has_function(), must get the machine's own answer."""
@@ -59,19 +50,19 @@ class Build(Call):
         return any(name in commands.replace("$ ", " ") for name in names)
 
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
-        text = os.fsdecode(self.request["ninja_file"])
-        if not self.run_plan(text, directory=directory, verbose=verbose):
+        if not self.run_plan(directory, verbose):
             raise self.failure(error_prefix) from None
 
-    def run_plan(self, commands_text: str, **plan: Any) -> bool:
-        request = {**self.request, **plan}
-        self.reports += corrections_in(commands_text)
+    def run_plan(self, directory: str, verbose: bool, argv: list[str] | None = None) -> bool:
+        """Runs one command, or else the request's ninja file."""
+        request = self.request.copy()
+        request.directory, request.verbose = directory, bool(verbose)
+        request.commands = [argv] if argv else []
+        self.reports += corrections_in(" ".join(argv) if argv else request.ninja_file)
         with own_work():
-            if self.is_dry:
-                self.reports.append(self.session.check(request))
-            else:
-                self.reports.append(self.session.build(request, Console()))
-        return self.is_dry or bool(self.reports[-1]["ok"])
+            report = self.core.check(request) if self.is_dry else self.core.run(request, Console())
+        self.reports.append(report)
+        return self.is_dry or report.ok
 
 
 def _check_cuda_version(original: Any, *args: Any, **kwargs: Any) -> None:
@@ -83,16 +74,18 @@ def _check_cuda_version(original: Any, *args: Any, **kwargs: Any) -> None:
             raise
         # With no working compiler, torch takes its version for 0 and calls that too old.
         if "compiler" not in call.refusals or "minimum required" not in str(error):
-            call.refuse("toolkit_version", error)
+            call.refuse(TorchCheck.toolkit_version, error)
 
 
-def _build_extensions(seams: Seams, original: Any, command: Any) -> Any:
+def _build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
     sources = [source for extension in command.extensions for source in extension.sources]
     if current.is_stock:
         return original(command)
-    if passthrough.is_foreign(seams.module, sources) or not seams.was_torchs("_run_ninja_build"):
-        return passthrough.run(seams, "extension", lambda: original(command))
-    checks = current.call if isinstance(current.call, Build) else Build(seams.module)
+    if passthrough.is_foreign(patcher.module, sources) or not patcher.was_torchs(
+        "_run_ninja_build"
+    ):
+        return passthrough.run(patcher, "extension", lambda: original(command))
+    checks = current.call if isinstance(current.call, Build) else Build(patcher.module)
     compiler = command.compiler
     spawn = "call" if hasattr(compiler, "call") else "spawn"  # renamed in setuptools 83
     with contextlib.ExitStack() as stack:
@@ -122,18 +115,16 @@ def _build_extension(checks: Build, command: Any, original: Any, extension: Any)
     build = Build(checks.module, extension, checks)
     build.library = os.path.basename(command.get_ext_fullpath(extension.name))
     paths = [*extension.sources, *extension.include_dirs]
-    build.request["paths"] = [os.path.abspath(path) for path in paths]
+    build.request.paths = [os.path.abspath(path) for path in paths]
     try:
         with entered(build):
-            result = original(extension)
-            if build.session.start_second_round():
-                _build_again(build, command, lambda: original(extension))
+            result = _run_passes(build, command, functools.partial(original, extension))
     except Fault as fault:
         if build.is_dry:
             raise
         fault.tell()
     except Exception as error:
-        if isinstance(error, BuildError) or all(report["ok"] for report in build.reports):
+        if isinstance(error, BuildError) or all(report.ok for report in build.reports):
             raise
         # setuptools has made its own error of a failed command; `optional=True` goes by its type.
         raise build.failure("", error) from None
@@ -148,16 +139,22 @@ def _build_extension(checks: Build, command: Any, original: Any, extension: Any)
         return original(extension)
 
 
-def _build_again(build: Build, command: Any, run: Callable[[], object]) -> None:
-    """The library could not be loaded here. If another compiler fails, the first result returns."""
-    was_forced, command.force = command.force, True
-    first_reports = list(build.reports)
+def _run_passes(build: Build, command: Any, run: Callable[[], Any]) -> Any:
+    """Has setuptools build the extension, as often as the core asks."""
+    was_forced = command.force
     try:
-        run()
-    except Exception:
-        build.session.give_up_second_round()
-        build.reports = first_reports
-        run()
+        while True:
+            earlier = len(build.reports)
+            try:
+                result = run()
+            except Exception:
+                if not build.core.needs_another_pass(False):
+                    raise
+                del build.reports[earlier:]
+            else:
+                if not build.core.needs_another_pass(True):
+                    return result
+            command.force = True
     finally:
         command.force = was_forced
 
@@ -169,7 +166,7 @@ def _spawn(style: str, original: Any, command: Any, **kwargs: Any) -> Any:
         return original(command, **kwargs)
     if not build.takes_over(" ".join(argv)):
         return original(command, **kwargs)
-    if build.run_plan(" ".join(argv), commands=[argv], directory=os.getcwd(), verbose=True):
+    if build.run_plan(os.getcwd(), True, argv):
         return None
     if style == "call":
         raise subprocess.CalledProcessError(1, argv)
@@ -178,12 +175,12 @@ def _spawn(style: str, original: Any, command: Any, **kwargs: Any) -> Any:
 
 
 def _object_filenames(original: Any, sources: Any, *args: Any, **kwargs: Any) -> Any:
-    """x.cpp and x.cu both become x.o, and without ninja one silently overwrites the other."""
     objects = original(sources, *args, **kwargs)
     build = current.call
-    has_clash = len(set(objects)) < len(set(sources)) == len(objects)
-    if build is None or not has_clash or not build.session.may_repair():
+    if not isinstance(build, Build):
         return objects
-    report: Fields = {"ok": True, "diagnostics": [], "repairs": [_DISTINCT_OBJECTS]}
+    distinct, report = build.core.make_objects_distinct(
+        [*map(os.fspath, sources)], [*map(os.fspath, objects)]
+    )
     build.reports.append(report)
-    return _core.distinct_outputs([os.fspath(each) for each in objects])
+    return distinct if report.repairs else objects

@@ -7,19 +7,19 @@ import os
 from typing import Any
 
 from .. import _core
+from .._core import Report
 from .._notices import announce
-from .._outcomes import Fields
 from .call import current, failure, headline_of, replaced_homes, session_for
-from .seams import Seams
+from .patcher import Patcher
 
-_corrections: dict[str, Fields] = {}
+_corrections: dict[str, Report] = {}
 
 
-def attach(seams: Seams) -> None:
-    module = seams.module
-    seams.wrap("verify_ninja_availability", functools.partial(_verify_ninja, module))
-    seams.wrap("_join_cuda_home", functools.partial(_join_cuda_home, module))
-    seams.wrap("_find_cuda_home", lambda original: _corrected(module, original()))
+def attach(patcher: Patcher) -> None:
+    module = patcher.module
+    patcher.wrap("verify_ninja_availability", functools.partial(_verify_ninja, module))
+    patcher.wrap("_join_cuda_home", functools.partial(_join_cuda_home, module))
+    patcher.wrap("_find_cuda_home", lambda original: _corrected(module, original()))
     found = module.CUDA_HOME
     module.CUDA_HOME = corrected = _corrected(module, found)
 
@@ -27,10 +27,10 @@ def attach(seams: Seams) -> None:
         if corrected == module.CUDA_HOME:
             module.CUDA_HOME = found
 
-    seams.on_undo(restore)
+    patcher.on_undo(restore)
 
 
-def corrections_in(commands: str) -> list[Fields]:
+def corrections_in(commands: str) -> list[Report]:
     """The reports of the corrections that these commands benefit from."""
     return [report for root, report in _corrections.items() if root in commands]
 
@@ -40,7 +40,7 @@ def _corrected(module: Any, found: Any) -> Any:
         return found
     session = session_for(module, cuda_home=None if found is None else os.fspath(found))
     root, report = session.correct_cuda_home()
-    if root is None:
+    if not root:
         return found
     _corrections[root] = report
     replaced_homes[root] = _core.NO_TOOLKIT if found is None else os.path.abspath(found)
@@ -76,7 +76,7 @@ def _verify_ninja(module: Any, original: Any) -> None:
         _settle(session_for(module).require_ninja(), error)
 
 
-def _settle(report: Fields, refusal: Exception) -> None:
-    if not report["ok"]:
+def _settle(report: Report, refusal: Exception) -> None:
+    if not report.ok:
         raise failure(headline_of(refusal), report, refusal) from None
     announce(report)

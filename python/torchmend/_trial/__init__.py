@@ -5,11 +5,8 @@ from __future__ import annotations
 import os
 import shutil
 import sysconfig
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from .._core import Session
-    from .._outcomes import Fields
+from .._core import Request, Session
 
 NAME = "torchmend_trial"
 ANSWER = 42
@@ -31,9 +28,11 @@ def default_cuda_home() -> str | None:
     return "/usr/local/cuda" if os.path.exists("/usr/local/cuda") else None
 
 
-def request_without_torch(session: Session, folder: str) -> Fields:
+def request_without_torch(session: Session, folder: str) -> Request:
     """Commands like torch's, for the toolkit that would be used, if there is one."""
-    toolkit = next((each["path"] for each in session.survey()["toolkits"] if each["chosen"]), None)
+    toolkit = next(
+        (each["path"] for each in session.inventory()["toolkits"] if each["chosen"]), None
+    )
     module, answer = sources(toolkit is not None)
     objects = [os.path.join(folder, name) for name in ("module.o", "answer.o")]
     cxx = [os.environ.get("CXX", "c++"), "-fPIC"]
@@ -48,4 +47,4 @@ def request_without_torch(session: Session, folder: str) -> Fields:
         [*second, "-c", answer, "-o", objects[1]],
         link,
     ]
-    return {"name": NAME, "directory": "/", "commands": commands}
+    return Request(name=NAME, directory="/", is_jit=False, commands=commands)

@@ -7,14 +7,15 @@ import json
 import os
 import sys
 
+from .._core import ExtensionBuild, TorchInstall
 from .._errors import BuildError
-from .._outcomes import Fields
+from .._findings import Json
 from .._report import last_report, report_from
 from .._session import open_session
 from . import ANSWER, NAME, default_cuda_home, request_without_torch, sources
 
 
-def _with_torch(folder: str) -> Fields:
+def _with_torch(folder: str) -> Json:
     import torch
     from torch.utils.cpp_extension import load
 
@@ -26,12 +27,12 @@ def _with_torch(folder: str) -> Fields:
     return {**(report.to_dict() if report else {}), "ok": module.answer == ANSWER}
 
 
-def _without_torch(folder: str) -> Fields:
+def _without_torch(folder: str) -> Json:
     from .._notices import Console
 
-    session = open_session({"cuda_home": default_cuda_home()})
+    session = open_session(TorchInstall(cuda_home=default_cuda_home()))
     verdict = report_from(
-        session.build(request_without_torch(session, folder), Console())
+        ExtensionBuild(session).run(request_without_torch(session, folder), Console())
     ).to_dict()
     spec = importlib.util.spec_from_file_location(NAME, os.path.join(folder, f"{NAME}.so"))
     if verdict["ok"] and spec is not None:
@@ -40,7 +41,7 @@ def _without_torch(folder: str) -> Fields:
 
 
 def main(folder: str) -> None:
-    verdict: Fields = {"ok": False, "diagnostics": [], "repairs": [], "torch_error": None}
+    verdict: Json = {"ok": False, "diagnostics": [], "repairs": [], "torch_error": None}
     try:
         import torch.utils.cpp_extension  # noqa: F401
     except Exception as error:

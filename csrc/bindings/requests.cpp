@@ -1,0 +1,113 @@
+// The values that Python hands to the core. Each takes its fields as keywords.
+#include "bindings/bindings.hpp"
+#include "model/context.hpp"
+#include "model/request.hpp"
+
+namespace py = pybind11;
+
+namespace torchmend {
+namespace {
+
+template <typename Value>
+class ValueClass : public py::class_<Value> {
+ public:
+  ValueClass(py::module_& module, const char* name) : py::class_<Value>(module, name) {
+    this->def(py::init([](const py::kwargs& fields) {
+      auto value = py::cast(Value{});
+      for (const auto& [field, content] : fields) py::setattr(value, field, content);
+      return value.template cast<Value>();
+    }));
+  }
+
+  ValueClass& field(const char* name, std::string Value::* member) {
+    this->def_property(name, path_in(member),
+                       [member](Value& value, py::handle text) { value.*member = bytes_of(text); });
+    return *this;
+  }
+
+  ValueClass& field(const char* name, Strings Value::* member) {
+    return input(name,
+                 [member](Value& value, py::handle items) { value.*member = strings_of(items); });
+  }
+
+  template <typename Field>
+  ValueClass& field(const char* name, Field Value::* member) {
+    this->def_readwrite(name, member);
+    return *this;
+  }
+
+  // A field that Python only writes.
+  template <typename Setter>
+  ValueClass& input(const char* name, const Setter& setter) {
+    this->def_property(name, nullptr, setter);
+    return *this;
+  }
+};
+
+void bind_context(py::module_& module) {
+  ValueClass<TorchInstall>(module, "TorchInstall")
+      .field("root", &TorchInstall::root)
+      .field("version", &TorchInstall::version)
+      .field("cuda_home", &TorchInstall::cuda_home)
+      .field("replaced_home", &TorchInstall::replaced_home)
+      .def_property(
+          "cuda",
+          [](const TorchInstall& torch) {
+            return text_or_none(torch.cuda ? torch.cuda->text() : "");
+          },
+          [](TorchInstall& torch, py::handle text) {
+            torch.cuda = Version::parse(bytes_of(text));
+          });
+  ValueClass<PythonInstall>(module, "PythonInstall")
+      .field("executable", &PythonInstall::executable)
+      .field("version", &PythonInstall::version)
+      .field("prefix", &PythonInstall::prefix)
+      .field("include", &PythonInstall::include)
+      .field("import_paths", &PythonInstall::import_paths);
+  ValueClass<Context>(module, "Context")
+      .field("environment", &Context::environment)
+      .field("working_directory", &Context::working_directory)
+      .field("python", &Context::python)
+      .field("torch", &Context::torch)
+      .field("gpu_script", &Context::gpu_script)
+      .field("launcher", &Context::launcher)
+      .field("ninja_folders", &Context::ninja_folders);
+}
+
+}  // namespace
+
+void bind_requests(py::module_& module) {
+  bind_context(module);
+  ValueClass<InlinePiece>(module, "InlinePiece")
+      .field("file", &InlinePiece::file)
+      .field("first_line", &InlinePiece::first_line)
+      .field("line_count", &InlinePiece::line_count)
+      .field("label", &InlinePiece::label)
+      .field("caller_file", &InlinePiece::caller_file)
+      .field("caller_line", &InlinePiece::caller_line);
+  py::enum_<TorchCheck>(module, "TorchCheck")
+      .value("architectures", TorchCheck::architectures)
+      .value("toolkit_version", TorchCheck::toolkit_version)
+      .value("paths", TorchCheck::paths);
+  ValueClass<Request>(module, "Request")
+      .field("name", &Request::name)
+      .field("directory", &Request::directory)
+      .field("verbose", &Request::verbose)
+      .field("is_jit", &Request::is_jit)
+      .field("is_executable", &Request::is_executable)
+      .field("is_first_call", &Request::is_first_call)
+      .field("torch_chose_targets", &Request::torch_chose_targets)
+      .field("ninja_file", &Request::ninja_file)
+      .field("paths", &Request::paths)
+      .field("pieces", &Request::pieces)
+      .input("commands",
+             [](Request& request, py::handle commands) {
+               request.commands.clear();
+               for (const auto command : commands) request.commands.push_back(strings_of(command));
+             })
+      .def("refuse", [](Request& request, TorchCheck check,
+                        py::handle error) { request.refusals[check] = bytes_of(error); })
+      .def("copy", [](const Request& request) { return request; });
+}
+
+}  // namespace torchmend

@@ -1,0 +1,38 @@
+#include "engine/failure_inputs.hpp"
+
+#include "cache/inputs.hpp"
+#include "toolchain/search_path.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+
+void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch) {
+  watch.expect(plan.directory);
+  for (const auto& step : plan.steps) {
+    if (!step.compiles()) continue;
+    auto paths = guess_search_path(machine, plan, step).ignored;
+    append(paths, {step.source(), path::parent(step.source())});
+    for (const auto& each : paths) watch.expect(path::join(plan.directory, each));
+  }
+  watch.start();
+}
+
+std::string attach_inputs(Machine& machine, const Plan& plan, ChangeWatch& watch,
+                          Attempt& attempt) {
+  std::string changed;
+  for (auto& failure : attempt.failures) {
+    if (!failure.step) {
+      failure.inputs.note_gap("no step is known to have failed");
+      continue;
+    }
+    auto seen = observe_step(machine, plan, plan.steps[*failure.step], std::nullopt);
+    if (auto file = watch.first_changed(seen.watched); !file.empty()) {
+      seen.manifest.note_gap(file + " changed");
+      changed = std::move(file);
+    }
+    failure.inputs = std::move(seen.manifest);
+  }
+  return changed;
+}
+
+}  // namespace torchmend

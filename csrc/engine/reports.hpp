@@ -1,0 +1,24 @@
+// The last touches that every kind of build gives its report.
+#pragma once
+
+#include <string>
+
+#include "model/report.hpp"
+#include "model/request.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+// A failed report for output or an exception that did not come from a plan's own steps.
+Report report_on_log(const std::string& log, bool at_load);
+// A failed report for a full disk or a refused write. Any other error is thrown again.
+Report report_on_file_error(const FileError& error);
+
+void save_log(const Request& request, Machine& machine, Report& report);
+// Saves the log of a failure, and adds the cache's notices.
+void finish_report(const Request& request, Machine& machine, Report& report);
+
+// One report for the several plans of a build. The first that failed leads.
+Report merged(const std::vector<Report>& reports);
+
+}  // namespace torchmend

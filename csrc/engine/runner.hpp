@@ -1,0 +1,29 @@
+// Runs steps once, through ninja if the plan uses it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/attempt.hpp"
+#include "engine/console.hpp"
+#include "model/plan.hpp"
+#include "model/request.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+struct Runner {
+  const Request& request;
+  Machine& machine;
+  const Console& console;
+
+  // Runs the `chosen` steps of the plan. ninja's files go into `scratch`, except that under
+  // setuptools its logs stay in the build folder and tell it what is up to date.
+  Attempt run(const Plan& plan, const std::vector<std::size_t>& chosen,
+              const Scratch& scratch) const;
+};
+
+// Splits ninja's output by step.
+Attempt read_ninja_output(std::string_view log, const Plan& plan);
+
+}  // namespace torchmend

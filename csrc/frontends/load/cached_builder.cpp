@@ -1,0 +1,145 @@
+#include "frontends/load/cached_builder.hpp"
+
+#include "cache/inputs.hpp"
+#include "cache/keys.hpp"
+#include "cache/lookup.hpp"
+#include "engine/failure_inputs.hpp"
+#include "frontends/load/build_folder.hpp"
+#include "speed/launcher_setup.hpp"
+#include "toolchain/compiler_cache.hpp"
+#include "toolchain/dependency_files.hpp"
+#include "toolchain/driver.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr int kMostRestarts = 3;
+// ninja hands a command to the shell as one argument, and Linux allows 128 KiB for that.
+constexpr std::size_t kLongestCommand = 100'000;
+
+// Tells whether a folder has been deleted, even if it has been made again since.
+class FolderMarker {
+ public:
+  FolderMarker(System& system, const std::string& folder)
+      : system_(system), file_(system.temporary_path(folder)) {
+    try {
+      system.make_directories(folder, 0777);
+      system.create(file_, "");
+    } catch (const FileError&) {
+      if (system.exists(folder) || !system.exists(path::parent(folder))) throw;
+    }
+  }
+  FolderMarker(const FolderMarker&) = delete;
+  FolderMarker& operator=(const FolderMarker&) = delete;
+  ~FolderMarker() { system_.remove_tree(file_); }
+
+  bool has_gone() const { return !system_.exists(file_); }
+
+ private:
+  System& system_;
+  std::string file_;
+};
+
+}  // namespace
+
+Plan CachedBuilder::relocated(Plan plan) {
+  Strings outputs;
+  for (const auto& step : plan.steps) outputs.push_back(scratch_ / path::plain_name(step.output));
+  outputs = distinct_outputs(outputs);
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+    plan.rename_output(i, outputs[i]);
+    ask_for_dependencies(machine_, plan.steps[i]);
+    if (plan.steps[i].compiles()) use_remote_compiler_cache(machine_, plan.steps[i]);
+    if (!plan.steps[i].compiles()) shorten_command(plan.steps[i]);
+  }
+  return plan;
+}
+
+void CachedBuilder::shorten_command(Step& step) {
+  if (render(step.command).size() < kLongestCommand) return;
+  std::string text;
+  for (const auto& input : step.inputs) text += "\"" + input + "\"\n";
+  const auto file = step.output + ".rsp";
+  machine_.system.write(file, text);
+  step.edit([&](const Option& option) -> std::optional<Strings> {
+    if (!option.name.empty() || !has(step.inputs, option.value)) return std::nullopt;
+    if (option.value != step.inputs.front()) return Strings{};
+    return Strings{driver_of(step).response_file_flag + file};
+  });
+}
+
+bool CachedBuilder::reuse(const Plan& plan, std::size_t step, const std::string& key) {
+  const auto take = [&](const Entry& entry) {
+    return suits_speed(speed_of(machine_.settings, plan), entry.rows) &&
+           fetch(machine_.store, entry, plan.steps[step].output);
+  };
+  const auto entry = find_valid_entry(machine_, "objects", key, plan, {plan.steps[step]}, take);
+  if (!entry) return false;
+  const Manifest stored(entry->rows);
+  // An old manifest must not hand its omissions on to a new library.
+  if (stored.is_old()) inputs_[step] = observe_step(machine_, plan, plan.steps[step], {}).manifest;
+  inputs_[step].add_inputs_of(stored);
+  return true;
+}
+
+void CachedBuilder::store_object(const Plan& plan, std::size_t index, const std::string& key) {
+  const auto& step = plan.steps[index];
+  auto seen = observe_step(machine_, plan, step, dependencies_of(machine_.system, plan, step));
+  const auto changed = watch_.first_changed(seen.watched);
+  if (!changed.empty()) changed_input_ = changed;
+  if (changed.empty() && seen.manifest.gap().empty() && step.compiles()) {
+    auto rows = seen.manifest.rows();
+    append(rows, speed_rows(speed_of(machine_.settings, plan)));
+    publish(machine_.store, "objects", key, stage(machine_.system, scratch_, step.output, rows));
+  }
+  inputs_[index] = std::move(seen.manifest);
+}
+
+Attempt CachedBuilder::make(const Plan& plan) {
+  auto& system = machine_.system;
+  const FolderMarker marker(system, plan.directory);
+  const auto work = relocated(plan);
+  changed_input_.clear();
+  inputs_.clear();
+  start_watching(machine_, plan, watch_);
+
+  Strings keys(work.steps.size());
+  std::vector<std::size_t> chosen;
+  for (std::size_t i = 0; i < work.steps.size(); ++i) {
+    system.remove_tree(work.steps[i].output);  // it may be a link to a published file
+    if (plan.steps[i].compiles()) {
+      auto facts = step_facts(machine_, plan, plan.steps[i]);
+      append(facts, source_facts(machine_, plan, {plan.steps[i]}));
+      keys[i] = key_of(machine_, facts);
+    }
+    if (keys[i].empty() || !reuse(work, i, keys[i])) chosen.push_back(i);
+  }
+  auto attempt = runner_.run(work, chosen, scratch_);
+  for (const auto index : attempt.failures.empty() ? chosen : attempt.finished) {
+    store_object(work, index, keys[index]);
+  }
+  const auto changed = attach_inputs(machine_, plan, watch_, attempt);
+  if (!changed.empty()) changed_input_ = changed;
+  result_ = work.steps.back().output;
+  const bool lost_folder = !attempt.failures.empty() && marker.has_gone();
+  attempt.must_repeat = lost_folder ? ++lost_folders_ <= kMostLostFolders
+                                    : !changed_input_.empty() && ++restarts_ <= kMostRestarts;
+  if (!attempt.must_repeat) restarts_ = 0;
+  return attempt;
+}
+
+Manifest CachedBuilder::manifest() const {
+  Manifest all;
+  for (const auto& [step, inputs] : inputs_) {
+    all.add_inputs_of(inputs);
+    all.note_gap(inputs.gap());
+  }
+  return all;
+}
+
+Entry CachedBuilder::stage_result(const Rows& rows) {
+  return stage(machine_.system, scratch_, result_, rows);
+}
+
+}  // namespace torchmend

@@ -1,0 +1,48 @@
+// Compiles and links a load() in a private folder, taking every object that it can from the cache.
+// The commands still run in torch's build folder, so that relative paths in flags mean the same.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "cache/change_watch.hpp"
+#include "engine/runner.hpp"
+#include "storage/entries.hpp"
+
+namespace torchmend {
+
+class CachedBuilder {
+ public:
+  explicit CachedBuilder(const Runner& runner)
+      : runner_(runner),
+        machine_(runner.machine),
+        scratch_(machine_.store),
+        watch_(machine_.system) {}
+
+  // Asks for a repeat if an input changed meanwhile, or another rank deleted torch's folder.
+  Attempt make(const Plan& plan);
+
+  // These describe the last successful make().
+  Entry stage_result(const Rows& rows);
+  Manifest manifest() const;
+  // An input that kept changing while it was compiled; the result must then not be published.
+  const std::string& changed_input() const { return changed_input_; }
+
+ private:
+  Plan relocated(Plan plan);
+  void shorten_command(Step& step);
+  bool reuse(const Plan& plan, std::size_t step, const std::string& key);
+  void store_object(const Plan& plan, std::size_t step, const std::string& key);
+
+  Runner runner_;
+  Machine& machine_;
+  Scratch scratch_;
+  ChangeWatch watch_;
+  std::string result_;
+  std::map<std::size_t, Manifest> inputs_;
+  std::string changed_input_;
+  int restarts_ = 0;
+  int lost_folders_ = 0;
+};
+
+}  // namespace torchmend

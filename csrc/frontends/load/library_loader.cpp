@@ -1,0 +1,108 @@
+#include "frontends/load/library_loader.hpp"
+
+#include <cerrno>
+#include <utility>
+
+#include "cache/lookup.hpp"
+#include "frontends/load/build_folder.hpp"
+#include "model/stored.hpp"
+#include "preflight/preflight.hpp"
+#include "speed/launcher_setup.hpp"
+#include "sys/elf.hpp"
+#include "toolchain/gpus.hpp"
+
+namespace torchmend {
+namespace {
+
+struct PreloadRow {
+  static constexpr const char* kTag = "preload";
+  Strings libraries;
+  auto fields() { return std::tie(libraries); }
+};
+
+// The GPUs by which a repair chose the architectures.
+struct GpusRow {
+  static constexpr const char* kTag = "gpus";
+  std::string fingerprint;
+  auto fields() { return std::tie(fingerprint); }
+};
+
+}  // namespace
+
+bool LibraryLoader::suits(const Entry& entry) {
+  const auto repairs = repairs_in(entry.rows);
+  const auto gpus = find_row<GpusRow>(entry.rows);
+  return suits_speed(machine_.settings.speed, entry.rows) &&
+         std::all_of(
+             repairs.begin(), repairs.end(),
+             [&](const Repair& repair) { return machine_.settings.allows(repair.grade); }) &&
+         (!gpus || gpus->fingerprint == find_gpus(machine_).fingerprint());
+}
+
+// It may have been linked before the right version of a library was installed.
+bool LibraryLoader::links_wrong_cuda(const Entry& entry) {
+  const auto& cuda = machine_.context.torch.cuda;
+  const auto needed = read_elf(machine_.system, entry.artifact()).value_or(ElfLibrary{}).needed;
+  const bool mixes = std::any_of(needed.begin(), needed.end(), [&](const std::string& soname) {
+    return cuda && starts_with_any(soname, {"libcudart.", "libcublas", "libnvrtc.", "libnpp"}) &&
+           leading_number(after(soname, ".so.")).value_or(cuda->major_part()) != cuda->major_part();
+  });
+  const auto repairs = repairs_in(entry.rows);
+  const auto is_risky = [](const Repair& repair) { return repair.grade == Grade::risky; };
+  if (!mixes || std::any_of(repairs.begin(), repairs.end(), is_risky)) return false;
+  Findings findings;
+  check_libraries({request_, machine_, plan_}, findings);
+  return std::any_of(findings.begin(), findings.end(), std::mem_fn(&Finding::blocks));
+}
+
+bool LibraryLoader::prepare(const Entry& entry) {
+  std::optional<Installed> installed;
+  try {
+    installed = install(machine_, request_, plan_.steps.back().output, entry);
+  } catch (const FileError& error) {
+    if (error.number == ENOENT && ++lost_folders_ <= kMostLostFolders) return prepare(entry);
+    throw;
+  }
+  if (!installed) return false;
+  if (installed->repair) relocations_ = {*installed->repair};
+  const auto preload = find_row<PreloadRow>(entry.rows).value_or(PreloadRow{});
+  pending_ = {installed->hashed, installed->file, preload.libraries};
+  entry_ = entry;
+  return true;
+}
+
+bool LibraryLoader::prepare_cached(const std::string& key) {
+  const auto take = [&](const Entry& each) {
+    return suits(each) && !has(unloadable_, each.folder) && !links_wrong_cuda(each) &&
+           prepare(each);
+  };
+  return find_valid_entry(machine_, "libraries", key, plan_, plan_.steps, take).has_value();
+}
+
+std::optional<Failure> LibraryLoader::finish_opening(const std::optional<std::string>& error) {
+  auto& system = machine_.system;
+  const auto opened = *std::exchange(pending_, std::nullopt);
+  const bool is_mapped = !error || !system.mapped_library(opened.hashed_file).empty();
+  if (is_mapped) mapped_ = opened.hashed_file;
+  if (!error) return std::nullopt;
+  if (!is_mapped && !system.exists(opened.hashed_file) && ++lost_folders_ <= kMostLostFolders) {
+    return prepare(entry_) ? std::nullopt : std::optional(Failure{std::nullopt, kVanished});
+  }
+  unloadable_.push_back(entry_.folder);
+  return Failure{std::nullopt, replace_all(*error, opened.hashed_file, opened.file), true,
+                 is_mapped};
+}
+
+Rows rows_about(Machine& machine, const Plan& plan, const Report& report) {
+  auto rows = speed_rows(speed_of(machine.settings, plan));
+  rows.push_back(to_row(PreloadRow{plan.preload}));
+  if (plan.depends_on_gpus) rows.push_back(to_row(GpusRow{find_gpus(machine).fingerprint()}));
+  for (const auto& repair : report.repairs) rows.push_back(to_row(repair));
+  // Warnings are about the builder's machine, and were given there.
+  for (const auto& diagnostic : report.diagnostics) {
+    if (diagnostic.severity == Severity::error) rows.push_back(to_row(diagnostic));
+  }
+  return rows;
+}
+
+}  // namespace torchmend

@@ -1,0 +1,228 @@
+#include "frontends/load/load_job.hpp"
+
+#include "cache/history.hpp"
+#include "cache/keys.hpp"
+#include "cache/shared_failure.hpp"
+#include "engine/repair_loop.hpp"
+#include "engine/reports.hpp"
+#include "frontends/load/cached_builder.hpp"
+#include "frontends/load/narrowing_fallback.hpp"
+#include "frontends/torch/capture.hpp"
+#include "model/stored.hpp"
+#include "storage/eviction.hpp"
+#include "toolchain/dependency_files.hpp"
+#include "util/format.hpp"
+
+namespace torchmend {
+namespace {
+
+// Moves an error from the file that load_inline generated to the user's own string.
+void point_at_piece(const Request& request, Diagnostic& diagnostic) {
+  for (const auto& piece : request.pieces) {
+    const int offset = diagnostic.line - piece.first_line;
+    if (diagnostic.file != piece.file || offset < 0 || offset >= piece.line_count) continue;
+    diagnostic.file = piece.label;
+    diagnostic.line = offset + 1;
+    if (piece.caller_line > 0) {
+      diagnostic.notes.push_back(
+          formatted("that is {}:{}", piece.caller_file, piece.caller_line + offset));
+    }
+    return;
+  }
+}
+
+}  // namespace
+
+// What exists only in the process that builds.
+struct LoadJob::Build {
+  explicit Build(LoadJob& job)
+      : reasons(reasons_to_build(job.machine_, job.request_.name, job.plan_.directory, job.facts_)),
+        failures(job.machine_, job.plan_, job.plan_facts_),
+        fallback(job.machine_, job.plan_facts_),
+        builder({job.request_, job.machine_, job.console_}),
+        loop(job.request_, job.machine_, job.plan_) {
+    loop.start(failures.recall());
+  }
+
+  Strings reasons;
+  FailureCache failures;
+  NarrowingFallback fallback;
+  CachedBuilder builder;
+  RepairLoop loop;
+  Attempt attempt;        // the one in progress
+  std::string published;  // its entry in the cache
+};
+
+LoadJob::LoadJob(Request request, Machine& machine, Console console)
+    : request_(std::move(request)),
+      machine_(machine),
+      console_(std::move(console)),
+      plan_(capture(request_, machine)),
+      loader_(request_, machine, plan_),
+      plan_facts_(plan_facts(machine, request_, plan_)),
+      facts_(plan_facts_) {
+  if (std::any_of(plan_.steps.begin(), plan_.steps.end(), has_side_files)) {
+    throw LeftToTorch("files beside the objects");
+  }
+  append(facts_, source_facts(machine, plan_, plan_.steps));
+  key_ = key_of(machine, facts_);
+}
+
+LoadJob::~LoadJob() = default;
+
+LoadJob::Need LoadJob::resume(const std::optional<std::string>& load_error) {
+  try {
+    if (loader_.pending()) note_opening(load_error);
+    while (!report_) {
+      if (auto need = advance()) return *need;
+    }
+  } catch (const FileError& error) {
+    report_ = report_on_file_error(error);
+  }
+  return result();
+}
+
+std::optional<LoadJob::Need> LoadJob::advance() {
+  if (loader_.pending()) {
+    if (!request_.is_executable) return *loader_.pending();
+    note_opening(std::nullopt);
+  } else if (!build_) {
+    return look_in_cache();
+  } else if (build_->loop.next_plan() != nullptr) {
+    build_once();
+  } else {
+    report_ = end_build();
+  }
+  return std::nullopt;
+}
+
+// It looks again after each wait, and after it has got the lease: another may just have finished.
+std::optional<LoadJob::Need> LoadJob::look_in_cache() {
+  if (loader_.prepare_cached(key_)) return std::nullopt;
+  if (machine_.settings.no_compile) {
+    report_ = load_error_.empty() ? cache_miss() : report_on_log(load_error_, true);
+  } else if (lease_) {
+    report_ =
+        shared_failure(machine_, lease_->key(), plan_.directory, awaited_, request_.is_first_call);
+  } else {
+    const auto level = std::to_string(static_cast<int>(machine_.settings.repair));
+    lease_.emplace(machine_.store, machine_.store.key({key_, level}));
+  }
+  if (report_) return std::nullopt;
+  if (is_builder_) {
+    build_ = std::make_unique<Build>(*this);
+    return RunTorchChecks{};
+  }
+  is_builder_ = lease_->acquire_or_wait([&](const LeaseOwner& owner) {
+    if (has(awaited_, owner.token)) return;
+    awaited_.push_back(owner.token);
+    console_.notice(
+        formatted("waiting for {}, which is building '{}'", owner.description, request_.name));
+  });
+  return std::nullopt;
+}
+
+void LoadJob::build_once() {
+  auto plan = build_->loop.plan();
+  plan.needs_full_headers = build_->fallback.needs_full_headers();
+  const auto& attempt = build_->attempt = build_->builder.make(plan);
+  if (attempt.must_repeat || !attempt.failures.empty()) return end_attempt(std::nullopt);
+  publish_and_prepare(plan);
+}
+
+// It is published before it is opened: its initialisers may wait for the other ranks to load it.
+void LoadJob::publish_and_prepare(const Plan& plan) {
+  auto& builder = build_->builder;
+  // The repairs are part of the result, so it also depends on what made them necessary.
+  auto manifest = builder.manifest();
+  manifest.add_inputs_of(build_->loop.failed_inputs());
+  auto rows = manifest.rows();
+  append(rows, rows_about(machine_, plan, build_->loop.report()));
+  // This check also saves the first warm load from looking through torch's headers.
+  const bool holds =
+      builder.changed_input().empty() &&
+      first_change(machine_, manifest, plan.directory, Trees::if_sources_were_saved).empty();
+  build_->published =
+      holds ? publish(machine_.store, "libraries", key_, builder.stage_result(rows)) : "";
+  lease_->announce_result();
+  if (!loader_.prepare(builder.stage_result(rows))) end_attempt(Failure{std::nullopt, kVanished});
+}
+
+void LoadJob::note_opening(const std::optional<std::string>& error) {
+  const auto failure = loader_.finish_opening(error);
+  const auto& rows = loader_.entry().rows;
+  if (loader_.pending()) return;
+  if (build_) {
+    end_attempt(failure);
+  } else if (!failure) {
+    report_ = Report{true, diagnostics_in(rows), repairs_in(rows)};
+  } else if (failure->is_final) {
+    report_ = report_on_log(failure->text, true);
+  } else if (failure->at_load) {
+    load_error_ = failure->text;
+  }
+}
+
+// `failure` is that of the library which the attempt has built.
+void LoadJob::end_attempt(std::optional<Failure> failure) {
+  auto& attempt = build_->attempt;
+  if (failure) {
+    if (!build_->published.empty() && !failure->is_final)
+      discard(machine_.store, build_->published);
+    failure->inputs = build_->builder.manifest();
+    attempt.log += failure->text + "\n";
+    attempt.failures.push_back(*failure);
+  }
+  build_->fallback.review(attempt);
+  build_->loop.observe(attempt);
+}
+
+Report LoadJob::end_build() {
+  auto report = build_->loop.report();
+  build_->failures.keep(build_->loop.repaired_failures());
+  if (!report.ok) {
+    // A failure at load is each process's own, and so is an interrupt. The objects are cached.
+    if (report.failed_at_load || contains(report.log, "interrupted by user")) return report;
+    save_log(request_, machine_, report);
+    share_failure(machine_, lease_->key(), lease_->token(), report, build_->loop.failed_inputs());
+    return report;
+  }
+  if (const auto& file = build_->builder.changed_input(); !file.empty()) {
+    console_.notice(formatted("{} kept changing during the build, so '{}' may not match it", file,
+                              request_.name));
+  }
+  auto rows = loader_.entry().rows;
+  if (const auto gap = Manifest(rows).gap(); request_.verbose && !gap.empty()) {
+    console_.echo(formatted("torchmend: '{}' is not cached: {}\n", request_.name, gap));
+  }
+  append(rows, facts_);
+  record_build(machine_, request_.name, plan_.directory, build_->reasons, rows);
+  return report;
+}
+
+Report LoadJob::cache_miss() {
+  Diagnostic diagnostic{
+      Code::cache_miss,
+      formatted("'{}' is not in the cache, and TORCHMEND_NO_COMPILE forbids building it",
+                request_.name),
+      request_.name};
+  diagnostic.notes = reasons_to_build(machine_, request_.name, plan_.directory, facts_);
+  diagnostic.notes.push_back("looked in " + join(machine_.store.roots(), ", "));
+  diagnostic.help =
+      "load it once without TORCHMEND_NO_COMPILE, with the same paths, flags and cache";
+  return {false, {diagnostic}};
+}
+
+LoadResult LoadJob::result() {
+  LoadResult result{*report_, loader_.mapped()};
+  if (!result.mapped.empty()) result.inputs = Manifest(loader_.entry().rows);
+  append(result.report.repairs, loader_.relocations());
+  for (auto& diagnostic : result.report.diagnostics) point_at_piece(request_, diagnostic);
+  finish_report(request_, machine_, result.report);
+  build_.reset();
+  lease_.reset();
+  if (is_builder_) keep_under_cap(machine_.store);
+  return result;
+}
+
+}  // namespace torchmend

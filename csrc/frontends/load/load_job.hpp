@@ -1,0 +1,67 @@
+// One load(): from the cache if it is there, else built by one process while the others wait.
+//
+// Where Python must act, resume() returns that need as a value, and is called again with the
+// outcome. The job holds a lease meanwhile, so it must be destroyed when Python gives up on it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "engine/console.hpp"
+#include "frontends/load/library_loader.hpp"
+#include "storage/lease.hpp"
+
+namespace torchmend {
+
+// Torch's own checks of ninja and the compiler start processes, so they wait for a cache miss.
+struct RunTorchChecks {};
+
+struct LoadResult {
+  Report report;
+  std::string mapped;  // the file that is in the process now, even after a failure; or ""
+  Manifest inputs;     // what that file was made from
+};
+
+class LoadJob {
+ public:
+  using Need = std::variant<RunTorchChecks, OpenLibrary, LoadResult>;
+
+  // Throws Unrecognised for a build that has to be left to torch.
+  LoadJob(Request request, Machine& machine, Console console);
+  ~LoadJob();
+
+  // After an OpenLibrary, `load_error` is the text of the exception, if there was one.
+  Need resume(const std::optional<std::string>& load_error);
+
+ private:
+  struct Build;
+
+  std::optional<Need> advance();
+  std::optional<Need> look_in_cache();
+  void build_once();
+  void publish_and_prepare(const Plan& plan);
+  void note_opening(const std::optional<std::string>& error);
+  void end_attempt(std::optional<Failure> failure);
+  Report end_build();
+  Report cache_miss();
+  LoadResult result();
+
+  Request request_;
+  Machine& machine_;
+  Console console_;
+  Plan plan_;
+  LibraryLoader loader_;
+  Rows plan_facts_;
+  Rows facts_;
+  std::string key_;
+  std::optional<Lease> lease_;
+  Strings awaited_;  // the tokens of the builders that this process has waited for
+  bool is_builder_ = false;
+  std::string load_error_;  // why the last cached library did not load
+  std::unique_ptr<Build> build_;
+  std::optional<Report> report_;
+};
+
+}  // namespace torchmend

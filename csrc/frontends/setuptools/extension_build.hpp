@@ -1,0 +1,40 @@
+// One extension of a setup.py.
+//
+// setuptools stays in charge. It hands over the extension in several plans, first the compiles and
+// then the link, and they write where it says, so nothing is cached. It never loads what it builds,
+// so the linked file is read for a load that is bound to fail. If only compiling again can mend
+// that, setuptools is asked for another pass.
+#pragma once
+
+#include "engine/console.hpp"
+#include "model/report.hpp"
+#include "model/request.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+class ExtensionBuild {
+ public:
+  explicit ExtensionBuild(Machine& machine) : machine_(machine) {}
+
+  Report run(Request request, const Console& console);
+  // Runs nothing.
+  Report check(const Request& request);
+  // Call it each time that setuptools is through with the extension, or has given up on it.
+  bool needs_another_pass(bool has_succeeded);
+
+  // x.cpp and x.cu both become x.o, and without ninja one silently overwrites the other.
+  Report make_objects_distinct(const Strings& sources, Strings& objects) const;
+
+ private:
+  enum class Pass { first, with_other_compiler, as_at_first };
+
+  Report run_plan(const Request& request, const Plan& plan, const Console& console);
+
+  Machine& machine_;
+  ToolChoices choices_;
+  Pass pass_ = Pass::first;
+  std::optional<Diagnostic> cause_to_compile_for_;
+};
+
+}  // namespace torchmend

@@ -1,0 +1,24 @@
+// What each code means. `explain --code` and docs/codes.md are both made from this one table.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/code.hpp"
+
+namespace torchmend {
+
+struct CodeReference {
+  Code code;
+  std::string_view cause;
+  std::string_view example;  // a line of a log that gets this code
+  std::string_view fix;
+  std::string_view subject;  // what Diagnostic::subject holds
+};
+
+const CodeReference& reference_of(Code code);
+
+// What to do, when nothing more exact is known.
+std::string_view default_help(Code code);
+
+}  // namespace torchmend

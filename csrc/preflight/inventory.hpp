@@ -1,0 +1,29 @@
+// Everything that `torchmend doctor` shows about the machine.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "toolchain/gpus.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+struct Candidate {
+  std::string label;
+  std::string path;
+  std::string version;
+  bool is_chosen = false;
+  std::string reason;  // why it is chosen or turned down
+};
+
+struct Inventory {
+  Gpus gpus;
+  std::vector<Candidate> toolkits;
+  std::vector<Candidate> compilers;
+  std::string fingerprint;  // changes when the verdict of a trial build could
+};
+
+Inventory take_inventory(Machine& machine);
+
+}  // namespace torchmend

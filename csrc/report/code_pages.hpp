@@ -1,0 +1,17 @@
+// The table of codes as text for people.
+#pragma once
+
+#include <string>
+
+#include "model/code.hpp"
+
+namespace torchmend {
+
+// The text of `explain --code`.
+std::string describe_code(Code code);
+// The whole of docs/codes.md.
+std::string codes_markdown();
+// How to capture the cause, for a log that shows none.
+std::string_view no_cause_advice();
+
+}  // namespace torchmend

@@ -1,0 +1,36 @@
+// What a build tells the launcher, the process that stands before each compiler that may be sped
+// up.
+#pragma once
+
+#include <string>
+
+#include "model/context.hpp"
+#include "speed/pch_policy.hpp"
+
+namespace torchmend {
+
+// It travels in this variable: on the command line it would make ninja and ccache build again.
+constexpr const char* kLauncherVariable = "_TORCHMEND_LAUNCHER";
+
+struct LauncherConfig {
+  Context context;  // less its environment
+  std::string launcher;
+  std::string work;  // a folder that the build removes
+  BuildCapacity capacity;
+
+  static constexpr const char* kTag = "launcher";
+  auto fields() {
+    auto& torch = context.torch;
+    return std::tie(launcher, work, capacity.build, capacity.has_memory,
+                    capacity.has_idle_processor, capacity.has_many_files, context.working_directory,
+                    torch.root, torch.version, torch.cuda_home, context.python.version,
+                    context.python.prefix, context.python.include);
+  }
+};
+
+// Where the launcher says which route the compile of `output` took, and why.
+inline std::string route_file(System& system, const std::string& work, const std::string& output) {
+  return work + "/route-" + system.digest(output);
+}
+
+}  // namespace torchmend

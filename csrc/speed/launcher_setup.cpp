@@ -1,0 +1,159 @@
+#include "speed/launcher_setup.hpp"
+
+#include "cache/manifest.hpp"
+#include "speed/compilation.hpp"
+#include "speed/launcher_config.hpp"
+#include "speed/prefix.hpp"
+#include "toolchain/compiler_cache.hpp"
+#include "toolchain/dependency_files.hpp"
+#include "toolchain/resources.hpp"
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+// While one compiler makes a header, each of the others gets through two files without it.
+constexpr int kFilesThatRepayAHeader = 5;
+
+enum class Wrapper { none, ccache, other };
+
+Wrapper wrapper_of(Machine& machine, const Step& step) {
+  const auto count = program_index(step.command);
+  const auto first = machine.system.real_path(machine.which(step.command.front().text));
+  if (count <= 1 && path::name(first) == "ccache") return Wrapper::ccache;
+  return count > 0 || is_launcher(first) ? Wrapper::other : Wrapper::none;
+}
+
+// "" if none can run here.
+std::string launcher_script(Machine& machine, SpeedLevel speed) {
+  auto& system = machine.system;
+  if (machine.context.launcher.empty()) return "";
+  const auto text =
+      formatted("#!/bin/sh\nexec {} \"$@\"\n", render(literals(machine.context.launcher)));
+  // Each level has its own path, so that ninja compiles again when the level changes.
+  const auto* level = speed == SpeedLevel::max ? "max" : "safe";
+  const auto folder = machine.store.folder("views/" + machine.store.key({text, level}));
+  const auto script = path::join(folder, "launch");
+  try {
+    if (system.read(script) != text || !system.is_program(script)) {
+      const auto fresh = system.temporary_path(folder);
+      system.create(fresh, text);
+      system.make_executable(fresh);
+      system.rename(fresh, script);
+    }
+  } catch (const FileError&) {
+    return "";
+  }
+  system.touch(folder);
+  Probe probe{{script, "/bin/sh", "-c", ":"}};
+  for (const auto& word : machine.context.launcher)
+    probe.depends_on.push_back(system.identity(word));
+  return machine.ask(probe).status == 0 ? script : "";
+}
+
+// ccache keys by the stock command, and calls its prefix only on a miss.
+void put_behind_ccache(Machine& machine, SpeedLevel speed, const std::string& launcher,
+                       Environment& environment) {
+  if (contains(launcher, " ") || ccache_setting(machine, "prefix_command") != "") return;
+  environment["CCACHE_PREFIX"] = launcher;
+  if (speed == SpeedLevel::max) {
+    // A user who has not asked for narrowed objects must not get them from a shared ccache.
+    const auto mark = path::join(path::parent(launcher), "narrowed");
+    machine.system.create(mark, "");
+    const auto others = ccache_setting(machine, "extra_files_to_hash").value_or("");
+    environment["CCACHE_EXTRAFILES"] = others.empty() ? mark : others + ":" + mark;
+  }
+}
+
+BuildCapacity capacity_of(Machine& machine, const Plan& plan, const std::vector<Step>& steps,
+                          int largest_group) {
+  std::int64_t long_compiles = 0;
+  for (const auto& step : steps) {
+    const auto text = step.compiles()
+                          ? machine.system.read(path::join(plan.directory, step.source()))
+                          : std::nullopt;
+    if (text && (step.kind == StepKind::cxx || contains_any(*text, {"torch/", "ATen/"})))
+      ++long_compiles;
+  }
+  const auto resources = available_resources(machine.system);
+  const std::int64_t jobs = job_count(machine, plan);
+  BuildCapacity capacity;
+  capacity.has_memory =
+      resources.memory >= (std::min(jobs, long_compiles) + 2) * kMemoryPerCompiler;
+  capacity.has_idle_processor = long_compiles < std::min<std::int64_t>(jobs, resources.processors);
+  capacity.has_many_files = largest_group >= 2 * jobs + kFilesThatRepayAHeader;
+  return capacity;
+}
+
+}  // namespace
+
+LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Plan& plan,
+                             const Scratch& scratch, std::vector<Step>& steps,
+                             Environment& environment)
+    : system_(machine.system) {
+  const auto speed = speed_of(machine.settings, plan);
+  if (speed == SpeedLevel::off) return;
+  std::vector<Step*> suitable;
+  std::map<std::string, int> groups;
+  int largest_group = 0;
+  for (auto& step : steps) {
+    if (!step.compiles() || has_side_files(step)) continue;
+    auto reason = reason_not_to_precompile(step);
+    const auto prefix = reason.empty() ? read_prefix(system_, plan.directory, step) : std::nullopt;
+    if (prefix) largest_group = std::max(largest_group, ++groups[header_of(*prefix)]);
+    if (prefix || speed == SpeedLevel::max) {
+      suitable.push_back(&step);
+      reason = "a wrapper, a compiler cache or an unusual flag kept it from the faster routes";
+    }
+    // setuptools is always verbose, so there it is not the user's wish.
+    if (!request.verbose || !request.is_jit) continue;
+    routes_.push_back({path::name(step.source()), route_file(system_, scratch.path(), step.output),
+                       formatted("full headers ({})", reason.empty() ? kNoPrefix : reason)});
+    system_.remove_tree(routes_.back().note);
+  }
+  if (!suitable.empty()) launcher_ = launcher_script(machine, speed);
+  if (launcher_.empty()) return;
+
+  LauncherConfig config{machine.context, launcher_, scratch.path(),
+                        capacity_of(machine, plan, steps, largest_group)};
+  // An installation is often the only one, however many extensions it builds.
+  const auto self = machine.system.self();
+  config.capacity.build =
+      request.is_jit ? path::name(scratch.path()) : formatted("{}-{}", self.host, self.pid);
+  environment[kLauncherVariable] = encode_rows({to_row(config)});
+  if (plan.needs_full_headers) environment["TORCHMEND_SPEED"] = "safe";
+  for (auto* step : suitable) {
+    const auto wrapper = wrapper_of(machine, *step);
+    if (wrapper == Wrapper::none) step->command.insert(step->command.begin(), literal(launcher_));
+    if (wrapper == Wrapper::ccache) put_behind_ccache(machine, speed, launcher_, environment);
+  }
+}
+
+std::string LauncherSetup::hidden_in(std::string_view output) const {
+  return launcher_.empty() ? std::string(output)
+                           : replace_all(output, shell_quote(launcher_) + " ", "");
+}
+
+std::string LauncherSetup::routes_taken() const {
+  std::string text;
+  for (const auto& [source, note, fallback] : routes_) {
+    text +=
+        formatted("torchmend route for {}: {}\n", source, system_.read(note).value_or(fallback));
+  }
+  return text;
+}
+
+SpeedLevel speed_of(const Settings& settings, const Plan& plan) {
+  return plan.needs_full_headers ? std::min(settings.speed, SpeedLevel::safe) : settings.speed;
+}
+
+Rows speed_rows(SpeedLevel speed) {
+  return speed == SpeedLevel::max ? Rows{to_row(NarrowedRow{})} : Rows{};
+}
+
+bool suits_speed(SpeedLevel speed, const Rows& rows) {
+  return speed == SpeedLevel::max || !find_row<NarrowedRow>(rows);
+}
+
+}  // namespace torchmend

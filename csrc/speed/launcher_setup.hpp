@@ -1,0 +1,41 @@
+// Puts the launcher before the compilers that it may speed up. See csrc/speed/launch.hpp.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/plan.hpp"
+#include "model/request.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+class LauncherSetup {
+ public:
+  // Edits the `steps` that are about to run, and their `environment`.
+  LauncherSetup(Machine& machine, const Request& request, const Plan& plan, const Scratch& scratch,
+                std::vector<Step>& steps, Environment& environment);
+
+  // Logs show the commands as a user would run them.
+  std::string hidden_in(std::string_view output) const;
+  // After the run: a line for each file, if the caller asked for them with verbose=True.
+  std::string routes_taken() const;
+
+ private:
+  struct Route {
+    std::string source;
+    std::string note;      // the launcher's file
+    std::string fallback;  // what to say if it has written none
+  };
+
+  System& system_;
+  std::string launcher_;
+  std::vector<Route> routes_;
+};
+
+SpeedLevel speed_of(const Settings& settings, const Plan& plan);
+// Marks a cached result that may have been compiled with narrowed headers.
+Rows speed_rows(SpeedLevel speed);
+bool suits_speed(SpeedLevel speed, const Rows& rows);
+
+}  // namespace torchmend

@@ -1,0 +1,40 @@
+// Decides when a precompiled header is worth its cost, which is about one and a half compiles.
+#pragma once
+
+#include <string>
+
+#include "storage/store.hpp"
+
+namespace torchmend {
+
+// What the process that runs the build knows, and a single compile does not.
+struct BuildCapacity {
+  std::string build;        // the same for all compiles that count as one build
+  bool has_memory = false;  // for one more compiler, and a large one
+  bool has_idle_processor = false;
+  bool has_many_files = false;  // so many files wait that they alone repay a header
+};
+
+enum class When { never, beside, before };  // the file's own compile
+
+// The builds that could have used a header of one family, and the attempts to make one.
+class PchPolicy {
+ public:
+  PchPolicy(Store& store, std::string family, const BuildCapacity& capacity);
+
+  When when_to_make() const;
+  void note_build();
+  void note_making();
+
+ private:
+  void read();
+  void save();
+
+  Store& store_;
+  std::string family_;
+  const BuildCapacity& capacity_;
+  Strings builds_;  // since the last attempt
+  std::int64_t attempts_ = 0;
+};
+
+}  // namespace torchmend

@@ -1,0 +1,41 @@
+// Compiled files, kept as <shelf>/<key>/<variant>/{artifact,entry}.
+//
+// An entry appears whole, by one rename, and never changes, so reading takes no lock. Variants of
+// one key differ in their manifests. Eviction may take an entry at any moment: readers link the
+// artifact elsewhere first, check it there, and treat any trouble as a miss.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "storage/store.hpp"
+
+namespace torchmend {
+
+struct Entry {
+  std::string folder;
+  Rows rows;  // the artifact's description, the manifest, and whatever the publisher added
+
+  std::string artifact() const;
+  std::string digest() const;
+};
+
+// Offers each entry under `key`, the most recently used first, until `take` accepts one.
+std::optional<Entry> find_entry(Store& store, const std::string& section, const std::string& key,
+                                const std::function<bool(const Entry&)>& take);
+
+// Whether `file` is the entry's artifact, undamaged.
+bool is_intact(System& system, const Entry& entry, const std::string& file);
+// Links or copies the artifact to `file`. False, and the entry is dropped, if it is damaged.
+bool fetch(Store& store, const Entry& entry, const std::string& file);
+
+// Stages `file` in a new folder inside `scratch`, ready to be loaded from or published.
+Entry stage(System& system, const Scratch& scratch, const std::string& file, Rows rows);
+// Best effort. Moves the staged folder into the cache and gives its new place; "" if it could not.
+std::string publish(Store& store, const std::string& section, const std::string& key,
+                    const Entry& staged);
+// Takes a folder out of sight in one step, then deletes it.
+void discard(Store& store, const std::string& folder);
+
+}  // namespace torchmend

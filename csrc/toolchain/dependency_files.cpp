@@ -1,0 +1,71 @@
+#include "toolchain/dependency_files.hpp"
+
+#include "model/depfile.hpp"
+#include "toolchain/driver.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+bool linker_lists_inputs(Machine& machine, const Step& link) {
+  Probe probe{
+      {link.program(), "-shared", "-o", "probe.out", "-lm", "-Wl,--dependency-file=probe.d"},
+      "torchmend_probe.txt"};
+  for (const auto& option : link.options()) {
+    if (option.name == "-B") append(probe.argv, respelled(option, option.value));
+    if (starts_with_any(option.name, {"-fuse-ld", "--ld-path"})) probe.argv.push_back(option.name);
+  }
+  probe.depends_on = {machine.program_identity("ld")};
+  return machine.ask(probe).status == 0;
+}
+
+}  // namespace
+
+void ask_for_dependencies(Machine& machine, Step& step) {
+  const auto depfile = step.output + ".d";
+  step.depfile.clear();
+  if (step.compiles()) {
+    // All headers, and in the short spelling that compiler caches understand.
+    step.remove({"-MD", "-MMD", "-MF", "--generate-dependencies-with-compile"});
+    // People set this where their nvcc, or the compiler cache before it, fails on such flags.
+    if (machine.context.variable(driver_of(step).no_depfile_switch) == "1") return;
+    // At the end, since the compiler's name may take several words, as in CXX="sh wrap.sh".
+    step.add({"-MD", "-MF", depfile});
+  } else if (step.kind == StepKind::link && linker_lists_inputs(machine, step)) {
+    step.add({"-Xlinker", "--dependency-file=" + depfile});
+  } else {
+    return;
+  }
+  step.depfile = depfile;
+}
+
+std::optional<Strings> dependencies_of(System& system, const Plan& plan, const Step& step) {
+  const auto text = step.depfile.empty() ? std::nullopt : system.read(step.depfile);
+  if (!text) return std::nullopt;
+  if (step.compiles()) return read_depfile(*text);
+  // Most linkers put one file on each line, and GNU's do not escape it.
+  Strings files;
+  for (const auto& line : split(after(before(*text, "\n\n"), ":"), "\n")) {
+    const std::string file(trim(ends_with(line, "\\") ? line.substr(0, line.size() - 1) : line));
+    append(files, system.is_file(path::join(plan.directory, file)) ? Strings{file}
+                                                                   : read_depfile("x: " + file));
+  }
+  return files;
+}
+
+bool has_side_files(const Step& step) {
+  const auto options = step.options();
+  return std::any_of(options.begin(), options.end(), [&](const Option& option) {
+    const auto& flags = option.name == "-Xcompiler" ? option.value : option.name;
+    const bool is_own_depfile =
+        option.name == "-MF" ? option.value != step.depfile && option.value != step.output + ".d"
+                             : contains_any(flags, {"-Wp,-M", "-MF", "-MJ", "-MQ", "-MT"});
+    if (step.compiles() && is_own_depfile) return true;
+    return starts_with(flags, "-") && !starts_with(flags, "-Wl,") &&
+           contains_any(flags,
+                        {"-coverage", "-fprofile-", "-fbranch-probabilities", "-gsplit-dwarf",
+                         "-save-temps", "-ftime-trace", "-fstack-usage", "-fdump-", "-keep"});
+  });
+}
+
+}  // namespace torchmend

@@ -1,0 +1,57 @@
+// What differs between gcc, clang and nvcc. Other code asks a Driver, and not which one it is.
+#pragma once
+
+#include <string>
+
+#include "model/plan.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+struct Driver {
+  std::string name;
+
+  // The command line.
+  std::string language;            // for -x
+  std::string source_suffix;       // of a probe's file
+  Strings judge_flags;             // make it check its flags, and compile nothing
+  Strings host_prefix;             // goes before a flag that is meant for the host compiler
+  std::string response_file_flag;  // the file's name follows directly
+  Strings flag_variables;          // variables from which it takes further flags
+  std::string no_depfile_switch;   // a variable by which users keep dependency flags from it
+  Strings keyed_tools;             // beside it, and part of every key
+  Strings other_tools;             // beside it, and part of a manifest
+
+  // What compiles a step's host code: the step's own program, or the one that nvcc starts.
+  std::string (*host_compiler)(Machine&, const Step&) = nullptr;
+  void (*set_host_compiler)(Machine&, Plan&, Step&, const std::string& compiler) = nullptr;
+
+  // Precompiled and preprocessed headers.
+  Strings precompile_flags;        // empty if it has no precompiled headers
+  bool takes_pch_by_name = false;  // through -include-pch; the header must then still exist
+  bool checks_pch_macros = false;  // it refuses a header that a -D flag would have changed
+  Strings warnings_excused_in_macros;
+  Strings flags_to_use_more_memory;
+};
+
+// In the order in which they are preferred as a host compiler.
+enum class CompilerKind { gcc, clang, nvcc };
+
+const Driver& driver_for(CompilerKind kind);
+// Starts no process, so gcc stands for clang too: their command lines are the same.
+const Driver& driver_of(const Step& step);
+
+// Both as in Driver, for the step's own driver.
+std::string host_compiler_of(Machine& machine, const Step& step);
+void put_compiler(Machine& machine, Plan& plan, Step& step, const std::string& compiler);
+
+// A C++ driver would compile a .c file as C++.
+bool compiles_as_c(const Step& step);
+std::string c_compiler_beside(const std::string& compiler);
+
+// The variable that decides nvcc's host compiler; "" if none does.
+std::string variable_naming_host(Machine& machine, const Step& step);
+// Changes that take -ccbin out of nvcc's variables, so that the one in a command counts.
+Environment variables_without_host(Machine& machine);
+
+}  // namespace torchmend

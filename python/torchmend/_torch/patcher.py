@@ -1,0 +1,115 @@
+"""Wraps torch's functions so that the wrapping can be undone, whoever else wraps them too."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+# Called with the function that it replaces, then that function's arguments.
+Handler = Callable[..., Any]
+
+
+class Patcher:
+    def __init__(self, module: ModuleType) -> None:
+        self.module: Any = module
+        self._is_active = True
+        self._undo: list[Callable[[], None]] = []
+        self._originals: dict[str, Any] = {}
+        self._wrappers: dict[str, Any] = {}
+        self._load = self.module.load
+
+    def covers(self, module: ModuleType) -> bool:
+        """False for another module, and for this one once it has been reloaded."""
+        return module is self.module and inspect.unwrap(module.load) is inspect.unwrap(self._load)
+
+    def original(self, name: str) -> Any:
+        return self._originals[name]
+
+    def is_on_top(self, name: str) -> bool:
+        """False once a client has wrapped or replaced our wrapper."""
+        return getattr(self.module, name) is self._wrappers[name]
+
+    def was_torchs(self, name: str) -> bool:
+        """False if a client had replaced the function before we came."""
+        function = self._originals[name]
+        while (link := getattr(function, "_torchmend_wraps", None)) and link[0] is function:
+            function = link[1]  # ours from an earlier install(); functools.wraps copies the link
+        return getattr(function, "__globals__", None) is vars(self.module)
+
+    def wrap(self, name: str, handler: Handler, owner: Any = None) -> None:
+        """Torch looks private functions up at each call, so this reaches earlier imports too."""
+        owner = self.module if owner is None else owner
+        original = getattr(owner, name, None)
+        if not callable(original):
+            raise LookupError(f"this torch has no {name}(), which torchmend relies on")
+        wrapper = self._wrapper(original, handler)
+        setattr(owner, name, wrapper)
+        self._originals[name] = original
+        self._wrappers[name] = wrapper
+
+        def restore() -> None:
+            if getattr(owner, name) is wrapper:
+                setattr(owner, name, original)
+
+        self.on_undo(restore)
+
+    def wrap_in_place(self, name: str, handler: Handler) -> None:
+        """For a public function: the object itself changes, since callers may hold it already."""
+        function = inspect.unwrap(getattr(self.module, name))
+        if getattr(function, "__globals__", None) is not vars(self.module) or function.__closure__:
+            return self.wrap(name, handler)
+        code, defaults, keywords = function.__code__, function.__defaults__, function.__kwdefaults__
+        twin = FunctionType(code, function.__globals__, name, defaults)
+        twin.__kwdefaults__ = keywords
+        function.__code__ = _trampoline.__code__.replace(co_name=name)
+        function.__defaults__ = None
+        function.__kwdefaults__ = {"_torchmend_target": self._wrapper(twin, handler)}
+        function.__wrapped__ = twin
+
+        def restore() -> None:
+            function.__code__, function.__defaults__, function.__kwdefaults__ = (
+                code,
+                defaults,
+                keywords,
+            )
+            del function.__wrapped__
+
+        self.on_undo(restore)
+
+    def on_undo(self, action: Callable[[], None]) -> None:
+        self._undo.append(action)
+
+    def undo(self) -> None:
+        self._is_active = False  # a wrapper that a client has wrapped stays, and does nothing
+        while self._undo:
+            self._undo.pop()()
+
+    def _wrapper(self, original: Any, handler: Handler) -> Any:
+        @functools.wraps(original, updated=())
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            if self._is_active:
+                return handler(original, *args, **kwargs)
+            return original(*args, **kwargs)
+
+        wrapper._torchmend_wraps = (wrapper, original)  # type: ignore[attr-defined]
+        return wrapper
+
+
+def _trampoline(*args: Any, _torchmend_target: Any, **kwargs: Any) -> Any:
+    return _torchmend_target(*args, **kwargs)
+
+
+def bind(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The arguments by name, or None if they do not fit. Lists are copied: torch adds to them."""
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError:
+        return None
+    bound.apply_defaults()
+    for name, value in bound.arguments.items():
+        if isinstance(value, list):
+            bound.arguments[name] = list(value)
+    return bound
