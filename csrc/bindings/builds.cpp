@@ -43,8 +43,7 @@ void bind_load(py::module_& module) {
       .def_readonly("report", &LoadResult::report)
       .def_property_readonly("mapped", path_in(&LoadResult::mapped))
       .def("first_change", [](const LoadResult& result, Session& session, py::handle directory) {
-        Manifest inputs;  // without their gap, which is no change
-        inputs.add_inputs_of(result.inputs);
+        const auto inputs = result.inputs.without_gap();  // a gap is no change
         return text_to_python(first_change(session.machine, inputs, bytes_of(directory),
                                            Trees::if_sources_were_saved));
       });

@@ -18,7 +18,7 @@ class CompileObserver {
         machine_(observation.machine),
         step_(step),
         search_(std::move(search)),
-        options_(flat_options(machine_, observation.plan, step).options),
+        options_(flat_options(machine_, observation.plan, step)),
         may_run_(may_run) {
     // The flags count as one more file, in the folder where the compiler runs.
     std::string flags;
@@ -48,7 +48,7 @@ class CompileObserver {
     // Of a package's own headers, only the tests for other headers are looked at.
     const auto& text =
         machine_.once<Text>("tests " + where, [&] { return read_directives(where, true); });
-    if (text) packaged_.emplace(file, text);
+    if (text && may_run_) packaged_.emplace(file, text);
   }
 
   // Adds each file that an #include may lead to, until that finds no more.
@@ -62,7 +62,7 @@ class CompileObserver {
 
   void record() {
     record_files();
-    HeaderLookups lookups(observation_, search_, read_);
+    HeaderLookups lookups(observation_, search_, read_, step_.source());
     for (const auto& [file, text] : users_) add_lookups(file, *text, lookups);
     for (const auto& [file, text] : packaged_) {
       for (const auto& operand : macros_.tested_operands(*text)) {
@@ -72,7 +72,8 @@ class CompileObserver {
       }
     }
     if (any_text(&Directives::may_embed_files)) add_embedded_files(lookups);
-    lookups.record(values_of(options_, {"-I", "-iquote"}));
+    lookups.record();
+    if (may_run_) lookups.record_links(values_of(options_, {"-I", "-iquote"}));
   }
 
  private:
@@ -139,9 +140,11 @@ class CompileObserver {
     const auto bin = path::parent(machine_.which(step_.program(), observation_.plan.directory));
     for (const auto& name : driver_of(step_).other_tools) tools.push_back(path::join(bin, name));
     for (const auto& tool : tools) {
-      const auto file = contains(tool, "/") ? tool : machine_.which(tool);
-      if (machine_.system.is_file(observation_.where(file)))
-        observation_.record(Input::Kind::installed, file);
+      if (!contains(tool, "/")) {
+        observation_.record(Input::Kind::program, tool);
+      } else if (machine_.system.is_file(observation_.where(tool))) {
+        observation_.record(Input::Kind::installed, tool);
+      }
     }
   }
 
@@ -152,12 +155,10 @@ class CompileObserver {
       if (!headers) lookups.add_unknown_include(folder);
       for (const auto& header : headers.value_or(HeaderNames{})) {
         lookups.add_include(folder, header);
-        // A precompiled header takes the place of the first include, and is not listed.
-        if ((file != step_.source() && file != kFlags) || &operand != &text.includes.front())
-          continue;
-        for (const auto* suffix : {".gch", ".pch"}) {
-          lookups.add_test(folder, {header.name + suffix, header.is_quoted});
-        }
+        // A precompiled header takes the place of the first include that is reached, unlisted.
+        if (file == step_.source() || file == kFlags)
+          lookups.add_test(folder, {header.name + ".gch", header.is_quoted});
+        if (file == kFlags) lookups.add_test(folder, {header.name + ".pch", true});
       }
     }
     for (const auto& operand : macros_.tested_operands(text)) {
@@ -165,7 +166,13 @@ class CompileObserver {
       if (!headers)
         observation_.manifest.note_gap(
             formatted("{} tests for a header that {} names", file, operand));
-      for (const auto& header : headers.value_or(HeaderNames{})) lookups.add_test(folder, header);
+      // A test inside a macro looks beside whichever file uses the macro.
+      const bool is_in_macro = contains(join(text.definitions, "\n"), operand);
+      for (const auto& header : headers.value_or(HeaderNames{})) {
+        lookups.add_test(folder, header);
+        if (!is_in_macro || !header.is_quoted) continue;
+        for (const auto& user : users_) lookups.add_test(path::parent(user.first), header);
+      }
     }
   }
 

@@ -45,7 +45,8 @@ Directives::Directives(std::string_view source) {
     if (keyword == "line" || leading_number(keyword)) {
       line_files.emplace_back(before(after(operand, "\""), "\""));
     }
-    may_embed_files |= contains_any(lowercase(line), {"incbin", ".include", ".inc\""});
+    may_embed_files |= contains_any(lowercase(line), {"incbin", ".include ", ".include\\",
+                                                      ".include\"", ".include\t", ".inc\""});
     uses_time_of_build |= contains_any(line, {"__DATE__", "__TIME__", "__TIMESTAMP__"});
   }
 }
@@ -100,7 +101,18 @@ Strings HeaderMacros::tested_operands(const Directives& file) const {
     for (const auto& line : *lines) {
       for (const auto& tester : testers_) {
         for (const auto& argument : arguments_of(line, tester)) {
-          if (!has(parameters_of(line), argument)) operands.push_back(argument);
+          // Only a macro that passes on its first argument unchanged is followed. What any other
+          // builds from its parameters is given as a call, which resolve() cannot read.
+          const auto parameters = parameters_of(line);
+          const auto is_used = [&](const auto& name) {
+            return !find_identifier(argument, name).empty();
+          };
+          if (starts_with(argument, "\"") ||
+              std::none_of(parameters.begin(), parameters.end(), is_used)) {
+            operands.push_back(argument);
+          } else if (argument != parameters.front()) {
+            operands.push_back(leading_identifier(line) + "(...)");
+          }
         }
       }
     }

@@ -33,7 +33,7 @@ bool HeaderLookups::Names::has(std::string_view name) const {
 }
 
 HeaderLookups::HeaderLookups(Observation& observation, SearchPath search,
-                             const std::set<std::string>& read)
+                             const std::set<std::string>& read, const std::string& source)
     : observation_(observation),
       system_(observation.machine.system),
       search_(std::move(search)),
@@ -49,7 +49,9 @@ HeaderLookups::HeaderLookups(Observation& observation, SearchPath search,
     const auto twin = places_.find(real);
     add_place(folder, twin == places_.end() ? kEverywhere : twin->second);
   }
-  for (const auto& file : read) add_read_file(file);
+  for (const auto& file : read) {
+    if (file != source) add_read_file(file);
+  }
 }
 
 // The compiler does not say by which name it found a file, so every possible one is taken.
@@ -87,22 +89,37 @@ void HeaderLookups::add_test(const std::string& folder, const HeaderName& header
   (path::is_absolute(name) ? beside_["/"] : searched_).add(name, kEverywhere, true);
 }
 
-void HeaderLookups::record(const Strings& plain_folders) {
+void HeaderLookups::record() {
   for (std::size_t i = 0; i < search_.folders.size(); ++i)
     record_in(search_.folders[i], searched_, i);
   for (const auto& folder : search_.ignored) record_in(folder, searched_, 0);
   for (const auto& [folder, names] : beside_) record_in(folder, names, 0);
   for (const auto& folder : unknown_includers_) record_in(folder, searched_, 0);
-  if (unknown_includers_.empty()) return;
+}
 
-  // gcc lists a system header by its real path, so the link that led to it has to be searched for.
-  auto folders = unknown_includers_;
-  folders.insert(search_.folders.begin(), search_.folders.end());
+void HeaderLookups::record_links(const Strings& plain_folders) {
+  if (unknown_includers_.empty()) return;
+  std::set<std::string> folders(search_.folders.begin(), search_.folders.end());
   folders.insert(search_.ignored.begin(), search_.ignored.end());
   for (const auto& folder : plain_folders) folders.erase(path::join(folder, ""));
-  auto budget = kMostFilesSearchedForLinks;
-  for (const auto& folder : folders) record_links_in(folder, 8, budget);
-  if (budget == 0) observation_.manifest.note_gap("a macro names a header, among too many files");
+  for (const auto& folder : folders) {
+    const auto& links = observation_.machine.once<std::optional<Strings>>(
+        "links in " + observation_.where(folder), [&] {
+          Strings found;
+          auto budget = kMostFilesSearchedForLinks;
+          find_links(folder, 8, budget, found);
+          return budget == 0 ? std::nullopt : std::optional(found);
+        });
+    if (!links)
+      return observation_.manifest.note_gap("a macro names a header, and " + folder +
+                                            " holds too many files to search");
+    for (const auto& link : *links) {
+      const auto real = system_.real_path(observation_.where(link));
+      const auto below = read_.lower_bound(real + "/");
+      if (read_.count(real) > 0 || (below != read_.end() && path::is_under(*below, real)))
+        observation_.record_link(link);
+    }
+  }
 }
 
 void HeaderLookups::record_in(const std::string& folder, const Names& names, std::size_t place) {
@@ -119,7 +136,8 @@ void HeaderLookups::record_in(const std::string& folder, const Names& names, std
     const auto info = may_exist ? system_.stat(observation_.where(file)) : std::nullopt;
     if (!info) {
       absent.push_back(part);
-      if (name.is_tested) observation_.watched.insert(observation_.where(file));
+      if (name.is_tested && name.below.empty() && !ends_with_any(part, {".gch", ".pch"}))
+        observation_.watched.insert(observation_.where(file));
     } else if (!info->is_directory) {
       record_present(file, name);
     } else if (name.below.empty()) {
@@ -146,20 +164,17 @@ void HeaderLookups::record_present(const std::string& file, const Names& name) {
   }
 }
 
-void HeaderLookups::record_links_in(const std::string& folder, int depth, std::size_t& budget) {
+void HeaderLookups::find_links(const std::string& folder, int depth, std::size_t& budget,
+                               Strings& links) {
   if (depth == 0 || observation_.packages.of_folder(folder).package != Package::none) return;
   for (const auto& name : system_.list(observation_.where(folder))) {
     if (budget == 0 || --budget == 0) return;
     const auto file = path::join(folder, name);
-    const auto where = observation_.where(file);
-    if (system_.read_link(where)) {
-      const auto real = system_.real_path(where);
-      const auto below = read_.lower_bound(real + "/");
-      const bool leads_to_input =
-          read_.count(real) > 0 || (below != read_.end() && path::is_under(*below, real));
-      if (leads_to_input) observation_.record_link(file);
-    } else if (system_.is_directory(where)) {
-      record_links_in(file, depth - 1, budget);
+    if (system_.read_link(observation_.where(file))) {
+      links.push_back(file);
+    } else if (!ends_with_any(name, {".h", ".hpp"}) &&
+               system_.is_directory(observation_.where(file))) {
+      find_links(file, depth - 1, budget, links);
     }
   }
 }

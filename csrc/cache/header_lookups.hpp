@@ -16,7 +16,8 @@ namespace torchmend {
 class HeaderLookups {
  public:
   // `read` holds the files that the compiler found.
-  HeaderLookups(Observation& observation, SearchPath search, const std::set<std::string>& read);
+  HeaderLookups(Observation& observation, SearchPath search, const std::set<std::string>& read,
+                const std::string& source);
 
   // `folder` is that of the file which asks.
   void add_include(const std::string& folder, const HeaderName& header);
@@ -25,8 +26,10 @@ class HeaderLookups {
   // For an #include whose name is not known.
   void add_unknown_include(const std::string& folder) { unknown_includers_.insert(folder); }
 
-  // `plain_folders` are known to hold no system headers.
-  void record(const Strings& plain_folders);
+  void record();
+  // gcc lists a system header by its real path. If its name is not known, the link that led to it
+  // has to be searched for. `plain_folders` are known to hold no system headers.
+  void record_links(const Strings& plain_folders);
 
  private:
   static constexpr std::size_t kEverywhere = std::numeric_limits<std::size_t>::max();
@@ -44,7 +47,7 @@ class HeaderLookups {
   void add_read_file(const std::string& file);
   void record_in(const std::string& folder, const Names& names, std::size_t place);
   void record_present(const std::string& file, const Names& name);
-  void record_links_in(const std::string& folder, int depth, std::size_t& budget);
+  void find_links(const std::string& folder, int depth, std::size_t& budget, Strings& links);
 
   Observation& observation_;
   System& system_;

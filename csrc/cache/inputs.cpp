@@ -1,19 +1,55 @@
 #include "cache/inputs.hpp"
 
+#include "toolchain/driver.hpp"
 #include "toolchain/flat_options.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 
+namespace {
+
+// The key names the compiler that torch asked for. A repair may have put another in its place, and
+// the driver starts further programs, from PATH or from a -B folder.
+void record_tools(Observation& observation, const Step& step, const Options& options) {
+  auto& machine = observation.machine;
+  Strings programs{step.compiles() ? "as" : "ld"};
+  for (const auto& option : options) {
+    if (starts_with(option.name, "-fuse-ld=")) programs.push_back("ld." + option.name.substr(9));
+  }
+  for (const auto& folder : values_of(options, {"-B"})) {
+    auto names = programs;
+    append(names, {"specs", "cc1", "cc1plus", "collect2"});
+    for (const auto& name : names)
+      observation.record(Input::Kind::installed, path::join(folder, name));
+  }
+  append(programs, {step.program(), host_compiler_of(machine, step)});
+  for (const auto& program : programs) {
+    observation.record(contains(program, "/") && !path::is_absolute(program)
+                           ? Input::Kind::installed
+                           : Input::Kind::program,
+                       program);
+  }
+  for (const auto& name : wrapper_variables(machine, observation.plan, step)) {
+    observation.record(Input::Kind::variable, name);
+  }
+}
+
+}  // namespace
+
 Observation observe_step(Machine& machine, const Plan& plan, const Step& step,
                          const std::optional<Strings>& listed) {
   Observation observation(machine, plan);
   (step.compiles() ? observe_compile : observe_link)(observation, step, listed);
-  const auto flat = flat_options(machine, plan, step);
-  for (const auto& file : flat.files) {
-    if (!path::is_under_any(file, machine.store.roots())) observation.record_file(file);
+  const auto options = flat_options(machine, plan, step);
+  record_tools(observation, step, options);
+  for (const auto& file : files_named_in_flags(machine, plan, step)) {
+    const auto where = observation.where(file);
+    if (path::is_under_any(file, machine.store.roots())) continue;
+    const bool was_read = observation.watched.count(where) > 0;
+    observation.record_file(file);
+    if (!was_read) observation.named.insert(observation.watched.extract(where));
   }
-  for (const auto& option : flat.options) {
+  for (const auto& option : options) {
     // These read files that neither the flags nor the dependency file name.
     if (starts_with_any(option.name,
                         {"-fmodule", "-fprebuilt-module", "-fcxx-modules", "-fplugin",

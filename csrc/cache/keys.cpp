@@ -6,7 +6,6 @@
 #include "toolchain/compilers.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/path.hpp"
-#include "util/source_text.hpp"
 
 namespace torchmend {
 namespace {
@@ -34,27 +33,6 @@ std::string processor_features(System& system) {
     if (starts_with_any(line, {"model", "flags", "Features", "CPU part"})) features.push_back(line);
   }
   return join(features, "\n");
-}
-
-// A wrapper script may take flags from variables of its own.
-void add_wrapper_variables(Machine& machine, const std::string& script, Strings& variables) {
-  constexpr std::size_t kLongestScript = 1 << 16;
-  const auto& text = machine.once<std::string>("script " + script, [&] {
-    const bool is_script =
-        ends_with(script, ".sh") || machine.system.read_part(script, 0, 2) == "#!";
-    return is_script ? machine.system.read_part(script, 0, kLongestScript).value_or("") : "";
-  });
-  for (std::string_view rest = text; contains(rest, "$");) {
-    rest = after(rest, "$");
-    const auto name = leading_identifier(rest.substr(starts_with(rest, "{") ? 1 : 0));
-    // These differ between jobs, or are part of the key already.
-    const bool is_incidental = starts_with_any(name, {"SLURM_", "NVCC_", "NIX_"}) ||
-                               ends_with(name, "PATH") ||
-                               is_one_of(name, {"HOME", "PWD", "TMPDIR", "USER", "HOSTNAME", "_"});
-    if (!is_incidental && machine.context.environment.count(name) > 0) {
-      add_once(variables, name + "=" + machine.context.variable(name));
-    }
-  }
 }
 
 // The command without what cannot change its output: compiler caches, threads, where it writes.
@@ -89,11 +67,6 @@ Rows step_facts(Machine& machine, const Plan& plan, const Step& step) {
   };
   variables.erase(std::remove_if(variables.begin(), variables.end(), is_for_linker),
                   variables.end());
-  add_wrapper_variables(machine, machine.which(step.program(), plan.directory), variables);
-  if (const auto next = program_index(step.command) + 1;
-      next < step.command.size() && ends_with(step.command[next].text, ".sh")) {
-    add_wrapper_variables(machine, path::join(plan.directory, step.command[next].text), variables);
-  }
   const auto all_flags = command + " " + join(variables, " ");
   facts.push_back(fact("a variable that compilers read", join(variables, "\n")));
   if (contains_any(all_flags, {"=native", " native"})) {

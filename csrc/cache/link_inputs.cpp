@@ -12,7 +12,7 @@ class LinkObserver {
   LinkObserver(Observation& observation, const Step& step, bool has_list)
       : observation_(observation),
         machine_(observation.machine),
-        options_(flat_options(machine_, observation.plan, step).options),
+        options_(flat_options(machine_, observation.plan, step)),
         has_list_(has_list) {
     named_ = values_of(options_, {"-L", "-B"});
     for (const auto& option : options_) {
@@ -31,7 +31,20 @@ class LinkObserver {
         is_found = is_found || look_in(folder, library_file_names(name), true);
       }
     }
-    for (const auto& file : values_of(options_, {""})) refuse_unlisted_script(file);
+    for (const auto& file : values_of(options_, {""})) {
+      if (path::is_under_any(file, machine_.store.roots()) ||
+          !ends_with_any(file, {".o", ".a", ".so", ".ld", ".lds"}))
+        continue;
+      if (!machine_.system.exists(observation_.where(file)))
+        observation_.record_absent(path::parent(file), {path::name(file)});
+      refuse_unlisted_script(file);
+    }
+  }
+
+  // A linker script's inputs are looked for beside it, and where the linker runs.
+  void note_if_script(const std::string& file) {
+    if (is_systems(file) || starts_with_any(magic_of(file), {"\177ELF", "!<"})) return;
+    for (const auto& folder : {path::parent(file), std::string(".")}) add_once(named_, folder);
   }
 
   // The compiler adds libraries and start files of its own, and linker scripts name further ones.
@@ -108,15 +121,16 @@ void observe_link(Observation& observation, const Step& step,
                   const std::optional<Strings>& listed) {
   LinkObserver observer(observation, step, listed.has_value());
   observer.record_requested_libraries();
-  const auto files = listed.value_or(Strings{});
-  for (const auto& file : std::set(files.begin(), files.end())) {
+  std::set<std::string> files;
+  for (const auto& file : listed.value_or(Strings{})) {
     // The linker also lists the vanished files of link-time optimisation.
     const bool has_vanished =
         contains_any(path::name(file), {".ltrans", "lto-llvm", ".lto.", ".debug.temp"});
-    if (!has_vanished && !path::is_under_any(file, observation.machine.store.roots())) {
-      observer.record_listed(file);
-    }
+    if (!has_vanished && !path::is_under_any(file, observation.machine.store.roots()))
+      files.insert(file);
   }
+  for (const auto& file : files) observer.note_if_script(file);
+  for (const auto& file : files) observer.record_listed(file);
   for (const auto& file : observation.plan.relies_on)
     observation.record(Input::Kind::installed, file);
 }

@@ -11,6 +11,7 @@ namespace torchmend {
 std::optional<Entry> find_valid_entry(Machine& machine, const std::string& section,
                                       const std::string& key, const Plan& plan,
                                       const std::vector<Step>& steps,
-                                      const std::function<bool(const Entry&)>& take);
+                                      const std::function<bool(const Entry&)>& take,
+                                      std::set<Row>* verified = nullptr);
 
 }  // namespace torchmend

@@ -8,8 +8,8 @@ namespace {
 
 using Kind = Input::Kind;
 
-constexpr std::string_view kKindNames[] = {"file",     "installed", "dated",
-                                           "resolves", "absent",    "tree"};
+constexpr std::string_view kKindNames[] = {"file",   "installed", "dated",   "resolves",
+                                           "absent", "tree",      "program", "variable"};
 // Rows that share a file with a manifest, and say nothing about inputs.
 constexpr std::string_view kOtherRows[] = {"artifact",   "preload",  "gpus",    "repair",
                                            "diagnostic", "narrowed", "given",   "part",
@@ -36,6 +36,10 @@ struct AbsentRow {
   Strings names;
   auto fields() { return std::tie(folder, names); }
 };
+
+std::string place_of(Kind kind, const std::string& directory, const std::string& path) {
+  return kind == Kind::program || kind == Kind::variable ? path : path::join(directory, path);
+}
 
 void describe_tree(System& system, const std::string& folder, int depth, std::string& text) {
   for (const auto& name : system.list(folder)) {
@@ -69,6 +73,11 @@ std::string state_of(Machine& machine, Kind kind, const std::string& where) {
         describe_tree(system, where, 16, text);
         return system.digest(text);
       });
+    case Kind::program:
+      return machine.program_identity(where);
+    case Kind::variable:
+      return machine.context.environment.count(where) > 0 ? "=" + machine.context.variable(where)
+                                                          : "";
     case Kind::absent:
       break;
   }
@@ -85,6 +94,29 @@ std::string first_present(System& system, const std::string& folder, const Strin
     if (auto file = path::join(folder, name); system.exists(file)) return file;
   }
   return "";
+}
+
+// Also adds a file's modification time to `save_times`.
+std::string change_of(Machine& machine, const Input& input, const std::string& where,
+                      std::string& save_times) {
+  if (input.kind == Kind::absent) {
+    const auto file = first_present(machine.system, where, input.names);
+    return file.empty() ? "" : file + " is new";
+  }
+  if (const auto info = input.kind == Kind::file ? machine.system.stat(where) : std::nullopt) {
+    save_times += std::to_string(info->modified);
+    if (signature_of(*info) == input.signature) return "";
+  }
+  if (input.state == kUnreadable) return where + " cannot be read back";
+  if (input.state == state_of(machine, input.kind, where)) return "";
+  return where + (input.kind == Kind::resolves ? " leads elsewhere" : " changed");
+}
+
+Row row_of(const Input& input) {
+  if (input.kind == Kind::absent) return to_row(AbsentRow{input.path, input.names});
+  Row row{std::string(kKindNames[static_cast<std::size_t>(input.kind)]), input.path, input.state};
+  if (input.kind == Kind::file) row.push_back(input.signature);
+  return row;
 }
 
 // The state of a tree when the user's files last had these modification times.
@@ -104,7 +136,7 @@ std::string tree_as_of(Machine& machine, const std::string& folder, const std::s
 
 Input observe(Machine& machine, Kind kind, const std::string& directory, const std::string& path) {
   auto& system = machine.system;
-  const auto where = path::join(directory, path);
+  const auto where = place_of(kind, directory, path);
   const auto info = kind == Kind::file ? system.stat(where) : std::nullopt;
   const bool is_settled = info && info->changed + kCoarsestClock < system.wall_clock();
   const auto signature = is_settled ? system.signature(where) : "";
@@ -131,12 +163,7 @@ Manifest::Manifest(const Rows& rows) : is_old_(!find_row<ManifestRow>(rows)) {
 
 Rows Manifest::rows() const {
   Rows rows{to_row(ManifestRow{gap_})};
-  for (const auto& input : inputs_) {
-    auto& row = rows.emplace_back();
-    row = {std::string(kKindNames[static_cast<std::size_t>(input.kind)]), input.path};
-    append(row, input.kind == Kind::absent ? input.names : Strings{input.state});
-    if (input.kind == Kind::file) row.push_back(input.signature);
-  }
+  for (const auto& input : inputs_) rows.push_back(row_of(input));
   return rows;
 }
 
@@ -148,35 +175,37 @@ void Manifest::add(Input input) {
   const auto [position, is_new] = positions_.try_emplace(identity, inputs_.size());
   if (is_new) inputs_.emplace_back(input).names.clear();
   auto& names = inputs_[position->second].names;
-  append(names, input.names);
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  std::sort(input.names.begin(), input.names.end());
+  if (std::includes(names.begin(), names.end(), input.names.begin(), input.names.end())) return;
+  Strings both;
+  std::set_union(names.begin(), names.end(), input.names.begin(), input.names.end(),
+                 std::back_inserter(both));
+  names = std::move(both);
 }
 
-void Manifest::add_inputs_of(const Manifest& other) {
-  const auto own_gap = gap_;
+void Manifest::merge(const Manifest& other) {
   for (const auto& input : other.inputs_) add(input);
-  gap_ = own_gap;
+  note_gap(other.gap_);
+}
+
+Manifest Manifest::without_gap() const {
+  auto result = *this;
+  result.gap_.clear();
+  return result;
 }
 
 std::string first_change(Machine& machine, const Manifest& manifest, const std::string& directory,
-                         Trees trees) {
-  auto& system = machine.system;
+                         Trees trees, std::set<Row>* verified) {
   if (!manifest.gap().empty()) return manifest.gap();
   std::string save_times;
   for (const auto& input : manifest.inputs()) {
-    const auto where = path::join(directory, input.path);
-    if (input.kind == Kind::absent) {
-      const auto file = first_present(system, where, input.names);
-      if (!file.empty()) return file + " is new";
-    } else if (input.kind != Kind::tree) {
-      const auto signature = input.kind == Kind::file ? system.signature(where) : "";
-      if (input.kind == Kind::file) save_times += split(signature + " - - -", " ")[2];
-      if (!signature.empty() && signature == input.signature) continue;
-      if (input.state == kUnreadable) return where + " cannot be read back";
-      if (input.state == state_of(machine, input.kind, where)) continue;
-      return where + (input.kind == Kind::resolves ? " leads elsewhere" : " changed");
-    }
+    if (input.kind == Kind::tree) continue;
+    const auto row = verified != nullptr ? row_of(input) : Row{};
+    if (verified != nullptr && verified->count(row) > 0) continue;
+    auto change =
+        change_of(machine, input, place_of(input.kind, directory, input.path), save_times);
+    if (!change.empty()) return change;
+    if (verified != nullptr) verified->insert(row);
   }
   for (const auto& input : manifest.inputs()) {
     if (input.kind != Kind::tree) continue;

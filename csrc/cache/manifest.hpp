@@ -6,6 +6,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Input {
     resolves,   // a link, by where it leads: compilers name some headers by their real path
     absent,     // a folder, in which none of `names` exists
     tree,       // a package's folder, by the names, sizes and times of all files below it
+    program,    // a name, by the identity of what PATH gives for it
+    variable,   // of the environment, by its value
   };
 
   Kind kind = Kind::file;
@@ -49,8 +52,8 @@ class Manifest {
   Rows rows() const;
 
   void add(Input input);
-  // Adds the other's inputs, but not its gap.
-  void add_inputs_of(const Manifest& other);
+  void merge(const Manifest& other);
+  Manifest without_gap() const;
   void note_gap(const std::string& reason) {
     if (gap_.empty()) gap_ = reason;
   }
@@ -71,8 +74,9 @@ class Manifest {
 // at them only once one of the user's files has been saved again, as stock torch would.
 enum class Trees { if_sources_were_saved, always };
 
-// What no longer holds, in words; "" if all does.
+// What no longer holds, in words; "" if all does. Rows in `verified` are not checked again, and
+// those that hold are added to it: the objects of one build share most of their inputs.
 std::string first_change(Machine& machine, const Manifest& manifest, const std::string& directory,
-                         Trees trees = Trees::always);
+                         Trees trees = Trees::always, std::set<Row>* verified = nullptr);
 
 }  // namespace torchmend

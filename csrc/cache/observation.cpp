@@ -10,7 +10,8 @@ std::string Observation::where(const std::string& path) const {
 
 void Observation::record(Input::Kind kind, const std::string& path) {
   manifest.add(takes_states ? observe(machine, kind, plan.directory, path) : Input{kind, path});
-  if (kind != Input::Kind::tree) watched.insert(where(path));
+  const bool is_path = kind != Input::Kind::program && kind != Input::Kind::variable;
+  if (is_path && kind != Input::Kind::tree) watched.insert(where(path));
 }
 
 void Observation::record_file(const std::string& file) {

@@ -29,6 +29,7 @@ struct Observation {
   bool takes_states = true;  // false where only the paths are wanted
   Manifest manifest;
   std::set<std::string> watched;  // as given by where()
+  std::set<std::string> named;    // the same for files that only a flag names
 };
 
 }  // namespace torchmend

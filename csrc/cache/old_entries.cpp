@@ -14,15 +14,18 @@ namespace {
 bool may_define(const std::string& text, const std::string& name) {
   for (const auto& line : logical_lines(text)) {
     for (const auto at : find_identifier(line, name)) {
-      const auto words = split(std::string_view(line).substr(0, at), " \t#(");
-      const auto last = words.empty() ? "" : words.back();
-      const bool follows_word =
-          !last.empty() && is_identifier_char(last.back()) && line[at - 1] != '(';
-      if (last == "defined" ||
-          (follows_word && !is_one_of(last, {"return", "else", "const", "static", "constexpr",
-                                             "inline", "typedef", "case", "new", "throw", "do"}))) {
-        return true;
-      }
+      const auto lead = trim(std::string_view(line).substr(0, at));
+      const auto start = std::find_if_not(lead.rbegin(), lead.rend(), is_identifier_char).base();
+      const std::string last(start, lead.end());
+      const auto rest = trim(std::string_view(line).substr(at + name.size()));
+      const bool is_tested = is_one_of(last, {"define", "undef", "ifdef", "ifndef", "defined"}) ||
+                             ends_with(replace_all(lead, " ", ""), "defined(");
+      // A declaration has a type before the name, and no other name after it.
+      const bool is_declared =
+          !last.empty() && !starts_with(lead, "#") &&
+          starts_with_any(rest, {"=", ";", "{", "(", "[", ","}) &&
+          !is_one_of(last, {"return", "else", "const", "volatile", "case", "new", "throw", "do"});
+      if (is_tested || is_declared) return true;
     }
   }
   return false;
@@ -46,6 +49,37 @@ std::string reason_in_text(const Entry& entry, const std::string& text) {
   return "";
 }
 
+std::string change_among_unrecorded(const Observation& found, const Entry& entry,
+                                    const Manifest& manifest) {
+  auto& system = found.machine.system;
+  auto unrecorded = found.watched;
+  std::set<std::string> real_paths;
+  for (const auto& input : manifest.inputs()) {
+    const auto where = found.where(input.path);
+    unrecorded.erase(where);
+    for (const auto& name : input.names) unrecorded.erase(path::join(where, name));
+    if (input.kind == Input::Kind::file) real_paths.insert(where);
+    if (!ends_with(where, ".a")) continue;
+    if (system.read_part(where, 0, 7) == "!<thin>")
+      return "the members of " + where + " were not recorded";
+    const auto shared = where.substr(0, where.size() - 1) + "so";
+    if (system.exists(shared)) unrecorded.insert(shared);
+  }
+  const auto built = system.stat(entry.artifact()).value_or(FileInfo{}).modified;
+  for (const auto& file : std::set(unrecorded)) {
+    // A link that still leads to the header which the compiler listed.
+    if (real_paths.count(system.real_path(file)) > 0 && unrecorded.erase(file) > 0) continue;
+    // An object may be older than its library, so no time vouches for a header that was skipped.
+    const bool was_skipped = contains(file, "/include/c++/") || ends_with(file, ".gch");
+    const auto info = system.stat(file);
+    if (info && (was_skipped || info->modified > built)) return file + " may have changed";
+  }
+  // The entry's own change time, unlike the time of its build, is also right for a copied cache.
+  const auto written = system.stat(path::join(entry.folder, "entry")).value_or(FileInfo{});
+  const auto changed = ChangeWatch(system, written.changed).first_changed(unrecorded);
+  return changed.empty() ? "" : changed + " changed";
+}
+
 }  // namespace
 
 std::string reason_to_distrust(Machine& machine, const Plan& plan, const std::vector<Step>& steps,
@@ -55,7 +89,7 @@ std::string reason_to_distrust(Machine& machine, const Plan& plan, const std::ve
   found.takes_states = false;
   for (const auto& step : steps) {
     if (step.compiles()) observe_sources(found, step);
-    for (const auto& file : flat_options(machine, plan, step).files)
+    for (const auto& file : files_named_in_flags(machine, plan, step))
       found.watched.insert(found.where(file));
   }
   if (contains(found.manifest.gap(), "assembler")) return found.manifest.gap();
@@ -65,20 +99,7 @@ std::string reason_to_distrust(Machine& machine, const Plan& plan, const std::ve
     if (!reason.empty()) return reason;
   }
 
-  std::set<std::string> unrecorded;
-  std::copy_if(found.watched.begin(), found.watched.end(),
-               std::inserter(unrecorded, unrecorded.end()),
-               [&](const std::string& file) { return system.exists(file); });
-  for (const auto& input : manifest.inputs()) {
-    const auto where = found.where(input.path);
-    unrecorded.erase(where);
-    const auto shared = where.substr(0, where.size() - 1) + "so";
-    if (ends_with(where, ".a") && system.exists(shared)) unrecorded.insert(shared);
-  }
-  // The entry's own change time, unlike the time of its build, is also right for a copied cache.
-  const auto written = system.stat(path::join(entry.folder, "entry")).value_or(FileInfo{});
-  const auto changed = ChangeWatch(system, written.changed).first_changed(unrecorded);
-  return changed.empty() ? "" : changed + " changed";
+  return change_among_unrecorded(found, entry, manifest);
 }
 
 }  // namespace torchmend

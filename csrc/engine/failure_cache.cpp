@@ -60,9 +60,7 @@ KnownFailures FailureCache::recall() const {
 void FailureCache::keep(const KnownFailures& known_failures) const {
   Rows rows;
   for (const auto& [finding, errors, inputs, command] : known_failures) {
-    // Fewer jobs, or another temporary folder, give the same code whatever the files hold.
-    const bool needs_inputs = family_of(finding.diagnostic.code) != Family::resource;
-    auto details = (needs_inputs ? inputs : Manifest()).rows();
+    auto details = inputs.rows();
     for (const auto& error : errors) details.push_back(to_row(error));
     rows.push_back(to_row(FailureRow{finding.step ? std::to_string(*finding.step) : "",
                                      finding.proof, encode_rows(details), command}));

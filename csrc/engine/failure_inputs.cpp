@@ -1,6 +1,7 @@
 #include "engine/failure_inputs.hpp"
 
 #include "cache/inputs.hpp"
+#include "toolchain/dependency_files.hpp"
 #include "toolchain/search_path.hpp"
 #include "util/path.hpp"
 
@@ -17,15 +18,21 @@ void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch) {
   watch.start();
 }
 
-std::string attach_inputs(Machine& machine, const Plan& plan, ChangeWatch& watch,
-                          Attempt& attempt) {
+std::string attach_inputs(Machine& machine, const Plan& plan, ChangeWatch& watch, Attempt& attempt,
+                          bool has_depfiles) {
   std::string changed;
   for (auto& failure : attempt.failures) {
     if (!failure.step) {
       failure.inputs.note_gap("no step is known to have failed");
       continue;
     }
-    auto seen = observe_step(machine, plan, plan.steps[*failure.step], std::nullopt);
+    // Compilers write their list despite an error, unless a header is missing.
+    const auto& step = plan.steps[*failure.step];
+    const bool is_listed =
+        has_depfiles && step.compiles() && !contains(failure.text, "fatal error");
+    auto seen =
+        observe_step(machine, plan, step,
+                     is_listed ? dependencies_of(machine.system, plan, step) : std::nullopt);
     if (auto file = watch.first_changed(seen.watched); !file.empty()) {
       seen.manifest.note_gap(file + " changed");
       changed = std::move(file);

@@ -11,6 +11,8 @@ namespace torchmend {
 // Call it before the plan runs.
 void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch);
 // Gives an input that changed during the attempt, whose failures then prove nothing; else "".
-std::string attach_inputs(Machine& machine, const Plan& plan, ChangeWatch& watch, Attempt& attempt);
+// `has_depfiles` says that any dependency file is from this attempt, and lists all headers.
+std::string attach_inputs(Machine& machine, const Plan& plan, ChangeWatch& watch, Attempt& attempt,
+                          bool has_depfiles);
 
 }  // namespace torchmend

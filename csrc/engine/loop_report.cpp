@@ -42,7 +42,7 @@ void RepairLoop::end_if_blocked() {
 }
 
 void RepairLoop::end_in_failure(const Attempt& attempt, KnownFailures failures) {
-  for (const auto& failure : failures) failed_inputs_.add_inputs_of(failure.inputs);
+  for (const auto& failure : failures) failed_inputs_.merge(failure.inputs);
   const auto failed_step = failures.front().finding.step;
   const auto count = failures.size();
   blame_repairs(failures);

@@ -66,9 +66,11 @@ KnownFailures RepairLoop::read_failures(const Attempt& attempt) {
     if (errors.empty()) {
       errors.push_back({Code::unknown, "the output shows no cause that torchmend knows"});
     }
+    // Fewer jobs, or another temporary folder, give the same code whatever the files hold.
+    const bool needs_inputs = family_of(errors.front().code) != Family::resource;
     failures.push_back({{errors.front(), failure.step, failure.is_final},
                         errors,
-                        failure.inputs,
+                        needs_inputs ? failure.inputs : Manifest(),
                         failure.step ? render(plan_.steps[*failure.step].command) : ""});
   }
   return failures;
@@ -143,7 +145,7 @@ bool RepairLoop::can_repair(Diagnostic& cause) {
 
 Manifest RepairLoop::failed_inputs() const {
   auto inputs = failed_inputs_;
-  for (const auto& each : applied_) inputs.add_inputs_of(each.known.inputs);
+  for (const auto& each : applied_) inputs.merge(each.known.inputs);
   return inputs;
 }
 

@@ -1,6 +1,7 @@
 #include "toolchain/libraries.hpp"
 #include "preflight/preflight.hpp"
 #include "sys/elf.hpp"
+#include "toolchain/flat_options.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -69,10 +70,10 @@ void check_cuda_version(const CheckInput& input, const std::string& name, const 
 void check_libraries(const CheckInput& input, Findings& findings) {
   auto& machine = input.machine;
   const auto* link = input.plan.first(StepKind::link);
-  if (link == nullptr || hides_folders(*link)) return;
+  if (link == nullptr) return;
   const auto index = static_cast<std::size_t>(link - input.plan.steps.data());
   const auto named = named_library_folders(machine, input.plan, *link);
-  for (const auto& name : values_of(link->options(), {"-l"})) {
+  for (const auto& name : values_of(flat_options(machine, input.plan, *link), {"-l"})) {
     auto file = library_in(machine.system, named, name);
     if (file.empty()) {
       auto folders = default_library_folders(machine, link->program());
@@ -82,6 +83,8 @@ void check_libraries(const CheckInput& input, Findings& findings) {
     const auto library = ends_with(file, ".a") ? ElfLibrary{} : read_elf(machine.system, file);
     if (library && is_cuda_library(name)) check_cuda_version(input, name, file, findings);
     if (library && !starts_with(file, "/usr/local/lib/")) continue;  // not every linker looks there
+    // The probe would not see all that the real link does.
+    if (hides_folders(*link) || !has(values_of(link->options(), {"-l"}), name)) continue;
     const std::vector<Code> codes{Code::library_not_found, Code::library_corrupt};
     if (auto finding = proven_by(try_link(input, *link, name), index, codes)) {
       const auto& subject = finding->diagnostic.subject;

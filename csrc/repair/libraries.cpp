@@ -1,6 +1,7 @@
 #include "toolchain/libraries.hpp"
 #include "repair/rules.hpp"
 #include "toolchain/advice.hpp"
+#include "toolchain/flat_options.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -114,7 +115,7 @@ MaybeRemedy expose_library(const Case& problem) {
     diagnostic.help.clear();
     return std::nullopt;
   }
-  const auto requested = values_of(link->options(), {"-l"});
+  const auto requested = values_of(flat_options(machine, plan, *link), {"-l"});
   const auto name = std::find_if(requested.begin(), requested.end(), [&](const std::string& each) {
     return is_one_of(each, {diagnostic.subject, ":" + diagnostic.subject}) ||
            starts_with(each, ":lib" + diagnostic.subject + ".");
@@ -130,8 +131,9 @@ MaybeRemedy expose_library(const Case& problem) {
   const bool is_shadowed = machine.system.exists(diagnostic.file);
   if (diagnostic.code == Code::library_corrupt || is_shadowed) {
     auto& words = link->command;
-    const auto first_folder = std::find_if(
-        words.begin(), words.end(), [](const Word& word) { return starts_with(word.text, "-L"); });
+    const auto first_folder = std::find_if(words.begin(), words.end(), [](const Word& word) {
+      return starts_with_any(word.text, {"-L", "@"});
+    });
     words.insert(first_folder, literal("-L" + view));  // ahead of the unfit one
   } else {
     const auto rest = value_of(machine.child_environment(plan.environment), "LIBRARY_PATH");

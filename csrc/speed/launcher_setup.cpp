@@ -6,6 +6,7 @@
 #include "speed/prefix.hpp"
 #include "toolchain/compiler_cache.hpp"
 #include "toolchain/dependency_files.hpp"
+#include "toolchain/flat_options.hpp"
 #include "toolchain/resources.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -98,7 +99,7 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
   std::map<std::string, int> groups;
   int largest_group = 0;
   for (auto& step : steps) {
-    if (!step.compiles() || has_side_files(step)) continue;
+    if (!step.compiles() || has_side_files(flat_options(machine, plan, step))) continue;
     auto reason = reason_not_to_precompile(step);
     const auto prefix = reason.empty() ? read_prefix(system_, plan.directory, step) : std::nullopt;
     if (prefix) largest_group = std::max(largest_group, ++groups[header_of(*prefix)]);

@@ -61,10 +61,13 @@ Strings System::children(const std::string& directory, std::string_view prefix) 
   return paths;
 }
 
+std::string signature_of(const FileInfo& info) {
+  return formatted("{} {} {} {}", info.inode, info.size, info.modified, info.changed);
+}
+
 std::string System::signature(const std::string& path) {
   const auto info = stat(path);
-  return info ? formatted("{} {} {} {}", info->inode, info->size, info->modified, info->changed)
-              : "";
+  return info ? signature_of(*info) : "";
 }
 
 std::string System::identity(const std::string& path) {

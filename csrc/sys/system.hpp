@@ -35,6 +35,9 @@ struct FileInfo {
   bool others_can_enter = false;  // a folder whose mode lets them reach what is inside
 };
 
+// Changes whenever the file is written or replaced.
+std::string signature_of(const FileInfo& info);
+
 struct Symlink {
   std::string target;
   Nanoseconds changed = 0;
@@ -145,7 +148,7 @@ class System {
   Strings children(const std::string& directory, std::string_view prefix = "");
   // Real path, size and modification time: equal on every node that has the same installation.
   std::string identity(const std::string& path);
-  // Changes whenever the file is written or replaced; "" if it does not exist.
+  // As signature_of(); "" if the file does not exist.
   std::string signature(const std::string& path);
 };
 

@@ -2,17 +2,19 @@
 
 #include "model/depfile.hpp"
 #include "toolchain/driver.hpp"
+#include "toolchain/flat_options.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
-bool linker_lists_inputs(Machine& machine, const Step& link) {
+bool linker_lists_inputs(Machine& machine, const Plan& plan, const Step& link) {
   Probe probe{
       {link.program(), "-shared", "-o", "probe.out", "-lm", "-Wl,--dependency-file=probe.d"},
       "torchmend_probe.txt"};
-  for (const auto& option : link.options()) {
-    if (option.name == "-B") append(probe.argv, respelled(option, option.value));
+  for (const auto& option : flat_options(machine, plan, link)) {
+    if (option.name == "-B" && machine.system.exists(path::join(plan.directory, option.value)))
+      append(probe.argv, respelled(option, path::join(plan.directory, option.value)));
     if (starts_with_any(option.name, {"-fuse-ld", "--ld-path"})) probe.argv.push_back(option.name);
   }
   probe.depends_on = {machine.program_identity("ld")};
@@ -21,7 +23,7 @@ bool linker_lists_inputs(Machine& machine, const Step& link) {
 
 }  // namespace
 
-void ask_for_dependencies(Machine& machine, Step& step) {
+void ask_for_dependencies(Machine& machine, const Plan& plan, Step& step) {
   const auto depfile = step.output + ".d";
   step.depfile.clear();
   if (step.compiles()) {
@@ -31,7 +33,7 @@ void ask_for_dependencies(Machine& machine, Step& step) {
     if (machine.context.variable(driver_of(step).no_depfile_switch) == "1") return;
     // At the end, since the compiler's name may take several words, as in CXX="sh wrap.sh".
     step.add({"-MD", "-MF", depfile});
-  } else if (step.kind == StepKind::link && linker_lists_inputs(machine, step)) {
+  } else if (step.kind == StepKind::link && linker_lists_inputs(machine, plan, step)) {
     step.add({"-Xlinker", "--dependency-file=" + depfile});
   } else {
     return;
@@ -53,18 +55,25 @@ std::optional<Strings> dependencies_of(System& system, const Plan& plan, const S
   return files;
 }
 
-bool has_side_files(const Step& step) {
-  const auto options = step.options();
-  return std::any_of(options.begin(), options.end(), [&](const Option& option) {
-    const auto& flags = option.name == "-Xcompiler" ? option.value : option.name;
-    const bool is_own_depfile =
-        option.name == "-MF" ? option.value != step.depfile && option.value != step.output + ".d"
-                             : contains_any(flags, {"-Wp,-M", "-MF", "-MJ", "-MQ", "-MT"});
-    if (step.compiles() && is_own_depfile) return true;
-    return starts_with(flags, "-") && !starts_with(flags, "-Wl,") &&
-           contains_any(flags,
-                        {"-coverage", "-fprofile-", "-fbranch-probabilities", "-gsplit-dwarf",
-                         "-save-temps", "-ftime-trace", "-fstack-usage", "-fdump-", "-keep"});
+bool has_own_depfile(const Step& step, const Options& options) {
+  if (!step.compiles()) return false;
+  return contains(render(step.command), "-Wp,-M") ||
+         std::any_of(options.begin(), options.end(), [&](const Option& option) {
+           if (option.name == "-MF")
+             return option.value != step.depfile && option.value != step.output + ".d";
+           return starts_with_any(option.name, {"-MF", "-MJ", "-MQ", "-MT"});
+         });
+}
+
+bool has_side_files(const Options& options) {
+  return std::any_of(options.begin(), options.end(), [](const Option& option) {
+    const auto name = starts_with(option.name, "--") ? option.name.substr(1) : option.name;
+    const bool is_listing = starts_with(name, "-a") && contains(name, "=") &&
+                            before(name, "=").find_first_not_of("-acdghilmns") == std::string::npos;
+    return is_listing || is_one_of(before(name, "="), {"-time", "-keep", "-keep-dir"}) ||
+           contains(name, "-coverage") ||
+           starts_with_any(name, {"-fprofile-", "-fbranch-probabilities", "-gsplit-dwarf",
+                                  "-save-temps", "-ftime-trace", "-fstack-usage", "-fdump-"});
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "toolchain/driver.hpp"
 #include "util/path.hpp"
+#include "util/source_text.hpp"
 
 namespace torchmend {
 namespace {
@@ -34,7 +35,7 @@ class Flattener {
         if (!follows_output_flag) add_named_files(option);
         follows_output_flag =
             names_output(option) && !contains(option.name, "=") && option.value.empty();
-        result.options.push_back(option);
+        options.push_back(option);
       }
     }
     if (!handed_on.empty()) add(handed_on, Dialect::gcc);
@@ -45,7 +46,8 @@ class Flattener {
     return words ? texts_of(*words) : split(text, " \t\r\n");
   }
 
-  FlatOptions result;
+  Options options;
+  Strings possible_files;
 
  private:
   static bool names_output(const Option& option) {
@@ -56,7 +58,7 @@ class Flattener {
 
   void add_response_file(const std::string& file, Dialect dialect) {
     if (!expanded_.insert(file).second) return;
-    add_once(result.files, file);
+    possible_files.push_back(file);
     add(words_in(system_.read(path::join(directory_, file)).value_or("")), dialect);
   }
 
@@ -71,9 +73,7 @@ class Flattener {
     append(pieces, {option.value, std::string(after(option.name, "=")),
                     starts_with(option.name, "-T") ? option.name.substr(2) : ""});
     for (const auto& piece : pieces) {
-      if (!starts_with(piece, "-") && system_.is_file(path::join(directory_, piece))) {
-        add_once(result.files, piece);
-      }
+      if (!piece.empty() && !starts_with(piece, "-")) possible_files.push_back(piece);
     }
   }
 
@@ -83,9 +83,7 @@ class Flattener {
   std::set<std::string> expanded_;
 };
 
-}  // namespace
-
-FlatOptions flat_options(Machine& machine, const Plan& plan, const Step& step) {
+Flattener flattened(Machine& machine, const Plan& plan, const Step& step) {
   Flattener flattener(machine.system, plan.directory, step);
   const auto words = texts_of(step.command);
   const auto first = words.begin() + static_cast<std::ptrdiff_t>(program_index(step.command)) + 1;
@@ -93,7 +91,57 @@ FlatOptions flat_options(Machine& machine, const Plan& plan, const Step& step) {
   for (const auto& name : driver_of(step).flag_variables) {
     flattener.add(Flattener::words_in(machine.context.variable(name)), step.dialect());
   }
-  return std::move(flattener.result);
+  return flattener;
+}
+
+// Scripts spell a variable in many ways, so every word in capitals is taken for one.
+Strings variables_in(std::string_view script) {
+  Strings names;
+  for (auto rest = script; !rest.empty();) {
+    const auto name = leading_identifier(rest);
+    const bool follows_dollar = rest.data() > script.data() && contains("${", {rest.data() - 1, 1});
+    rest = trim(rest).substr(std::min(std::max<std::size_t>(name.size(), 1), trim(rest).size()));
+    // These differ between jobs, and do not reach the code.
+    const bool is_incidental =
+        starts_with(name, "SLURM_") ||
+        is_one_of(name, {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "HOME", "PWD", "TMPDIR", "USER",
+                         "HOSTNAME", "RANK", "LOCAL_RANK"});
+    if (name.size() > 1 && !is_incidental && (follows_dollar || lowercase(name) != name))
+      add_once(names, name);
+  }
+  return names;
+}
+
+}  // namespace
+
+Options flat_options(Machine& machine, const Plan& plan, const Step& step) {
+  return flattened(machine, plan, step).options;
+}
+
+Strings files_named_in_flags(Machine& machine, const Plan& plan, const Step& step) {
+  Strings files;
+  for (const auto& name : flattened(machine, plan, step).possible_files) {
+    if (!has(files, name) && machine.system.is_file(path::join(plan.directory, name)))
+      files.push_back(name);
+  }
+  return files;
+}
+
+Strings wrapper_variables(Machine& machine, const Plan& plan, const Step& step) {
+  constexpr std::size_t kLongestScript = 1 << 14;
+  Strings scripts{machine.which(step.program(), plan.directory)};
+  // As in CXX="sh wrap.sh".
+  const auto operands = values_of(step.options(), {""});
+  if (!operands.empty() && !has(step.inputs, operands.front()))
+    scripts.push_back(path::join(plan.directory, operands.front()));
+  Strings names;
+  for (const auto& script : scripts) {
+    append(names, machine.once<Strings>("variables of " + script, [&] {
+      const auto text = machine.system.read_part(script, 0, kLongestScript).value_or("");
+      return text.find('\0') == std::string::npos ? variables_in(text) : Strings{};
+    }));
+  }
+  return names;
 }
 
 }  // namespace torchmend

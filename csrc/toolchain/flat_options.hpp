@@ -7,11 +7,11 @@
 
 namespace torchmend {
 
-struct FlatOptions {
-  Options options;  // their positions mean nothing
-  Strings files;    // existing files that they name and read, other than the step's own inputs
-};
-
-FlatOptions flat_options(Machine& machine, const Plan& plan, const Step& step);
+// Their positions mean nothing.
+Options flat_options(Machine& machine, const Plan& plan, const Step& step);
+// The existing files that those options name, other than the step's own inputs and outputs.
+Strings files_named_in_flags(Machine& machine, const Plan& plan, const Step& step);
+// The variables that a wrapper script in the compiler's place may read.
+Strings wrapper_variables(Machine& machine, const Plan& plan, const Step& step);
 
 }  // namespace torchmend

@@ -1,6 +1,7 @@
 #include "toolchain/libraries.hpp"
 
 #include "sys/elf.hpp"
+#include "toolchain/flat_options.hpp"
 #include "toolchain/platform.hpp"
 #include "toolchain/toolkits.hpp"
 #include "util/format.hpp"
@@ -119,7 +120,7 @@ Strings system_library_folders() {
 }
 
 Strings named_library_folders(Machine& machine, const Plan& plan, const Step& link) {
-  auto folders = values_of(link.options(), {"-L"});
+  auto folders = values_of(flat_options(machine, plan, link), {"-L"});
   const auto environment = overlaid(machine.context.environment, plan.environment);
   append(folders, split(value_of(environment, "LIBRARY_PATH"), ":"));
   for (auto& folder : folders) folder = path::join(plan.directory, folder);

@@ -115,12 +115,14 @@ std::string Machine::program_identity(const std::string& program, const std::str
     return is_launcher(system.real_path(file)) && !is_launcher(file);
   };
   const auto file = which(program, directory);
-  if (!is_disguise(file)) return system.identity(file);
-  for (const auto& folder : path_list("PATH")) {
-    const auto other = path::join(folder, path::name(program));
-    if (system.is_program(other) && !is_disguise(other)) return system.identity(other);
-  }
-  return "missing";
+  return once<std::string>("identity " + file, [&]() -> std::string {
+    if (!is_disguise(file)) return system.identity(file);
+    for (const auto& folder : path_list("PATH")) {
+      const auto other = path::join(folder, path::name(program));
+      if (system.is_program(other) && !is_disguise(other)) return system.identity(other);
+    }
+    return "missing";
+  });
 }
 
 Strings Machine::environment_prefixes() {

@@ -62,14 +62,17 @@ std::optional<SearchPath> ask_search_path(Machine& machine, const Plan& plan, co
   probe.directory = plan.directory;
   probe.depends_on = {machine.program_identity(step.program(), plan.directory),
                       machine.program_identity(host_compiler_of(machine, step), plan.directory)};
-  for (const auto& file : flat_options(machine, plan, generic).files) {
+  for (const auto& file : files_named_in_flags(machine, plan, generic)) {
     probe.depends_on.push_back(machine.system.signature(path::join(plan.directory, file)));
   }
+  for (const auto& name : wrapper_variables(machine, plan, step))
+    probe.depends_on.push_back(machine.context.variable(name));
+  probe.depends_on.push_back(machine.context.variable("PATH"));
   return parse_listing(machine.ask(probe));
 }
 
 SearchPath guess_search_path(Machine& machine, const Plan& plan, const Step& step) {
-  const auto options = flat_options(machine, plan, step).options;
+  const auto options = flat_options(machine, plan, step);
   auto named = values_of(options, {"-iquote", "-I", "-isystem", "-idirafter"});
   for (const auto* variable : {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"}) {
     append(named, split(machine.context.variable(variable), ":"));

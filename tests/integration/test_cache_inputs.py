@@ -91,8 +91,9 @@ def test_a_folder_that_a_wrapper_script_adds(machine):
         '#if __has_include("../maybe.h")',
         '#define HAS(x) __has_include(x)\n#if HAS("../maybe.h")',
         "#define TEXT(x) #x\n#if __has_include(TEXT(../maybe.h))",
+        '#define HAS(on, x) (on && __has_include(x))\n#if HAS(1, "../maybe.h")',
     ],
-    ids=["plain", "wrapped", "computed"],
+    ids=["plain", "wrapped", "computed", "second-argument"],
 )
 def test_a_header_that_is_only_tested_for_comes_and_goes(machine, test):
     start_kernel_file_with(machine, f"{test}\n#define VALUE 1\n#endif")
@@ -160,6 +161,43 @@ def test_without_nvccs_dependency_flags_a_header_is_still_seen(machine):
         (command,) = run.compile_commands("wkv_cuda.cu")
         assert not {"-MD", "-MF", "--generate-dependencies-with-compile"} & set(command)
     assert machine.load().succeeded().processes == []
+
+
+def test_a_test_inside_a_macro_looks_beside_the_file_that_uses_it(machine):
+    machine.write("inner/config.h", '#define HAS_OPTION __has_include("option.h")\n')
+    start_kernel_file_with(
+        machine, '#include "inner/config.h"\n#if HAS_OPTION\n#define VALUE 1\n#endif'
+    )
+    assert value(machine) == 0
+    machine.write("option.h", "")
+    assert value(machine) == 1
+
+
+def test_a_precompiled_header_after_an_include_that_is_not_reached(machine):
+    start_kernel_file_with(machine, '#ifdef _WIN32\n#include <windows.h>\n#endif\n#include "v.h"')
+    machine.write("v.h", "")
+    for number in (1, 2):
+        machine.write("made.h", f"#define VALUE {number}\n")
+        machine.command("g++", "-fPIC", "-std=c++20", "made.h", "-o", "v.h.gch").succeeded()
+        assert value(machine) == number
+
+
+def test_the_assembler_on_path(machine):
+    assert value(machine) == 0
+    machine.write_program("as", 'echo "another assembler" >&2; exit 1')
+    assert "another assembler" in machine.load(**CPU).error["log"]
+
+
+def test_the_compiler_that_a_repair_took_out_of_cxx(machine):
+    machine.env["CXX"] = "g++ -m64"
+    assert machine.load(**CPU).result["gcc"] == 12
+    (machine.bin / "g++").symlink_to("/usr/bin/g++-11")
+    assert machine.load(**CPU).result["gcc"] == 11
+
+
+def test_a_listing_is_no_input(machine):
+    run = machine.load(extra_cflags=["-Wa,-adhln=a.lst"], **CPU).succeeded()
+    assert (run.compiles["wkv_cpu.cpp"], "torchmend:" in run.output) == (1, False)
 
 
 def flip_link(machine):

@@ -123,5 +123,6 @@ def test_another_cudas_runtime_in_a_default_folder_is_passed_over(machine):
     assert runtimes(machine.load(env={"TORCHMEND_REPAIR": "none"})) == {b"13"}
     run = machine.load()
     assert (runtimes(run), run.notices) == ({b"12"}, ["library-not-found"])
+    assert runtimes(machine.load(extra_ldflags=["-Wl,-L/any"])) == {b"12"}
     advised = run.report["repairs"][0]["permanent_fix"].partition("link flags with ")[2]
     assert machine.load(stock=True, extra_ldflags=[advised]).result["runtime"] // 1000 == 12

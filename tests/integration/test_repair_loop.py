@@ -136,9 +136,11 @@ def test_a_repair_ends_with_its_cause(machine, way, name, use, own):
     assert value() == 0, name
 
 
-def test_a_repair_ends_when_a_header_that_it_hid_changes(machine):
+@pytest.mark.parametrize("name", ['"own.h"', "TEXT(own.h)"])
+def test_a_repair_ends_when_a_header_that_it_hid_changes(machine, name):
     source = machine.project / "wkv_cpu.cpp"
-    start = '#ifndef FLT_MAX\n#include "own.h"\n#endif\n#define VALUE int(FLT_MAX > 10)\n'
+    start = f"#define TEXT(x) #x\n#ifndef FLT_MAX\n#include {name}\n#endif\n"
+    start += "#define VALUE int(FLT_MAX > 10)\n"
     source.write_text(start + source.read_text())
     for own, value in (("", 1), ("#define FLT_MAX 1", 0)):
         machine.write("own.h", own)

@@ -49,7 +49,7 @@ Plan CachedBuilder::relocated(Plan plan) {
   outputs = distinct_outputs(outputs);
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
     plan.rename_output(i, outputs[i]);
-    ask_for_dependencies(machine_, plan.steps[i]);
+    ask_for_dependencies(machine_, plan, plan.steps[i]);
     if (plan.steps[i].compiles()) use_remote_compiler_cache(machine_, plan.steps[i]);
     if (!plan.steps[i].compiles()) shorten_command(plan.steps[i]);
   }
@@ -74,12 +74,13 @@ bool CachedBuilder::reuse(const Plan& plan, std::size_t step, const std::string&
     return suits_speed(speed_of(machine_.settings, plan), entry.rows) &&
            fetch(machine_.store, entry, plan.steps[step].output);
   };
-  const auto entry = find_valid_entry(machine_, "objects", key, plan, {plan.steps[step]}, take);
+  const auto entry =
+      find_valid_entry(machine_, "objects", key, plan, {plan.steps[step]}, take, &verified_);
   if (!entry) return false;
   const Manifest stored(entry->rows);
   // An old manifest must not hand its omissions on to a new library.
   if (stored.is_old()) inputs_[step] = observe_step(machine_, plan, plan.steps[step], {}).manifest;
-  inputs_[step].add_inputs_of(stored);
+  inputs_[step].merge(stored);
   return true;
 }
 
@@ -88,6 +89,10 @@ void CachedBuilder::store_object(const Plan& plan, std::size_t index, const std:
   auto seen = observe_step(machine_, plan, step, dependencies_of(machine_.system, plan, step));
   const auto changed = watch_.first_changed(seen.watched);
   if (!changed.empty()) changed_input_ = changed;
+  // A flag may as well name a file that the tool writes, so that is no reason to start again.
+  if (const auto file = watch_.first_changed(seen.named); !file.empty()) {
+    seen.manifest.note_gap(file + ", which a flag names, changed during the build");
+  }
   if (changed.empty() && seen.manifest.gap().empty() && step.compiles()) {
     auto rows = seen.manifest.rows();
     append(rows, speed_rows(speed_of(machine_.settings, plan)));
@@ -102,12 +107,14 @@ Attempt CachedBuilder::make(const Plan& plan) {
   const auto work = relocated(plan);
   changed_input_.clear();
   inputs_.clear();
+  verified_.clear();
   start_watching(machine_, plan, watch_);
 
   Strings keys(work.steps.size());
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < work.steps.size(); ++i) {
     system.remove_tree(work.steps[i].output);  // it may be a link to a published file
+    system.remove_tree(work.steps[i].depfile);
     if (plan.steps[i].compiles()) {
       auto facts = step_facts(machine_, plan, plan.steps[i]);
       append(facts, source_facts(machine_, plan, {plan.steps[i]}));
@@ -119,7 +126,7 @@ Attempt CachedBuilder::make(const Plan& plan) {
   for (const auto index : attempt.failures.empty() ? chosen : attempt.finished) {
     store_object(work, index, keys[index]);
   }
-  const auto changed = attach_inputs(machine_, plan, watch_, attempt);
+  const auto changed = attach_inputs(machine_, work, watch_, attempt, true);
   if (!changed.empty()) changed_input_ = changed;
   result_ = work.steps.back().output;
   const bool lost_folder = !attempt.failures.empty() && marker.has_gone();
@@ -131,10 +138,7 @@ Attempt CachedBuilder::make(const Plan& plan) {
 
 Manifest CachedBuilder::manifest() const {
   Manifest all;
-  for (const auto& [step, inputs] : inputs_) {
-    all.add_inputs_of(inputs);
-    all.note_gap(inputs.gap());
-  }
+  for (const auto& [step, inputs] : inputs_) all.merge(inputs);
   return all;
 }
 

@@ -40,6 +40,7 @@ class CachedBuilder {
   ChangeWatch watch_;
   std::string result_;
   std::map<std::size_t, Manifest> inputs_;
+  std::set<Row> verified_;
   std::string changed_input_;
   int restarts_ = 0;
   int lost_folders_ = 0;

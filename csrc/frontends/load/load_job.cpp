@@ -11,6 +11,7 @@
 #include "model/stored.hpp"
 #include "storage/eviction.hpp"
 #include "toolchain/dependency_files.hpp"
+#include "toolchain/flat_options.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
@@ -61,8 +62,11 @@ LoadJob::LoadJob(Request request, Machine& machine, Console console)
       loader_(request_, machine, plan_),
       plan_facts_(plan_facts(machine, request_, plan_)),
       facts_(plan_facts_) {
-  if (std::any_of(plan_.steps.begin(), plan_.steps.end(), has_side_files)) {
-    throw LeftToTorch("files beside the objects");
+  for (const auto& step : plan_.steps) {
+    const auto options = flat_options(machine, plan_, step);
+    // Where nothing is compiled, there is no list of dependencies to write.
+    const bool needs_depfile = !machine.settings.no_compile && has_own_depfile(step, options);
+    if (needs_depfile || has_side_files(options)) throw LeftToTorch("files beside the objects");
   }
   append(facts_, source_facts(machine, plan_, plan_.steps));
   key_ = key_of(machine, facts_);
@@ -135,7 +139,7 @@ void LoadJob::publish_and_prepare(const Plan& plan) {
   auto& builder = build_->builder;
   // The repairs are part of the result, so it also depends on what made them necessary.
   auto manifest = builder.manifest();
-  manifest.add_inputs_of(build_->loop.failed_inputs());
+  manifest.merge(build_->loop.failed_inputs());
   auto rows = manifest.rows();
   append(rows, rows_about(machine_, plan, build_->loop.report()));
   // This check also saves the first warm load from looking through torch's headers.
@@ -184,7 +188,8 @@ Report LoadJob::end_build() {
     // A failure at load is each process's own, and so is an interrupt. The objects are cached.
     if (report.failed_at_load || contains(report.log, "interrupted by user")) return report;
     save_log(request_, machine_, report);
-    share_failure(machine_, lease_->key(), lease_->token(), report, build_->loop.failed_inputs());
+    share_failure(machine_, lease_->key(), lease_->token(), report,
+                  build_->loop.failed_inputs().without_gap());
     return report;
   }
   if (const auto& file = build_->builder.changed_input(); !file.empty()) {

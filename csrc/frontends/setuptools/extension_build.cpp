@@ -25,7 +25,7 @@ Attempt run_all_steps(const Runner& runner, const Plan& plan, const Scratch& scr
   ChangeWatch watch(runner.machine.system);
   start_watching(runner.machine, plan, watch);
   auto attempt = runner.run(plan, all, scratch);
-  attach_inputs(runner.machine, plan, watch, attempt);
+  attach_inputs(runner.machine, plan, watch, attempt, false);
   return attempt;
 }
 
