@@ -1,5 +1,6 @@
 // The values that Python hands to the core. Each takes its fields as keywords.
 #include "bindings/bindings.hpp"
+#include "frontends/setuptools/setup_script.hpp"
 #include "model/context.hpp"
 #include "model/request.hpp"
 
@@ -70,6 +71,7 @@ void bind_context(py::module_& module) {
       .field("python", &Context::python)
       .field("torch", &Context::torch)
       .field("gpu_script", &Context::gpu_script)
+      .field("compat_headers", &Context::compat_headers)
       .field("launcher", &Context::launcher)
       .field("ninja_folders", &Context::ninja_folders);
 }
@@ -85,6 +87,13 @@ void bind_requests(py::module_& module) {
       .field("label", &InlinePiece::label)
       .field("caller_file", &InlinePiece::caller_file)
       .field("caller_line", &InlinePiece::caller_line);
+  ValueClass<SetupRun>(module, "SetupRun")
+      .field("script", &SetupRun::script)
+      .field("error", &SetupRun::error)
+      .field("sources", &SetupRun::sources)
+      .field("was_told_yes", &SetupRun::was_told_yes)
+      .field("first_error", &SetupRun::first_error)
+      .field("can_run_again", &SetupRun::can_run_again);
   py::enum_<TorchCheck>(module, "TorchCheck")
       .value("architectures", TorchCheck::architectures)
       .value("toolkit_version", TorchCheck::toolkit_version)
@@ -100,6 +109,9 @@ void bind_requests(py::module_& module) {
       .field("ninja_file", &Request::ninja_file)
       .field("paths", &Request::paths)
       .field("pieces", &Request::pieces)
+      .field("script", &Request::script)
+      .field("project_sources", &Request::project_sources)
+      .field("earlier_repairs", &Request::earlier_repairs)
       .input("commands",
              [](Request& request, py::handle commands) {
                request.commands.clear();

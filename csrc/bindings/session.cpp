@@ -42,6 +42,7 @@ void bind_session(py::module_& module) {
   session.def(py::init<Context>());
   bind_builds(module, session);
   bind_machine(session);
+  bind_porting(module, session);
 }
 
 }  // namespace torchmend

@@ -33,10 +33,17 @@ class CompileObserver {
     }
     add_text(kFlags, std::make_shared<Directives>(flags));
     add_file(step.source());
+    for (const auto& copy : step.porting.copies) {
+      add_file(copy.original);
+      if (machine_.system.digest(machine_.system.read(copy.original).value_or("")) != copy.digest) {
+        observation.manifest.note_gap(copy.original + " changed after it was copied");
+      }
+    }
   }
 
   void add_file(const std::string& file) {
-    if (!read_.insert(file).second) return;
+    // The user's files stand for their private copies, which may be evicted before the result is.
+    if (machine_.store.holds_source(file) || !read_.insert(file).second) return;
     const bool is_users =
         file == step_.source() || observation_.packages.of_file(file).package == Package::none;
     const auto where = observation_.where(file);

@@ -154,6 +154,24 @@ constexpr Header kThrustHeaders[] = {
     {"thrust/unique.h", "unique unique_by_key unique_copy unique_by_key_copy"},
 };
 
+// Torch's own headers once included these.
+constexpr Header kTorchHeaders[] = {
+    {"ATen/cuda/CUDAContext.h",
+     "at::cuda::getCurrentCUDAStream at::cuda::getDefaultCUDAStream at::cuda::CUDAStream "
+     "at::cuda::getCurrentCUDABlasHandle at::cuda::getCurrentCUDASparseHandle "
+     "at::cuda::getCurrentDeviceProperties at::cuda::getDeviceProperties at::cuda::current_device"},
+    {"c10/cuda/CUDAStream.h", "c10::cuda::getCurrentCUDAStream c10::cuda::CUDAStream"},
+    {"c10/cuda/CUDAGuard.h",
+     "at::cuda::CUDAGuard at::cuda::OptionalCUDAGuard at::cuda::CUDAStreamGuard "
+     "c10::cuda::CUDAGuard c10::cuda::OptionalCUDAGuard c10::cuda::CUDAStreamGuard"},
+    {"c10/cuda/CUDAException.h", "C10_CUDA_CHECK C10_CUDA_KERNEL_LAUNCH_CHECK"},
+    {"c10/cuda/CUDACachingAllocator.h", "c10::cuda::CUDACachingAllocator"},
+    {"ATen/cuda/Exceptions.h", "AT_CUDA_CHECK TORCH_CUDABLAS_CHECK"},
+    {"ATen/cuda/Atomic.cuh", "gpuAtomicAdd gpuAtomicAddNoReturn"},
+    {"ATen/AccumulateType.h", "at::acc_type"},
+    {"ATen/Parallel.h", "at::parallel_for at::get_num_threads at::get_thread_num"},
+};
+
 template <typename Headers>
 std::string_view find_in(const Headers& headers, std::string_view name) {
   for (const auto& header : headers) {
@@ -165,6 +183,7 @@ std::string_view find_in(const Headers& headers, std::string_view name) {
 }  // namespace
 
 std::string_view header_declaring(std::string_view identifier) {
+  if (const auto header = find_in(kTorchHeaders, identifier); !header.empty()) return header;
   if (starts_with(identifier, "thrust::")) return find_in(kThrustHeaders, after(identifier, "::"));
   if (starts_with(identifier, "std::")) identifier = before(after(identifier, "::"), "::");
   const auto header = find_in(kCHeaders, identifier);
@@ -173,7 +192,7 @@ std::string_view header_declaring(std::string_view identifier) {
 
 bool include_suffices_for(std::string_view identifier) {
   if (contains(identifier, "::")) return !header_declaring(identifier).empty();
-  return !find_in(kCHeaders, identifier).empty();
+  return !find_in(kCHeaders, identifier).empty() || !find_in(kTorchHeaders, identifier).empty();
 }
 
 }  // namespace torchmend

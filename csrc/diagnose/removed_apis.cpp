@@ -35,7 +35,7 @@ constexpr Removal kTorchRemovals[] = {
     {"THC/THCDeviceUtils.cuh", "include <ATen/ceil_div.h> and <ATen/cuda/DeviceUtils.cuh> instead"},
     {"THC/THCNumerics.cuh THCNumerics", "use <ATen/NumericUtils.h> and the plain operators"},
     {"THC/* THC.h THCGeneral.h",
-     "include <ATen/cuda/CUDAContext.h> instead, and delete `extern THCState* state`"},
+     "include <ATen/cuda/CUDAContext.h> instead, and port each THC name that the file uses"},
     {"TH/* TH.h THNN/* THCUNN/*", "include <ATen/ATen.h> instead, and use at::Tensor"},
     {"ATen/CUDAGeneratorImpl.h ATen/CUDAGenerator.h",
      "include <ATen/cuda/CUDAGeneratorImpl.h> instead"},
@@ -43,6 +43,13 @@ constexpr Removal kTorchRemovals[] = {
      "include the header of that name in c10/cuda/"},
     {"ATen/SparseTensorUtils.h", "include <ATen/native/SparseTensorUtils.h> instead"},
     {"ATen/cuda/CUDATensorMethods.cuh ATen/LegacyTHFunctions*", "delete the include"},
+    {"ATen/CPUGenerator.h at::CPUGenerator at::CUDAGenerator",
+     "put Impl after the generator's name"},
+    {"ATen/cudnn/Exceptions.h", "include <ATen/cuda/Exceptions.h> instead"},
+    {"ATen/Error.h ATen/core/Macros.h ATen/core/TensorMethods.h torch/linalg.h",
+     "include <ATen/ATen.h> instead"},
+    {"torch/csrc/jit/custom_operator.h torch/csrc/jit/ir.h", "include <torch/script.h> instead"},
+    {"c10/util/variant.h c10/util/in_place.h", "include <variant> or <utility> instead"},
     {"torch/serialize/tensor.h", "include <torch/extension.h> instead"},
     {"THCState_getCurrentStream at::Context::getCurrentCUDAStream",
      "write at::cuda::getCurrentCUDAStream()"},
@@ -54,9 +61,21 @@ constexpr Removal kTorchRemovals[] = {
     {"THCudaMalloc", "write c10::cuda::CUDACachingAllocator::raw_alloc(size)"},
     {"THCudaFree", "write c10::cuda::CUDACachingAllocator::raw_delete(pointer)"},
     {"THCudaBlas_* THCublasCheck",
-     "call at::cuda::blas::gemm, or at::addmm and at::bmm on tensors"},
+     "call cuBLAS with at::cuda::getCurrentCUDABlasHandle(), or at::addmm and at::bmm on tensors"},
     {"THArgCheck", "write TORCH_CHECK(condition, message), without the argument's number"},
     {"THError THAssert* THCAssert* THCUNN_*", "write TORCH_CHECK(condition, message)"},
+    {"THAlloc THFree", "write c10::alloc_cpu or c10::free_cpu"},
+    {"THMin THMax THInf THHalf ScalarConvert",
+     "use the standard library's equivalent, or c10::Half"},
+    {"THCusparseCheck", "write TORCH_CUDASPARSE_CHECK, from <ATen/cuda/Exceptions.h>"},
+    {"THCThrustAllocator", "write at::cuda::ThrustAllocator, from <ATen/cuda/ThrustAllocator.h>"},
+    {"at::cuda::ATenCeilDiv", "write at::ceil_div(a, b), from <ATen/ceil_div.h>"},
+    {"at::cuda::CUDA_tensor_apply1 at::cuda::CUDA_tensor_apply3 at::cuda::CUDA_tensor_apply4",
+     "write a kernel over contiguous tensors, or use at::TensorIterator"},
+    {"at::prod_intlist c10::prod_intlist at::sum_intlist c10::sum_intlist",
+     "write c10::multiply_integers or c10::sum_integers"},
+    {"AT_DISPATCH_ALL_TYPES_AND_HALF*", "write AT_DISPATCH_ALL_TYPES_AND(at::kHalf, ...)"},
+    {"AT_PRIVATE_CASE_TYPE", "build the macro from AT_DISPATCH_SWITCH and AT_DISPATCH_CASE"},
     {"TH_INDEX_BASE", "write 0"},
     {"THCuda* THCTensor* THFloat* THDouble* THLong* THInt* THByte* THTensor* THCDeviceTensor* "
      "THBlas_* THNN_*",
@@ -64,7 +83,7 @@ constexpr Removal kTorchRemovals[] = {
     {"at::DeprecatedTypeProperties",
      "in the AT_DISPATCH macro, write tensor.scalar_type() for tensor.type()"},
     {"AT_INDEX_ERROR", "write TORCH_CHECK_INDEX(false, message)"},
-    {"CHECK_EQ CHECK_NE CHECK_LT CHECK_LE CHECK_GT CHECK_GE DCHECK_*",
+    {"CHECK_EQ CHECK_NE CHECK_LT CHECK_LE CHECK_GT CHECK_GE CHECK_NOTNULL DCHECK_*",
      "put TORCH_ before the macro's name"},
     {"at::IntList torch::IntList c10::IntList", "write at::IntArrayRef"},
     {"torch::jit::RegisterOperators", "register operators with TORCH_LIBRARY"},
@@ -76,11 +95,11 @@ constexpr Removal kTorchRemovals[] = {
     {"at::rfft at::irfft torch::rfft torch::irfft", "use the functions in torch::fft"},
     {"at::symeig torch::symeig at::solve torch::solve at::eig torch::eig at::lstsq torch::lstsq",
      "use at::linalg_eigh, at::linalg_solve, at::linalg_eig or at::linalg_lstsq"},
-    {"at::Tensor::is_variable torch::Tensor::is_variable",
+    {"is_variable at::Tensor::is_variable torch::Tensor::is_variable",
      "delete the test; every tensor is a variable"},
     {"at::Tensor::fft at::Tensor::ifft at::Tensor::rfft at::Tensor::irfft",
      "use the functions in torch::fft"},
-    {"torch::linalg", "call at::linalg_NAME for torch::linalg::NAME"},
+    {"torch::linalg*", "call at::linalg_NAME for torch::linalg::NAME"},
     {"getCurrentCUDAStreamOnDevice", "write at::cuda::getCurrentCUDAStream(device)"},
 };
 
@@ -90,6 +109,16 @@ constexpr Removal kCudaRemovals[] = {
      "replace the texture reference by a cudaTextureObject_t from cudaCreateTextureObject"},
     {"__shfl __shfl_up __shfl_down __shfl_xor __ballot __any __all",
      "add _sync to the name, and 0xffffffff as the first argument"},
+    {"atomicAdd(* __hmax(* __hmin(* lerp(*", "delete the project's definition"},
+    {"cub/iterator/transform_input_iterator.cuh cub/iterator/counting_input_iterator.cuh "
+     "cub/iterator/constant_input_iterator.cuh cub/iterator/discard_output_iterator.cuh",
+     "use the iterator of that kind in <thrust/iterator/>"},
+    {"cub::Int2Type cub::Equals", "write std::integral_constant or std::is_same"},
+    {"cub::DeviceSpmv", "call cusparseSpMV"},
+    {"cub::GridBarrier", "use cooperative_groups::this_grid().sync()"},
+    {"cub::TexRefInputIterator", "write cub::TexObjInputIterator"},
+    {"CUB_QUOTIENT_CEILING CUB_ROUND_UP_NEAREST",
+     "write cuda::ceil_div or cuda::round_up, from <cuda/cmath>"},
     {"cub::Sum", "write cuda::std::plus<>, from <cuda/std/functional>"},
     {"cub::Max", "write cuda::maximum<>, from <cuda/functional>"},
     {"cub::Min", "write cuda::minimum<>, from <cuda/functional>"},
@@ -110,7 +139,7 @@ constexpr Removal kCudaRemovals[] = {
     {"CUB_MIN CUB_MAX", "write cuda::std::min or cuda::std::max"},
     {"thrust::unary_function thrust::binary_function", "delete the base class; nothing needs it"},
     {"thrust::identity", "write cuda::std::identity, from <cuda/std/functional>"},
-    {"thrust::optional thrust::nullopt", "use the same name from cuda::std"},
+    {"thrust/optional.h thrust::optional thrust::nullopt", "use the same name from cuda::std"},
     {"cudaDeviceProp::clockRate cudaDeviceProp::memoryClockRate cudaDeviceProp::computeMode "
      "cudaDeviceProp::deviceOverlap cudaDeviceProp::kernelExecTimeoutEnabled "
      "cudaDeviceProp::maxTexture1DLinear cudaDeviceProp::singleToDouble* "
@@ -132,7 +161,9 @@ constexpr Removal kCudaRemovals[] = {
      "CUDNN_CONVOLUTION_BWD_FILTER_SPECIFY_*",
      "choose the algorithm with cuDNN's function whose name ends in _v7"},
     {"cudaProfilerInitialize", "delete the call"},
-    {"math_functions.hpp device_functions.hpp", "include <cuda_runtime.h> instead"},
+    {"math_functions.hpp device_functions.hpp surface_functions.h cuda_texture_types.h "
+     "cuda_surface_types.h",
+     "include <cuda_runtime.h> instead"},
 };
 
 template <typename Renames>
@@ -156,22 +187,26 @@ std::string edit_for(const Renames& renames, const Removals& removals, std::stri
 
 }  // namespace
 
-std::string_view pure_rename_of(std::string_view name) {
-  const auto new_name = new_name_in(kTorchRenames, name);
-  return new_name.empty() ? new_name_in(kCudaRenames, name) : new_name;
+bool explain_removed_api(std::string_view name, Diagnostic& diagnostic) {
+  const bool is_torch = !edit_for(kTorchRenames, kTorchRemovals, name).empty();
+  if (!is_torch && edit_for(kCudaRenames, kCudaRemovals, name).empty()) return false;
+  describe_removal(name, is_torch, diagnostic);
+  return true;
 }
 
-bool explain_removed_api(std::string_view name, Diagnostic& diagnostic) {
-  auto edit = edit_for(kTorchRenames, kTorchRemovals, name);
-  const bool is_torch = !edit.empty();
-  if (!is_torch) edit = edit_for(kCudaRenames, kCudaRemovals, name);
-  if (edit.empty()) return false;
+void describe_removal(std::string_view name, bool is_torch, Diagnostic& diagnostic) {
+  const auto edit = is_torch ? edit_for(kTorchRenames, kTorchRemovals, name)
+                             : edit_for(kCudaRenames, kCudaRemovals, name);
   diagnostic.code = is_torch ? Code::torch_api_removed : Code::cuda_api_removed;
   diagnostic.subject = name;
   diagnostic.message =
       formatted("`{}` was removed from {}", diagnostic.subject, is_torch ? "torch" : "CUDA");
-  diagnostic.help = edit;
-  return true;
+  if (name == "at::DeprecatedTypeProperties") {
+    diagnostic.message = "torch's dispatch macros no longer accept `tensor.type()`";
+  } else if (ends_with(name, ")")) {
+    diagnostic.message = formatted("the project defines `{}`, which CUDA or C++ now has too", name);
+  }
+  diagnostic.help = edit.empty() ? "port the code to what replaced it" : edit;
 }
 
 }  // namespace torchmend

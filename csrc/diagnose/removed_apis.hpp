@@ -7,10 +7,9 @@
 
 namespace torchmend {
 
-// The new name, only if -DOLD=NEW means exactly what the old one did; else "".
-std::string_view pure_rename_of(std::string_view name);
-
 // If `name` was removed, sets the code, subject, message and help, and returns true.
 bool explain_removed_api(std::string_view name, Diagnostic& diagnostic);
+// The same for a name that is known to have been removed, from torch or else from CUDA.
+void describe_removal(std::string_view name, bool is_torch, Diagnostic& diagnostic);
 
 }  // namespace torchmend

@@ -1,11 +1,13 @@
 #include "inspect/inspect.hpp"
 
+#include "inspect/source_scanner.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 
 void inspect(Machine& machine, const Plan& plan, std::optional<std::size_t> step,
              Diagnostic& diagnostic) {
+  if (step) recognise_old_source(machine, plan, plan.steps[*step], diagnostic);
   if (diagnostic.code == Code::dependency_version && step) {
     inspect_dependency(machine, plan, plan.steps[*step], diagnostic);
   } else if (diagnostic.code == Code::undefined_symbol ||

@@ -38,6 +38,7 @@ constexpr Row kRows[] = {
     {Code::arch_too_old, "arch-too-old", Family::flag},
     {Code::no_kernel_image, "no-kernel-image", Family::flag},
     {Code::driver_too_old, "driver-too-old", Family::toolchain},
+    {Code::gpu_not_visible, "gpu-not-visible", Family::toolchain},
     {Code::source_error, "source-error", Family::compile},
     {Code::header_missing, "header-missing", Family::compile},
     {Code::include_omitted, "include-omitted", Family::compile},

@@ -33,6 +33,7 @@ enum class Code {
   arch_too_old,
   no_kernel_image,
   driver_too_old,
+  gpu_not_visible,
   source_error,
   header_missing,
   include_omitted,

@@ -139,6 +139,13 @@ constexpr CodeReference kReferences[] = {
      "upgrade the driver, or use a torch and toolkit no newer than the CUDA version that "
      "nvidia-smi shows",
      "Nothing"},
+    {Code::gpu_not_visible,
+     "A setup.py asks torch whether there is a GPU, and without one it fails or leaves out its "
+     "CUDA sources. Image builds and login nodes have none, though nvcc needs none.",
+     "NotImplementedError: Cuda is not available",
+     "install through `torchmend run --`, or where a GPU is visible; some projects read "
+     "FORCE_CUDA=1",
+     "The setup script, if it is known"},
     {Code::source_error,
      "The compiler found an error in the code, and nothing points to the machine.",
      "op.cpp:7:3: error: expected ';' before 'return'",

@@ -7,6 +7,7 @@
 
 #include "model/diagnostic.hpp"
 #include "model/options.hpp"
+#include "model/porting.hpp"
 #include "util/environment.hpp"
 
 namespace torchmend {
@@ -23,6 +24,7 @@ struct Step {
   std::string output;
   std::string depfile;
   bool forces_host = false;  // a repair chose its -ccbin, so none in nvcc's variables may win
+  Porting porting;
 
   bool compiles() const { return kind == StepKind::cxx || kind == StepKind::cuda; }
   bool runs_nvcc() const { return kind == StepKind::cuda || kind == StepKind::device_link; }
@@ -50,6 +52,7 @@ struct ToolChoices {
   std::string toolkit;
   std::map<Dialect, std::string> compilers;  // the host compiler for each kind of command
   Strings given_up;                          // compilers and toolkits that failed this build
+  std::vector<Step> nvcc_steps;  // as they ran, in case only the link shows that they must again
 };
 
 struct Plan {
@@ -64,7 +67,8 @@ struct Plan {
   Strings preload;    // libraries to map before the result is loaded
   Strings relies_on;  // files that repairs picked; the result is stale once one changes
   bool depends_on_gpus = false;
-  std::vector<TorchCheck> settled;  // torch's refusals that repairs have answered
+  bool depends_on_architecture_list = false;  // though it did not reach the commands
+  std::vector<TorchCheck> settled;            // torch's refusals that repairs have answered
   ToolChoices choices;
 
   const Step* first(StepKind kind) const;

@@ -36,6 +36,9 @@ struct Request {
   Strings paths;                     // sources and include folders, which torch may have misquoted
   bool torch_chose_targets = false;  // TORCH_CUDA_ARCH_LIST reaches the commands
   std::vector<InlinePiece> pieces;
+  std::string script;                          // the setup.py, or the file that called load()
+  Strings project_sources;                     // of all the extensions of a setup.py
+  Repairs earlier_repairs;                     // what its earlier extensions and files needed
   std::map<TorchCheck, std::string> refusals;  // what torch raised, as "Type: text"
 
   bool refused_at(TorchCheck check) const { return refusals.count(check) > 0; }

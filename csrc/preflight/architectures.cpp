@@ -1,5 +1,6 @@
 #include "model/architecture.hpp"
 #include "preflight/preflight.hpp"
+#include "preflight/user_targets.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/format.hpp"
 
@@ -52,11 +53,18 @@ void check_against_gpus(const CheckInput& input, const Step& step, Findings& fin
       return other.kind == StepKind::cuda && any_runs_on(targets_of(other.command), capability);
     };
     if (std::none_of(input.plan.steps.begin(), input.plan.steps.end(), serves)) {
+      auto with_gpu = targets;
+      with_gpu.push_back({capability});
+      const bool is_overwritten = input.request.torch_chose_targets &&
+                                  !place_overwriting_list(input.machine, input.request).empty();
       warn(findings, Code::no_kernel_image,
            formatted("kernels built for {} cannot run on the visible {} GPU",
                      target_list_text(targets), name),
            name,
-           formatted("add {} to TORCH_CUDA_ARCH_LIST, or to the -gencode flags if there are any",
+           is_overwritten
+               ? advise_list(input.machine, input.request, with_gpu)
+               : formatted(
+                     "add {} to TORCH_CUDA_ARCH_LIST, or to the -gencode flags if there are any",
                      name));
     } else if (any_runs_on(targets, capability) && !any_runs_on(machine_code, capability) && nvcc &&
                gpus.driver && *gpus.driver < *nvcc) {

@@ -12,7 +12,10 @@ Exit try_flags(Machine& machine, const Step& step) {
   if (step.forces_host) probe.environment = variables_without_host(machine);
   // What differs between files and extensions is left out, so that one answer serves them all.
   for (const auto& option : step.options()) {
-    const bool is_source = option.name.empty() && has(step.inputs, option.value);
+    const auto& copies = step.porting.copies;
+    const bool is_source =
+        option.name.empty() && (has(step.inputs, option.value) ||
+                                (!copies.empty() && option.value == copies.front().copy));
     if (is_source ||
         is_one_of(option.name, {"-c", "-o", "-MF", "-MT", "-MD", "-MMD", "-I", "-isystem", "-D",
                                 "-include", "--generate-dependencies-with-compile"})) {

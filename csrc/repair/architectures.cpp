@@ -1,4 +1,5 @@
 #include "preflight/preflight.hpp"
+#include "preflight/user_targets.hpp"
 #include "repair/rules.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/format.hpp"
@@ -49,8 +50,8 @@ Targets fill_in(const Case& problem, Plan& plan) {
   return targets;
 }
 
-std::string list_setting(const Targets& targets) {
-  return "export TORCH_CUDA_ARCH_LIST=" + shell_quote(target_list_text(targets));
+std::string list_setting(const Case& problem, const Targets& targets) {
+  return advise_list(problem.machine, problem.request, targets);
 }
 
 // The newest PTX that nvcc can make and that GPUs of `target`'s kind can run; nothing if `target`
@@ -59,6 +60,54 @@ std::optional<Target> stand_in(const Target& target, const std::vector<int>& sup
   const auto above = std::upper_bound(supported.begin(), supported.end(), target.number);
   if (above == supported.begin()) return std::nullopt;
   return Target{*(above - 1), "", true};
+}
+
+// What to build for when nvcc has dropped every requested architecture. Empty, with a note, if a
+// visible GPU needs one of those, or nothing shows that the code is wanted on a newer one.
+Targets replacement_targets(const Case& problem, const Targets& requested,
+                            const std::vector<int>& supported) {
+  auto& machine = problem.machine;
+  auto& notes = problem.diagnostic().notes;
+  for (const int capability : find_gpus(machine).capabilities) {
+    if (capability >= supported.front()) continue;
+    add_once(notes, formatted("this nvcc cannot build for the visible {} GPU",
+                              capability_text(capability)));
+    return {};
+  }
+  for (const auto& wanted : {user_targets(machine, problem.request), visible_targets(machine)}) {
+    Targets usable;
+    for (const auto& target : wanted) {
+      const auto served = has(supported, target.number) ? target : stand_in(target, supported);
+      if (served) add_once(usable, *served);
+    }
+    if (!usable.empty()) return usable;
+  }
+  const auto is_ptx = [](const Target& target) { return target.is_ptx; };
+  if (std::any_of(requested.begin(), requested.end(), is_ptx)) {
+    return {{supported.front(), "", false}, {supported.front(), "", true}};
+  }
+  add_once(notes,
+           formatted("no requested architecture ({}) would remain, and neither a visible GPU nor "
+                     "TORCH_CUDA_ARCH_LIST names another",
+                     target_list_text(requested)));
+  return {};
+}
+
+MaybeRemedy use_toolkit_with(const Case& problem, int needed, bool may_build_for_newer) {
+  auto& machine = problem.machine;
+  auto help = formatted("use CUDA {} or older, which still builds for {}, with a torch made for it",
+                        needed >= 50   ? "12.9"
+                        : needed >= 35 ? "11.8"
+                                       : "10.2",
+                        capability_text(needed));
+  if (may_build_for_newer) {
+    help += "; or name your GPU, as in: export TORCH_CUDA_ARCH_LIST=8.0";
+  }
+  problem.diagnostic().help = help;
+  return switch_toolkit(problem, [&](const Toolkit& toolkit) {
+    const bool can = has(supported_architectures(machine, toolkit.nvcc), needed);
+    return can ? "" : formatted("it cannot build for {} either", capability_text(needed));
+  });
 }
 
 }  // namespace
@@ -71,9 +120,11 @@ std::string lasting_targets(const Case& problem, const Step& step, const Targets
   };
   if (problem.request.torch_chose_targets &&
       std::all_of(in_use.begin(), in_use.end(), comes_from_list)) {
-    return list_setting(targets);
+    return list_setting(problem, targets);
   }
-  return formatted("change the project's -gencode or -arch flags to {}", target_list_text(targets));
+  return formatted(
+      "change the project's -gencode or -arch flags to {}; `torchmend patch` prints the edit",
+      target_list_text(targets));
 }
 
 MaybeRemedy supply_architectures(const Case& problem) {
@@ -95,7 +146,7 @@ MaybeRemedy supply_architectures(const Case& problem) {
   return remedy_for(problem, plan,
                     targets.empty() ? "built for the project's own architecture flags"
                                     : "built for " + target_list_text(targets),
-                    list_setting(built));
+                    list_setting(problem, built));
 }
 
 // Torch adds no architecture once any flag has the letters "arch" in it, even in a path.
@@ -140,19 +191,28 @@ MaybeRemedy fit_architectures_to_nvcc(const Case& problem) {
                  formatted("served {} by PTX for {}", name, capability_text(replacement->number)));
       }
     }
-    result = after_dropping(problem, fitted, dropped);
+    const bool drops_all = dropped.size() == targets.size();
+    result = drops_all ? replacement_targets(problem, targets, supported)
+                       : after_dropping(problem, fitted, dropped);
     if (result.empty()) {
-      const int needed = dropped.front().number;
-      problem.diagnostic().help =
-          formatted("use CUDA {} or older, which still builds for {}, with a torch made for it",
-                    needed >= 50   ? "12.9"
-                    : needed >= 35 ? "11.8"
-                                   : "10.2",
-                    capability_text(needed));
-      return switch_toolkit(problem, [&](const Toolkit& toolkit) {
-        const bool can = has(supported_architectures(machine, toolkit.nvcc), needed);
-        return can ? "" : formatted("it cannot build for {} either", capability_text(needed));
-      });
+      const auto& gpus = find_gpus(machine).capabilities;
+      const bool has_old_gpu = !gpus.empty() && gpus.front() < supported.front();
+      return use_toolkit_with(problem, has_old_gpu ? gpus.front() : dropped.front().number,
+                              gpus.empty());
+    }
+    // Many lists end before today's GPUs, and have no PTX.
+    for (const int capability :
+         dropped.empty() ? std::vector<int>{} : find_gpus(machine).capabilities) {
+      if (drops_all || any_runs_on(result, capability) || !has(supported, capability)) continue;
+      result.push_back({capability});
+      add_once(changes, formatted("added the visible {} GPU", capability_text(capability)));
+    }
+    if (drops_all) {
+      plan.depends_on_architecture_list = true;
+      add_once(changes, "built for " + target_list_text(result));
+    }
+    if (drops_all && targets.back().number < 70) {
+      add_once(changes, "code that assumes warps in lockstep needs checking from sm_70 on");
     }
     plan.depends_on_gpus |= !dropped.empty();
     step.command = with_targets(step.command, result);

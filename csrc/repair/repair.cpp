@@ -54,9 +54,13 @@ std::vector<Rule> rules_for(Code code) {
     case Code::half_operators_disabled:
       return {lift_half_macros};
     case Code::torch_api_removed:
-      return {map_renamed_names};
+      return {port_old_sources};
     case Code::cuda_api_removed:
-      return {map_renamed_names, use_older_toolkit};
+      return {port_old_sources, replace_bundled_libraries, use_older_toolkit};
+    case Code::dependency_version:
+      return {replace_bundled_libraries};
+    case Code::undefined_symbol:
+      return {share_kernel_templates};
     case Code::library_not_found:
     case Code::library_corrupt:
       return {tidy_flags, expose_library};

@@ -34,6 +34,9 @@ std::optional<Remedy> find_remedy(const Case& problem);
 Remedy remedy_for(const Case& problem, Plan plan, std::string description,
                   std::string permanent_fix, Grade grade = Grade::safe);
 
+// Once one extension of a project has needed porting, the next is ported before it fails.
+std::optional<Finding> reason_to_port_first(const Request& request);
+
 // A shell command that puts `folder` first in a list such as LIBRARY_PATH.
 std::string prepending(const std::string& variable, const std::string& folder);
 

@@ -65,7 +65,11 @@ MaybeRemedy advise_on_submodule(const Case& problem);
 // sources.cpp
 MaybeRemedy add_omitted_includes(const Case& problem);
 MaybeRemedy lift_half_macros(const Case& problem);
-MaybeRemedy map_renamed_names(const Case& problem);
+
+// old_sources.cpp
+MaybeRemedy port_old_sources(const Case& problem);
+MaybeRemedy replace_bundled_libraries(const Case& problem);
+MaybeRemedy share_kernel_templates(const Case& problem);
 
 // libraries.cpp
 MaybeRemedy expose_library(const Case& problem);

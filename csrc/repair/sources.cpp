@@ -1,6 +1,5 @@
 // Old source on new tools. Each repair adds flags to the one file that failed.
 #include "diagnose/known_includes.hpp"
-#include "diagnose/removed_apis.hpp"
 #include "repair/rules.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -59,26 +58,6 @@ MaybeRemedy lift_half_macros(const Case& problem) {
       formatted("pass {} to nvcc", join(flags, " ")));
   remedy.may_break = true;
   return remedy;
-}
-
-MaybeRemedy map_renamed_names(const Case& problem) {
-  if (!is_compile_failure(problem) || pure_rename_of(problem.diagnostic().subject).empty()) {
-    return std::nullopt;
-  }
-  auto plan = problem.plan;
-  auto& step = plan.steps[*problem.finding.step];
-  Strings renames;
-  for (const auto& error : problem.others) {
-    const auto new_name = pure_rename_of(error.subject);
-    const auto definition = formatted("{}={}", error.subject, new_name);
-    if (new_name.empty() || has(values_of(step.options(), {"-D"}), definition)) continue;
-    step.add({"-D" + definition});
-    renames.push_back(formatted("{} to {}", error.subject, new_name));
-  }
-  if (renames.empty()) return std::nullopt;
-  return remedy_for(problem, plan,
-                    formatted("mapped {} in {}", join(renames, ", "), file_name(problem)),
-                    formatted("rename {} in the source", join(renames, ", ")));
 }
 
 }  // namespace torchmend

@@ -16,13 +16,22 @@ struct Section {
 };
 
 constexpr Section kSections[] = {
-    {"libraries", true, 0},       {"objects", true, 0},
-    {"headers", true, 0},         {"probes", false, 0},
-    {"plans", false, 0},          {"speed", false, 0},
-    {"history", false, 0},        {"logs", false, 0},
-    {"failures", false, 0},       {"mapped", false, kHour},
-    {"leases", false, kHour},     {"work", false, 0},
-    {"views", false, 24 * kHour}, {"builds", false, 24 * kHour},
+    {"libraries", true, 0},
+    {"objects", true, 0},
+    {"headers", true, 0},
+    {"probes", false, 0},
+    {"plans", false, 0},
+    {"speed", false, 0},
+    {"history", false, 0},
+    {"logs", false, 0},
+    {"failures", false, 0},
+    {"mapped", false, kHour},
+    {"leases", false, kHour},
+    {"work", false, 0},
+    {"views", false, 24 * kHour},
+    {"builds", false, 24 * kHour},
+    {"sources", false, 24 * kHour},
+    {"patches", false, 0},
 };
 
 // A builder touches its folder at least this often, from any host.

@@ -211,6 +211,27 @@ bool Store::holds_view(const std::string& path) {
   });
 }
 
+std::string Store::sources(const std::map<std::string, std::string>& texts) {
+  Strings parts;
+  for (const auto& [name, text] : texts) append(parts, {name, text});
+  auto result = folder("sources/" + key(parts));
+  for (const auto& [name, text] : texts) {
+    const auto file = path::join(result, name);
+    if (system.read(file) == text) continue;
+    system.make_directories(path::parent(file), 0777);
+    system.write(file, text);
+    bytes_added += static_cast<std::int64_t>(text.size());
+  }
+  system.touch(result);
+  return result;
+}
+
+bool Store::holds_source(const std::string& file) const {
+  return std::any_of(trusted_.begin(), trusted_.end(), [&](const std::string& root) {
+    return path::is_under(file, path::join(root, "sources"));
+  });
+}
+
 Scratch::Scratch(Store& store)
     : system_(store.system), path_(store.folder("work/" + store.system.unique_name())) {}
 

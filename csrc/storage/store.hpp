@@ -47,6 +47,10 @@ class Store {
   // True for a file that we wrote into such a folder, and not for one that a link there leads to.
   bool holds_view(const std::string& path);
 
+  // A folder that holds just these texts, by name. The same texts give the same folder.
+  std::string sources(const std::map<std::string, std::string>& texts);
+  bool holds_source(const std::string& file) const;
+
   std::string key(const Strings& parts) { return system.digest(encode_rows({parts})); }
 
   System& system;

@@ -72,6 +72,19 @@ std::vector<int> torch_architectures(Machine& machine) {
   });
 }
 
+std::string architecture_list_at_start(Machine& machine) {
+  const auto variables = machine.system.read("/proc/self/environ").value_or("");
+  for (const auto& variable : split(variables, std::string_view("\0", 1))) {
+    if (starts_with(variable, "TORCH_CUDA_ARCH_LIST=")) return std::string(after(variable, "="));
+  }
+  return "";
+}
+
+std::string architecture_lists(Machine& machine) {
+  return architecture_list_at_start(machine) + "\n" +
+         machine.context.variable("TORCH_CUDA_ARCH_LIST");
+}
+
 Strings native_flags(Machine& machine) {
   Strings flags;
   int number = 0;

@@ -23,6 +23,10 @@ const Gpus& find_gpus(Machine& machine);
 // The architectures that torch was built for, ascending. They are read from its library, since
 // asking torch marks CUDA as initialised.
 std::vector<int> torch_architectures(Machine& machine);
+// TORCH_CUDA_ARCH_LIST as this process received it, before any script could overwrite it.
+std::string architecture_list_at_start(Machine& machine);
+// That, and its value now.
+std::string architecture_lists(Machine& machine);
 // The -gencode flags that torch would derive from the visible GPUs.
 Strings native_flags(Machine& machine);
 

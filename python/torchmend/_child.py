@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from ._core import Report
+
 
 def attach(boot: str) -> None:
     atexit.register(_explain_uncaught_error)
@@ -42,7 +44,7 @@ def _explain_uncaught_error() -> None:
     while error is not None and len(lines) < 8:
         if type(error).__module__ == "torchmend":
             return
-        if isinstance(error, (ImportError, OSError, RuntimeError)):
+        if isinstance(error, (AttributeError, ImportError, OSError, RuntimeError)):
             lines.insert(0, f"{type(error).__name__}: {error}")
         error = error.__cause__ or error.__context__
     if not lines:
@@ -57,3 +59,24 @@ def _explain_uncaught_error() -> None:
         is_about_extension = _core.exception_name(report.code) == "LoadError"
         if is_about_extension or report.code in ("no-kernel-image", "driver-too-old"):
             _channel.send("error", f"torchmend: {_core.render_diagnostic(report.diagnostics[0])}")
+        elif report.code in ("torch-api-removed", "dependency-version"):
+            _tell_of_old_python_code(report)
+
+
+def _tell_of_old_python_code(report: Report) -> None:
+    """Points at the last line of the traceback that is not torch's, NumPy's or importlib's."""
+    import dataclasses
+    import traceback
+
+    from . import _channel
+    from ._findings import Diagnostic, public
+
+    cause = public(Diagnostic, report.diagnostics)[0]
+    if cause.file is not None:
+        return  # a compiler's error, which a build has reported
+    for frame, line in traceback.walk_tb(sys.last_traceback):
+        names = frame.f_globals
+        if names.get("__name__", "").partition(".")[0] not in ("torch", "numpy", "importlib"):
+            file = names.get("__file__") or frame.f_code.co_filename
+            cause = dataclasses.replace(cause, file=file, line=line)
+    _channel.send("error", f"torchmend: {cause}")

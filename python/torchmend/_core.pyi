@@ -34,6 +34,7 @@ class Context:
     python: PythonInstall = ...
     torch: TorchInstall = ...
     gpu_script: str = ""
+    compat_headers: str = ""
     launcher: Sequence[str] = ()
     ninja_folders: Sequence[str] = ()
 
@@ -64,13 +65,27 @@ class Request:
     paths: Sequence[str] = ()
     pieces: Sequence[InlinePiece] = ()
     commands: Sequence[Sequence[str]] = ()
+    script: str = ""
+    project_sources: Sequence[str] = ()
+    earlier_repairs: Sequence[Repair] = ()
     def refuse(self, check: TorchCheck, error: str) -> None: ...
     def copy(self) -> Request: ...
+
+@dataclass
+class SetupRun:
+    script: str
+    error: str
+    sources: Sequence[str]
+    was_told_yes: bool
+    first_error: str | None
+    can_run_again: bool
 
 # What the core hands back.
 
 class Diagnostic:
     """Has the fields of the public class of that name, as Repair has."""
+
+    severity: str
 
 class Repair: ...
 
@@ -123,6 +138,19 @@ class ExtensionBuild:
         self, sources: list[str], objects: list[str]
     ) -> tuple[list[str], Report]: ...
 
+class SetupVerdict:
+    run_again: bool
+    report: Report
+
+class FileChange:
+    path: bytes
+    before: bytes
+    after: bytes
+
+class Patch:
+    changes: list[FileChange]
+    remarks: list[str]
+
 class Session:
     def __init__(self, context: Context) -> None: ...
     def check(self, request: Request) -> Report: ...
@@ -134,6 +162,8 @@ class Session:
     def require_ninja(self) -> Report: ...
     def usable_build_folder(self, wanted: str, is_default: bool) -> tuple[str, Report]: ...
     def write_inline_source(self, directory: str, name: str, text: bytes) -> str: ...
+    def find_patch(self, name: str) -> Patch: ...
+    def judge_setup_run(self, run: SetupRun) -> SetupVerdict: ...
     def complaints(self) -> list[str]: ...
     def is_mapped(self, file: str) -> bool: ...
     def native_flags(self) -> list[str]: ...

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One cause. Json that are not known are None."""
+    """One cause. Fields that are not known are None."""
 
     code: str
     severity: str

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from ._script_frame import running_setup_script
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 TARGET = "torch.utils.cpp_extension"
+_START_DIRECTORY = os.path.realpath("/proc/self/cwd")  # os.getcwd() raises in a deleted folder
 
 
 def install() -> None:
@@ -21,6 +24,8 @@ def install() -> None:
         return
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
+    if hasattr(sys.modules.get("torch"), "cuda"):
+        _watch_setup_script(sys.modules["torch"])
     if sys.modules.get(TARGET) is not None:
         _patch(sys.modules[TARGET])
 
@@ -32,6 +37,14 @@ def uninstall() -> None:
     adapter = sys.modules.get(f"{__package__}._torch")
     if adapter is not None:
         adapter.unpatch()
+
+
+def _watch_setup_script(torch: ModuleType) -> None:
+    script = running_setup_script()
+    if script is not None and hasattr(torch, "cuda"):
+        from ._setup_script import watch
+
+        watch(torch.cuda, script, _START_DIRECTORY)
 
 
 def _patch(module: ModuleType) -> None:
@@ -60,7 +73,7 @@ class _Loader:
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
         if _FINDER in sys.meta_path:
-            _patch(module)
+            (_patch if self._spec.name == TARGET else _watch_setup_script)(module)
 
 
 class _Finder:
@@ -70,7 +83,8 @@ class _Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != TARGET or self._is_asking:
+        is_wanted = name == TARGET or (name == "torch" and running_setup_script() is not None)
+        if not is_wanted or self._is_asking:
             return None
         self._is_asking = True
         try:

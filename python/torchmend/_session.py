@@ -32,6 +32,7 @@ def open_session(torch: _core.TorchInstall | None = None) -> _core.Session:
         ),
         torch=torch or _core.TorchInstall(),
         gpu_script=os.path.join(_HERE, "_gpu_probe.py"),
+        compat_headers=os.path.join(_HERE, "_compat"),
         launcher=[sys.executable, "-I", "-S", os.path.join(_HERE, "_launcher.py"), _core.__file__],
         ninja_folders=[
             os.path.normpath(os.path.join(site, relative))

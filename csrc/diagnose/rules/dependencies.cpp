@@ -1,5 +1,7 @@
 // What header libraries, and headers that are on their way out, say with #error.
+#include "diagnose/removed_apis.hpp"
 #include "diagnose/rules/rule.hpp"
+#include "util/format.hpp"
 
 namespace torchmend::logs {
 
@@ -30,8 +32,14 @@ Rules dependency_rules() {
          clue.diagnostic.help = "call the _sync form, with 0xffffffff as its first argument";
          return true;
        }},
-      {Code::torch_api_removed, "No module named `torch._six`", "torch._six",
-       "`torch._six` was removed from torch"},
+      {Code::cuda_api_removed, "function `{}({}` has already been defined", "", "",
+       [](const Record& record, const Match& match, Clue& clue) {
+         const auto words = split(replace_all(match.holes[1], "const ", ""), " *,)");
+         if (words.empty() || !contains_any(record.text, {"/include/sm_", "/include/cuda_"}))
+           return false;
+         const auto type = replace_all(words.front(), "__", "");
+         return explain_removed_api(formatted("{}({})", match.holes[0], type), clue.diagnostic);
+       }},
       {Code::torch_api_removed, "{w} from `torch.utils.cpp_extension`", "{0}",
        "this torch's cpp_extension has no `{0}`",
        [](const Record& record, const Match& /*match*/, Clue& /*clue*/) {

@@ -58,6 +58,7 @@ Rules standard_rules();
 Rules flag_rules();
 Rules architecture_rules();
 Rules dependency_rules();
+Rules python_rules();
 Rules link_rules();
 Rules load_rules();
 Rules missing_file_rules();

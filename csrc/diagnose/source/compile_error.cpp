@@ -59,9 +59,7 @@ bool explain_old_dispatch(const Record& record, Clue& clue) {
   if (!is_refused || !contains(text, "DeprecatedTypeProperties") || !contains(text, "ScalarType")) {
     return false;
   }
-  explain_removed_api("at::DeprecatedTypeProperties", clue.diagnostic);
-  clue.diagnostic.message = "torch's dispatch macros no longer accept `tensor.type()`";
-  return true;
+  return explain_removed_api("at::DeprecatedTypeProperties", clue.diagnostic);
 }
 
 // A library that fails before any of the user's code has asked it for something.

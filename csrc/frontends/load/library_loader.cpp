@@ -27,12 +27,21 @@ struct GpusRow {
   auto fields() { return std::tie(fingerprint); }
 };
 
+// The values of TORCH_CUDA_ARCH_LIST by which a repair chose them.
+struct ListsRow {
+  static constexpr const char* kTag = "lists";
+  std::string values;
+  auto fields() { return std::tie(values); }
+};
+
 }  // namespace
 
 bool LibraryLoader::suits(const Entry& entry) {
   const auto repairs = repairs_in(entry.rows);
   const auto gpus = find_row<GpusRow>(entry.rows);
-  return suits_speed(machine_.settings.speed, entry.rows) &&
+  const auto lists = find_row<ListsRow>(entry.rows);
+  return (!lists || lists->values == architecture_lists(machine_)) &&
+         suits_speed(machine_.settings.speed, entry.rows) &&
          std::all_of(
              repairs.begin(), repairs.end(),
              [&](const Repair& repair) { return machine_.settings.allows(repair.grade); }) &&
@@ -97,6 +106,8 @@ Rows rows_about(Machine& machine, const Plan& plan, const Report& report) {
   auto rows = speed_rows(speed_of(machine.settings, plan));
   rows.push_back(to_row(PreloadRow{plan.preload}));
   if (plan.depends_on_gpus) rows.push_back(to_row(GpusRow{find_gpus(machine).fingerprint()}));
+  if (plan.depends_on_architecture_list)
+    rows.push_back(to_row(ListsRow{architecture_lists(machine)}));
   for (const auto& repair : report.repairs) rows.push_back(to_row(repair));
   // Warnings are about the builder's machine, and were given there.
   for (const auto& diagnostic : report.diagnostics) {

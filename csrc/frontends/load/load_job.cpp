@@ -9,6 +9,7 @@
 #include "frontends/load/narrowing_fallback.hpp"
 #include "frontends/torch/capture.hpp"
 #include "model/stored.hpp"
+#include "patch/patch.hpp"
 #include "storage/eviction.hpp"
 #include "toolchain/dependency_files.hpp"
 #include "toolchain/flat_options.hpp"
@@ -184,6 +185,7 @@ void LoadJob::end_attempt(std::optional<Failure> failure) {
 Report LoadJob::end_build() {
   auto report = build_->loop.report();
   build_->failures.keep(build_->loop.repaired_failures());
+  record_patch(machine_, request_, plan_, build_->loop.plan(), report.repairs);
   if (!report.ok) {
     // A failure at load is each process's own, and so is an interrupt. The objects are cached.
     if (report.failed_at_load || contains(report.log, "interrupted by user")) return report;

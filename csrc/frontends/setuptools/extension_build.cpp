@@ -13,6 +13,7 @@
 #include "frontends/torch/checks.hpp"
 #include "inspect/loadability.hpp"
 #include "model/code_reference.hpp"
+#include "patch/patch.hpp"
 #include "storage/eviction.hpp"
 #include "util/path.hpp"
 
@@ -27,6 +28,12 @@ Attempt run_all_steps(const Runner& runner, const Plan& plan, const Scratch& scr
   auto attempt = runner.run(plan, all, scratch);
   attach_inputs(runner.machine, plan, watch, attempt, false);
   return attempt;
+}
+
+void keep_newest(std::vector<Step>& steps, const Step& step) {
+  const auto is_older = [&](const Step& other) { return other.output == step.output; };
+  steps.erase(std::remove_if(steps.begin(), steps.end(), is_older), steps.end());
+  steps.push_back(step);
 }
 
 }  // namespace
@@ -50,6 +57,9 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
   const FailureCache failures(machine_, plan, plan_facts(machine_, request, plan));
   auto earlier = failures.recall();
   if (const auto& cause = cause_to_compile_for_) earlier.push_back({{*cause}, {*cause}});
+  if (const auto reason = reason_to_port_first(request)) {
+    earlier.push_back({*reason, {reason->diagnostic}});
+  }
 
   RepairLoop loop(request, machine_, plan);
   std::optional<Diagnostic> obstacle;
@@ -69,6 +79,9 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
     loop.observe(attempt);
   }
   choices_ = loop.plan().choices;
+  for (const auto& step : loop.plan().steps) {
+    if (step.runs_nvcc()) keep_newest(choices_.nvcc_steps, step);
+  }
   // What the linked file showed belongs to no step, and is cheap to find again.
   auto repaired = loop.repaired_failures();
   const auto has_no_step = [](const KnownFailure& each) { return !each.finding.step; };
@@ -76,6 +89,7 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
   failures.keep(repaired);
 
   auto report = loop.report();
+  record_patch(machine_, request, plan, loop.plan(), report.repairs);
   // What cannot be repaired only warns: the wheel may be meant for another machine.
   if (obstacle && report.ok) {
     obstacle->severity = Severity::warning;

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import cache, doctor, explain, run
+from . import cache, doctor, explain, patch, run
 from .output import UsageError
 
 
@@ -25,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, dest="subcommand", metavar="COMMAND")
 
     def add(name: str, summary: str, main: object) -> argparse.ArgumentParser:
-        parents = [] if main is run.main else [as_json]
+        parents = [] if main in (run.main, patch.main) else [as_json]
         command = commands.add_parser(name, help=summary, description=summary, parents=parents)
         command.set_defaults(main=main)
         return command
@@ -40,6 +40,9 @@ def _parser() -> argparse.ArgumentParser:
 
     runner = add("run", "run a command with torchmend in its Python processes", run.main)
     runner.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...")
+
+    patcher = add("patch", "print the diff that makes a build's repairs permanent", patch.main)
+    patcher.add_argument("name", nargs="?", default="", metavar="NAME", help="one extension alone")
 
     actions = add("cache", "inspect or empty the build cache", cache.main).add_subparsers(
         required=True, dest="action", metavar="ACTION"

@@ -28,7 +28,7 @@ class _Relay:
     def __init__(self, channel: IO[bytes]) -> None:
         self._channel = channel
         self._unfinished = b""
-        self.heard: dict[str, list[str]] = {"notice": [], "error": [], "build": []}
+        self.heard: dict[str, list[str]] = {"notice": [], "warning": [], "error": [], "build": []}
 
     def listen(self) -> None:
         *lines, self._unfinished = (self._unfinished + self._channel.read()).split(b"\n")
@@ -58,6 +58,8 @@ def main(arguments: argparse.Namespace) -> int:
             return 127 if isinstance(error, FileNotFoundError) else 126
         relay = _Relay(channel)
         status = _wait(child, relay, channel.name)
+    for text in relay.heard["warning"]:
+        print_text(f"\n{text}", sys.stderr)
     if status != 0:
         for text in relay.heard["error"][-_MOST_ERRORS:] or _why_unheard(command, relay):
             print_text(f"\n{text}", sys.stderr)

@@ -81,6 +81,7 @@ class _Load(Call):
         ):
             return
         self.request.directory, self.request.verbose = directory, bool(verbose)
+        self.request.script = _calling_file()
         self.reports += corrections_in(self.request.ninja_file)
         with own_work(), entered(None, is_stock=True):
             result = self._run_job()
@@ -137,6 +138,16 @@ class _Load(Call):
             self._load_error = _renamed(error, need.hashed_file, need.file)
             return "\n".join(describe(each) for each in (error.__cause__, error) if each)
         return None
+
+
+def _calling_file() -> str:
+    """The file that called load(), in which `torchmend patch` looks for its flags."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_globals.get("__name__", "").partition(".")[0] not in ("torch", "torchmend"):
+            return os.path.abspath(frame.f_code.co_filename)
+        frame = frame.f_back
+    return ""
 
 
 def _renamed(error: Exception, hashed_file: str, file: str) -> Exception:

@@ -10,8 +10,9 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._core import ExtensionBuild, Request, TorchCheck
+from .._core import ExtensionBuild, Request, TorchCheck, merged
 from .._notices import Console
+from .._script_frame import running_setup_script
 from . import passthrough
 from .call import Call, Fault, current, entered, own_work
 from .patcher import Patcher
@@ -36,6 +37,7 @@ class Build(Call):
         self.core = ExtensionBuild(self.session)
         self.extension = extension
         self.library = ""
+        self.earlier = [] if parent is None else parent.reports
         if parent is not None:
             self.is_dry = parent.is_dry
             self.refusals.update(parent.refusals)
@@ -57,6 +59,7 @@ class Build(Call):
         """Runs one command, or else the request's ninja file."""
         request = self.request.copy()
         request.directory, request.verbose = directory, bool(verbose)
+        request.earlier_repairs = merged([*self.earlier, *self.reports]).repairs
         request.commands = [argv] if argv else []
         self.reports += corrections_in(" ".join(argv) if argv else request.ninja_file)
         with own_work():
@@ -86,6 +89,9 @@ def _build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
     ):
         return passthrough.run(patcher, "extension", lambda: original(command))
     checks = current.call if isinstance(current.call, Build) else Build(patcher.module)
+    script = running_setup_script()
+    checks.request.script = os.path.abspath(script.f_globals["__file__"] if script else "setup.py")
+    checks.request.project_sources = [os.path.abspath(source) for source in sources]
     compiler = command.compiler
     spawn = "call" if hasattr(compiler, "call") else "spawn"  # renamed in setuptools 83
     with contextlib.ExitStack() as stack:

@@ -160,8 +160,6 @@ TEST(Lookups, KnowHeadersRenamesAndArchitectures) {
   EXPECT_EQ(header_declaring("std::chrono::seconds"), "chrono");
   EXPECT_EQ(header_declaring("thrust::device_ptr"), "thrust/device_ptr.h");
   EXPECT_EQ(header_declaring("typo"), "");
-  EXPECT_EQ(pure_rename_of("AT_CHECK"), "TORCH_CHECK");
-  EXPECT_EQ(pure_rename_of("THCCeilDiv"), "");
   EXPECT_EQ(least_architecture({Code::arch_too_old, "", "__hisnan"}), 53);
   EXPECT_EQ(least_architecture({Code::arch_too_old, "", "typo"}), 0);
 }

@@ -1,0 +1,154 @@
+#include "port/helpers.hpp"
+
+#include "util/format.hpp"
+
+namespace torchmend::port {
+namespace {
+
+// In these, REAL stands for float or double, and ROUTINE for a name such as Sgemm.
+constexpr std::string_view kDot =
+    R"(static inline REAL blas_ROUTINE(int n, const REAL* x, int incx, const REAL* y, int incy) {
+  REAL result = 0;
+  TORCH_CUDABLAS_CHECK(cublasROUTINE(at::cuda::getCurrentCUDABlasHandle(), n, x, n == 1 ? 1 : incx,
+                                  y, n == 1 ? 1 : incy, &result));
+  return result;
+}
+)";
+
+constexpr std::string_view kGemv =
+    R"(static inline void blas_ROUTINE(char trans, int m, int n, REAL alpha, const REAL* a, int lda,
+                              const REAL* x, int incx, REAL beta, REAL* y, int incy) {
+  TORCH_CUDABLAS_CHECK(cublasROUTINE(
+      at::cuda::getCurrentCUDABlasHandle(), trans == 'n' || trans == 'N' ? CUBLAS_OP_N : CUBLAS_OP_T,
+      m, n, &alpha, a, n == 1 ? m : lda, x, incx, &beta, y, incy));
+}
+)";
+
+constexpr std::string_view kGer =
+    R"(static inline void blas_ROUTINE(int m, int n, REAL alpha, const REAL* x, int incx, const REAL* y,
+                             int incy, REAL* a, int lda) {
+  TORCH_CUDABLAS_CHECK(cublasROUTINE(at::cuda::getCurrentCUDABlasHandle(), m, n, &alpha, x, incx, y,
+                                  incy, a, n == 1 ? m : lda));
+}
+)";
+
+constexpr std::string_view kGemm = R"(static inline void blas_ROUTINE(
+    char transa, char transb, int m, int n, int k, REAL alpha, {0} a, int lda{1},
+    {0} b, int ldb{2}, REAL beta, {3} c, int ldc{4}{5}) {{
+  const bool plain_a = transa == 'n' || transa == 'N';
+  const bool plain_b = transb == 'n' || transb == 'N';
+  // cuBLAS checks the leading dimension of a single column too.
+  if ((plain_a ? k : m) == 1) lda = plain_a ? m : k;
+  if ((plain_b ? n : k) == 1) ldb = plain_b ? k : n;
+  if (n == 1) ldc = m;
+  TORCH_CUDABLAS_CHECK({6}(
+      at::cuda::getCurrentCUDABlasHandle(), plain_a ? CUBLAS_OP_N : CUBLAS_OP_T,
+      plain_b ? CUBLAS_OP_N : CUBLAS_OP_T, m, n, k, &alpha,
+      {7}));
+}}
+)";
+
+std::string gemm_helper(std::string_view routine) {
+  const bool is_half = starts_with(routine, "H");
+  const bool is_strided = contains(routine, "Strided");
+  const bool is_batched = contains(routine, "Batched");
+  const std::string element = is_half                     ? "c10::Half*"
+                              : is_batched && !is_strided ? "REAL* const*"
+                                                          : "REAL*";
+  const auto stride = [&](const char* matrix) {
+    return is_strided ? formatted(", int64_t stride_{}", matrix) : "";
+  };
+  const std::string operands =
+      is_half      ? "a, CUDA_R_16F, lda, b, CUDA_R_16F, ldb, &beta, c, CUDA_R_16F, ldc"
+      : is_strided ? "a, lda, stride_a, b, ldb, stride_b, &beta, c, ldc, stride_c"
+                   : "a, lda, b, ldb, &beta, c, ldc";
+  return formatted(kGemm, "const " + element, stride("a"), stride("b"), element, stride("c"),
+                   is_batched ? ", int batch" : "", is_half ? "cublasSgemmEx" : "cublasROUTINE",
+                   operands + (is_batched ? ", batch" : ""));
+}
+
+}  // namespace
+
+std::string dispatch_case_helper() {
+  return R"(#define AT_PRIVATE_CASE_TYPE(dtype, type, ...) \
+  case dtype: {                                \
+    using scalar_t = type;                     \
+    return __VA_ARGS__();                      \
+  }
+)";
+}
+
+std::string printf_check_helper() {
+  return R"(#define CHECK_PRINTF(condition, ...)                       \
+  do {                                                     \
+    if (condition) break;                                  \
+    char message_[2048];                                   \
+    std::snprintf(message_, sizeof message_, __VA_ARGS__); \
+    TORCH_CHECK(false, message_);                          \
+  } while (false)
+)";
+}
+
+std::string device_attribute_helper() {
+  return R"(static inline int device_attribute(const cudaDeviceProp& properties, cudaDeviceAttr attribute) {
+  int count = 0;
+  int value = 0;
+  cudaGetDeviceCount(&count);
+  for (int device = 0; device < count; ++device) {
+    cudaDeviceProp other;
+    if (count == 1 || (cudaGetDeviceProperties(&other, device) == cudaSuccess &&
+                       std::memcmp(&other.uuid, &properties.uuid, sizeof other.uuid) == 0)) {
+      cudaDeviceGetAttribute(&value, attribute, device);
+      break;
+    }
+  }
+  return value;
+}
+)";
+}
+
+std::string cpu_blas_helper(std::string_view routine) {
+  if (routine == "gemm") {
+    return R"(template <typename T>
+void cpu_gemm(char transa, char transb, int64_t m, int64_t n, int64_t k, T alpha, const T* a,
+              int64_t lda, const T* b, int64_t ldb, T beta, T* c, int64_t ldc) {
+  const auto matrix = [](const T* data, char trans, int64_t rows, int64_t columns, int64_t ld) {
+    const bool plain = trans == 'n' || trans == 'N';
+    return at::from_blob(const_cast<T*>(data), {rows, columns}, {plain ? 1 : ld, plain ? ld : 1},
+                         at::dtype<T>());
+  };
+  matrix(c, 'n', m, n, ldc)
+      .addmm_(matrix(a, transa, m, k, lda), matrix(b, transb, k, n, ldb), beta, alpha);
+}
+)";
+  }
+  return R"(template <typename T>
+void cpu_gemv(char trans, int64_t m, int64_t n, T alpha, const T* a, int64_t lda, const T* x,
+              int64_t incx, T beta, T* y, int64_t incy) {
+  auto matrix = at::from_blob(const_cast<T*>(a), {m, n}, {1, lda}, at::dtype<T>());
+  if (trans != 'n' && trans != 'N') matrix = matrix.t();
+  const auto input = at::from_blob(const_cast<T*>(x), {matrix.size(1)}, {incx}, at::dtype<T>());
+  at::from_blob(y, {matrix.size(0)}, {incy}, at::dtype<T>()).addmv_(matrix, input, beta, alpha);
+}
+)";
+}
+
+Strings cuda_blas_routines() {
+  Strings routines{"Hgemm"};
+  for (const auto* name : {"dot", "gemv", "ger", "gemm", "gemmBatched", "gemmStridedBatched"}) {
+    append(routines, {formatted("S{}", name), formatted("D{}", name)});
+  }
+  return routines;
+}
+
+std::string cuda_blas_helper(std::string_view routine) {
+  const auto name = routine.substr(1);
+  const auto text = name == "dot"    ? std::string(kDot)
+                    : name == "gemv" ? std::string(kGemv)
+                    : name == "ger"  ? std::string(kGer)
+                                     : gemm_helper(routine);
+  return replace_all(replace_all(text, "ROUTINE", routine), "REAL",
+                     starts_with(routine, "D") ? "double" : "float");
+}
+
+}  // namespace torchmend::port

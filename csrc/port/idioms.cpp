@@ -1,0 +1,336 @@
+#include "port/idioms.hpp"
+
+#include <utility>
+
+#include "port/helpers.hpp"
+#include "util/format.hpp"
+
+namespace torchmend::port {
+namespace {
+
+Edit replacing(const SourceFile& file, Span span, std::string text) {
+  return {file.tokens[span.first].offset, file.text_of(span).size(), std::move(text)};
+}
+
+Edit erasing_tokens(const SourceFile& file, Span span) {
+  return erasing(file.text, file.tokens[span.first].offset, file.tokens[span.last - 1].end());
+}
+
+bool is_member_access(std::string_view token) {
+  return token == "." || token == "->";
+}
+
+// The token of `type`, if the span ends in ".type()".
+std::optional<std::size_t> type_call_ending(const SourceFile& file, Span span) {
+  const auto at = span.last - 3;
+  const bool is_call = span.last >= span.first + 5 && is_member_access(file[at - 1]) &&
+                       file[at] == "type" && file[at + 1] == "(" && file[at + 2] == ")";
+  return is_call ? std::optional(at) : std::nullopt;
+}
+
+// Whether the file has `name = tensor.type();`.
+bool holds_type(const SourceFile& file, std::string_view name, std::size_t use) {
+  for (auto at = use; at-- > 0;) {
+    if (file[at] != name || file[at + 1] != "=") continue;
+    auto end = at;
+    while (end < use && file[end] != ";") ++end;
+    return type_call_ending(file, {at + 2, end}).has_value();
+  }
+  return false;
+}
+
+// A project's own macro that hands an argument on to torch's counts as a dispatch macro too.
+Strings dispatch_wrappers(const TranslationUnit& unit) {
+  Strings names;
+  for (const auto& entry : unit) {
+    const auto& file = *entry.file;
+    for (const auto& line : file.lines) {
+      if (line.directive != "define") continue;
+      const auto body = file.text_of({line.first + 3, line.last});
+      if (contains_any(body, {"AT_DISPATCH_", "detail::scalar_type"})) {
+        names.emplace_back(file[line.first + 2]);
+      }
+    }
+  }
+  return names;
+}
+
+void find_type_in_dispatch(const TranslationUnit& unit, Uses& uses) {
+  const auto wrappers = dispatch_wrappers(unit);
+  for (std::size_t index = 0; index < unit.size(); ++index) {
+    const auto& file = *unit[index].file;
+    for_each_token(unit[index], [&](std::size_t at) {
+      if (file[at + 1] != "(") return;
+      if (!starts_with(file[at], "AT_DISPATCH_") && !has(wrappers, file[at])) return;
+      for (const auto argument : file.arguments_at(at + 1)) {
+        Use use{
+            std::string(kTypeInDispatch), Vendor::torch, Method::header, "dispatch.h", index, at};
+        if (const auto call = type_call_ending(file, argument)) {
+          use.lasting_edits = Edits{replacing(file, {*call, *call + 1}, "scalar_type")};
+        } else if (argument.last == argument.first + 1 &&
+                   holds_type(file, file[argument.first], at)) {
+          use.lasting_edits = Edits{{file.tokens[argument.first].end(), 0, ".scalarType()"}};
+        }
+        if (use.lasting_edits) uses.push_back(std::move(use));
+      }
+    });
+  }
+}
+
+// The tokens of `at::globalContext().lazyInitCUDA()` or a kindred source of the state.
+std::optional<Span> state_source_at(const SourceFile& file, std::size_t at) {
+  if (file[at] != "globalContext" || file[at + 3] != ".") return std::nullopt;
+  const auto first = file[at - 1] == "::" && file.is_word(at - 2) ? at - 2 : at;
+  if (file[at + 4] == "thc_state") return Span{first, at + (file[at + 5] == "." ? 9 : 5)};
+  // As a statement of its own, lazyInitCUDA() still does what it did.
+  const bool is_value = is_one_of(file[first - 1], {"=", "(", ",", "return"});
+  if (file[at + 4] == "getTHCState" || (file[at + 4] == "lazyInitCUDA" && is_value)) {
+    return Span{first, at + 7};
+  }
+  return std::nullopt;
+}
+
+class StateFinder {
+ public:
+  StateFinder(const TranslationUnit& unit, Uses& uses) : unit_(unit), uses_(uses) {}
+
+  void find() {
+    for (std::size_t index = 0; index < unit_.size(); ++index) {
+      const auto& file = *unit_[index].file;
+      std::size_t done_until = 0;
+      for_each_token(unit_[index], [&](std::size_t at) {
+        if (at < done_until) return;
+        if (file[at] == "THCState") {
+          done_until = add_declaration(index, at);
+        } else if (const auto source = state_source_at(file, at);
+                   source && source->last <= file.tokens.size() && !is_dropped(index, at)) {
+          auto& use = add(index, at, std::string(file[at + 4]), Method::edit);
+          use.private_edits = {replacing(file, *source, "static_cast<THCState*>(nullptr)")};
+          use.lasting_edits = use.private_edits;
+          use.definition = kDeclaration;
+        }
+      });
+    }
+  }
+
+ private:
+  static constexpr const char* kDeclaration = "struct THCState;  // unused; always null\n";
+
+  Use& add(std::size_t index, std::size_t at, std::string name, Method method) {
+    return uses_.emplace_back(Use{std::move(name), Vendor::torch, method, "thc.h", index, at});
+  }
+
+  // Whether the token lies in the state argument of a THC function, which goes anyway.
+  bool is_dropped(std::size_t index, std::size_t at) const {
+    const auto offset = unit_[index].file->tokens[at].offset;
+    return std::any_of(uses_.begin(), uses_.end(), [&](const Use& use) {
+      if (use.file != index || !use.lasting_edits || use.lasting_edits->size() != 2) return false;
+      const auto& drop = use.lasting_edits->back();
+      return drop.offset <= offset && offset < drop.offset + drop.length;
+    });
+  }
+
+  // How often the unit mentions the variable apart from declaring it or giving it to THC.
+  int other_mentions(std::string_view variable) const {
+    int count = 0;
+    for (std::size_t index = 0; index < unit_.size(); ++index) {
+      const auto& file = *unit_[index].file;
+      for_each_token(unit_[index], [&](std::size_t at) {
+        const bool is_mention =
+            file[at] == variable && file[at - 2] != "THCState" && !is_member_access(file[at - 1]);
+        if (is_mention && !is_dropped(index, at)) ++count;
+      });
+    }
+    return count;
+  }
+
+  // Whether the unit defines the variable outside any function.
+  bool has_global(std::string_view variable) const {
+    bool found = false;
+    for (const auto& entry : unit_) {
+      const auto& file = *entry.file;
+      int depth = 0;
+      for_each_token(entry, [&](std::size_t at) {
+        depth += file[at] == "{" ? 1 : file[at] == "}" ? -1 : 0;
+        found |= depth == 0 && file[at] == "THCState" && file[at - 1] != "extern" &&
+                 file[at + 2] == variable && is_one_of(file[at + 3], {"=", ";"});
+      });
+    }
+    return found;
+  }
+
+  // Returns the token after what it has dealt with.
+  std::size_t add_declaration(std::size_t index, std::size_t at) {
+    const auto& file = *unit_[index].file;
+    const auto variable = file[at + 2];
+    const bool is_extern = file[at - 1] == "extern" && file[at + 3] == ";";
+    std::optional<Span> source;
+    if (file[at + 3] == "=") source = state_source_at(file, at + (file[at + 5] == "::" ? 6 : 4));
+    if (source && file[source->last] != ";") source.reset();
+    const bool is_unused = (is_extern || source) && other_mentions(variable) == 0;
+    const bool needs_definition = is_extern && !is_unused && !has_global(variable);
+
+    auto& use = add(index, at, source ? std::string(file[source->last - 3]) : "THCState",
+                    source || needs_definition ? Method::edit : Method::header);
+    if (source) use.private_edits = {replacing(file, *source, "nullptr")};
+    // No library defines it now. A later `extern` of a static variable is allowed, a second
+    // definition is not.
+    if (needs_definition && !std::exchange(has_static_, true)) {
+      use.private_edits = {replacing(file, {at - 1, at}, "static")};
+    }
+    const auto end = source ? source->last + 1 : at + 4;
+    const auto first = is_one_of(file[at - 1], {"extern", "static"}) ? at - 1 : at;
+    use.lasting_edits = is_unused ? Edits{erasing_tokens(file, {first, end})} : use.private_edits;
+    if (!is_unused) use.definition = kDeclaration;
+    return source ? end : at + 1;
+  }
+
+  const TranslationUnit& unit_;
+  Uses& uses_;
+  bool has_static_ = false;
+};
+
+std::string attribute_for(std::string_view member) {
+  if (member == "deviceOverlap") return "cudaDevAttrGpuOverlap";
+  if (member == "kernelExecTimeoutEnabled") return "cudaDevAttrKernelExecTimeout";
+  if (member == "maxTexture1DLinear") return "cudaDevAttrMaxTexture1DLinearWidth";
+  if (!is_one_of(member, {"clockRate", "memoryClockRate", "computeMode",
+                          "singleToDoublePrecisionPerfRatio"})) {
+    return "";
+  }
+  return formatted("cudaDevAttr{}{}", static_cast<char>(member.front() - 'a' + 'A'),
+                   member.substr(1));
+}
+
+// Where the expression starts that ends before `end`, as in `a.b[i]` or `at::f(x)`.
+std::size_t start_of_postfix(const SourceFile& file, std::size_t end) {
+  auto at = end;
+  while (at > 0) {
+    if (is_one_of(file[at - 1], {")", "]"})) {
+      int depth = 0;
+      do {
+        --at;
+        depth += is_one_of(file[at], {")", "]"}) ? 1 : is_one_of(file[at], {"(", "["}) ? -1 : 0;
+      } while (depth > 0 && at > 0);
+      continue;
+    }
+    if (!file.is_word(at - 1) || file[at - 1] == "return") break;
+    --at;
+    if (!is_member_access(file[at - 1]) && file[at - 1] != "::") break;
+    --at;
+  }
+  return at;
+}
+
+// Projects have structs of their own with a clockRate, so the object must be seen to be CUDA's.
+Strings device_property_names(const TranslationUnit& unit) {
+  Strings names{"getCurrentDeviceProperties", "getDeviceProperties"};
+  for (const auto& entry : unit) {
+    const auto& file = *entry.file;
+    for_each_token(entry, [&](std::size_t at) {
+      if (file[at] == "cudaDeviceProp") {
+        while (is_one_of(file[at + 1], {"*", "&", ">", "const"})) ++at;
+        if (file.is_word(at + 1)) add_once(names, std::string(file[at + 1]));
+      } else if (is_one_of(file[at], {names[0], names[1]})) {
+        const auto start = start_of_postfix(file, at + 1);
+        const auto equals = file[start - 1] == "*" ? start - 2 : start - 1;
+        if (file[equals] == "=") add_once(names, std::string(file[equals - 1]));
+      }
+    });
+  }
+  return names;
+}
+
+void find_device_properties(const TranslationUnit& unit, const Installation& installation,
+                            Uses& uses) {
+  const auto objects = device_property_names(unit);
+  for (std::size_t index = 0; index < unit.size(); ++index) {
+    const auto& file = *unit[index].file;
+    for_each_token(unit[index], [&](std::size_t at) {
+      const auto attribute = is_member_access(file[at - 1]) ? attribute_for(file[at]) : "";
+      if (attribute.empty() || file[at + 1] == "=") return;
+      const auto name = formatted("cudaDeviceProp::{}", file[at]);
+      const auto start = start_of_postfix(file, at - 1);
+      auto object = at - 2;
+      if (is_one_of(file[object], {")", "]"})) {
+        while (object > start && file.closer_of(object + 1) != at - 2) --object;
+      }
+      if (!has(objects, file[object]) || !installation.lacks(name, Vendor::cuda, {{13, 0}})) return;
+      const auto call = [&](const char* function) {
+        return Edits{{file.tokens[start].offset, 0,
+                      formatted("{}({}", function, file[at - 1] == "->" ? "*" : "")},
+                     replacing(file, {at - 1, at + 1}, formatted(", {})", attribute))};
+      };
+      uses.push_back({name,
+                      Vendor::cuda,
+                      Method::edit,
+                      "runtime.h",
+                      index,
+                      at,
+                      call("::torchmend_compat::device_attribute"),
+                      call("device_attribute"),
+                      {"cstring", "cuda_runtime_api.h"},
+                      device_attribute_helper()});
+    });
+  }
+}
+
+// Projects wrote these while CUDA or C++ lacked them. The new ones do the same, so theirs can go.
+// Whether CUDA has one depends on the target and the includes, so only its error proves that.
+void find_redefined_overloads(const TranslationUnit& unit, const Installation& installation,
+                              Uses& uses) {
+  for (std::size_t index = 0; index < unit.size(); ++index) {
+    const auto& file = *unit[index].file;
+    for_each_token(unit[index], [&](std::size_t at) {
+      if (file[at + 1] != "(" || !is_one_of(file[at], {"atomicAdd", "__hmax", "__hmin", "lerp"}))
+        return;
+      const auto type = file[file[at + 2] == "const" ? at + 3 : at + 2];
+      const auto kind = starts_with(type, "__") ? type.substr(2) : type;
+      const auto name = formatted("{}({})", file[at], kind);
+      const auto body = file.closer_of(at + 1).value_or(at) + 1;
+      const auto end = file[body] == "{" ? file.closer_of(body) : std::nullopt;
+      if (!end || !file.is_word(at - 1) || !has(installation.reported, name)) return;
+      auto first = at;
+      while (file.is_word(first - 1) && file[first - 2] != "#" &&
+             file.tokens[first - 1].line_number + 1 >= file.tokens[at].line_number &&
+             is_one_of(file[first - 1], {"static", "inline", "__inline__", "__forceinline__",
+                                         "__device__", "__host__", "void", type})) {
+        --first;
+      }
+      // Renamed, the function may stay as it is even where a macro starts its declaration.
+      uses.push_back({name,
+                      Vendor::cuda,
+                      Method::edit,
+                      "",
+                      index,
+                      at,
+                      {replacing(file, {at, at + 1}, formatted("unused_{}", file[at]))}});
+      const bool is_whole = !file.is_word(first - 1) ||
+                            file.tokens[first - 1].line_number < file.tokens[first].line_number;
+      uses.back().lasting_edits =
+          is_whole ? Edits{erasing_tokens(file, {first, *end + 1})} : uses.back().private_edits;
+    });
+  }
+}
+
+}  // namespace
+
+const Strings& overload_names() {
+  static const Strings names = split(
+      "atomicAdd(double) atomicAdd(half) atomicAdd(half2) atomicAdd(nv_bfloat16) "
+      "atomicAdd(nv_bfloat162) __hmax(half) __hmin(half) __hmax(nv_bfloat16) __hmin(nv_bfloat16) "
+      "lerp(float) lerp(double)",
+      " ");
+  return names;
+}
+
+void find_idioms(const TranslationUnit& unit, const Installation& installation, Uses& uses) {
+  if (installation.lacks(kTypeInDispatch, Vendor::torch, {{2, 6}})) {
+    find_type_in_dispatch(unit, uses);
+  }
+  if (!installation.has_header("THC/THC.h")) StateFinder(unit, uses).find();
+  find_device_properties(unit, installation, uses);
+  find_redefined_overloads(unit, installation, uses);
+}
+
+}  // namespace torchmend::port

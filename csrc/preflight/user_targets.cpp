@@ -1,0 +1,44 @@
+#include "preflight/user_targets.hpp"
+
+#include "port/build_script.hpp"
+#include "toolchain/gpus.hpp"
+#include "util/format.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr const char* kList = "TORCH_CUDA_ARCH_LIST";
+
+}  // namespace
+
+std::string place_overwriting_list(Machine& machine, const Request& request) {
+  const port::BuildScript script(machine.system.read(request.script).value_or(""));
+  const int line = script.line_overwriting(kList);
+  return line == 0 ? "" : formatted("{}:{}", path::name(request.script), line);
+}
+
+Targets visible_targets(Machine& machine) {
+  Targets targets;
+  for (const int capability : find_gpus(machine).capabilities) targets.push_back({capability});
+  if (!targets.empty()) targets.push_back({targets.back().number, "", true});
+  return targets;
+}
+
+Targets user_targets(Machine& machine, const Request& request) {
+  const auto list = place_overwriting_list(machine, request).empty()
+                        ? machine.context.variable(kList)
+                        : architecture_list_at_start(machine);
+  const auto listed = parse_target_list(list).value_or(Targets{});
+  return listed.empty() ? visible_targets(machine) : listed;
+}
+
+std::string advise_list(Machine& machine, const Request& request, const Targets& targets) {
+  const auto list = target_list_text(targets);
+  const auto place = place_overwriting_list(machine, request);
+  if (place.empty()) return formatted("export {}={}", kList, shell_quote(list));
+  return formatted("{} overwrites {}, so exporting it cannot help; change the value there to '{}'",
+                   place, kList, list);
+}
+
+}  // namespace torchmend

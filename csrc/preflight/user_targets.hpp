@@ -1,0 +1,22 @@
+// The GPU architectures that the user has, as opposed to those that a project asks for. Some
+// setup scripts overwrite TORCH_CUDA_ARCH_LIST, and then exporting it cannot help.
+#pragma once
+
+#include <string>
+
+#include "model/architecture.hpp"
+#include "model/request.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+// "setup.py:12", where the script overwrites the variable; "" if it does not.
+std::string place_overwriting_list(Machine& machine, const Request& request);
+// The list as the user exported it, else the visible GPUs.
+Targets user_targets(Machine& machine, const Request& request);
+// The visible GPUs, with PTX for the newest.
+Targets visible_targets(Machine& machine);
+// How to set the list for good: the export, or the edit of a script that overwrites it.
+std::string advise_list(Machine& machine, const Request& request, const Targets& targets);
+
+}  // namespace torchmend

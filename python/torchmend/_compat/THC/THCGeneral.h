@@ -1,0 +1,4 @@
+// torch 1.11 removed this header. These stand in for it.
+#pragma once
+
+#include <THC/THC.h>

@@ -1,0 +1,4 @@
+// torch has moved what this header held.
+#pragma once
+
+#include <torch/csrc/jit/runtime/custom_operator.h>

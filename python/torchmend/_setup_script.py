@@ -1,0 +1,142 @@
+"""A setup.py that asks `torch.cuda.is_available()` where there is no GPU.
+
+From the first "no", the script is watched until it fails or calls `setup()`, and the core judges
+what happened. A second run replaces this process, so that nothing of the first is left in it.
+Tracing is the only way to see a script's `sys.exit()` under pip, uv and plain Python alike.
+"""
+
+from __future__ import annotations
+
+import atexit
+import dis
+import functools
+import os
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from . import _channel, _core
+from ._notices import announce, say_once
+from ._session import open_session, torch_on_disk
+
+# "<process id>:<the first run's error>". exec keeps the id, and no child process has it.
+_SECOND_RUN = "_TORCHMEND_SECOND_RUN"
+# These do nothing but run the script, so the whole process can safely start again.
+_RUNNERS = ("<string>", "<pip-setuptools-caller>", "build_meta.py", "_in_process.py")
+
+
+def watch(cuda: Any, script: FrameType, start_directory: str) -> None:
+    """Wraps `cuda.is_available` for the script that `script` is running."""
+    if getattr(cuda.is_available, "__module__", "") == __name__:
+        return
+    original: Callable[[], bool] = cuda.is_available
+    watcher = _Watcher(script, start_directory)
+
+    @functools.wraps(original, assigned=("__name__", "__doc__"))
+    def is_available() -> bool:
+        return original() or watcher.answer(sys._getframe(1))
+
+    cuda.is_available = is_available
+
+
+class _Watcher:
+    def __init__(self, script: FrameType, start_directory: str) -> None:
+        self._frame = script
+        self._script = os.path.join(start_directory, script.f_globals["__file__"])
+        self._start_directory = start_directory
+        self._has_asked = False
+        self._error: BaseException | None = None
+        process, _, error = os.environ.get(_SECOND_RUN, "").partition(":")
+        self._first_error = error if process == str(os.getpid()) else None
+
+    def answer(self, asker: FrameType) -> bool:
+        if not self._is_of_project(asker):
+            return False
+        # A debugger or a coverage tool keeps its place.
+        if not self._has_asked and sys.gettrace() is None:
+            self._frame.f_trace_lines = False
+            self._frame.f_trace = self._on_script_event
+            sys.settrace(self._on_call)
+        self._has_asked = True
+        return self._first_error is not None
+
+    def _is_of_project(self, frame: FrameType) -> bool:
+        file = os.path.abspath(frame.f_globals.get("__file__") or "/")
+        folder = os.path.join(os.path.dirname(os.path.normpath(self._script)), "")
+        is_helper = file.startswith(folder) and "site-packages" not in file[len(folder) :]
+        return is_helper or frame.f_globals is self._frame.f_globals
+
+    def _on_call(self, frame: FrameType, event: str, argument: object) -> None:
+        if frame.f_code.co_name == "setup" and "attrs" in frame.f_locals:
+            extensions = frame.f_locals["attrs"].get("ext_modules") or []
+            self._judge("", [each for item in extensions for each in getattr(item, "sources", [])])
+
+    def _on_script_event(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if event == "exception":
+            self._error = argument[1]
+        elif event == "return":
+            sys.settrace(None)
+            # Python reports the end of a frame in the same way whether or not it has raised.
+            has_raised = not dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN")
+            error = self._error if has_raised else None
+            if isinstance(error, (Exception, SystemExit)) and type(error).__module__ != "torchmend":
+                self._judge(f"{type(error).__name__}: {error}".partition("\n")[0][:500], [])
+            elif error is None and self._first_error is not None:
+                self._judge("", [])
+        return self._on_script_event
+
+    def _judge(self, error: str, sources: list[Any]) -> None:
+        sys.settrace(None)
+        try:
+            run = _core.SetupRun(
+                script=os.path.normpath(self._script),
+                error=error,
+                sources=[os.fspath(source) for source in sources],
+                was_told_yes=self._first_error is not None,
+                first_error=self._first_error,
+                can_run_again=self._can_run_again(),
+            )
+            verdict = open_session(torch_on_disk()).judge_setup_run(run)
+            if verdict.run_again:
+                self._run_again(error)
+        except Exception as fault:
+            say_once(f"warning: the setup script is left as it is: {fault}")
+            return
+        report = verdict.report
+        if report.ok and report.repairs:
+            announce(report)
+        elif report.diagnostics:
+            _say_last(report.diagnostics[0])
+
+    def _can_run_again(self) -> bool:
+        frame = self._frame.f_back
+        while frame is not None and os.path.basename(frame.f_code.co_filename) in _RUNNERS:
+            frame = frame.f_back
+        return frame is None and os.path.exists("/proc/self/environ")
+
+    def _run_again(self, error: str) -> None:
+        """With the arguments and variables that the process was started with."""
+        variables = [entry.partition(b"=") for entry in _read_words("/proc/self/environ")]
+        environment = {name: value for name, _, value in variables if name}
+        mark = f"{os.getpid()}:{error}".replace("\0", "")
+        environment[_SECOND_RUN.encode()] = mark.encode(errors="replace")
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+        os.chdir(self._start_directory)
+        os.execve(
+            sys.executable, [sys.executable, *_read_words("/proc/self/cmdline")[1:]], environment
+        )
+
+
+def _read_words(path: str) -> list[bytes]:
+    with open(path, "rb") as file:
+        return file.read().split(b"\0")[:-1]
+
+
+def _say_last(diagnostic: _core.Diagnostic) -> None:
+    text = _core.render_diagnostic(diagnostic)
+    if _channel.VARIABLE in os.environ:
+        _channel.send(diagnostic.severity, f"torchmend: {text}")
+    else:
+        atexit.register(say_once, text)

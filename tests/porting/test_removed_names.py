@@ -1,0 +1,66 @@
+"""Each family of removed names: its values under torchmend, and under stock torch once patched."""
+
+import pytest
+
+from harness.porting import add_cuda_libraries, assert_ported, run_loader, write_loader
+
+
+@pytest.mark.both_stacks
+def test_checks_dispatch_and_c10(machine):
+    write_loader(machine, "macros.cc")
+    run = assert_ported(machine, "AT_CHECK", "torch-api-removed")
+    assert run.compiles == {"macros.cc": 2}
+    assert "torchmend patch | patch -p1" in run.stderr
+    assert "doubles.scalar_type()" in (machine.project / "macros.cc").read_text() or (
+        machine.stack.name == "torch231"
+    )
+
+
+def test_th_and_moved_headers(machine):
+    write_loader(machine, "th.cc")
+    run = assert_ported(machine, "ATen/CPUGenerator.h: No such file", "torch-api-removed")
+    assert run.compiles == {"th.cc": 2}
+
+
+def test_thc(machine):
+    add_cuda_libraries(machine)
+    write_loader(machine, "thc.cc", with_cuda=True)
+    run = assert_ported(machine, "ATen/CUDAGenerator.h: No such file", "torch-api-removed")
+    assert run.compiles == {"thc.cc": 2}
+    patched = (machine.project / "thc.cc").read_text()
+    assert "at::cuda::getCurrentCUDAStream()" in patched
+    assert "THCState* state" not in patched
+
+
+def test_the_cuda_runtime_cub_and_thrust(machine):
+    write_loader(machine, "cuda.cu")
+    run = assert_ported(machine, "cuda_surface_types.h: No such file", "cuda-api-removed")
+    assert run.compiles == {"cuda.cu": 2}
+
+
+def test_cusparse_is_given_back_and_left_to_a_person_to_port(machine):
+    add_cuda_libraries(machine)
+    write_loader(machine, "sparse.cc", with_cuda=True)
+    run_loader(machine, stock=True).failed_with("cusparseXcsrgemmNnz")
+    assert run_loader(machine).succeeded().repairs == ["cuda-api-removed"]
+    machine.command("torchmend", "patch").failed_with("port `cusparseScsrgemm` by hand")
+
+
+def test_warp_intrinsics_are_ported_only_on_request(machine):
+    write_loader(machine, "warp.cu")
+    error = run_loader(machine).error
+    assert error["code"] == "cuda-api-removed"
+    assert "TORCHMEND_REPAIR=risky" in error["text"]
+    assert "only a risky repair ports `__all`, `__any`" in error["text"]
+    run = assert_ported(machine, "sync", "cuda-api-removed", env={"TORCHMEND_REPAIR": "risky"})
+    assert "(risky)" in run.stderr
+
+
+@pytest.mark.stacks("torch231")
+def test_warp_intrinsics_stay_where_warps_run_in_lockstep(machine):
+    machine.env.update(TORCH_CUDA_ARCH_LIST="6.0", TORCHMEND_REPAIR="risky")
+    machine.write("check.cc", "#include <c10/util/Exception.h>\nvoid f() { AT_CHECK(true); }\n")
+    write_loader(machine, "warp.cu", "check.cc")
+    run = run_loader(machine).succeeded()
+    assert [repair["grade"] for repair in run.report["repairs"]] == ["safe"]
+    assert "warp.cu" not in machine.command("torchmend", "patch").succeeded().stdout

@@ -1,0 +1,171 @@
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <memory>
+#include <set>
+#include <sstream>
+
+#include "port/build_script.hpp"
+#include "port/private_copy.hpp"
+#include "port/source_patch.hpp"
+#include "util/path.hpp"
+
+namespace torchmend::port {
+namespace {
+
+// A project in memory, compiled from /p/main.cu by the newest tools.
+class Project {
+ public:
+  explicit Project(const std::map<std::string, std::string>& texts) {
+    for (const auto& [name, text] : texts) files_.try_emplace("/p/" + name, "/p/" + name, text);
+    const Files files{[&](const std::string& name) { return &files_.at(path::normal(name)); },
+                      [&](const std::string& name) { return files_.count(path::normal(name)) > 0; },
+                      [](const std::string&) { return false; }};
+    Macros macros;
+    macros.define("CUDA_VERSION", 13000);
+    unit = read_translation_unit(files, {"/p/main.cu", {}, {}, {"/p/include"}, {macros}});
+    uses = find_uses(unit, {{{2, 16}}, {{13, 2}}, [](const std::string&) { return false; }});
+  }
+
+  Strings names() const {
+    Strings found;
+    for (const auto& use : uses) add_once(found, use.name);
+    return found;
+  }
+
+  std::string patched() const {
+    std::vector<const Use*> all;
+    for (const auto& use : uses) all.push_back(&use);
+    return apply_edits(unit.front().file->text, lasting_edits(*unit.front().file, all));
+  }
+
+  TranslationUnit unit;
+  Uses uses;
+
+ private:
+  std::map<std::string, SourceFile> files_;
+};
+
+Project main_file(const std::string& text) {
+  return Project(std::map<std::string, std::string>{{"main.cu", text}});
+}
+
+bool is_alive(const std::string& condition) {
+  return !main_file("#define TWO (1 + 1)\n#if " + condition + "\nAT_CHECK\n#endif").uses.empty();
+}
+
+std::string edited(const BuildScript& script) {
+  return apply_edits(script.text(), script.edits());
+}
+
+TEST(Uses, AreNotFoundInCommentsLiteralsOrOtherNamespaces) {
+  const auto project = main_file(
+      "// AT_CHECK \\\n AT_CHECK\n/* AT_CHECK */ \"\\\"AT_CHECK\" R\"x(\")AT_CHECK)x\"\n"
+      "own::cub::Sum a; b.THCCeilDiv(1'000);\n#error don't\n#ifdef AT_WARN\n#endif\n::cub::Max c;");
+  EXPECT_EQ(project.names(), Strings{"cub::Max"});
+}
+
+TEST(Uses, CountInEveryBranchThatMayBeTaken) {
+  for (const auto* alive : {"TWO * 3 == 6", "CUDA_VERSION >= 9000", "defined(TORCH_NEW) && 1",
+                            "!defined OWN", "TWO << 1", "1 / 0", "(", "0 || __has_feature(x)"}) {
+    EXPECT_TRUE(is_alive(alive)) << alive;
+  }
+  for (const auto* dead : {"0", "OWN", "CUDA_VERSION < 8000", "defined(_WIN32)", "TORCH_NEW and 0",
+                           "__has_include(<THC/THC.h>)", "1\n#elif 1", "1\n#else"}) {
+    EXPECT_FALSE(is_alive(dead)) << dead;
+  }
+}
+
+TEST(Uses, YieldToADefinitionInAnyFileOfTheUnit) {
+  const Project project(
+      {{"main.cu", "#include <own.h>\nint a = THCCeilDiv(1, 2) + THCRoundUp(1, 2);"},
+       {"include/own.h", "template <class T> T THCCeilDiv(T a, T b) { return a; }"}});
+  EXPECT_EQ(project.names(), Strings{"THCRoundUp"});
+}
+
+TEST(Uses, SurviveEveryTruncationOfASource) {
+  const std::string text =
+      "#include <THC/THC.h>\n#if defined(\nextern THCState* state;\n"
+      "THCState* s = at::globalContext().thc_state.get(); cudaDeviceProp p; (p).clockRate;\n"
+      "THCudaFree(state, a[1]); cub::If<a, b<c>, d>::Type x; R\"(a)\"; /* c */ '\\''";
+  for (std::size_t size = 0; size <= text.size(); ++size) {
+    EXPECT_EQ(contains(main_file(text.substr(0, size)).patched(), "CUDAContext"), size >= 20);
+    EXPECT_FALSE(contains(main_file(text.substr(size)).patched(), "cudaDevAttrClockRate"));
+  }
+}
+
+// The tests with real compilers check values, so a row that they never meet is untested.
+TEST(Constructs, AllThatCanBeRepairedAppearInTheTestSources) {
+  std::set<std::string> seen;
+  for (const auto* name : {"macros.cc", "th.cc", "thc.cc", "cuda.cu", "warp.cu", "sparse.cc"}) {
+    std::ostringstream text;
+    text << std::ifstream(path::parent(__FILE__) + "/../porting/sources/" + name).rdbuf();
+    for (const auto& each : main_file(text.str()).names()) seen.insert(each);
+  }
+  for (const auto& construct : all_constructs()) {
+    if (construct.method == Method::unrepairable) continue;
+    EXPECT_EQ(seen.count(construct.name()), 1U) << construct.pattern;
+  }
+}
+
+TEST(LastingEdits, DropTheStateAndAddEachIncludeOnce) {
+  EXPECT_EQ(main_file("#include <THC/THC.h>\nextern THCState *state;\n"
+                      "void* p = THCudaMalloc(state,\n    THCCeilDiv(a, b) * THCCeilDiv(c, d));\n")
+                .patched(),
+            "#include <ATen/ATen.h>\n#include <ATen/cuda/CUDAContext.h>\n"
+            "#include <c10/cuda/CUDACachingAllocator.h>\n#include <ATen/ceil_div.h>\n"
+            "void* p = c10::cuda::CUDACachingAllocator::raw_alloc("
+            "at::ceil_div(a, b) * at::ceil_div(c, d));\n");
+}
+
+TEST(LastingEdits, PutNoIncludeInANamespaceOrAnotherBranch) {
+  const std::string head = "#ifndef A_H\n#define A_H\n";
+  const std::string rest = "#ifdef TORCH_X\n#include <x>\n#endif\nnamespace n {\n#include <y>\n";
+  EXPECT_EQ(main_file(head + rest + "THInf\n}\n#endif\n").patched(),
+            head + "#include <cfloat>\n" + rest + "DBL_MAX\n}\n#endif\n");
+}
+
+TEST(PrivateCopies, CoverTheWayToAnEditedHeaderAndKeepItsLines) {
+  const Project project({{"main.cu", "#include \"plain.h\"\n#include <outer.h>\n"},
+                         {"plain.h", ""},
+                         {"include/outer.h", "#include \"inner.h\""},
+                         {"include/inner.h", "\xEF\xBB\xBFx.\nis_variable();"}});
+  const auto& use = project.uses.at(0);
+  const auto copies = private_copies(project.unit, {{use.file, use.private_edits}}).value();
+  ASSERT_EQ(copies.size(), 3U);
+  EXPECT_EQ(copies[0].text,
+            "#line 1 \"/p/main.cu\"\n#include \"/p/plain.h\"\n#include \"../2/outer.h\"\n");
+  EXPECT_EQ(copies[2].text, "#line 1 \"/p/include/inner.h\"\nx.defined() \\\n;");
+}
+
+TEST(BuildScripts, LoseAListItemAndChangeAnyOtherLiteral) {
+  BuildScript script("a = ['-O2', '-arch=sm_35']  # '-arch=sm_35'\na.append(\"-arch=sm_35\")\n");
+  EXPECT_TRUE(script.remove_flag({"-arch=sm_35"}, {"-arch=sm_90"}));
+  EXPECT_FALSE(script.replace_flag("-O", "-O3"));
+  EXPECT_EQ(edited(script), "a = ['-O2', ]  # '-arch=sm_35'\na.append(\"-arch=sm_90\")\n");
+}
+
+TEST(BuildScripts, SplitItemsAndRemoveJoinedFolders) {
+  BuildScript script("f(['-Xptxas -O3'], [os.path.join(here, 'ext/cub'), 'cub/x'])");
+  EXPECT_TRUE(script.split_item("-Xptxas -O3", {"-Xptxas", "-O3"}));
+  EXPECT_TRUE(script.remove_folder("/p/ext/cub"));
+  EXPECT_EQ(edited(script), "f(['-Xptxas', '-O3'], ['cub/x'])");
+}
+
+TEST(BuildScripts, GetAFlagForNvccOnlyWhereItsPlaceIsPlain) {
+  BuildScript script("CUDAExtension('a', s,)\nargs = {'nvcc': flags}\njson.load(f)");
+  EXPECT_TRUE(script.add_nvcc_flag("-x"));
+  EXPECT_EQ(edited(script),
+            "CUDAExtension('a', s, extra_compile_args={\"cxx\": [], \"nvcc\": [\"-x\"]},)\n"
+            "args = {'nvcc': [\"-x\"] + flags}\njson.load(f)");
+  EXPECT_FALSE(BuildScript("CUDAExtension('a', s, **more)").add_nvcc_flag("-x"));
+}
+
+TEST(BuildScripts, OverwriteAVariableOnlyIfTheyNeverReadIt) {
+  const std::string assignment = "\nos.environ['LIST'] = '7.0'\n";
+  EXPECT_EQ(BuildScript(assignment).line_overwriting("LIST"), 2);
+  EXPECT_EQ(BuildScript("if 'LIST' not in os.environ:" + assignment).line_overwriting("LIST"), 0);
+}
+
+}  // namespace
+}  // namespace torchmend::port
