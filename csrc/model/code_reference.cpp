@@ -142,7 +142,7 @@ constexpr CodeReference kReferences[] = {
     {Code::gpu_not_visible,
      "A setup.py asks torch whether there is a GPU, and without one it fails or leaves out its "
      "CUDA sources. Image builds and login nodes have none, though nvcc needs none.",
-     "NotImplementedError: Cuda is not available",
+     "RuntimeError: a visible GPU is required to build this package",
      "install through `torchmend run --`, or where a GPU is visible; some projects read "
      "FORCE_CUDA=1",
      "The setup script, if it is known"},

@@ -74,6 +74,7 @@ bool belongs_to_another(const SourceFile& file, std::size_t at) {
   if (!file.is_word(at)) return false;
   const bool is_qualified =
       file[at - 1] == "::" && (file[at - 2] == ">" || file.is_word(at - 2)) &&
+      file.tokens[at - 2].line_number == file.tokens[at - 1].line_number &&
       !is_one_of(file[at - 2], {"return", "using", "typename", "const", "else", "public"});
   return is_qualified || is_one_of(file[at - 1], {".", "->"});
 }

@@ -124,9 +124,8 @@ class _Watcher:
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
         os.chdir(self._start_directory)
-        os.execve(
-            sys.executable, [sys.executable, *_read_words("/proc/self/cmdline")[1:]], environment
-        )
+        command = [os.fsencode(sys.executable), *_read_words("/proc/self/cmdline")[1:]]
+        os.execve(sys.executable, command, environment)
 
 
 def _read_words(path: str) -> list[bytes]:

@@ -138,7 +138,7 @@ def test_a_running_process_is_not_given_a_failure_whose_header_was_mended(machin
         """
     )
     running.wait_until(lambda: "started" in running.stdout)
-    machine.load(sources=["wkv_op.cpp", "wkv_cpu.cpp"]).failed_with("broken")
+    machine.load(sources=["wkv_op.cpp", "wkv_cpu.cpp"]).failed_with("source-error")
     machine.write("wkv.h", good)
     machine.write("go", "")
     assert running.wait().result == "wkv"

@@ -24,7 +24,8 @@ setup(
     py_modules=[],
     ext_modules=[
         CppExtension("first", ["first.cpp"], extra_compile_args=["-std=c++11"]),
-        CUDAExtension("wkv", ["wkv_op.cpp", "wkv_cuda.cu"], extra_compile_args={{"cxx": [], "nvcc": nvcc}}),
+        CUDAExtension("wkv", ["wkv_op.cpp", "wkv_cuda.cu"],
+                      extra_compile_args={{"cxx": [], "nvcc": nvcc}}),
     ],
     cmdclass={{"build_ext": BuildExtension.with_options(use_ninja={ninja})}},
 )

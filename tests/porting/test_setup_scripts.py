@@ -18,7 +18,8 @@ if torch.cuda.is_available(){forced}:
     extension = CUDAExtension("wkv", ["wkv_op.cpp", "wkv_cuda.cu"])
 else:
     extension = CppExtension("wkv", ["wkv_op.cpp", "wkv_cpu.cpp"])
-setup(name="wkv", version="1", py_modules=[], ext_modules=[extension], cmdclass={{"build_ext": BuildExtension}})
+setup(name="wkv", version="1", py_modules=[], ext_modules=[extension],
+      cmdclass={{"build_ext": BuildExtension}})
 """
 FORCED = ' or os.getenv("FORCE_CUDA") == "1"'
 BUILD = ("python", "setup.py", "build_ext", "--force", "-b", "../site")

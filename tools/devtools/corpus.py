@@ -77,18 +77,18 @@ class Trial:
             child.wait()
             raise
 
-    def fetch(self) -> Path | None:
+    def fetch(self, release: Release) -> Path | None:
         """pip runs a release's setup.py to download it, which may need a repair itself."""
         sources = Path(self.options.sources)
-        if not self.release.archive_in(sources):
-            name = self.release.name
-            flags = ("--no-deps", "--no-build-isolation", "--no-binary", name, "--dest", sources)
-            requirement = f"{name}=={self.release.version}"
-            self.passes(*TORCHMEND, "run", "--", *PIP, "download", *flags, requirement, cwd=sources)
-        return self.release.archive_in(sources)
+        if not release.archive_in(sources):
+            flags = ("--no-deps", "--no-build-isolation", "--no-binary", release.name)
+            download = (*PIP, "download", *flags, "--dest", sources)
+            requirement = f"{release.name}=={release.version}"
+            self.passes(*TORCHMEND, "run", "--", *download, requirement, cwd=sources)
+        return release.archive_in(sources)
 
     def install_and_import(self) -> str:
-        archive = self.fetch()
+        archive = self.fetch(self.release)
         if archive is None:
             return "download"
         shutil.unpack_archive(archive, self.folder / "source")
@@ -103,8 +103,12 @@ class Trial:
         runner = (*TORCHMEND, "run", "--") if self.mode == "torchmend" else ()
         flags = ("--no-index", "--no-deps", "--no-build-isolation", "--use-pep517")
         site = self.folder / "site"
-        if not self.passes(*runner, *PIP, "install", *flags, "--target", site, ".", cwd=project):
+        install = (*PIP, "install", *flags, "--target", site)
+        if not self.passes(*runner, *install, ".", cwd=project):
             return "build"
+        for need in (each for each in RELEASES if each.label == self.release.needs):
+            if not self.passes(*TORCHMEND, "run", "--", *install, self.fetch(need), cwd=project):
+                return "dependency"
         check = (*runner, sys.executable, CHECKS)
         if not self.passes(*check, "load", site, cwd=self.folder):
             return "load"
@@ -131,7 +135,7 @@ class Trial:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/corpus", description=__doc__)
-    parser.add_argument("names", nargs="*", help="only these releases")
+    parser.add_argument("names", nargs="*", help="only these releases: NAME or NAME-VERSION")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES[:2])
     parser.add_argument("--compare", action="store_true", help="check results; needs a GPU")
     parser.add_argument("--sources", type=Path, help="the folder of the archives")
@@ -139,7 +143,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=1, help="releases to build side by side")
     parser.add_argument("--timeout", type=int, default=7200, help="seconds for each install")
     options = parser.parse_args()
-    if unknown := set(options.names) - {release.name for release in RELEASES}:
+    if unknown := set(options.names) - {name for each in RELEASES for name in each.names}:
         parser.error(f"not in the corpus: {', '.join(sorted(unknown))}")
     options.work = (options.work or Path(tempfile.mkdtemp(prefix="corpus-"))).resolve()
     options.sources = (options.sources or options.work / "archives").resolve()
@@ -150,7 +154,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_arguments()
-    releases = [each for each in RELEASES if each.name in options.names or not options.names]
+    releases = [each for each in RELEASES if each.names & set(options.names) or not options.names]
 
     def try_modes(release: Release) -> list[Result]:
         return [Trial(release, mode, options).run() for mode in MODES if mode in options.modes]

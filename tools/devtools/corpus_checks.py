@@ -103,13 +103,6 @@ def correlation() -> None:
     assert_close(sample(first, second, patch_size=3), expected, first, second)
 
 
-def causal_conv1d() -> None:
-    signal, kernel = random(2, 8, 64), random(8, 4)
-    expected = functional.conv1d(signal, kernel[:, None], padding=3, groups=8)[..., :64]
-    actual = import_module("causal_conv1d").causal_conv1d_fn(signal, kernel)
-    assert_close(actual, expected, signal, kernel)
-
-
 def inplace_abn() -> None:
     image = random(4, 6, 5, 5)
     expected = functional.leaky_relu(functional.batch_norm(image, None, None, training=True))

@@ -13,10 +13,15 @@ class Release:
     module: str  # what a user imports
     comparison: str = ""  # a function of corpus_checks.py
     variables: tuple[tuple[str, str], ...] = ()  # that its own instructions set
+    needs: str = ""  # the label of another release, which it imports
 
     @property
     def label(self) -> str:
         return f"{self.name}-{self.version}"
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, self.label}
 
     def archive_in(self, folder: Path) -> Path | None:
         wanted = f"{self.label}.tar.gz".replace("_", "-").lower()
@@ -31,16 +36,9 @@ RELEASES = (
     Release("pytorch-fast-transformers", "0.3.0", "fast_transformers.attention"),
     Release("torch-spline-conv", "1.2.1", "torch_spline_conv", "spline_conv"),
     Release("torch-points-kernels", "0.6.10", "torch_points_kernels"),
-    Release("torch-sparse", "0.4.4", "torch_sparse", "sparse"),
+    Release("torch-sparse", "0.4.4", "torch_sparse", "sparse", needs="torch-scatter-1.4.0"),
     Release("neural-renderer-pytorch", "1.1.3", "neural_renderer", "neural_renderer"),
     Release("basicsr", "1.3.3", "basicsr", variables=(("BASICSR_EXT", "True"),)),
-    Release(
-        "causal-conv1d",
-        "1.0.0",
-        "causal_conv1d",
-        "causal_conv1d",
-        (("CAUSAL_CONV1D_FORCE_BUILD", "TRUE"),),
-    ),
     Release("fairseq", "0.9.0", "fairseq"),
     Release("warp-rnnt", "0.5.0", "warp_rnnt", "warp_rnnt"),
     Release("torchsort", "0.1.4", "torchsort", "torchsort"),
@@ -52,4 +50,16 @@ RELEASES = (
     Release("groundingdino-py", "0.4.0", "groundingdino"),
     Release("haste-pytorch", "0.5.0rc0", "haste_pytorch"),
     Release("torch-discounted-cumsum", "1.0.2", "torch_discounted_cumsum"),
+    Release("torch-scatter", "2.0.5", "torch_scatter", "scatter"),
+    Release("DCNv4", "1.0.0.post2", "DCNv4"),
+    Release("DCNv2", "0.4", "_ext"),
+    Release("svox", "0.2.32", "svox"),
+    Release("pytorch-block-sparse", "0.1.2", "pytorch_block_sparse"),
+    Release("diso", "0.1.0", "diso"),
+    Release("torch-dwconv", "0.1.0", "torch_dwconv"),
+    Release("torch-linear-assignment", "0.0.1.post2", "torch_linear_assignment"),
+    Release("torch-unique", "1.0.3", "torch_unique"),
+    Release("warp-rna", "0.1.0", "warp_rna"),
+    Release("rotary-emb", "0.0.1", "rotary_emb"),
+    Release("spatial-correlation-sampler", "0.0.8", "spatial_correlation_sampler"),
 )

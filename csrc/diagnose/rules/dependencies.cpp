@@ -32,13 +32,15 @@ Rules dependency_rules() {
          clue.diagnostic.help = "call the _sync form, with 0xffffffff as its first argument";
          return true;
        }},
-      {Code::cuda_api_removed, "function `{}({}` has already been defined", "", "",
-       [](const Record& record, const Match& match, Clue& clue) {
-         const auto words = split(replace_all(match.holes[1], "const ", ""), " *,)");
-         if (words.empty() || !contains_any(record.text, {"/include/sm_", "/include/cuda_"}))
+      {Code::cuda_api_removed, "has already been defined", "", "",
+       [](const Record& record, const Match& /*match*/, Clue& clue) {
+         const auto signature = after(record.message(), "function `");
+         const auto words = split(replace_all(after(signature, "("), "const ", ""), " *,)");
+         if (words.empty() || !contains_any(record.text, {"/include/sm_", "/include/cuda_"})) {
            return false;
+         }
          const auto type = replace_all(words.front(), "__", "");
-         return explain_removed_api(formatted("{}({})", match.holes[0], type), clue.diagnostic);
+         return explain_removed_api(formatted("{}({})", before(signature, "("), type), clue.diagnostic);
        }},
       {Code::torch_api_removed, "{w} from `torch.utils.cpp_extension`", "{0}",
        "this torch's cpp_extension has no `{0}`",

@@ -9,6 +9,7 @@
 #include "toolchain/compiler_cache.hpp"
 #include "toolchain/dependency_files.hpp"
 #include "toolchain/driver.hpp"
+#include "toolchain/search_path.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -121,6 +122,10 @@ Attempt CachedBuilder::make(const Plan& plan) {
       keys[i] = key_of(machine_, facts);
     }
     if (keys[i].empty() || !reuse(work, i, keys[i])) chosen.push_back(i);
+  }
+  // Asked first, so that a compiler's wrapper sees the real compile last, as under stock torch.
+  for (const auto index : chosen) {
+    if (work.steps[index].compiles()) ask_search_path(machine_, work, work.steps[index]);
   }
   auto attempt = runner_.run(work, chosen, scratch_);
   for (const auto index : attempt.failures.empty() ? chosen : attempt.finished) {
