@@ -1,4 +1,5 @@
-// What the files of the Python module share. python/torchmend/_core.pyi describes the module.
+// Declares what the files of the Python module `_core` share: the functions that bind each part,
+// and the string conversions. python/torchmend/_core.pyi describes the module.
 //
 // The core's strings are bytes. Paths cross the boundary in the file system's encoding, so that
 // any name survives the round trip. Text for people is UTF-8, with bad bytes replaced.

@@ -1,5 +1,5 @@
-// The front ends. The core returns what it needs from Python as a value, and calls back only to
-// show progress and to let signal handlers run.
+// Binds the front ends for load() and setuptools. The core returns what it needs from Python as a
+// value, and calls back only to show progress and to let signal handlers run.
 #include "bindings/session.hpp"
 #include "frontends/load/build_folder.hpp"
 #include "frontends/load/load_job.hpp"
@@ -12,7 +12,8 @@ namespace py = pybind11;
 namespace torchmend {
 namespace {
 
-// `console` must outlive the result. A handle is not counted, so no copy of it needs the GIL.
+// `console` must outlive the result. The callbacks hold it as a py::handle, which has no reference
+// count, so they can be copied without the GIL.
 Console console_of(py::handle console) {
   const auto caller = [console](const char* method) {
     return [console, method](std::string_view text) {
@@ -43,7 +44,7 @@ void bind_load(py::module_& module) {
       .def_readonly("report", &LoadResult::report)
       .def_property_readonly("mapped", path_in(&LoadResult::mapped))
       .def("first_change", [](const LoadResult& result, Session& session, py::handle directory) {
-        const auto inputs = result.inputs.without_gap();  // a gap is no change
+        const auto inputs = result.inputs.without_gap();  // a gap does not show an edit
         return text_to_python(first_change(session.machine, inputs, bytes_of(directory),
                                            Trees::if_sources_were_saved));
       });

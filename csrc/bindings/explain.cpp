@@ -1,3 +1,5 @@
+// Binds the log reader and the table of codes, which `explain()` and `torchmend explain` use.
+
 #include <string>
 #include <string_view>
 

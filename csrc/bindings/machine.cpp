@@ -1,4 +1,5 @@
-// What `doctor` and `cache` show. These dicts are the commands' JSON.
+// Binds the queries about the machine and the cache. The dicts made here are the JSON that
+// `torchmend doctor` and `torchmend cache` print.
 #include "bindings/session.hpp"
 #include "cache/history.hpp"
 #include "model/report.hpp"

@@ -1,3 +1,5 @@
+// Defines the Python module `_core`, and turns the core's FileError into Python's OSError.
+
 #include <cerrno>
 
 #include "bindings/bindings.hpp"

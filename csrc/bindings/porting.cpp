@@ -1,4 +1,4 @@
-// `torchmend patch`, and the verdict on a setup script that saw no GPU.
+// Binds `torchmend patch`, and the verdict on a setup script that saw no GPU.
 #include "bindings/session.hpp"
 #include "frontends/setuptools/setup_script.hpp"
 #include "patch/patch.hpp"

@@ -1,4 +1,4 @@
-// The values that the core hands to Python, and their text for people.
+// Binds the diagnostics, repairs and reports that the core hands to Python, and renders them.
 #include "engine/reports.hpp"
 #include "bindings/bindings.hpp"
 #include "report/messages.hpp"
@@ -71,7 +71,7 @@ Report failed_report_from(const py::list& diagnostics, const py::list& repairs) 
   return report;
 }
 
-// Each with a key that is equal for notices which a process should print only once.
+// Returns (text, key) pairs. Notices with equal keys are printed only once in a process.
 py::list notices_of(const Report& report) {
   py::list notices;
   for (const auto& each : report.repairs) {

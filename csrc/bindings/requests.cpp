@@ -1,4 +1,4 @@
-// The values that Python hands to the core. Each takes its fields as keywords.
+// Binds the values that Python hands to the core. Each takes its fields as keyword arguments.
 #include "bindings/bindings.hpp"
 #include "frontends/setuptools/setup_script.hpp"
 #include "model/context.hpp"

@@ -36,7 +36,8 @@ Session::Session(Context context)
     : system({digest, throw_if_interrupted}), machine(system, std::move(context)) {}
 
 void bind_session(py::module_& module) {
-  py::module_::import("hashlib");  // now, so that no build is ever in the middle of an import
+  // digest() needs this module. Importing it now keeps the import out of the middle of a build.
+  py::module_::import("hashlib");
   module.def("launch", &run_launched);
   py::class_<Session> session(module, "Session");
   session.def(py::init<Context>());

@@ -1,4 +1,6 @@
-// One piece of work for Python: a load(), one extension of a setup.py, or one command.
+// A Session holds the core's state for one piece of work from Python: a load(), one extension of a
+// setup.py, or one command. It works from a copy of the environment, and keeps what it has learned
+// about the machine only for its own lifetime.
 #pragma once
 
 #include "bindings/bindings.hpp"

@@ -1,3 +1,5 @@
+// Converts between Python's strings and the core's byte strings. bindings.hpp gives the encodings.
+
 #include "bindings/bindings.hpp"
 
 namespace py = pybind11;

@@ -65,7 +65,8 @@ bool ChangeWatch::has_changed(const std::string& place) {
     return known->second != state_of(place);
   if (const auto link = system_.read_link(place)) return link->changed > since_;
   if (const auto info = system_.stat(place)) {
-    // A new file inside moves both of a folder's times. Renaming the folder moves only one.
+    // A new file in a folder updates both its mtime and its ctime, and does not count. Renaming the
+    // folder updates only its ctime.
     return info->changed > since_ && !(info->is_directory && info->changed == info->modified);
   }
   const auto folder = path::parent(place);

@@ -1,9 +1,10 @@
-// Tells whether a path has led to something else at any time since a build started.
+// Detects inputs that changed while a build was running.
 //
-// A manifest is taken after the compiler has read its files, so it is true only if nothing moved
-// in between: no file written, no link retargeted, no folder swapped on the way to it. What was
-// known at the start is compared with its state then. For the rest the change time decides, and
-// as a file server's clock may be ahead, a path that looked changed is known at the next start.
+// A manifest is recorded after the compiler has read its files, so it is true only if nothing moved
+// in between: no file written, no link retargeted, no parent folder swapped. A path that was
+// announced with expect() is compared with its state at the start. Any other path is judged by its
+// change time. A file server's clock may be ahead of ours, so a path that looked changed is
+// expected from then on, and the next attempt does not depend on that clock.
 #pragma once
 
 #include <map>
@@ -19,7 +20,8 @@ class ChangeWatch {
  public:
   explicit ChangeWatch(System& system, Nanoseconds since = 0) : system_(system), since_(since) {}
 
-  // Makes an absolute path, and all that leads to it, known at each later start.
+  // Has each later start() note the state of this absolute path, and of every folder and link on
+  // the way to it.
   void expect(const std::string& path) { expected_.insert(path); }
   void start();
 

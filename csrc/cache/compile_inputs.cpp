@@ -1,3 +1,6 @@
+// Records the inputs of a compile step: the files that it read, the header searches that found
+// them, the files that the assembler embeds, and the compiler's helper programs.
+
 #include <utility>
 
 #include "cache/embedded_files.hpp"
@@ -20,7 +23,8 @@ class CompileObserver {
         search_(std::move(search)),
         options_(flat_options(machine_, observation.plan, step)),
         may_run_(may_run) {
-    // The flags count as one more file, in the folder where the compiler runs.
+    // -D and -include flags act like directives, so they are treated as one more source file,
+    // located in the folder where the compiler runs.
     std::string flags;
     for (const auto& option : options_) {
       if (option.name == "-D") {
@@ -42,7 +46,8 @@ class CompileObserver {
   }
 
   void add_file(const std::string& file) {
-    // The user's files stand for their private copies, which may be evicted before the result is.
+    // A ported private copy is not recorded, because it may be evicted before the result is. The
+    // constructor has recorded the user's original instead.
     if (machine_.store.holds_source(file) || !read_.insert(file).second) return;
     const bool is_users =
         file == step_.source() || observation_.packages.of_file(file).package == Package::none;
@@ -52,7 +57,7 @@ class CompileObserver {
       return add_text(file,
                       machine_.once<Text>(name, [&] { return read_directives(where, false); }));
     }
-    // Of a package's own headers, only the tests for other headers are looked at.
+    // In the headers of torch, CUDA and the standard library, only `__has_include` tests are read.
     const auto& text =
         machine_.once<Text>("tests " + where, [&] { return read_directives(where, true); });
     if (text && may_run_) packaged_.emplace(file, text);
@@ -134,13 +139,15 @@ class CompileObserver {
     for (const auto& [file, text] : users_) append(line_files, text->line_files);
     const bool is_dated = any_text(&Directives::uses_time_of_build);
     for (const auto& file : read_) {
-      // Our own files are named by their content, and may be evicted before the result is.
+      // Files that torchmend generated are not recorded: their paths already depend on their
+      // content, and they may be evicted before the result is.
       if (machine_.store.holds_view(file)) continue;
       // nvcc also lists the files that #line names, which it has not read.
       if (has(line_files, file) && !machine_.system.exists(observation_.where(file))) continue;
       file == step_.source() ? observation_.record(Input::Kind::file, file)
                              : observation_.record_file(file);
-      // Saving a file again then gives a new time stamp, as under stock torch.
+      // With __DATE__ or __TIME__ in the code, merely saving a file must rebuild it, as it does
+      // under stock torch.
       if (is_dated && users_.count(file) > 0) observation_.record(Input::Kind::dated, file);
     }
     auto tools = search_.tools;
@@ -162,7 +169,8 @@ class CompileObserver {
       if (!headers) lookups.add_unknown_include(folder);
       for (const auto& header : headers.value_or(HeaderNames{})) {
         lookups.add_include(folder, header);
-        // A precompiled header takes the place of the first include that is reached, unlisted.
+        // The compiler may use a precompiled header for the first include, and does not list it in
+        // the dependency file.
         if (file == step_.source() || file == kFlags)
           lookups.add_test(folder, {header.name + ".gch", header.is_quoted});
         if (file == kFlags) lookups.add_test(folder, {header.name + ".pch", true});
@@ -183,7 +191,8 @@ class CompileObserver {
     }
   }
 
-  // Macros may put the directive together, so it is read from the preprocessor's output.
+  // Macros may assemble an `.incbin` directive from pieces, so it has to be looked for in the
+  // preprocessor's output.
   std::optional<std::string> preprocessed_source() const {
     if (ends_with(step_.source(), ".s"))
       return machine_.system.read(observation_.where(step_.source()));
@@ -242,7 +251,8 @@ void observe_compile(Observation& observation, const Step& step,
   auto search = ask_search_path(machine, observation.plan, step);
   if (!search) {
     search = guess_search_path(machine, observation.plan, step);
-    // After a failure, the flags that it refuses are part of the key.
+    // A failed compile needs no gap: the compiler may have refused its flags here too, and those
+    // are part of the key.
     if (listed)
       observation.manifest.note_gap(step.program() + " does not say where it looks for headers");
   }

@@ -1,4 +1,4 @@
-// What source files ask the preprocessor to look for.
+// Reads from source text which headers it asks the preprocessor to look for.
 //
 // A dependency file lists only the headers that were found. The names behind them, and those that
 // `__has_include` merely tested, have to be read from the text. Conditions are not evaluated, so
@@ -36,10 +36,11 @@ struct Directives {
 // The macros of all files of one compile, as far as they can stand for the name of a header.
 class HeaderMacros {
  public:
-  // As after "#define".
+  // `definition` is the text after "#define".
   void define(std::string_view definition);
 
-  // Nothing if only the preprocessor can tell.
+  // The headers that the operand of an #include may name; nothing if only the real preprocessor can
+  // tell.
   std::optional<HeaderNames> resolve(std::string_view operand, int depth = 0) const;
   // The operands of `__has_include` in a file, and of macros that pass their argument on to it.
   Strings tested_operands(const Directives& file) const;

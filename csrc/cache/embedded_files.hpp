@@ -1,4 +1,5 @@
-// The files that the assembler reads for `.incbin` and `.include`, which no compiler lists.
+// Finds the files that the assembler reads for `.incbin` and `.include`. No compiler lists them in
+// its dependency file, so without this the cache would miss an edit to an embedded file.
 #pragma once
 
 #include <optional>

@@ -67,7 +67,8 @@ void HeaderLookups::add_read_file(const std::string& file) {
   }
   if (observation_.packages.of_file(file).package != Package::none && is_in_search_path) return;
   read_dates_.insert(date_of(system_, observation_.where(file)));
-  // It may have been reached through a link, from a header whose text is not looked at.
+  // A file outside the search path may have been included through a link, by a package's header
+  // whose text is not read. So any tail of its path may be the name that was used.
   const auto parts = is_in_search_path ? Strings{} : split(file, "/");
   std::string tail;
   for (auto part = parts.rbegin(); part != parts.rend() && *part != "include"; ++part) {
@@ -130,7 +131,8 @@ void HeaderLookups::record_in(const std::string& folder, const Names& names, std
   for (const auto& [part, name] : names.below) {
     if (name.last_folder < place) continue;
     const auto file = path::join(folder, part);
-    // A folder may be entered and yet not be listed, and a link may lead nowhere.
+    // An empty listing proves nothing, since a folder may allow access but not listing. A listed
+    // name may still be a dangling link.
     const bool may_exist = listed.empty() || part == "." || part == ".." ||
                            std::binary_search(listed.begin(), listed.end(), part);
     const auto info = may_exist ? system_.stat(observation_.where(file)) : std::nullopt;

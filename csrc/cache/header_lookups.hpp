@@ -1,5 +1,8 @@
-// Repeats the preprocessor's searches, to record what would make them end elsewhere: a header that
-// appears in an earlier folder, a link that is retargeted, or a new answer to `__has_include`.
+// Repeats the preprocessor's header searches, and records what could change their outcome.
+//
+// A dependency file lists only the headers that were found. With all of those unchanged, a compile
+// still reads other code if a header appears in an earlier folder, a link is retargeted, or
+// `__has_include` gets a new answer. So the manifest also records absent names and links.
 #pragma once
 
 #include <limits>
@@ -19,9 +22,9 @@ class HeaderLookups {
   HeaderLookups(Observation& observation, SearchPath search, const std::set<std::string>& read,
                 const std::string& source);
 
-  // `folder` is that of the file which asks.
+  // `folder` holds the file that has the #include.
   void add_include(const std::string& folder, const HeaderName& header);
-  // For a name whose mere existence counts.
+  // Adds a name whose mere existence affects the compile, as with `__has_include`.
   void add_test(const std::string& folder, const HeaderName& header);
   // For an #include whose name is not known.
   void add_unknown_include(const std::string& folder) { unknown_includers_.insert(folder); }
@@ -34,7 +37,8 @@ class HeaderLookups {
  private:
   static constexpr std::size_t kEverywhere = std::numeric_limits<std::size_t>::max();
 
-  // Names by their parts, so that one missing folder settles all the names below it.
+  // A tree of header names, split at their slashes, so that one missing folder rules out all the
+  // names below it.
   struct Names {
     std::map<std::string, Names> below;
     std::size_t last_folder = 0;  // no search went past this place in the search path

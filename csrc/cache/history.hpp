@@ -1,4 +1,5 @@
-// The last build of each extension name, kept for `torchmend cache why`.
+// Keeps the facts and the manifest of the last build of each extension name, so that `torchmend
+// cache why` and a cache miss can say what changed. It never decides what is reused.
 #pragma once
 
 #include <optional>
@@ -16,7 +17,7 @@ struct History {
   std::string pending;  // a file that has changed since; "" if none has
 };
 
-// How this build differs from the last one of that name.
+// Says how this build differs from the last one of that name.
 Strings reasons_to_build(Machine& machine, const std::string& name, const std::string& directory,
                          const Rows& facts);
 void record_build(Machine& machine, const std::string& name, const std::string& directory,

@@ -8,8 +8,8 @@ namespace torchmend {
 
 namespace {
 
-// The key names the compiler that torch asked for. A repair may have put another in its place, and
-// the driver starts further programs, from PATH or from a -B folder.
+// Records the programs that the step really runs. The key covers only the compiler that torch asked
+// for: a repair may have replaced it, and it starts further programs from PATH or a -B folder.
 void record_tools(Observation& observation, const Step& step, const Options& options) {
   auto& machine = observation.machine;
   Strings programs{step.compiles() ? "as" : "ld"};

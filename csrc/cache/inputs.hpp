@@ -1,4 +1,6 @@
-// Works out what a step depends on. docs/cache.md lists each way in which the tools read a file.
+// Works out which files, programs and variables a compile or link step depends on. An input that
+// cannot be determined becomes a gap in the manifest, and the result is then not reused.
+// docs/cache.md lists each way in which the tools read a file.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,9 @@
-// What a result depends on that is known before anything is compiled. No process is started.
+// Computes cache keys from the facts that are known before anything is compiled: the commands, the
+// sources, and the identities of torch, Python and the compilers. The manifest covers the rest,
+// such as headers.
+//
+// Every warm load computes a key, so the facts come from files and variables. A process is started
+// only in rare cases, such as to list the GPUs for `-arch=native`.
 #pragma once
 
 #include "model/plan.hpp"

@@ -1,3 +1,6 @@
+// Records the inputs of a link step: the libraries and scripts that it read, and the places where a
+// new file would make the linker choose another library.
+
 #include "cache/inputs.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/flat_options.hpp"

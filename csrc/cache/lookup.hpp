@@ -1,4 +1,5 @@
-// Finds the entries whose manifests still hold.
+// Looks a key up in the cache. One key can have several entries, built from different headers or
+// libraries; only those whose manifests still match the files are offered.
 #pragma once
 
 #include "cache/manifest.hpp"
@@ -7,7 +8,8 @@
 
 namespace torchmend {
 
-// Offers each such entry for the result of `steps`, until `take` accepts one.
+// Offers each valid entry under `key` until `take` accepts one. `steps` are those that the entry
+// would replace.
 std::optional<Entry> find_valid_entry(Machine& machine, const std::string& section,
                                       const std::string& key, const Plan& plan,
                                       const std::vector<Step>& steps,

@@ -119,13 +119,15 @@ Row row_of(const Input& input) {
   return row;
 }
 
-// The state of a tree when the user's files last had these modification times.
+// The state of a tree when the user's files were first seen with these modification times. It is
+// stored, so the tree is walked again only after one of them has been saved.
 std::string tree_as_of(Machine& machine, const std::string& folder, const std::string& save_times) {
   auto& store = machine.store;
   const auto key = store.key({"tree", folder, save_times});
   if (const auto known = store.recall_answer(key)) return *known;
   auto state = state_of(machine, Kind::tree, folder);
-  // A cache that is only read must not make a load move to another one.
+  // Writing to a read-only cache would make the store fall back to another folder, which a warm
+  // load should not cause.
   if (!store.roots().empty() && machine.system.allows(store.roots().front(), Access::write)) {
     store.remember_answer(key, state);
   }

@@ -1,4 +1,4 @@
-// The files that a result was made from, and the files whose absence it relied on.
+// A Manifest lists the files that a result was made from, and those whose absence it relied on.
 //
 // A result is reused only while every input is as it was. Whatever a manifest cannot account for
 // is a "gap", and a manifest with a gap never holds. A relative path starts at the build folder
@@ -47,7 +47,7 @@ Input observe(Machine& machine, Input::Kind kind, const std::string& directory,
 class Manifest {
  public:
   Manifest() = default;
-  // Reads an entry's rows. One of a kind that this release does not know is a gap.
+  // Reads an entry's rows. A row of a kind that this release does not know becomes a gap.
   explicit Manifest(const Rows& rows);
   Rows rows() const;
 
@@ -74,8 +74,8 @@ class Manifest {
 // at them only once one of the user's files has been saved again, as stock torch would.
 enum class Trees { if_sources_were_saved, always };
 
-// What no longer holds, in words; "" if all does. Rows in `verified` are not checked again, and
-// those that hold are added to it: the objects of one build share most of their inputs.
+// Describes the first input that has changed; "" if none has. Rows in `verified` are skipped, and
+// unchanged ones are added to it, because the objects of one build share most of their inputs.
 std::string first_change(Machine& machine, const Manifest& manifest, const std::string& directory,
                          Trees trees = Trees::always, std::set<Row>* verified = nullptr);
 

@@ -1,4 +1,6 @@
-// Collects the manifest of one step, and the paths that must not have changed while it ran.
+// An Observation collects the manifest of one step, choosing for each file the cheapest check that
+// is safe. It also collects the paths for a ChangeWatch: the manifest is recorded after the step
+// has run, and is true only if none of them changed meanwhile.
 #pragma once
 
 #include <set>
@@ -14,7 +16,7 @@ struct Observation {
   Observation(Machine& observer, const Plan& observed)
       : machine(observer), plan(observed), packages(observer, observed) {}
 
-  // The path as this process reaches it.
+  // Resolves a relative path against the plan's directory, where the tools run.
   std::string where(const std::string& path) const;
   void record(Input::Kind kind, const std::string& path);
   // Records a file that a tool has read, by the cheapest kind that is safe for it.

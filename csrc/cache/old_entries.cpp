@@ -31,8 +31,9 @@ bool may_define(const std::string& text, const std::string& name) {
   return false;
 }
 
-// That release went on applying a repair to a file that had come to mean something else by the
-// name. Its precompiled headers changed __BASE_FILE__, and could change overloads under `max`.
+// Looks in a source for signs of two faults of release 0.1.0. It kept applying a repair for a name
+// after the file had come to define that name itself. And its shared headers changed __BASE_FILE__,
+// and could change overload resolution under TORCHMEND_SPEED=max.
 std::string reason_in_text(const Entry& entry, const std::string& text) {
   for (const auto& error : diagnostics_in(entry.rows)) {
     const bool is_about_name = error.code == Code::include_omitted ||
@@ -67,9 +68,10 @@ std::string change_among_unrecorded(const Observation& found, const Entry& entry
   }
   const auto built = system.stat(entry.artifact()).value_or(FileInfo{}).modified;
   for (const auto& file : std::set(unrecorded)) {
-    // A link that still leads to the header which the compiler listed.
+    // A link is harmless if it still leads to a header that the manifest recorded.
     if (real_paths.count(system.real_path(file)) > 0 && unrecorded.erase(file) > 0) continue;
-    // An object may be older than its library, so no time vouches for a header that was skipped.
+    // The old manifest skipped these headers. The library may hold a cached object that is older
+    // than itself, so its build time does not prove that they are unchanged.
     const bool was_skipped = contains(file, "/include/c++/") || ends_with(file, ".gch");
     const auto info = system.stat(file);
     if (info && (was_skipped || info->modified > built)) return file + " may have changed";

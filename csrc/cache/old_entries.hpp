@@ -1,8 +1,8 @@
-// Entries from release 0.1.0, whose manifests missed some inputs.
+// Decides whether to trust a cache entry from release 0.1.0, whose manifests missed some inputs.
 //
-// They still serve, because a cache that was filled ahead may be all that a job has. But the
-// sources are followed to what those manifests left out, and an entry is turned down if any of
-// that is newer than the entry, or cannot be told.
+// Such entries are still used, because a cache that was filled in advance may be all that a job
+// has. The sources' includes are followed to find the inputs that the manifest left out. The entry
+// is rejected if one of those is newer than it, or cannot be determined.
 #pragma once
 
 #include "cache/manifest.hpp"

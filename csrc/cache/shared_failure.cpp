@@ -5,7 +5,8 @@
 namespace torchmend {
 namespace {
 
-// By then someone may have mended the machine, which no manifest of a failure shows.
+// How long a late rank may reuse a failure. After that the user may have fixed the machine, which
+// the failure's manifest would not show.
 constexpr Nanoseconds kLatestRank = 120 * kSecond;
 
 struct BuilderRow {
@@ -22,7 +23,7 @@ struct FailureRow {
   auto fields() { return std::tie(report.log, report.log_path, report.first_error); }
 };
 
-// The same on every rank of one launch; "" outside torchrun and Slurm.
+// Identifies the job: the same on every rank of one launch, and "" outside torchrun and Slurm.
 std::string job_of(const Context& context) {
   if (context.variable("RANK").empty() && context.variable("SLURM_PROCID").empty()) return "";
   Strings parts;

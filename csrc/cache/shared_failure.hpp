@@ -1,6 +1,8 @@
-// Hands a builder's failure to those who would otherwise repeat it: the processes that waited for
-// that builder, and ranks of the same job that arrive late. Any later call builds again,
-// and so does one whose files are no longer those that failed.
+// Passes a failed build's report to the processes that would otherwise repeat the build: those that
+// waited for the builder, and ranks of the same job that arrive late.
+//
+// Any other call builds again, because the user may have fixed the machine since. So does a call
+// whose files are no longer those that failed.
 #pragma once
 
 #include <optional>

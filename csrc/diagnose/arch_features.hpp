@@ -1,4 +1,5 @@
-// Which GPU architecture a feature of CUDA first came with. 53 stands for sm_53.
+// Knows the first GPU architecture that supports each CUDA feature, so that an "undefined"
+// intrinsic can be reported as a target that is too old. The number 53 stands for sm_53.
 #pragma once
 
 #include <string_view>
@@ -13,8 +14,8 @@ int least_architecture(const Diagnostic& diagnostic);
 // For an intrinsic, a namespace or a PTX instruction; 0 if it is not known.
 int architecture_for(std::string_view feature);
 
-// For an atomic function whose first argument has the type `pointer`; 0 if no target has it, or
-// all.
+// For an atomic function whose first argument has the type `pointer`; 0 if the overload exists on
+// every architecture or on none.
 int architecture_for_atomic(std::string_view function, std::string_view pointer);
 
 // Makes `diagnostic` an arch-too-old that names `least`. Returns true.

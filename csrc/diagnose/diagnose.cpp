@@ -11,7 +11,7 @@
 namespace torchmend {
 namespace {
 
-// From bytes to records.
+// Cleans a log's bytes and parses them into records.
 class RecordStream {
  public:
   RecordStream(LogOrigin origin, logs::Parser::Sink sink)

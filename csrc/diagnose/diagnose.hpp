@@ -1,4 +1,5 @@
-// From a build log to its causes. Reads the text alone, never this machine.
+// Finds the causes of a failure in a build log. It reads only the text and never looks at the
+// machine, so a log pasted from elsewhere gets the same answer. The work has four parts:
 //
 //   text/    takes off what terminals and launchers added; matches phrases across line breaks
 //   parse/   cuts the text into records, each with the command that was running
@@ -20,7 +21,8 @@ constexpr std::uint64_t kLargestLog = std::uint64_t{2} << 30U;
 // Throws std::length_error, with advice, if `size` is past kLargestLog.
 void check_log_size(std::uint64_t size);
 
-// Undoing a terminal's line wraps is a guess, so output taken straight from a tool is spared it.
+// Line wraps are undone only in pasted logs. That step is a heuristic, and output captured straight
+// from a tool does not need it.
 enum class LogOrigin { captured, pasted };
 
 // Reads a log in pieces, in linear time and constant memory. Where the pieces are cut makes no

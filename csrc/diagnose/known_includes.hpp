@@ -1,3 +1,5 @@
+// Maps well-known names to the standard, Thrust or torch header that declares them. Old code often
+// relied on one header including another, and stops compiling when a newer release no longer does.
 #pragma once
 
 #include <string_view>

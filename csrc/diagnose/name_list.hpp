@@ -1,3 +1,4 @@
+// Matches a name against a list that is written as one string, which keeps the rules' tables short.
 #pragma once
 
 #include <string_view>

@@ -72,7 +72,8 @@ void Ranking::add(Clue clue, std::size_t step) {
   if (half_step_ == step) settle_doubts(step);
 }
 
-// An error that names no type may come before or after the one that shows the macro at work.
+// Once a step has shown an error from torch's no-half macros, its errors that name no type are
+// blamed on those macros too. They may come before or after that error in the log.
 void Ranking::settle_doubts(std::size_t step) {
   const auto first = std::stable_partition(clues_.begin(), clues_.end(), [&](const Clue& clue) {
     return clue.step != step || !clue.beside_half_error;

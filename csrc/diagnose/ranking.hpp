@@ -1,4 +1,6 @@
-// Folds repeats and puts the root cause first. Keeps a bounded number of clues.
+// Merges repeated clues and puts the root cause first. The first error in a log is often not the
+// cause: a full disk, for example, outranks any compile error. Only a bounded number of clues is
+// kept, however long the log is.
 #pragma once
 
 #include <cstddef>
@@ -21,7 +23,8 @@ class Ranking {
   void settle_doubts(std::size_t step);
 
   std::vector<Clue> clues_;
-  // The step whose compiler, or its standard, does not fit the headers that it reads.
+  // The last step whose compiler or C++ standard cannot read the libraries' headers. Its further
+  // errors inside those headers are consequences, and are dropped.
   std::optional<std::size_t> unfit_step_;
   std::optional<std::size_t> half_step_;  // the last step that hit one of the half macros
 };

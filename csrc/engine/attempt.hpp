@@ -1,4 +1,6 @@
-// What came of running a plan once. A front end hands this to the repair loop.
+// An Attempt is the outcome of running a plan once: its output, and the steps that failed. A front
+// end hands it to the RepairLoop. An attempt without failures is a success, unless it asks to be
+// repeated.
 #pragma once
 
 #include <optional>
@@ -22,7 +24,8 @@ struct Attempt {
   std::string log;
   std::vector<Failure> failures;
   std::vector<std::size_t> finished;
-  // It proves nothing, as when a file was edited meanwhile. The front end bounds how often.
+  // Set if the attempt proves nothing, as when a file was edited while it ran. The loop does not
+  // count such attempts, so the front end must limit them.
   bool must_repeat = false;
 };
 

@@ -1,3 +1,5 @@
+// The callbacks through which a running build reaches the user. The core prints nothing itself, and
+// each callback does nothing by default.
 #pragma once
 
 #include <functional>

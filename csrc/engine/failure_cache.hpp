@@ -1,6 +1,9 @@
-// Failures that only a run can show, remembered so that the next process repairs them up front.
-// They are kept under the machine's fingerprint, and so are forgotten when it changes. Each holds
-// only for the command and the files that failed.
+// Remembers the failures that only running a build can reveal, so that the next process repairs
+// them without failing first.
+//
+// A remembered failure must not cause a repair that a fresh build would not make. So it is keyed by
+// the plan and a fingerprint of the machine, and applies only while the command and the files that
+// failed are unchanged.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Which failure the loop reports, and in what order.
+// The part of RepairLoop that writes its report: which failures are shown, and in what order.
 #include "diagnose/diagnose.hpp"
 #include "engine/repair_loop.hpp"
 #include "inspect/inspect.hpp"
@@ -7,7 +7,8 @@
 
 namespace torchmend {
 
-// Marks the repairs that did not help, and puts back first a failure that its repair only replaced.
+// Marks the repairs that did not help. If a repair only traded one failure for another, the
+// original failure is reported first.
 void RepairLoop::blame_repairs(KnownFailures& failures) {
   const auto last = failures.front().finding;
   std::optional<KnownFailure> original;
@@ -69,7 +70,8 @@ Report RepairLoop::report_with(const KnownFailures& failures, bool ok) const {
       result.diagnostics.push_back(std::move(diagnostic));
     }
   };
-  // What was proven about the step that then failed is nearer the root than its output.
+  // A check's finding about the step that then failed is nearer the root cause than the step's
+  // output, so it comes first.
   const auto* first = failures.empty() ? nullptr : &failures.front().finding;
   for (const auto& finding : open_) {
     const bool explains = first != nullptr && finding.diagnostic.code != first->diagnostic.code &&

@@ -7,7 +7,7 @@
 namespace torchmend {
 namespace {
 
-// On top of one for each step, since some repairs touch one file at a time.
+// The attempt limit is this plus one for each step, since some repairs fix one file at a time.
 constexpr std::size_t kSpareAttempts = 8;
 constexpr std::size_t kMostRepairsAtOnce = 24;
 
@@ -66,7 +66,8 @@ KnownFailures RepairLoop::read_failures(const Attempt& attempt) {
     if (errors.empty()) {
       errors.push_back({Code::unknown, "the output shows no cause that torchmend knows"});
     }
-    // Fewer jobs, or another temporary folder, give the same code whatever the files hold.
+    // Repairs for resources, such as fewer jobs, do not change the compiled code. So they stay
+    // valid when the sources change, and need no inputs.
     const bool needs_inputs = family_of(errors.front().code) != Family::resource;
     failures.push_back({{errors.front(), failure.step, failure.is_final},
                         errors,

@@ -1,4 +1,5 @@
-// The one loop: check, repair what is proven, run, diagnose, repair, run again.
+// The loop that every front end drives: check the plan, repair what the checks prove, run it,
+// diagnose a failure, repair that, and run again.
 //
 // It knows plans, diagnostics and repairs, and runs nothing itself. A front end asks for the next
 // plan, runs it in its own way, and says what came of it:
@@ -41,7 +42,7 @@ class RepairLoop {
   Report report() const { return result_ ? *result_ : report_with({}, true); }
   // The failures of this build that a repair overcame.
   KnownFailures repaired_failures() const;
-  // What all failures so far were caused by. Once that changes, they may no longer occur.
+  // The inputs of all failures so far. Once one of them changes, the failures may no longer occur.
   Manifest failed_inputs() const;
 
  private:

@@ -1,4 +1,6 @@
-// The last touches that every kind of build gives its report.
+// Builds and completes reports in the ways that all front ends share: from a bare log or a file
+// error, with the log saved to the cache, or merged from several plans. Failing to save the log
+// never hides the build's own error.
 #pragma once
 
 #include <string>

@@ -1,4 +1,5 @@
-// Runs steps once, through ninja if the plan uses it.
+// Runs a plan's steps once, through ninja if the plan uses it, and assigns each failure in the
+// output to its step. It neither diagnoses nor retries; the RepairLoop does that.
 #pragma once
 
 #include <string>

@@ -1,3 +1,5 @@
+// Finds which copy and version of CUTLASS, CUB or Thrust a failed compile used.
+
 #include "inspect/inspect.hpp"
 #include "toolchain/toolkits.hpp"
 #include "util/format.hpp"
@@ -28,7 +30,7 @@ std::string cutlass_version(System& system, const std::string& include) {
     return formatted("{}.{}.{}", *major, macro_value(header, "CUTLASS_MINOR").value_or(0),
                      macro_value(header, "CUTLASS_PATCH").value_or(0));
   }
-  // Before 3.4 only the checkout's build file, or the package's name, tells.
+  // CUTLASS before 3.4 has no version.h, so read its CMakeLists.txt or the conda package's name.
   const auto root = path::parent(include);
   const auto project = system.read(path::join(root, "CMakeLists.txt")).value_or("");
   if (const auto version = after(project, "project(CUTLASS VERSION "); !version.empty()) {

@@ -1,5 +1,6 @@
-// Sharpens a live build's diagnostics with what this machine's files say. Pasted logs never pass
-// through here.
+// Refines the diagnostics of a live build by reading the files involved, such as torch's libraries
+// and a dependency's headers. Pasted logs never pass through here, because they may come from
+// another machine.
 #pragma once
 
 #include <optional>

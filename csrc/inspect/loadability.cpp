@@ -41,7 +41,7 @@ std::optional<Diagnostic> load_obstacle(Machine& machine, const std::string& fil
                       formatted("the extension needs {}, which {} lacks", version, runtime),
                       version};
   }
-  // Other libraries are the package's business: it may bundle them, or load them itself.
+  // Only CUDA's libraries are checked. The package may bundle any others, or load them itself.
   for (const auto& soname : extension.needed) {
     if (!is_cuda_library(after(soname, "lib")) || loader_finds(machine, extension, soname)) {
       continue;

@@ -1,4 +1,6 @@
-// setuptools never loads what it builds, so a load that is bound to fail is read from the file.
+// Predicts from a linked extension's ELF headers whether it would fail to load. setuptools never
+// loads what it builds, so such a failure would otherwise appear only at the first import. The file
+// is only read, and none of its code runs.
 #pragma once
 
 #include <optional>

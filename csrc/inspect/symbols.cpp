@@ -1,3 +1,6 @@
+// Explains an undefined symbol by comparing it with the exports of torch's libraries. That tells a
+// library that was not linked from another C++ ABI or another version of torch.
+
 #include "inspect/inspect.hpp"
 #include "sys/elf.hpp"
 #include "util/format.hpp"

@@ -10,7 +10,8 @@ struct Generation {
   std::string_view list;
 };
 
-// Torch's names. One that starts with another comes before it.
+// Torch's names for GPU generations. They are replaced in this order, so "kepler+tesla" must come
+// before "kepler".
 constexpr Generation kGenerations[] = {
     {"kepler+tesla", "3.7"},     {"kepler", "3.5+ptx"},
     {"maxwell+tegra", "5.3"},    {"maxwell", "5.0;5.2+ptx"},

@@ -1,4 +1,6 @@
-// GPU architectures: as people list them, as nvcc takes them, and which GPU each one serves.
+// GPU architectures as values. It parses them from TORCH_CUDA_ARCH_LIST and from nvcc's flags,
+// writes them back, and knows which GPUs can run each one. Machine code runs only within its major
+// version, whereas plain PTX also runs on every later GPU.
 #pragma once
 
 #include <optional>

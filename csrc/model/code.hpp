@@ -1,4 +1,5 @@
-// The causes that torchmend can name. Their names are public and never change.
+// Lists the causes that torchmend can name, each with one exception class. The names are public and
+// never change. The table in code.cpp must follow the order of the enum.
 #pragma once
 
 #include <optional>

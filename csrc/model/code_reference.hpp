@@ -1,4 +1,5 @@
-// What each code means. `explain --code` and docs/codes.md are both made from this one table.
+// Describes each code for people: its cause, an example and the usual fix. `explain --code` and
+// docs/codes.md are both made from this one table, so they cannot disagree.
 #pragma once
 
 #include <string>

@@ -1,4 +1,6 @@
-// What only the calling Python process knows, and the user's settings.
+// A Context holds what only the calling Python process knows: its environment, and where its Python
+// and torch are. Settings holds the TORCHMEND_* variables. The core works from this copy, so it
+// never has to change the process's own environment.
 #pragma once
 
 #include <cstdint>

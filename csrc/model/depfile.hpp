@@ -1,4 +1,4 @@
-// The make-style files in which compilers and linkers list what they have read.
+// Parses the make-style dependency files in which compilers and linkers list what they have read.
 #pragma once
 
 #include "util/text.hpp"

@@ -1,4 +1,6 @@
-// What checks and log rules find, and what repairs do about it.
+// A Diagnostic is one cause that a check or a log rule found. A Repair describes one change that
+// torchmend made, or could make, in answer. Python's public classes of the same names are copied
+// from these.
 #pragma once
 
 #include <string>

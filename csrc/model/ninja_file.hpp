@@ -1,4 +1,6 @@
-// The part of ninja's language that torch, and clients that replace its writer, use.
+// Reads build.ninja into steps, and writes steps back as one. The reader knows only the part of
+// ninja's language that torch, and clients that replace its writer, use. It throws Unrecognised for
+// other statements, and the build is then left to torch.
 #pragma once
 
 #include <string>

@@ -1,3 +1,5 @@
+// Turns torch's build.ninja, or one command of setuptools, into steps. See ninja_file.hpp.
+
 #include <map>
 
 #include "model/ninja_file.hpp"

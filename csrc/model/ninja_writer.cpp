@@ -1,3 +1,5 @@
+// Writes steps as a build.ninja, escaping every path and command. See ninja_file.hpp.
+
 #include "model/ninja_file.hpp"
 #include "model/request.hpp"
 #include "util/format.hpp"

@@ -1,4 +1,6 @@
-// A compiler's command line as options, so that a value is never mistaken for a flag or a file.
+// Parses and edits a compiler's command line as options. It knows which options of gcc and nvcc
+// take a value, so that a value is not mistaken for a flag or an input file. An edit keeps the
+// exact spelling of the words that it does not touch.
 #pragma once
 
 #include <functional>

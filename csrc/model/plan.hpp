@@ -1,4 +1,6 @@
-// A build as a plain value. Repairs return edited copies, so threads share nothing.
+// A Plan is a build as a plain value: its commands, and the environment in which they run. Front
+// ends make plans, checks read them, and repairs return edited copies. So a repair can be dropped
+// without undoing anything, and threads share nothing.
 #pragma once
 
 #include <optional>
@@ -52,7 +54,7 @@ struct ToolChoices {
   std::string toolkit;
   std::map<Dialect, std::string> compilers;  // the host compiler for each kind of command
   Strings given_up;                          // compilers and toolkits that failed this build
-  std::vector<Step> nvcc_steps;  // as they ran, in case only the link shows that they must again
+  std::vector<Step> nvcc_steps;  // kept in case the link shows that they must be compiled again
 };
 
 struct Plan {
@@ -67,7 +69,7 @@ struct Plan {
   Strings preload;    // libraries to map before the result is loaded
   Strings relies_on;  // files that repairs picked; the result is stale once one changes
   bool depends_on_gpus = false;
-  bool depends_on_architecture_list = false;  // though it did not reach the commands
+  bool depends_on_architecture_list = false;  // a repair read TORCH_CUDA_ARCH_LIST
   std::vector<TorchCheck> settled;            // torch's refusals that repairs have answered
   ToolChoices choices;
 
@@ -81,7 +83,7 @@ struct Finding {
   Diagnostic diagnostic;
   std::optional<std::size_t> step;
   bool blocks = false;  // running the plan would show nothing more
-  std::string proof;    // what a repair found out by compiling, so that a replay need not
+  std::string proof;    // what a repair learned by compiling, so that later builds need not
 
   bool is_error() const { return diagnostic.severity == Severity::error; }
 };

@@ -1,5 +1,5 @@
-// How one compile was adapted to names that torch or CUDA has removed. With the user's files as
-// they are, this is enough to work out the same edits again.
+// Records how one compile step was adapted to names that torch or CUDA has removed. While the
+// user's files are unchanged, this is enough to work out the same edits again.
 #pragma once
 
 #include <string>

@@ -1,3 +1,5 @@
+// A Report is the outcome of a build or a check: what was found, what was repaired, and the log.
+// After a failure its first diagnostic is the root cause, and selects the exception's class.
 #pragma once
 
 #include <string>

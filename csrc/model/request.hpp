@@ -1,4 +1,6 @@
-// One piece of work, as torch would have done it.
+// A Request is what Python hands to the core for one build or check: the commands that torch would
+// have run, and the errors that torch would have raised before running them. The exceptions here
+// tell Python to leave the build to torch.
 #pragma once
 
 #include <map>

@@ -1,3 +1,5 @@
+// Reads the TORCHMEND_* variables. A bad value gives a complaint and the default, never an error.
+
 #include "model/context.hpp"
 #include "util/format.hpp"
 

@@ -1,4 +1,6 @@
-// Diagnostics and repairs as rows of the cache's files.
+// Converts diagnostics and repairs to and from the rows of the cache's files, so that a process
+// that takes a cached result can report what the builder did. Codes are stored by name, so the enum
+// may be reordered.
 #pragma once
 
 #include "model/diagnostic.hpp"

@@ -1,3 +1,5 @@
+// A version number of up to three parts, as CUDA, compilers and ninja print it. Missing parts count
+// as 0, and any suffix is ignored.
 #pragma once
 
 #include <array>

@@ -1,3 +1,6 @@
+// Checks that torch and nvcc accept the plan's GPU architectures, and warns if a visible GPU could
+// not run the result.
+
 #include "model/architecture.hpp"
 #include "preflight/preflight.hpp"
 #include "preflight/user_targets.hpp"
@@ -20,7 +23,7 @@ void check_against_nvcc(const CheckInput& input, std::size_t index, Findings& fi
   const auto supported = supported_architectures(input.machine, step.program());
   for (const auto& target : targets_of(step.command)) {
     if (supported.empty() || has(supported, target.number)) continue;
-    // The list leaves out some that nvcc still accepts, so nvcc has the last word.
+    // `nvcc --list-gpu-code` omits some architectures that nvcc still accepts, so try the flags.
     if (try_flags(input.machine, step).status == 0) return;
     const auto message =
         formatted("nvcc builds for {} to {}, not for {}", capability_text(supported.front()),

@@ -67,7 +67,8 @@ std::string unmet_need(Machine& machine, const Compiler& compiler, const Compile
 }
 
 CompilerChoice choose_compiler(Machine& machine, const CompilerNeed& need) {
-  // One whose output is sure to load here spares a second repair.
+  // Prefer a gcc whose libstdc++ is no newer than the loaded one. Its output is sure to load in
+  // this process, which avoids a second repair.
   auto compilers = find_compilers(machine);
   const int loaded = loaded_libstdcxx(machine);
   std::stable_partition(compilers.begin(), compilers.end(), [&](const Compiler& compiler) {

@@ -1,4 +1,6 @@
-// Which host compiler works with a given nvcc, C++ standard and torch. Tiny compiles decide.
+// Chooses a host compiler that works with a given nvcc, C++ standard and torch. A candidate is
+// accepted only after it has processed a tiny file, because one within nvcc's version range can
+// still have headers that nvcc cannot read.
 #pragma once
 
 #include <optional>

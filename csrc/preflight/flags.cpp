@@ -1,3 +1,5 @@
+// Checks each compile step's flags by giving them to its own compiler with an empty source file.
+
 #include "preflight/preflight.hpp"
 
 namespace torchmend {

@@ -1,3 +1,6 @@
+// Checks ninja, the host compiler and Python's headers, and that nvcc and torch accept that
+// compiler and the C++ standard.
+
 #include "preflight/preflight.hpp"
 #include "toolchain/packages.hpp"
 #include "util/format.hpp"

@@ -1,3 +1,5 @@
+// Checks for missing sources, two sources with one object file, and paths that the tools mangle.
+
 #include "preflight/preflight.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"

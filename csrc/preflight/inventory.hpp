@@ -1,4 +1,5 @@
-// Everything that `torchmend doctor` shows about the machine.
+// Gathers what `torchmend doctor` shows: the GPUs, toolkits and compilers, which of them a build
+// would use, and why the others would not be used.
 #pragma once
 
 #include <string>

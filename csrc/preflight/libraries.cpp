@@ -1,3 +1,5 @@
+// Checks that each -l library can be linked, and that CUDA's libraries match nvcc's major version.
+
 #include "toolchain/libraries.hpp"
 #include "preflight/preflight.hpp"
 #include "sys/elf.hpp"
@@ -51,7 +53,8 @@ void check_cuda_version(const CheckInput& input, const std::string& name, const 
   const auto& torch = machine.context.torch;
   const bool can_repair = right != others.end() && machine.settings.allows(Grade::safe) &&
                           torch.cuda.value_or(*cuda).major_part() == cuda->major_part();
-  // Where torchmend chose the toolkit, it answers for the runtime too.
+  // If torchmend chose the toolkit, a mismatched libcudart is its own doing, so it is an error and
+  // not just a warning.
   const bool is_ours = !input.plan.choices.toolkit.empty() || !torch.replaced_home.empty();
   if (can_repair || (is_runtime && is_ours)) {
     findings.push_back(

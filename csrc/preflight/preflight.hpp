@@ -1,5 +1,6 @@
-// Checks a plan before it runs. An error is proven, mostly by the tool itself; a suspicion is a
-// warning.
+// Checks a plan before it runs. A check reports an error only if it has proven one, mostly by
+// running the tool itself on a tiny probe. A mere suspicion is a warning, because errors lead to
+// repairs, and a build that would have worked must not be changed.
 #pragma once
 
 #include "model/plan.hpp"
@@ -16,11 +17,11 @@ struct CheckInput {
   // Before a real build, deep probes would only repeat what the build is about to show.
   Depth depth = Depth::preprocess;
 
-  // What torch raised at a seam that no repair has answered yet; "" otherwise.
+  // The error that torch raised at `check`, unless a repair has answered it; "" otherwise.
   std::string open_refusal(TorchCheck check) const;
 };
 
-// Root cause first.
+// Runs all the checks below. The root cause comes first.
 Findings preflight(const CheckInput& input);
 
 void check_inputs(const CheckInput& input, Findings& findings);
@@ -35,7 +36,8 @@ void check_libraries(const CheckInput& input, Findings& findings);
 std::optional<Finding> proven_by(const Exit& probe, std::size_t step,
                                  const std::vector<Code>& codes);
 
-// nvcc pastes paths into shell commands, and splits lists of folders at commas.
+// True if the option holds a path that nvcc would mangle: it pastes paths into shell commands, and
+// splits lists of folders at commas.
 bool trips_nvcc(System& system, const Option& option);
 // Has the step's own tool judge its flags, without compiling anything.
 Exit try_flags(Machine& machine, const Step& step);

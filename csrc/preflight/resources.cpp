@@ -1,3 +1,5 @@
+// Checks that nvcc's temporary folder can be written and is not full.
+
 #include "preflight/preflight.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"

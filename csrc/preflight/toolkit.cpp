@@ -1,3 +1,5 @@
+// Checks that a CUDA build has a working toolkit, of the major version that torch was built with.
+
 #include "diagnose/diagnose.hpp"
 #include "preflight/preflight.hpp"
 #include "util/format.hpp"

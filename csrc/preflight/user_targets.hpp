@@ -1,5 +1,7 @@
-// The GPU architectures that the user has, as opposed to those that a project asks for. Some
-// setup scripts overwrite TORCH_CUDA_ARCH_LIST, and then exporting it cannot help.
+// Finds the GPU architectures that the user has, as opposed to those that a project asks for. Some
+// setup scripts overwrite TORCH_CUDA_ARCH_LIST. The user's own value is then read from the
+// process's original environment, and the advice is to edit the script, since exporting cannot
+// help.
 #pragma once
 
 #include <string>

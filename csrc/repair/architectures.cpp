@@ -1,3 +1,5 @@
+// Repairs for GPU architectures that are unset, or that torch or nvcc does not accept.
+
 #include "preflight/preflight.hpp"
 #include "preflight/user_targets.hpp"
 #include "repair/rules.hpp"
@@ -24,7 +26,7 @@ Targets default_targets(Machine& machine, const Step& step) {
   return targets;
 }
 
-// What the user asked for, as torch would have read it had it been willing.
+// The targets that TORCH_CUDA_ARCH_LIST asks for, read more leniently than torch reads it.
 Targets wanted_targets(const Case& problem, const Step& step, Plan& plan) {
   auto& machine = problem.machine;
   const auto list = lowercase(trim(machine.context.variable("TORCH_CUDA_ARCH_LIST")));

@@ -1,3 +1,6 @@
+// Repairs for a host compiler that is missing, or does not suit nvcc, torch or the loaded
+// libstdc++.
+
 #include "preflight/preflight.hpp"
 #include "repair/rules.hpp"
 #include "toolchain/advice.hpp"
@@ -7,7 +10,8 @@
 namespace torchmend {
 namespace {
 
-// nvcc's host compiler comes from CC, unless the project passes a -ccbin of its own.
+// Says how to make `compiler` the permanent choice. nvcc's host compiler comes from CC, unless one
+// of nvcc's variables or the project's own -ccbin names it.
 std::string lasting_choice(Machine& machine, const Step& step, const std::string& compiler) {
   if (const auto variable = variable_naming_host(machine, step); !variable.empty()) {
     auto flags = value_of(variables_without_host(machine), variable);
@@ -79,7 +83,8 @@ MaybeRemedy use_other_compiler(const Case& problem) {
   if (code == Code::compiler_too_old || code == Code::cxx_standard) {
     need.oldest_gcc = major + 1;
   } else if (code == Code::toolchain_clash) {
-    // Each try is a whole compile, and a clash that two compilers share is not theirs.
+    // Give up once two replacements have failed too. Each try costs a whole compile, and a clash
+    // that several compilers share has another cause.
     if (need.given_up.size() >= 2) return std::nullopt;
     plan.choices.given_up.push_back(current.label());
     need.given_up = plan.choices.given_up;

@@ -21,7 +21,8 @@ std::optional<CudaHomeCorrection> correct_cuda_home(Machine& machine) {
   }
   for (const auto& toolkit : find_toolkits(machine)) {
     if (!toolkit.version || !misfit(toolkit, torch).empty()) continue;
-    // On None, DeepSpeed builds for the CPU; given a near miss, it would refuse to build at all.
+    // None is replaced only by torch's exact minor version. DeepSpeed builds for the CPU on None,
+    // but refuses to build at all with another version.
     if (torch.cuda_home.empty() && !toolkit.version->same_minor(*torch.cuda)) continue;
     repair.description = "used " + toolkit.label();
     repair.permanent_fix = "export CUDA_HOME=" + shell_quote(toolkit.root);

@@ -1,4 +1,5 @@
-// Torch's CUDA_HOME attribute, which clients read, and run nvcc from, before any build.
+// Finds a replacement for torch's CUDA_HOME attribute when that is unusable. Clients such as
+// DeepSpeed read it and run nvcc before any build starts, so repairing the plan would be too late.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,5 @@
+// Repairs for flags that are split wrongly, go to the wrong tool, or name too old a C++ standard.
+
 #include "preflight/preflight.hpp"
 #include "repair/rules.hpp"
 #include "util/format.hpp"

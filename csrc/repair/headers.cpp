@@ -1,3 +1,5 @@
+// Repairs for missing headers: adds a folder with CUDA's, or points out an empty git submodule.
+
 #include "repair/rules.hpp"
 #include "toolchain/advice.hpp"
 #include "toolchain/libraries.hpp"
@@ -52,7 +54,7 @@ MaybeRemedy add_cuda_headers(const Case& problem) {
                                            folder, cuda->major_part()));
       continue;
     }
-    // Behind every other folder, so that it supplies only what is missing.
+    // The folder goes last in the command, so that it supplies only the headers that are missing.
     auto plan = problem.plan;
     for (auto& step : plan.steps) {
       if (step.kind == problem.step()->kind) step.add({"-isystem", folder});

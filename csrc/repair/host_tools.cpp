@@ -1,3 +1,5 @@
+// Repairs for a missing ninja and for conda's old linker, and advice on missing Python headers.
+
 #include "repair/rules.hpp"
 #include "toolchain/advice.hpp"
 

@@ -1,3 +1,6 @@
+// Repairs for sources that share an object file, and for paths that ninja, the shell or nvcc
+// mangle.
+
 #include "preflight/preflight.hpp"
 #include "repair/rules.hpp"
 #include "util/format.hpp"

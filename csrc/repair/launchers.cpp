@@ -1,3 +1,5 @@
+// Repairs a CC or CXX that is not one program, as in CC="ccache gcc", where one is expected.
+
 #include "repair/rules.hpp"
 #include "util/format.hpp"
 

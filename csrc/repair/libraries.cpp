@@ -1,3 +1,5 @@
+// Repairs for a library that the linker or the loader does not find, but that is installed.
+
 #include "toolchain/libraries.hpp"
 #include "repair/rules.hpp"
 #include "toolchain/advice.hpp"
@@ -24,8 +26,8 @@ std::string make_loadable(const Case& problem, Plan& plan, Step& link, const Lib
   const auto folder = path::parent(library.path);
   if (library.soname.empty() || library.is_stub || has(system_library_folders(), folder)) return "";
   const bool has_soname = machine.system.exists(path::join(folder, library.soname));
-  // An rpath reaches only the extension's own needs; if it has not helped, a library's need is
-  // meant.
+  // An rpath applies only to the extension's direct dependencies. If it is set already and has not
+  // helped, another library needs this one, so it is preloaded instead.
   if (has_soname && is_lasting(machine, folder) &&
       !has(values_of(link.options(), {"-Xlinker"}), folder)) {
     link.add({"-Xlinker", "-rpath", "-Xlinker", folder});
@@ -50,7 +52,7 @@ std::optional<Library> pick_library(const Case& problem, const std::string& name
     if (library.problem.empty() && !library.soname.empty()) add_once(sonames, library.soname);
   }
   for (const auto& library : search.candidates) {
-    // Nothing says which of several versions the headers were for.
+    // With several versions installed, nothing shows which one matches the headers.
     const bool is_ambiguous =
         sonames.size() > 1 && !is_cuda_library(bare) && !ends_with(library.path, ".so");
     if (library.problem.empty() && !is_ambiguous) return library;
@@ -124,7 +126,8 @@ MaybeRemedy expose_library(const Case& problem) {
   const auto library = pick_library(problem, *name, false);
   if (!library || has(plan.relies_on, library->path)) return std::nullopt;
 
-  // A folder with this one library in it: a whole conda lib/ would swap libstdc++ too.
+  // The linker gets a folder that holds only this library. Adding a whole conda lib/ would swap
+  // libstdc++ too.
   const auto names = library_file_names(*name);
   const auto file_name = library->soname.empty() ? names.back() : names.front();
   const auto view = machine.store.view({{file_name, library->path}});

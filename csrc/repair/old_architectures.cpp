@@ -1,3 +1,6 @@
+// Drops the GPU architectures for which a file does not compile, provided that another one remains
+// and no visible GPU needs them.
+
 #include "diagnose/arch_features.hpp"
 #include "diagnose/diagnose.hpp"
 #include "repair/rules.hpp"
@@ -60,7 +63,8 @@ Targets after_dropping(const Case& problem, const Targets& targets, const Target
              formatted("no requested architecture ({}) would remain", target_list_text(targets)));
     return {};
   }
-  // The dropped PTX also served GPUs newer than any on the list.
+  // The dropped PTX also served GPUs newer than any on the list, so the newest remaining target
+  // gets PTX instead.
   const auto is_ptx = [](const Target& target) { return target.is_ptx; };
   if (std::any_of(dropped.begin(), dropped.end(), is_ptx) &&
       std::none_of(kept.begin(), kept.end(), is_ptx)) {

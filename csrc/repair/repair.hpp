@@ -1,4 +1,6 @@
-// From a cause to a new plan.
+// Turns a diagnosed cause into a Remedy: an edited copy of the plan, and a description of the
+// change. The rules for a code are tried from the least invasive on. The RepairLoop decides whether
+// the settings allow the remedy, and applies it.
 #pragma once
 
 #include <optional>

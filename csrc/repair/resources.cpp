@@ -1,3 +1,5 @@
+// Repairs for a build that ran out of memory, or whose temporary folder is full or unwritable.
+
 #include "toolchain/resources.hpp"
 #include "repair/rules.hpp"
 #include "util/format.hpp"

@@ -1,4 +1,6 @@
-// The repairs themselves, one file a family. docs/repairs.md has the table.
+// Declares the repair rules, grouped by the file that defines them. A rule returns a remedy, or
+// nothing if it cannot help; it may then leave notes and advice on the diagnostic. repair.cpp maps
+// codes to rules, and docs/repairs.md describes them.
 #pragma once
 
 #include <functional>

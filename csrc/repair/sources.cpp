@@ -1,4 +1,5 @@
-// Old source on new tools. Each repair adds flags to the one file that failed.
+// Repairs for omitted includes and for torch's hidden half operators. Each changes only the flags
+// of the file that failed.
 #include "diagnose/known_includes.hpp"
 #include "repair/rules.hpp"
 #include "util/format.hpp"

@@ -1,3 +1,5 @@
+// Repairs that switch to another installed CUDA toolkit, or skip torch's own version check.
+
 #include "preflight/preflight.hpp"
 #include "repair/rules.hpp"
 #include "toolchain/advice.hpp"
@@ -123,8 +125,9 @@ MaybeRemedy use_older_toolkit(const Case& problem) {
   return use_toolkit_by_age(problem, false);
 }
 
-// Torch judges the C++ compiler by a table. What counts is whether nvcc accepts its own host
-// compiler, which the preflight goes on to ask it.
+// Skips torch's version check, which judges the C++ compiler by a table. What matters is whether
+// nvcc accepts its own host compiler, and the preflight checks ask nvcc that next. Skipping a
+// mismatch of CUDA's major version is risky.
 MaybeRemedy skip_torch_version_check(const Case& problem) {
   const CheckInput input{problem.request, problem.machine, problem.plan};
   const auto toolkit = toolkit_in_use(problem.machine, problem.plan);

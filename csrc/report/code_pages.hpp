@@ -1,4 +1,4 @@
-// The table of codes as text for people.
+// Renders the table of codes (model/code_reference.hpp) for `explain --code` and docs/codes.md.
 #pragma once
 
 #include <string>

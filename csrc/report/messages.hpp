@@ -1,4 +1,6 @@
-// Text for people. `note` states a fact and `help` an action.
+// Renders diagnostics, failures and repair notices as text for people. A `note` line states a fact
+// and a `help` line an action. A failure's message is kept short, and names the file that holds the
+// whole log.
 #pragma once
 
 #include <string>

@@ -47,7 +47,8 @@ Strings Compilation::bare(Choices names) const {
 
 Strings Compilation::after_preprocessing() const {
   auto words = bare({"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include"});
-  // Compilers excuse these in a macro or beside a comment, and can no longer see either.
+  // Compilers suppress these warnings inside a macro or beside a comment. Preprocessed text has
+  // neither, so they would appear where the stock build shows none.
   const auto flags = join(words, " ");
   for (const auto& warning : host_driver().warnings_excused_in_macros) {
     if (!contains(flags, "-Werror=" + warning)) words.push_back("-Wno-" + warning);

@@ -1,4 +1,6 @@
-// One compiler call inside the launcher, and the variants of it that the faster routes run.
+// A Compilation is one compiler call that the launcher has intercepted. It derives the commands
+// that the faster routes run in its place. Only plain calls qualify: any call with a flag that
+// changes how preprocessing works is run as it is.
 #pragma once
 
 #include <optional>
@@ -16,16 +18,17 @@ struct Compilation {
   std::string work;
 
   const Step& step() const { return plan.steps.front(); }
-  std::string file(std::string_view name) const;  // a private one
+  std::string file(std::string_view name) const;  // a path in the work folder
   const Driver& host_driver() const;
 
-  // The command less its files, and less the options in `names`.
+  // The command without its inputs and outputs, and without the options in `names`.
   Strings bare(Choices names = {}) const;
   // The same, for text that has been preprocessed already.
   Strings after_preprocessing() const;
   // The options that make the preprocessor write the step's depfile.
   Strings depfile_options() const;
-  // Adds to that depfile what a precompiled header stands for.
+  // Adds `files` to that depfile. The compiler does not list the headers that it took from a
+  // precompiled header.
   void list_as_read(const Strings& files) const;
 
   Exit run(Strings argv, const Environment& changes = {}) const;
@@ -34,8 +37,8 @@ struct Compilation {
 // `words`, then `more`.
 Strings operator+(Strings words, const Strings& more);
 
-// Nothing unless it turns one C++ or CUDA file into an object, with no flag that makes the
-// preprocessor's work hard to follow.
+// The step for `argv`, if that compiles one C++ or CUDA file to an object and has no flag that
+// makes the preprocessor's work hard to follow.
 std::optional<Step> plain_compile_step(const Strings& argv);
 // A flag that makes the result depend on declarations that nothing uses; "" if there is none.
 std::string flag_against_narrowing(const Step& step);

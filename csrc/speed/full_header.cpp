@@ -7,7 +7,8 @@ namespace {
 
 constexpr const char* kPrecompiled = "prefix.h.gch";
 
-// clang wants the header to stay where it was, so it cannot move into the entry.
+// Writes the header's text to a stable path. clang needs the original header to stay where it was
+// precompiled, so it cannot move into the cache entry.
 std::string lasting_header(Store& store, const std::string& text) {
   const auto folder = store.folder("views/" + store.key({"prefix", text}));
   auto file = path::join(folder, "prefix.h");
@@ -25,8 +26,9 @@ std::string base_file_header(const Compilation& compilation) {
   return file;
 }
 
-// Headers are not at fault for such an error, and compiling again would only repeat it. A warning
-// that became an error may be one that they had switched off, which gcc's precompiled form forgets.
+// True if the first error lies in the user's source, so that compiling without the precompiled
+// header would only repeat it. A warning turned into an error does not count: the headers may
+// switch it off with a pragma, which gcc's precompiled header forgets.
 bool blames_source(const Compilation& compilation, const Exit& exit) {
   const auto lines = split(exit.output, "\n");
   const auto first = std::find_if(lines.begin(), lines.end(),

@@ -1,4 +1,6 @@
-// Torch's headers, whole, as the compiler's own precompiled header.
+// Makes and uses a gcc or clang precompiled header of torch's complete, unnarrowed headers. If a
+// compile with it fails for a reason that may lie in the precompiled header, the caller is told to
+// compile without it.
 #pragma once
 
 #include "speed/shared_headers.hpp"

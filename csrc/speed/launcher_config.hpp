@@ -1,5 +1,5 @@
-// What a build tells the launcher, the process that stands before each compiler that may be sped
-// up.
+// The settings that a build passes to the launcher (launch.hpp). The launcher is a separate process
+// for each compile, and would otherwise know only its command line and environment.
 #pragma once
 
 #include <string>
@@ -9,7 +9,8 @@
 
 namespace torchmend {
 
-// It travels in this variable: on the command line it would make ninja and ccache build again.
+// The config is passed in this variable. On the command line, its changing values would make ninja
+// and ccache build again.
 constexpr const char* kLauncherVariable = "_TORCHMEND_LAUNCHER";
 
 struct LauncherConfig {

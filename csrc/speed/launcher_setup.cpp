@@ -14,7 +14,8 @@
 namespace torchmend {
 namespace {
 
-// While one compiler makes a header, each of the others gets through two files without it.
+// While one job makes a precompiled header, each other job compiles about two files without it. The
+// header pays off within the build if this many files remain after those.
 constexpr int kFilesThatRepayAHeader = 5;
 
 enum class Wrapper { none, ccache, other };
@@ -26,7 +27,7 @@ Wrapper wrapper_of(Machine& machine, const Step& step) {
   return count > 0 || is_launcher(first) ? Wrapper::other : Wrapper::none;
 }
 
-// "" if none can run here.
+// The path of the script that starts the launcher; "" if it cannot be written or run.
 std::string launcher_script(Machine& machine, SpeedLevel speed) {
   auto& system = machine.system;
   if (machine.context.launcher.empty()) return "";
@@ -53,7 +54,8 @@ std::string launcher_script(Machine& machine, SpeedLevel speed) {
   return machine.ask(probe).status == 0 ? script : "";
 }
 
-// ccache keys by the stock command, and calls its prefix only on a miss.
+// Makes the launcher ccache's prefix command. ccache then hashes the stock command, and runs the
+// launcher only on a miss.
 void put_behind_ccache(Machine& machine, SpeedLevel speed, const std::string& launcher,
                        Environment& environment) {
   if (contains(launcher, " ") || ccache_setting(machine, "prefix_command") != "") return;
@@ -118,7 +120,8 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
 
   LauncherConfig config{machine.context, launcher_, scratch.path(),
                         capacity_of(machine, plan, steps, largest_group)};
-  // An installation is often the only one, however many extensions it builds.
+  // All extensions of one setup.py count as one build. An install often happens only once, so its
+  // later extensions are no evidence that a header would be reused.
   const auto self = machine.system.self();
   config.capacity.build =
       request.is_jit ? path::name(scratch.path()) : formatted("{}-{}", self.host, self.pid);

@@ -1,4 +1,6 @@
-// Puts the launcher before the compilers that it may speed up. See csrc/speed/launch.hpp.
+// Puts the launcher (launch.hpp) before the compile commands that it may speed up, and removes it
+// again from the output that the user sees. If the launcher cannot run, the commands stay as they
+// are. Under ccache it goes behind ccache, so that ccache still sees the stock command.
 #pragma once
 
 #include <string>
@@ -16,7 +18,7 @@ class LauncherSetup {
   LauncherSetup(Machine& machine, const Request& request, const Plan& plan, const Scratch& scratch,
                 std::vector<Step>& steps, Environment& environment);
 
-  // Logs show the commands as a user would run them.
+  // Removes the launcher from `output`, so that logs show commands that a user could run.
   std::string hidden_in(std::string_view output) const;
   // After the run: a line for each file, if the caller asked for them with verbose=True.
   std::string routes_taken() const;

@@ -63,7 +63,7 @@ Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& la
   auto step = compilation.step();
   const auto host = machine.which(host_compiler_of(machine, step), compilation.plan.directory);
   const auto tuning = tuning_for(compilation);
-  // nvcc tells gcc from clang by the name too.
+  // The stand-in keeps the compiler's file name, which nvcc also uses to tell gcc from clang.
   const auto stand_in = compilation.file(path::plain_name(host));
   machine.system.write(
       stand_in, formatted("#!/bin/sh\ncase \" $* \" in *' -E '*.cpp[14].ii' '*) exec {} {} {} "

@@ -1,4 +1,6 @@
-// Compiles a file with its headers narrowed between the preprocessor and the compiler.
+// Compiles a file in three steps: preprocess it, narrow the text (narrow/narrow.hpp), and compile
+// what is left. A failure here is not shown to the user: the caller compiles again with the full
+// headers.
 #pragma once
 
 #include "speed/compilation.hpp"
@@ -12,7 +14,7 @@ std::optional<Exit> compile_narrowed(const Compilation& compilation);
 // It gets a stand-in for that compiler, which hands those calls to `launcher` with kForNvcc first.
 Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& launcher);
 constexpr std::string_view kForNvcc = "--preprocess-for-nvcc";
-// The step is such a call. Throws NeedsFullHeaders.
+// Runs one of those preprocessor calls, and narrows its output. Throws NeedsFullHeaders.
 Exit preprocess_for_nvcc(const Compilation& compilation);
 
 }  // namespace torchmend

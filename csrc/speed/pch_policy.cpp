@@ -5,8 +5,9 @@ namespace {
 
 constexpr std::int64_t kLargestHeader = kGigabyte;
 constexpr std::int64_t kMostDoublings = 6;
-// A use saves over half a compile. Making the header delays a build by about that much on an idle
-// processor, and by three times as much without one.
+// How many earlier builds must have wanted a header before it is made. Each use saves over half a
+// compile. Making it delays a build by about that much if a processor is idle, and by three times
+// as much otherwise.
 constexpr std::int64_t kBuildsIfIdle = 1;
 constexpr std::int64_t kBuildsIfBusy = 3;
 

@@ -1,4 +1,6 @@
-// Decides when a precompiled header is worth its cost, which is about one and a half compiles.
+// Decides when to make a precompiled header. Making one costs about one and a half compiles, which
+// a single small build never earns back. So it waits for a build with many files, or until earlier
+// builds have shown that the header would be reused.
 #pragma once
 
 #include <string>
@@ -15,7 +17,7 @@ struct BuildCapacity {
   bool has_many_files = false;  // so many files wait that they alone repay a header
 };
 
-enum class When { never, beside, before };  // the file's own compile
+enum class When { never, beside, before };  // relative to the file's own compile
 
 // The builds that could have used a header of one family, and the attempts to make one.
 class PchPolicy {

@@ -1,5 +1,6 @@
-// Everything that the preprocessor is told up to a file's first big torch header. Files whose
-// prefixes agree, in what the headers can notice, may share a precompiled header.
+// Reads a file's "prefix": the macros, include folders and directives that the preprocessor sees up
+// to the first of torch's big headers. Two files may share a precompiled header if their prefixes
+// agree in everything that can affect those headers.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,6 @@
-// Preprocesses a prefix once, to learn whether and how it can be precompiled.
+// Preprocesses a prefix (prefix.hpp) to learn whether it can be precompiled, which files it reads,
+// and which of its macros and folders affect them. It refuses headers that would behave differently
+// when precompiled, such as those that leave a `#pragma pack` in force.
 #pragma once
 
 #include "speed/compilation.hpp"
@@ -13,11 +15,11 @@ struct PrefixAnalysis {
   Strings files;  // that it reads
 };
 
-// Nothing if reading the prefix a second time would change anything: the source file still holds
-// it, and is compiled after the precompiled header.
+// Nothing if the prefix cannot be precompiled. The source file still includes the same headers
+// after the precompiled one, so reading them a second time must change nothing.
 std::optional<PrefixAnalysis> analyse_prefix(const Compilation& compilation, const Prefix& prefix);
 
-// The compiler and all its flags, of which only the `items` ones name macros and include folders.
+// The compiler and its flags, with the macros and include folders replaced by those in `items`.
 Strings command_with(const Compilation& compilation, const Prefix& items);
 
 }  // namespace torchmend

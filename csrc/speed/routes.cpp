@@ -12,7 +12,8 @@
 namespace torchmend {
 namespace {
 
-// Narrowing has failed for a file. 0.1.0 also wrote 1, for a route that no longer exists.
+// Marks a file for which narrowing has failed, with the value 2. Release 0.1.0 also wrote 1, which
+// is ignored.
 struct RouteRow {
   static constexpr const char* kTag = "route";
   int route = 2;
@@ -26,7 +27,7 @@ class Router {
 
   Exit run() {
     if (machine_.settings.speed != SpeedLevel::max) return with_full_headers(true);
-    // Not by the file's content, or every edit would pay for the failed attempt again.
+    // The key leaves out the file's content, or every edit would repeat a failed attempt to narrow.
     const auto key = key_of(machine_, step_facts(machine_, compilation_.plan, compilation_.step()));
     auto reason = reason_not_to_narrow(key);
     std::optional<Exit> attempt;
@@ -47,7 +48,8 @@ class Router {
   }
 
  private:
-  // Finding this out after preprocessing would add a sixth to the file's build.
+  // These checks need no preprocessor. Learning the same after preprocessing would add a sixth to
+  // the file's build time.
   std::string reason_not_to_narrow(const std::string& key) const {
     const auto& step = compilation_.step();
     if (const auto flag = flag_against_narrowing(step); !flag.empty())

@@ -1,4 +1,6 @@
-// The order in which the ways of compiling a file are tried. At most one attempt is thrown away.
+// Chooses how the launcher compiles a file. It tries narrowed headers under TORCHMEND_SPEED=max,
+// then a precompiled header, then the unchanged command. A failed faster route falls back to a
+// slower one, and a failure of narrowing is remembered so that later builds skip it.
 #pragma once
 
 #include "speed/compilation.hpp"

@@ -9,7 +9,8 @@
 namespace torchmend {
 namespace {
 
-// An entry's layout. Entries of another one are never looked at, and are evicted in time.
+// The version of an entry's layout, which is part of its key. Entries with another layout are never
+// found, and are evicted in time.
 constexpr const char* kLayout = "2";
 
 PrefixRow prefix_row(const Prefix& noticed) {
@@ -18,7 +19,8 @@ PrefixRow prefix_row(const Prefix& noticed) {
   return row;
 }
 
-// A further file of the entry. Hashing hundreds of megabytes would cost much of what they save.
+// Describes a further file of the entry by size and time. Hashing a precompiled header of hundreds
+// of megabytes would cost much of the time that it saves.
 struct PartRow {
   static constexpr const char* kTag = "part";
   std::string name;
@@ -65,8 +67,9 @@ bool SharedHeaders::suits(const Entry& entry) const {
          never_spells_left_out_macro(entry, identifiers, *noticed);
 }
 
-// The vocabulary lacks a name that the headers paste together and then use up, as in an #if.
-// The preprocessor refuses a poisoned name however it arises.
+// Checks that the headers never use a macro that was left out of the precompiled header. The
+// IdentifierSet misses a name that they paste together with ## and consume at once, as in an #if.
+// So a probe poisons those macros, which makes the preprocessor refuse them however they arise.
 bool SharedHeaders::never_spells_left_out_macro(const Entry& entry,
                                                 const IdentifierSet& identifiers,
                                                 const Prefix& noticed) const {

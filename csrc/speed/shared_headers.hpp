@@ -1,4 +1,6 @@
-// Precompiled headers in the cache, shared by every file whose prefix they cannot tell apart.
+// Stores and finds precompiled headers in the cache. Different files and extensions share one if
+// their prefixes (prefix.hpp) differ only in macros and folders that cannot affect the headers.
+// Like any cached result, it is used only while its manifest holds.
 #pragma once
 
 #include "speed/prefix_analysis.hpp"

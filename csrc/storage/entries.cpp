@@ -5,7 +5,8 @@
 namespace torchmend {
 namespace {
 
-// Reading more than this at each load would be felt, and any write moves the modification time.
+// A larger artifact is trusted by its size and modification time, because hashing it would slow
+// every load.
 constexpr std::int64_t kLargestAlwaysHashed = 4 * kMegabyte;
 
 struct ArtifactRow {
@@ -146,7 +147,8 @@ void discard(Store& store, const std::string& folder) {
     const Scratch bin(store);
     store.system.rename(folder, bin / "discarded");
   } catch (const FileError&) {
-    // With no room for a bin, delete in place; a reader takes the remains for damage.
+    // If the folder cannot be moved, delete it in place. A reader treats the remains as a damaged
+    // entry.
     store.system.remove_tree(folder);
   }
 }

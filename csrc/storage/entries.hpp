@@ -1,4 +1,4 @@
-// Compiled files, kept as <shelf>/<key>/<variant>/{artifact,entry}.
+// Stores compiled files in the cache, as <section>/<key>/<variant>/{artifact,entry}.
 //
 // An entry appears whole, by one rename, and never changes, so reading takes no lock. Variants of
 // one key differ in their manifests. Eviction may take an entry at any moment: readers link the
@@ -35,7 +35,7 @@ Entry stage(System& system, const Scratch& scratch, const std::string& file, Row
 // Best effort. Moves the staged folder into the cache and gives its new place; "" if it could not.
 std::string publish(Store& store, const std::string& section, const std::string& key,
                     const Entry& staged);
-// Takes a folder out of sight in one step, then deletes it.
+// Renames the folder away and then deletes it, so that readers do not see it half deleted.
 void discard(Store& store, const std::string& folder);
 
 }  // namespace torchmend

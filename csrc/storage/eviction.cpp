@@ -144,7 +144,7 @@ void keep_under_cap(Store& store) {
   for (std::size_t i = 1; i < tally.size() && size <= cap; ++i) {
     size += std::min(number_at(i), cap + 1);
   }
-  // A little extra goes, or every later build would have to walk.
+  // Evict to 5% below the cap, or each later build would pass it and walk the cache again.
   if (size > cap || tally.empty() || system.wall_clock() - number_at(0) > 24 * kHour) {
     evict(store, size > cap ? cap - cap / 20 : cap);
   }

@@ -21,8 +21,8 @@ CacheUsage cache_usage(Store& store);
 // Removes the least recently used until at most `limit` bytes are left. Gives the bytes freed.
 std::int64_t evict(Store& store, std::int64_t limit);
 
-// After a build. Walking a large cache on a network is slow, so builds add up what they wrote,
-// and it is walked only when that tally passes the cap, or once a day.
+// Call this after a build. Walking a large cache over a network is slow, so builds add what they
+// wrote to a tally, and the cache is walked only when that passes the cap, or once a day.
 void keep_under_cap(Store& store);
 
 }  // namespace torchmend

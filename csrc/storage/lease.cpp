@@ -90,7 +90,8 @@ void Lease::announce_result() {
 
 bool Lease::try_acquire() {
   auto& system = store_.system;
-  // Once the silent ones are cleared away, newcomers start from 0 again.
+  // If the earlier generations' files have been removed, newcomers start from 0, so this process
+  // must too.
   if (generation_ > 0 && !system.exists(file(generation_ - 1))) generation_ = 0;
   const auto me = system.self();
   token_ = system.unique_name();

@@ -2,8 +2,9 @@
 // build at once and each still gets the right result.
 //
 // A lease is a file made with O_EXCL, which works across hosts where flock does not. Its owner
-// appends to it twice a second. Waiters watch it by their own clock, so clocks need not agree.
-// One that has gone quiet is never deleted under its owner; the waiters race for the next number.
+// appends to it twice a second. Waiters time the silence by their own clock, so clocks need not
+// agree. A silent owner may still be alive, so the waiters do not reuse its file; they race to
+// create the file with the next generation number.
 #pragma once
 
 #include <condition_variable>

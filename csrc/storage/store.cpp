@@ -95,14 +95,16 @@ bool Store::trusts(const std::string& path) {
   if (root == trusted_.end() || is_shared(path) || is_private(*root)) return true;
   auto places = system.children(path);
   for (auto place = path; place != *root; place = path::parent(place)) places.push_back(place);
-  // A link is judged by its folder. Where it leads is the user's own choice.
+  // A symlink is as safe as the folder that holds it. Its target, such as a library of the user's,
+  // is not judged.
   return std::none_of(places.begin(), places.end(), [&](const std::string& place) {
     return system.stat(place).value_or(FileInfo{}).others_can_write && !system.read_link(place);
   });
 }
 
 std::optional<FileError> Store::obstacle_to_writing(const std::string& candidate) {
-  // nvcc hands its output path to a shell, inside double quotes, and ninja cannot spell the rest.
+  // The tools cannot work in such a folder: nvcc passes its output path to a shell inside double
+  // quotes, and ninja has trouble with "|", ":" and line breaks.
   if (contains_any(candidate, {"$", "\"", "`", "\\", "|", ":", "\n", "\r"}))
     return FileError(EINVAL, candidate);
   auto nearest = format_folder(candidate);
@@ -124,7 +126,8 @@ const std::string& Store::writable_root() {
     const auto root = format_folder(candidate);
     try {
       if (const auto obstacle = obstacle_to_writing(candidate)) throw FileError(*obstacle);
-      // A folder that was asked for may be filled ahead for other users, as in a Docker image.
+      // A folder that TORCHMEND_CACHE_DIR names stays readable by others, because it may be filled
+      // in advance for another user, as in a Docker image.
       const bool may_be_read =
           !settings.cache_directory.empty() && candidate == configured() &&
           contains(system.read("/proc/self/status").value_or(""), "Umask:\t0022");

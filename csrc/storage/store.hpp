@@ -1,7 +1,9 @@
-// Where the cache lives, and its small files.
+// Chooses the cache's folder, and reads and writes its small files.
 //
-// Everything lies under <root>/format-1, so a release with another format neither reads nor
-// removes it. A root that cannot be written is still read; new files then go to a private one.
+// Everything lies under <root>/format-1, so a release with another format neither reads nor removes
+// it. A root that cannot be written is still read; new files then go to a private one. The cache
+// holds code that will be loaded, so files that another user could have changed are not used unless
+// TORCHMEND_CACHE_SHARED says to trust them.
 #pragma once
 
 #include <map>
@@ -34,7 +36,7 @@ class Store {
   bool trusts(const std::string& path);
 
   std::optional<Rows> recall(const std::string& section, const std::string& key);
-  // Best effort: a memory that cannot be saved only costs time.
+  // Best effort: rows that cannot be saved only cost time later.
   void remember(const std::string& section, const std::string& key, const Rows& rows);
 
   // The same for the output of a probe.
@@ -55,7 +57,7 @@ class Store {
 
   System& system;
   const Settings settings;
-  std::int64_t bytes_added = 0;  // since the last upkeep
+  std::int64_t bytes_added = 0;  // since the last keep_under_cap()
 
  private:
   const std::string& writable_root();

@@ -1,3 +1,5 @@
+// Helpers for file descriptors: an owner that closes one on every path, and a guard against taking
+// the number of a standard stream.
 #pragma once
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
-// Reads what a shared library offers and needs, without loading it. Any bytes are safe input.
+// Reads the soname, dependencies and symbols of a shared library from its ELF sections. Loading it
+// instead would run its initialisers. Every offset is checked, so any bytes are safe input.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,5 @@
+// The part of PosixSystem that reads and changes files.
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -135,7 +137,7 @@ std::optional<Symlink> PosixSystem::read_link(const std::string& path) {
   return Symlink{target.data(), nanoseconds(info.st_ctim)};
 }
 
-// Opening a folder makes the client ask the server whether it has changed.
+// Opening a folder makes the NFS client ask the server whether it has changed.
 void PosixSystem::revalidate(const std::string& directory) {
   const Descriptor opened(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   const auto parent = path::parent(directory);

@@ -1,3 +1,5 @@
+// The part of PosixSystem that runs child processes, and reads the clocks and this process's state.
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>

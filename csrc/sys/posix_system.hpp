@@ -1,3 +1,6 @@
+// The real System, for Linux; system.hpp documents its methods. The core runs inside someone else's
+// Python process, so the embedder supplies the check for Ctrl-C, and the hash function too.
+// posix_files.cpp and posix_processes.cpp hold the code.
 #pragma once
 
 #include <utility>

@@ -1,4 +1,6 @@
-// The one door to the operating system. Unit tests put an in-memory twin behind it.
+// The core's only interface to the operating system: files, processes and clocks. Unit tests
+// replace it with an in-memory implementation. Build folders and caches are often shared over NFS,
+// so the methods say what they guarantee when processes or hosts race.
 #pragma once
 
 #include <cstdint>
@@ -114,7 +116,7 @@ class System {
   // A hard link, else a copy with the same modification time. `to` must not exist.
   virtual void link_or_copy(const std::string& from, const std::string& to) = 0;
   virtual void symlink(const std::string& target, const std::string& path) = 0;
-  // For whoever may read it.
+  // Grants execute permission to everyone who has read permission.
   virtual void make_executable(const std::string& path) = 0;
   // These two never throw, and remove_tree follows no symlink.
   virtual void touch(const std::string& path) = 0;
@@ -142,7 +144,7 @@ class System {
   // Readers see the old content or the new, never a part.
   void write(const std::string& path, std::string_view content);
   std::string temporary_path(const std::string& directory);
-  // True only for a name that passing_path() gave: it ends in a checksum of the rest.
+  // True only for a name that temporary_path() gave: it ends in a checksum of the rest.
   bool is_temporary_path(const std::string& path);
   // The paths in `directory` whose names start with `prefix`.
   Strings children(const std::string& directory, std::string_view prefix = "");

@@ -45,7 +45,7 @@ bool is_conda(Machine& machine) {
 
 Manager manager_of(Machine& machine) {
   if (is_conda(machine)) return Manager::conda;
-  // Whoever has environment modules is on a cluster, and is not root there.
+  // Environment modules suggest a cluster, where the user is unlikely to be root.
   if (!machine.context.variable("MODULEPATH").empty()) return Manager::module;
   if (machine.system.exists("/usr/bin/apt-get")) return Manager::apt;
   if (machine.system.exists("/usr/bin/dnf")) return Manager::dnf;
@@ -79,7 +79,7 @@ std::string pip_command(Machine& machine, const std::string& requirement) {
                    shell_quote(requirement));
 }
 
-// NVIDIA's metapackage pins each part to the version that shipped with a CUDA release.
+// NVIDIA's metapackage selects the version of each part that shipped with a CUDA release.
 std::string toolkit_requirement(std::string_view parts, const Version& cuda) {
   return formatted("cuda-toolkit[{}]=={}.*", parts, cuda.text());
 }

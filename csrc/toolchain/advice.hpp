@@ -1,5 +1,6 @@
-// Install commands for this machine's package manager. Each function returns a sentence that
-// ends in the command, so that it can be copied.
+// Words the advice to install something, for the package manager that the user has: conda,
+// environment modules, apt, dnf or pip. Each function returns a sentence that ends in the command,
+// so that it can be copied. Nothing is installed here.
 #pragma once
 
 #include <string>

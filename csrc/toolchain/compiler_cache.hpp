@@ -1,3 +1,5 @@
+// Works with the user's ccache or sccache. torchmend has a local cache of its own, so it adds one
+// of them only for its remote storage, which other machines can fill.
 #pragma once
 
 #include "model/plan.hpp"

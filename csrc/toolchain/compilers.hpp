@@ -1,4 +1,5 @@
-// Host compilers: which are installed, and which of them can do a given job.
+// Finds the installed host compilers, and asks each for its kind, version and libraries. The name
+// of the program is not trusted: `c++` may be clang, and a gcc may lack its C++ front end.
 #pragma once
 
 #include <optional>

@@ -27,11 +27,12 @@ void ask_for_dependencies(Machine& machine, const Plan& plan, Step& step) {
   const auto depfile = step.output + ".d";
   step.depfile.clear();
   if (step.compiles()) {
-    // All headers, and in the short spelling that compiler caches understand.
+    // Replace torch's flags by -MD, which also lists system headers, and which compiler caches
+    // understand.
     step.remove({"-MD", "-MMD", "-MF", "--generate-dependencies-with-compile"});
     // People set this where their nvcc, or the compiler cache before it, fails on such flags.
     if (machine.context.variable(driver_of(step).no_depfile_switch) == "1") return;
-    // At the end, since the compiler's name may take several words, as in CXX="sh wrap.sh".
+    // The flags go last, since the compiler's name may take several words, as in CXX="sh wrap.sh".
     step.add({"-MD", "-MF", depfile});
   } else if (step.kind == StepKind::link && linker_lists_inputs(machine, plan, step)) {
     step.add({"-Xlinker", "--dependency-file=" + depfile});

@@ -1,4 +1,5 @@
-// Has compilers and linkers list the files that they read.
+// Makes compilers and linkers list the files that they read, and parses those lists for the cache's
+// manifests. Old linkers have no such option, so a probe asks first.
 #pragma once
 
 #include "model/plan.hpp"
@@ -11,7 +12,8 @@ void ask_for_dependencies(Machine& machine, const Plan& plan, Step& step);
 // Nothing if the tool has written no list.
 std::optional<Strings> dependencies_of(System& system, const Plan& plan, const Step& step);
 
-// Both take a step's flat options. A build for which either holds can be neither moved nor cached.
+// True if the user's flags ask for a dependency file of their own. This and has_side_files() take a
+// step's flat_options(). If either is true, the step's outputs can be neither moved nor cached.
 bool has_own_depfile(const Step& step, const Options& options);
 // True if a flag makes the compiler write, or later read, a file beside its object: coverage,
 // profiles, split debug information, a listing.

@@ -25,7 +25,8 @@ Driver host_driver(std::string name) {
 
 Driver make_gcc() {
   auto gcc = host_driver("gcc");
-  // A compiler that writes a precompiled header keeps nearly all that it allocates.
+  // gcc keeps nearly all that it allocates while it precompiles a header, so garbage collection
+  // would only waste time.
   gcc.precompile_flags = {"--param", "ggc-min-heapsize=1000000", "-x", "c++-header"};
   gcc.checks_pch_macros = true;
   gcc.warnings_excused_in_macros = {"implicit-fallthrough", "tautological-compare",

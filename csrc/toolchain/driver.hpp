@@ -1,4 +1,6 @@
-// What differs between gcc, clang and nvcc. Other code asks a Driver, and not which one it is.
+// A Driver holds what differs between gcc, clang and nvcc. Other code reads these fields instead of
+// testing which compiler it has. nvcc also takes its host compiler from variables, one of which
+// outranks the command line, so use the functions here to read or change it.
 #pragma once
 
 #include <string>
@@ -19,8 +21,8 @@ struct Driver {
   std::string response_file_flag;  // the file's name follows directly
   Strings flag_variables;          // variables from which it takes further flags
   std::string no_depfile_switch;   // a variable by which users keep dependency flags from it
-  Strings keyed_tools;             // beside it, and part of every key
-  Strings other_tools;             // beside it, and part of a manifest
+  Strings keyed_tools;             // helper programs, relative to its folder; part of every key
+  Strings other_tools;             // further helper files; recorded in manifests
 
   // What compiles a step's host code: the step's own program, or the one that nvcc starts.
   std::string (*host_compiler)(Machine&, const Step&) = nullptr;
@@ -45,7 +47,8 @@ const Driver& driver_of(const Step& step);
 std::string host_compiler_of(Machine& machine, const Step& step);
 void put_compiler(Machine& machine, Plan& plan, Step& step, const std::string& compiler);
 
-// A C++ driver would compile a .c file as C++.
+// True if the step compiles a .c file as C. Its compiler must then be replaced by a C compiler, as
+// a C++ driver would compile the file as C++.
 bool compiles_as_c(const Step& step);
 std::string c_compiler_beside(const std::string& compiler);
 

@@ -1,5 +1,6 @@
-// Every option that any tool of a step sees, however it gets there: through a response file,
-// nvcc's variables, or a flag such as -Wl, or -Xcompiler that hands it on.
+// Lists every option that any tool of a step sees, including those in response files, in nvcc's
+// variables, and behind flags such as -Wl, or -Xcompiler. The cache needs them all, because an
+// input may be named in any of these places.
 #pragma once
 
 #include "model/plan.hpp"
@@ -7,7 +8,7 @@
 
 namespace torchmend {
 
-// Their positions mean nothing.
+// The `at` fields of the result are not indices into the step's command.
 Options flat_options(Machine& machine, const Plan& plan, const Step& step);
 // The existing files that those options name, other than the step's own inputs and outputs.
 Strings files_named_in_flags(Machine& machine, const Plan& plan, const Step& step);

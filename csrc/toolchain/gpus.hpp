@@ -1,4 +1,5 @@
-// The visible GPUs, found in a child process: initialising CUDA here would break fork().
+// Finds the visible GPUs, and the architectures that torch and the user ask for. The driver is
+// queried in a child process, because initialising CUDA in this one would break fork().
 #pragma once
 
 #include <optional>
@@ -25,7 +26,7 @@ const Gpus& find_gpus(Machine& machine);
 std::vector<int> torch_architectures(Machine& machine);
 // TORCH_CUDA_ARCH_LIST as this process received it, before any script could overwrite it.
 std::string architecture_list_at_start(Machine& machine);
-// That, and its value now.
+// Both that original value and the current one, as one string to compare.
 std::string architecture_lists(Machine& machine);
 // The -gencode flags that torch would derive from the visible GPUs.
 Strings native_flags(Machine& machine);

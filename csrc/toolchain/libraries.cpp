@@ -14,7 +14,8 @@ int first_number(std::string_view text) {
   return static_cast<int>(leading_number(text).value_or(0));
 }
 
-// pip keeps each package's CUDA version in the name of its record: nvidia_curand_cu12-*.dist-info.
+// pip keeps a package's CUDA version in the name of its metadata folder, such as
+// nvidia_curand_cu12-*.dist-info.
 int cuda_major_of_wheel(System& system, const std::string& package) {
   const auto name = path::name(package);
   if (starts_with(name, "cu") && first_number(name.substr(2)) > 0) {
@@ -90,7 +91,8 @@ Library inspect_library(Machine& machine, const std::string& file, const std::st
     library.soname = elf->soname.empty() ? path::name(file) : elf->soname;
     if (elf->machine != kElfMachine) library.problem = "it is for another processor";
   }
-  // These take their soname from the CUDA release; the others number themselves.
+  // The sonames of these libraries hold CUDA's major version. The others have version numbers of
+  // their own.
   if (starts_with_any(name, {"cudart", "cublas", "nvrtc", "nvJitLink", "npp"})) {
     library.cuda_major = first_number(after(library.soname, ".so."));
   }

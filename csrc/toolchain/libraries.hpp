@@ -1,4 +1,6 @@
-// Libraries: where the linker would find one, and where else one lies.
+// Finds libraries: the file that the linker would choose for -l<name>, and other copies in
+// toolkits, conda environments and pip's packages. The linker ignores which CUDA a library belongs
+// to, so each candidate is checked for its major version.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,6 @@
-// One build's view of the machine. It looks only at what it is asked about, and not twice.
+// A Machine is one build's view of the system: its environment, settings, cache and tools. It looks
+// things up only on request and remembers the answers, so a warm load pays only for what it uses.
+// It is not safe to share between threads.
 #pragma once
 
 #include <map>
@@ -11,7 +13,7 @@
 
 namespace torchmend {
 
-// A question for a tool.
+// A short run of a tool, to learn something about it from its exit status and output.
 struct Probe {
   Strings argv;
   std::string file_name;  // if set, the tool runs in an empty folder that holds this file
@@ -28,8 +30,8 @@ class Machine {
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
 
-  // Successes are cached by the tool's identity. Failures are not: installing something else,
-  // such as a missing cc1plus, can end them.
+  // Runs a probe. A success is cached on disk under the tool's identity. A failure is not, because
+  // installing something else, such as a missing cc1plus, can cure it.
   Exit ask(const Probe& probe);
 
   // The caller's environment with `changes`, and with tools' messages in English.
@@ -37,7 +39,7 @@ class Machine {
   Strings path_list(const std::string& variable) const;
   // As the shell would find it; "" if it would not.
   std::string which(const std::string& program, const std::string& directory = "");
-  // Sees through links that disguise ccache as the compiler.
+  // The System::identity() of a program. If it is a link to ccache, that of the real compiler.
   std::string program_identity(const std::string& program, const std::string& directory = "");
   // The active conda environments and Python's own prefix.
   Strings environment_prefixes();

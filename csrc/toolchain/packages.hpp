@@ -23,7 +23,8 @@ struct PackageFolder {
 
 class Packages {
  public:
-  // Knows torch and CUDA, and starts no process that loading from the cache would not.
+  // Finds the folders of torch and CUDA. It starts no process that a load from the cache would not
+  // start anyway.
   Packages(Machine& machine, const Plan& plan);
 
   // Adds the C++ library among the folders that a compiler searches by itself.

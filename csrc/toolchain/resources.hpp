@@ -1,4 +1,5 @@
-// The processors and memory that this process may really use, control groups included.
+// Works out how many compilers can run at once. ninja's default ignores memory, and a container or
+// a Slurm job may get only a part of the machine, so the limits of control groups count too.
 #pragma once
 
 #include <cstdint>

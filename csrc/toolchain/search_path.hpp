@@ -1,4 +1,4 @@
-// The folders in which a compile looks for headers.
+// Finds the folders in which a compile looks for headers, in order.
 //
 // Flags, response files, variables, nvcc.profile and wrapper scripts can all add folders, so the
 // compiler itself is asked: it lists them under `-E -v`.
@@ -21,7 +21,8 @@ struct SearchPath {
 
 // Nothing if the compiler does not say.
 std::optional<SearchPath> ask_search_path(Machine& machine, const Plan& plan, const Step& step);
-// What the flags and variables show. No process is started.
+// Reads the folders from the flags and variables alone, and starts no process. Their order is not
+// known, so all go into `ignored`.
 SearchPath guess_search_path(Machine& machine, const Plan& plan, const Step& step);
 // The folders that the step's host compiler searches when nobody adds any.
 Strings builtin_include_folders(Machine& machine, const Step& step);

@@ -1,4 +1,6 @@
-// CUDA toolkits: where they are, what they support, and which one fits torch.
+// Finds the installed CUDA toolkits, in the layouts of NVIDIA, conda, pip and distributions, and
+// ranks them by how well they fit torch. What a toolkit supports is read from its own nvcc and
+// headers, not from a table. A toolkit fits if it has torch's major version of CUDA.
 #pragma once
 
 #include <optional>

@@ -1,3 +1,5 @@
+// Environment variables as a plain value. The core edits copies for its child processes, and never
+// the environment of the Python process that it runs in.
 #pragma once
 
 #include <map>

@@ -1,3 +1,5 @@
+// String formatting with the fmt library. Use formatted() instead of fmt::format, whose
+// implementation would otherwise be compiled in every file.
 #pragma once
 
 #include <fmt/core.h>
@@ -8,7 +10,7 @@ namespace torchmend {
 
 std::string format_erased(fmt::string_view pattern, fmt::format_args args);
 
-// fmt::format, with fmt's header-only implementation compiled once instead of in every file.
+// Takes the same patterns as fmt::format. They are checked at run time.
 template <typename... Args>
 std::string formatted(fmt::string_view pattern, const Args&... args) {
   return format_erased(pattern, fmt::make_format_args(args...));

@@ -1,4 +1,5 @@
-// POSIX paths as text. Nothing here looks at the disk.
+// Manipulates POSIX paths as text. Nothing here looks at the disk, so symlinks are not resolved;
+// System::real_path() does that.
 #pragma once
 
 #include <string>

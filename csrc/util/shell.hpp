@@ -1,4 +1,5 @@
-// Shell command lines as words. A word that is not edited keeps its exact spelling.
+// Splits a shell command line into words, and joins them again. A word that is not edited keeps its
+// exact spelling, so the user's quoting means to the shell what it meant before.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// Reads C and C++ source as the preprocessor does before it looks at directives.
+// Helpers that read C and C++ source as the preprocessor does before it looks at directives, so
+// that an #include in a comment, or split over two lines, is not misread. No macro is expanded.
 #pragma once
 
 #include "util/text.hpp"

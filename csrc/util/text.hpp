@@ -1,4 +1,5 @@
-// Byte-wise string helpers. None depends on the locale.
+// Small helpers for strings and vectors. They work on bytes and ignore the locale, because paths
+// and tool output need not be valid text. A returned string_view points into the argument.
 #pragma once
 
 #include <algorithm>

@@ -1,6 +1,6 @@
-"""Carries messages from the children of `torchmend run` past whatever hides their output.
+"""Carries messages from child processes to `torchmend run`, as pip and uv hide their output.
 
-It is a file of JSON lines. The variable holds "<the parent's stderr>:<the file>".
+The channel is a file of JSON lines. The variable holds "<the parent's stderr>:<the file>".
 """
 
 from __future__ import annotations
@@ -34,6 +34,6 @@ def send(kind: str, text: str = "") -> None:
 
 
 def forward_notice(text: str) -> None:
-    """Does nothing if our own stderr is the user's."""
+    """Sends a notice to `torchmend run`, unless this process already writes to the same stderr."""
     if VARIABLE in os.environ and os.environ[VARIABLE].partition(":")[0] != stderr_identity():
         send("notice", text)

@@ -30,7 +30,7 @@ def _isolates_builds() -> bool:
 
 
 def _follow_into_child(boot: str, event: str, arguments: tuple[Any, ...]) -> None:
-    """Build isolation replaces PYTHONPATH in the environment that it hands to the backend."""
+    """Puts the boot folder back on a child's PYTHONPATH, which build isolation replaces."""
     if event == "subprocess.Popen" and isinstance(environment := arguments[3], dict):
         paths = [path for path in environment.get("PYTHONPATH", "").split(os.pathsep) if path]
         if boot not in paths:
@@ -38,7 +38,7 @@ def _follow_into_child(boot: str, event: str, arguments: tuple[Any, ...]) -> Non
 
 
 def _explain_uncaught_error() -> None:
-    """At exit, since frameworks replace sys.excepthook at will."""
+    """Explains an uncaught error. It runs at exit, as frameworks replace sys.excepthook at will."""
     error = getattr(sys, "last_value", None)
     lines: list[str] = []
     while error is not None and len(lines) < 8:

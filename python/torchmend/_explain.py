@@ -68,7 +68,7 @@ def _file_pieces(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def _size_left(file: IO[bytes]) -> int:
-    """0 for a pipe, whose size the core checks as it reads."""
+    """Returns the bytes left to read, or 0 for a pipe, whose size the core checks as it reads."""
     try:
         return max(0, os.fstat(file.fileno()).st_size - file.tell())
     except (AttributeError, OSError):
@@ -94,7 +94,7 @@ def _recoded(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _cut_at_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Only a line that is longer than a piece is cut elsewhere."""
+    """Makes the pieces end at line ends, unless a line is longer than a piece."""
     rest = b""
     for piece in pieces:
         end = piece.rfind(b"\n") + 1 or len(piece)
@@ -104,7 +104,7 @@ def _cut_at_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _mixed_as_utf8(text: str) -> bytes:
-    """On Windows, Python's lines and the compiler's come in different encodings."""
+    """Decodes line by line: on Windows, Python and the compiler write different encodings."""
     if text.isascii() or not _UNDECODED.search(text):
         return text.encode()
     lines = text.encode(errors="surrogateescape").splitlines(keepends=True)

@@ -1,4 +1,4 @@
-"""Lists the visible GPUs. Runs as a child process, since a process that has asked cannot fork."""
+"""Lists the visible GPUs. It runs as a child process, because initialising CUDA breaks fork()."""
 
 import ctypes
 
@@ -21,7 +21,7 @@ def main() -> int:
         print(f"driver {version // 1000}.{version % 1000 // 10}")
     status = driver.cuInit(0)
     if status != 0:
-        return 0 if status == _NO_DEVICE else 1  # a failure is asked about again
+        return 0 if status == _NO_DEVICE else 1  # the core does not cache a failed probe
     for index in range(ask("cuDeviceGetCount")):
         device = ask("cuDeviceGet", index)
         name = ctypes.create_string_buffer(256)

@@ -19,7 +19,7 @@ _START_DIRECTORY = os.path.realpath("/proc/self/cwd")  # os.getcwd() raises in a
 
 
 def install() -> None:
-    """Patch torch, now or when it is imported. Does nothing twice, or under TORCHMEND=off."""
+    """Patch torch, now or when it is imported. Safe to repeat; a no-op under TORCHMEND=off."""
     if os.environ.get("TORCHMEND", "").strip().lower() in ("off", "0", "false", "no"):
         return
     if _FINDER not in sys.meta_path:
@@ -31,7 +31,7 @@ def install() -> None:
 
 
 def uninstall() -> None:
-    """Give torch its own behaviour back. Does nothing twice."""
+    """Give torch its own behaviour back. Safe to repeat."""
     if _FINDER in sys.meta_path:
         sys.meta_path.remove(_FINDER)
     adapter = sys.modules.get(f"{__package__}._torch")

@@ -1,6 +1,6 @@
-"""Stands before a compiler, as `python -I -S _launcher.py CORE COMMAND...`, to speed it up.
+"""Runs a compiler by a faster route, as `python -I -S _launcher.py CORE COMMAND...`.
 
-It starts for every file, so it loads the core alone and not the package.
+It starts once for every source file, so it loads only the core and not the package.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ import sys
 
 
 def _environment() -> dict[bytes, bytes]:
-    """As it was at the start: Python changes LC_CTYPE under the C locale."""
+    """Returns the environment as it was at startup: Python changes LC_CTYPE in the C locale."""
     try:
         with open("/proc/self/environ", "rb") as file:
             entries = [entry.partition(b"=") for entry in file.read().split(b"\0")]

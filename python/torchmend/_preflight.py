@@ -1,4 +1,4 @@
-"""`preflight()`."""
+"""`preflight()`: runs a build's checks without building it."""
 
 from __future__ import annotations
 

@@ -1,8 +1,9 @@
-"""A setup.py that asks `torch.cuda.is_available()` where there is no GPU.
+"""Handles a setup.py that asks `torch.cuda.is_available()` where there is no GPU.
 
-From the first "no", the script is watched until it fails or calls `setup()`, and the core judges
-what happened. A second run replaces this process, so that nothing of the first is left in it.
-Tracing is the only way to see a script's `sys.exit()` under pip, uv and plain Python alike.
+From the first "no", the script is traced until it fails or calls `setup()`. The core then decides
+whether to run it again with the answer "yes". That second run replaces this process, so that no
+state of the first is left. Tracing is the only way to see a script's `sys.exit()` under pip, uv and
+plain Python alike.
 """
 
 from __future__ import annotations
@@ -53,7 +54,7 @@ class _Watcher:
     def answer(self, asker: FrameType) -> bool:
         if not self._is_of_project(asker):
             return False
-        # A debugger or a coverage tool keeps its place.
+        # Do not displace the trace function of a debugger or a coverage tool.
         if not self._has_asked and sys.gettrace() is None:
             self._frame.f_trace_lines = False
             self._frame.f_trace = self._on_script_event
@@ -116,7 +117,7 @@ class _Watcher:
         return frame is None and os.path.exists("/proc/self/environ")
 
     def _run_again(self, error: str) -> None:
-        """With the arguments and variables that the process was started with."""
+        """Replaces this process by one with the arguments and variables that it started with."""
         variables = [entry.partition(b"=") for entry in _read_words("/proc/self/environ")]
         environment = {name: value for name, _, value in variables if name}
         mark = f"{os.getpid()}:{error}".replace("\0", "")

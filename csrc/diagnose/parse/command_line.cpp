@@ -44,7 +44,8 @@ int last_standard(std::string_view text) {
   return standard;
 }
 
-// In "-I/my project/include", the second word is a piece of a path and no flag or source.
+// Finds a path that was split at a space. In "-I/my project/include", the second word is neither a
+// flag nor a source file.
 std::string split_path(std::string_view text) {
   const auto words = split(text, " ");
   for (std::size_t i = 1; i < words.size(); ++i) {

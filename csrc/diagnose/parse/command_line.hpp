@@ -1,5 +1,6 @@
-// What a command in a log tells about the errors after it. The log may show only a part of it, in
-// the quoting of any shell, so this looks for flags and does not split words.
+// Extracts from a command in a log the facts that help to explain the errors after it, such as the
+// C++ standard and the GPU targets. The log may show only a part of the command, in the quoting of
+// any shell, so this searches for flags and does not parse the command.
 #pragma once
 
 #include <optional>

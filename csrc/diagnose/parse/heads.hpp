@@ -1,5 +1,6 @@
-// The start of a message: "a.cu(3): error:", "/usr/bin/ld:", "ImportError:", "[1/2]".
-// Messages are told apart by their heads and not by line ends, which a paste may have lost.
+// Recognises the "head" with which a message starts: "a.cu(3): error:", "/usr/bin/ld:",
+// "ImportError:", "[1/2]". Messages are separated at their heads and not at line ends, which a
+// pasted log may have lost.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +19,7 @@ struct Head {
   std::size_t message_begin = 0;
 };
 
-// The words that every head holds one of.
+// The phrases by which heads are found, such as "error:". Every head contains one of them.
 std::vector<std::string_view> head_markers();
 
 // The head around marker number `marker`, which was found at `found` on the line `line`.

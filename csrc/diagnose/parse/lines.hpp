@@ -1,3 +1,5 @@
+// Finds the lines of a log by position. A pasted log may be one huge line, so searching for the
+// line's ends at every match would take quadratic time.
 #pragma once
 
 #include <algorithm>

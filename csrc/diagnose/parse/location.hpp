@@ -1,3 +1,5 @@
+// Parses the file, line and column of a message, as gcc, clang, nvcc and MSVC print them. A time of
+// day such as "10:15:30" has the same shape, and is not taken for a location.
 #pragma once
 
 #include <string_view>

@@ -50,7 +50,8 @@ std::size_t skip_qualifiers(std::string_view text, std::size_t at, Span line) {
   return at;
 }
 
-// A path may hold spaces, but only a start that is absolute shows where it begins.
+// Extends `word` to the left over a path with spaces in it. That works only for an absolute path,
+// whose start can be recognised.
 std::size_t path_begin(std::string_view text, Span word, Span line) {
   const auto path = view(text, word);
   if (word.begin <= line.begin || starts_with(path, "/") || has_drive(path)) {
@@ -123,7 +124,8 @@ std::optional<Span> find_origin(std::string_view text, Span severity, Span line,
   if (origin) return origin;
   const auto tool = letters_before(text, begin);
   if (is_one_of(view(text, tool), {"nvcc", "ptxas", "nvlink", "fatbinary", "cicc"})) return tool;
-  // On a joined line, a bare "error:" can follow the last message; "Note:" is then a part of it.
+  // Where lines were joined, a bare "error:" or "warning:" in mid-line starts a new message. A
+  // "Note:" there belongs to the previous one.
   const bool follows_a_message =
       previous_end < begin && !is_alpha(previous) &&
       starts_with_any(text.substr(severity.begin), {"error", "ERROR", "warning", "WARNING"});

@@ -1,4 +1,6 @@
-// Reads backwards from a word such as "error:" to whoever said it.
+// Finds the origin of a message (a place in a file, a tool or an exception's type) by reading
+// backwards from a word such as "error:". The start of the line cannot be used, because a pasted
+// log may have its lines joined.
 #pragma once
 
 #include <cstddef>

@@ -122,7 +122,8 @@ void Parser::read_phrase(Passage& passage, std::size_t at, Span line) {
   Head head = passage.head;
   const auto reach = head.tone == Tone::source ? kReachOfCode : kReachOfHead;
   const bool is_near = head.message_begin >= line.begin && at <= head.message_begin + reach;
-  // Code is shown for warnings too, but an #error directive only when it was reached.
+  // A phrase in a quoted line of code is ignored, since compilers quote code for warnings too. A
+  // quoted #error directive counts, as it is shown only when it was reached.
   const auto lead = text.substr(line.begin, std::min(at - line.begin, kReachOfCode));
   const bool is_directive = contains(lead, "#error");
   if (is_near && head.tone == Tone::source && !is_directive) return;

@@ -1,4 +1,5 @@
-// Cuts clean text into records: each error, and each other line that holds a rule's phrase.
+// Cuts cleaned log text into Records: one for each error, and one for each other line that holds a
+// rule's phrase. It works through a window of fixed size, so memory does not grow with the log.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,6 @@
-// One message of one tool, in the same shape whichever tool printed it.
+// A Record is one message from a log, in the same shape whichever tool printed it. The parser makes
+// records and the rules judge them. A record points into the parser's buffer, so it must not be
+// kept.
 #pragma once
 
 #include <cstddef>
@@ -21,7 +23,7 @@ enum class Tone {
   failure  // says that something failed, but not why
 };
 
-// Its views and its command last only while it is being handed over.
+// The string views and `command` are valid only during the call that receives the record.
 struct Record {
   Tone tone = Tone::plain;
   std::string_view evidence;  // the line as it was printed

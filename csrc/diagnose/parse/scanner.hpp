@@ -1,4 +1,5 @@
-// Finds, in one pass, all the places in a text that deserve a closer look.
+// Finds in one pass the places in a log that the parser must look at: message heads, compiler flags
+// and the rules' phrases. The parser skips all other text, which keeps large logs fast.
 #pragma once
 
 #include <cstddef>

@@ -6,12 +6,14 @@ namespace {
 
 constexpr std::string_view kEdited = "torch's call of ninja was edited, so ninja compiled nothing";
 
-// Where ninja should start to build, it prints its version.
+// A version number where the build's output should start shows that torch's `ninja -v` was edited
+// to `ninja --version`.
 bool name_ninja_version(const Record& /*record*/, const Match& match, Clue& /*clue*/) {
   return leading_number(match.holes[0]) && contains(match.holes[0], ".");
 }
 
-// The same call, with no other argument, is how torch checks that ninja runs.
+// Torch itself runs `ninja --version` to check ninja. Only a call that also has -j is the edited
+// build command.
 bool is_broken_ninja(const Record& record, const Match& /*match*/, Clue& clue) {
   if (contains(record.line(), "`-j`")) return true;
   return clue.name(Code::ninja_not_found, "ninja", "the ninja on PATH does not run");

@@ -10,13 +10,14 @@ bool name_program(const Record& /*record*/, const Match& match, Clue& clue) {
   return explain_missing_program(match.holes[0], clue);
 }
 
-// torch looks up nothing but the compiler this way, so any name is one.
+// Torch runs `which` or `where` only for the compiler, so whatever it looked up is one.
 bool name_compiler(const Record& record, const Match& match, Clue& clue) {
   name_program(record, match, clue);
   return true;
 }
 
-// nvcc states one range for "too old" and "too new"; only a release's year tells them apart.
+// nvcc prints the same range for a Visual Studio that is too old or too new. The subject names the
+// newest year in that range.
 bool name_newest_studio(const Record& record, const Match& /*match*/, Clue& clue) {
   std::string newest;
   for (const auto& word : split(before(after(record.text, "version!"), "supported"), " ,")) {

@@ -73,7 +73,8 @@ bool explain_missing_object(std::string_view path, Clue& clue) {
 }
 
 bool name_file(const Record& record, const Match& match, Clue& clue) {
-  // A compiler's missing header has a rule that needs no words, and so works in any language.
+  // An error with a line number is about a missing header. source/compile_error.cpp recognises
+  // those by their shape, in any language.
   return record.location.line == 0 && explain_missing_file(record, match.holes[0], clue);
 }
 

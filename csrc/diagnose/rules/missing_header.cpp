@@ -1,4 +1,5 @@
-// Whose header it is decides what is wrong.
+// Explains a missing header by whom it belongs to: Python, the CUDA toolkit, torch, the standard
+// library or the project.
 #include "diagnose/removed_apis.hpp"
 #include "diagnose/rules/missing_file.hpp"
 #include "diagnose/text/names.hpp"

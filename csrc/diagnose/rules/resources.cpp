@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view kKilled = "the compiler was killed, most likely for lack of memory";
 constexpr std::string_view kNoMemory = "the compiler or linker ran out of memory";
 
-// The shell's report, and not the word in a sentence.
+// Accepts "Killed" as the shell prints it for a process, but not as a word in a sentence.
 bool is_shell_report(const Record& record, const Match& match, Clue& /*clue*/) {
   const auto text = std::string_view(record.text).substr(match.begin);
   return record.location.line == 0 && starts_with(text, "Killed") &&
@@ -52,7 +52,8 @@ bool name_denied_path(const Record& record, const Match& match, Clue& clue) {
   if (const auto rest = after(record.line(), "WinError 5]"); contains(rest, "`")) {
     path = before(after(rest, "`"), "`");
   }
-  // A search along PATH ends in this error when the program is absent and a folder is closed.
+  // A search along PATH ends in "Permission denied" when the program is absent and one of the
+  // folders cannot be entered.
   if (path == "nvcc" || path == "ninja") return explain_missing_program(path, clue);
   return path.empty() || clue.name(Code::permission_denied, path, "access was denied to " + path);
 }

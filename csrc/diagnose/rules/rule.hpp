@@ -1,4 +1,6 @@
-// A rule ties a phrase that a tool prints to the cause that it shows.
+// A Rule ties a phrase that a tool prints to the cause that it shows, and a Clue is what a rule
+// found in one record. Each family of rules is a table in a file of this folder; rule_book.cpp
+// fixes the order in which they are tried.
 #pragma once
 
 #include <optional>
@@ -16,14 +18,15 @@ enum class Weight {
   cause,
   consequence,      // often follows from something else, so any other error comes first
   also_as_warning,  // tools print it as a warning too, and then it is reported as one
-  if_build_failed,  // the same, but builds that succeed show it too
+  if_build_failed,  // also a warning, but reported only if the log shows a failure
   also_as_note      // the compiler's note on the error before it
 };
 
 struct Clue {
   Diagnostic diagnostic;
   Weight weight = Weight::cause;
-  // For an error that does not show its types: what it is if its command also hit a half macro.
+  // Set for an error that does not name its types. This diagnostic replaces it if the same command
+  // also has an error from torch's no-half macros.
   std::optional<Diagnostic> beside_half_error;
   std::size_t step = 0;  // set by the ranking
 

@@ -1,3 +1,5 @@
+// Applies all log rules to a record. The first rule that accepts it wins, so specific families are
+// tried before general ones. An error that no rule accepts goes on to source/compile_error.hpp.
 #pragma once
 
 #include <optional>

@@ -20,8 +20,9 @@ bool name_clash(std::string_view key, std::string_view whose, std::string_view h
                              std::string(whose), std::string(key)));
 }
 
-// An error inside a template is usually about the types that the user's code gave it, and one of
-// a semicolon about the line before the #include.
+// True for errors in a library's header that the user's code usually causes. An error inside a
+// template is about the types that it was given, and a missing semicolon belongs to the line before
+// the #include.
 bool is_caused_by_user(const Record& record) {
   return contains_any(
       record.from_message(),
@@ -76,7 +77,7 @@ bool explain_toolchain_clash(const Record& record, const std::optional<UnknownNa
        find("more than one instance of overloaded function `std::__to_address`"))) {
     return name_clash(header, "libstdc++", "", clue);
   }
-  // Only nvcc's front end writes "file(line)" with no number of MSVC's before the message.
+  // nvcc and MSVC both write "file(line)", but MSVC's messages start with a number such as C2065.
   const bool is_from_nvcc = ends_with(record.origin, ")") && !is_numbered(record.message());
   // No template argument can break a header's syntax.
   const bool is_of_syntax = owner == Owner::system && find("expected a `(`");

@@ -62,7 +62,8 @@ bool explain_old_dispatch(const Record& record, Clue& clue) {
   return explain_removed_api("at::DeprecatedTypeProperties", clue.diagnostic);
 }
 
-// A library that fails before any of the user's code has asked it for something.
+// Explains an error in a header of CUTLASS, CUB or Thrust outside any template instantiation, where
+// the user's types cannot be the cause.
 bool explain_broken_library(const Record& record, Clue& clue) {
   const auto library = library_of_file(record.location.file);
   if (library.empty() || record.is_in_instantiation() ||

@@ -1,5 +1,6 @@
-// Compile errors whose cause lies in a name, a type or a place, and not in a phrase.
-// Each function fills in `clue`, or returns false if the error is not of its kind.
+// Explains compile errors that a fixed phrase cannot: the cause depends on which name, type or
+// header the error is about. Each function fills in `clue`, or returns false if the error is not of
+// its kind.
 #pragma once
 
 #include <string_view>

@@ -110,7 +110,8 @@ bool name_macro(const std::string& macro, Clue& clue) {
                              is_operator ? "an operator" : "a conversion", macro));
 }
 
-// nvcc does not say which type it found instead.
+// True for nvcc's "expression must have bool type" or "arithmetic type", which do not name the
+// actual type.
 bool wants_number(const Record& record) {
   const auto match =
       find_pattern(record.from_message(), "expression must have {w}", record.message().size());

@@ -1,3 +1,6 @@
+// Tells from a path or a name in a log which library it belongs to. An error inside a library's
+// header usually has another cause than the same error in the user's code. The answer is a
+// heuristic on the text, because the files may be on another machine.
 #pragma once
 
 #include <string_view>

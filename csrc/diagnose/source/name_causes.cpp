@@ -52,7 +52,7 @@ bool explain_old_standard(const Record& record, const std::string& name, Clue& c
   const auto year = ends_with(name, "_v") ? "17" : arrival_of(kStandards, after(name, "::"));
   if (year.empty()) return false;
   const int in_use = record.command->facts().standard;
-  // A library's header has not forgotten its own includes.
+  // Inside a library's header, an omitted #include is unlikely to be the cause.
   const bool is_in_library = owner_of(record.location.file) != Owner::user;
   const auto message = formatted("`{}` needs C++{} or newer", name, year);
   if (in_use >= leading_number(year).value_or(0)) {
@@ -70,7 +70,7 @@ bool explain_old_target(const Record& record, const UnknownName& unknown, Clue& 
   if (contains(unknown.scope, "cooperative_groups")) {
     least = architecture_for("cooperative_groups::" + unknown.name);
   }
-  // The maths of half and bfloat16 share their names.
+  // The same math functions exist for half from sm_53 on, but for bfloat16 only from sm_80 on.
   if (least == 53 && contains_any(record.from_message(), {"bfloat16", "bf16"})) least = 80;
   const bool is_host_code = ends_with_any(record.location.file, {".cpp", ".cc", ".hip"});
   return !is_host_code && blame_architecture(record, name, least, clue);
@@ -81,7 +81,7 @@ bool explain_other_version(const Record& record, const UnknownName& unknown, Clu
   if (library.empty() && !record.is_in_instantiation()) {
     library = library_of_file(record.location.file);
   }
-  // With no include at all, even the namespace is unknown.
+  // If the namespace itself is unknown, an #include is missing and the version is not to blame.
   if (library.empty() || is_one_of(unknown.name, {"cub", "thrust", "cute", "cutlass"})) {
     return false;
   }

@@ -11,7 +11,8 @@ bool explain_call(const Record& record, Clue& clue) {
   const auto call =
       find_pattern(text, "no instance of overloaded function {w} matches{}are: ({})", limit);
   if (!call) {
-    // With the types cut from the paste, the oldest reason for this error is the likeliest.
+    // If the log lacks the argument types, assume the classic case: atomicAdd on double needs
+    // sm_60.
     return find_pattern(text, "no instance of overloaded function `atomicAdd`", limit) &&
            !contains(text, "types are") && blame_architecture(record, "atomicAdd", 60, clue);
   }

@@ -1,4 +1,5 @@
-// "There is no such name", as gcc, clang, nvcc and MSVC each say it.
+// Extracts the name and its scope from an "undeclared name" error, in the wordings of gcc, clang,
+// nvcc and MSVC. name_causes.cpp then works out why the name is unknown.
 #pragma once
 
 #include <optional>

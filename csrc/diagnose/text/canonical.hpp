@@ -1,4 +1,5 @@
-// One spelling for what tools and locales spell in many ways, so that a rule is written once.
+// Normalises the quotes, spaces and type aliases that tools and locales print in many ways, so that
+// each rule needs only one spelling.
 #pragma once
 
 #include <string>

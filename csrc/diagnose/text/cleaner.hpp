@@ -1,4 +1,6 @@
-// Takes off what terminals, launchers and issue trackers add to a tool's output.
+// Removes what terminals, launchers and issue trackers add to a tool's output: colour codes, line
+// prefixes and hard line wraps. This is the first stage of reading a log, and it holds only one
+// block in memory.
 #pragma once
 
 #include <functional>

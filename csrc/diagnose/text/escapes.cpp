@@ -57,7 +57,8 @@ std::size_t escape_size(std::string_view text) {
   return code_size(text, false);
 }
 
-// Only what tools print is listed: a Windows path such as "bin\nvcc" holds the same two bytes.
+// True if the text holds Python's repr of a tool's output. A backslash and an "n" alone prove
+// nothing, as the Windows path "bin\nvcc" shows, so a known message must follow them.
 bool holds_repr_of_output(std::string_view text) {
   return contains_any(text, {"\\nFAILED: ", "\\nninja: ", "\\ncollect2: ", "\\ncompilation term"});
 }

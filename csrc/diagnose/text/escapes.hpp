@@ -1,4 +1,5 @@
-// Bytes that are meant for a terminal or a string literal, and are no part of a message.
+// Removes terminal escape codes and the escapes of Python's string literals from a log. Compilers
+// put colour codes in the middle of a message, where they would keep a rule's phrase from matching.
 #pragma once
 
 #include <string>

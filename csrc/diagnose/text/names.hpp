@@ -1,4 +1,6 @@
-// Names of files, types and symbols, as people want to read them.
+// Makes the names of files, types and symbols in a log short and readable. A log may come from
+// Windows, so both kinds of slash separate folders. A short mangled name can expand to gigabytes,
+// so one that might is left mangled.
 #pragma once
 
 #include <string>

@@ -1,4 +1,5 @@
-// Phrases with holes, matched against canonical text (canonical.hpp) without backtracking.
+// The pattern language of the log rules: phrases with holes, matched against canonical text
+// (canonical.hpp). It never backtracks; std::regex is slow and overflows the stack on long lines.
 //
 //   {w}  one word, or whatever stands between two quotes; the only hole that may come first
 //   {}   a short stretch of any text, up to the next words of the pattern

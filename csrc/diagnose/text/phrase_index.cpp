@@ -113,7 +113,8 @@ std::size_t PhraseIndex::state_at(std::string_view text, std::size_t end) const 
   return state;
 }
 
-// Each step waits for the one before it, so four parts of a long text are walked side by side.
+// Each table lookup depends on the previous one, which stalls the processor. So a long text is
+// split into four parts that are scanned in one interleaved loop.
 PhraseIndex::Hits PhraseIndex::find_all(std::string_view text) const {
   const auto part = text.size() < kShortText ? 0 : text.size() / 4;
   std::array<Hits, 4> hits;

@@ -1,4 +1,6 @@
-// Finds many phrases in one pass over a text (Aho-Corasick).
+// Finds many phrases in one pass over a text, with an Aho-Corasick automaton. It is a filter that
+// keeps the cost of reading a log independent of the number of rules: it may report false hits,
+// which the caller must check.
 #pragma once
 
 #include <array>

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t kLongestPrefix = 96;
 constexpr int kMostPrefixes = 8;
-// Of pip, uv, Markdown and pytest.
+// Marks that pip, uv, Markdown and pytest put before a line.
 constexpr std::string_view kMarks[] = {"│", "╰─▶", "╰─>", "×", "```", "E  ", "DEBUG ", "INFO "};
 
 bool is_digits_and(std::string_view text, std::string_view others) {
@@ -39,7 +39,8 @@ bool is_stamp(std::string_view word) {
   return std::count(word.begin(), word.end(), '.') == 1;  // "1.11.1" is ninja's version
 }
 
-// pdsh's "node-3:". A tool's name has no number at its end, but for these.
+// True for a host name such as pdsh's "node-3:". The tools whose names also end in a digit are
+// excluded.
 bool is_host(std::string_view word) {
   return word.size() > 2 && word.back() == ':' && is_digit(word[word.size() - 2]) &&
          is_digits_and(word.substr(0, word.size() - 1), "abcdefghijklmnopqrstuvwxyz-_") &&

@@ -1,3 +1,5 @@
+// Recognises what pip, Docker, torchrun, Slurm and the like put before each line of a tool's
+// output. A tool's own "[1/2]" or "cc1:" looks much the same, and is left in place.
 #pragma once
 
 #include <cstddef>

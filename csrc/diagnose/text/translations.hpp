@@ -1,4 +1,5 @@
-// Puts the phrases that rules depend on back into English.
+// Translates back into English the localised messages that rules depend on, so that each rule is
+// written in one language. Pasted logs need this; torchmend's own builds ask the tools for English.
 #pragma once
 
 #include <string>

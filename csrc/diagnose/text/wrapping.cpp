@@ -23,7 +23,8 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-// A line can fill the width by chance, and then the next one starts as messages do.
+// False if `next` looks like the start of a message: the line before it then filled the width by
+// chance.
 bool may_continue(std::string_view first_line, std::string_view next) {
   first_line.remove_prefix(prefix_size(first_line));
   const auto text = next.substr(prefix_size(next));
@@ -75,7 +76,7 @@ std::string unwrapped(std::string_view text, std::size_t width) {
     const bool continues = was_full && may_continue(first_line, line);
     was_full = columns(line) == width;
     if (continues) {
-      // Quoted after it was cut, each piece repeats the prefix.
+      // If the log was quoted after it was wrapped, each piece of the line repeats the prefix.
       const auto prefix = trim(first_line.substr(0, prefix_size(first_line)));
       if (!prefix.empty() && starts_with(line, prefix)) line.remove_prefix(prefix_size(line));
     } else {

@@ -1,5 +1,6 @@
-// Joins the lines that a terminal cut at its right edge, often inside a name.
-// Breaks between words need no repair: phrases are matched across them.
+// Joins the lines that a terminal cut at its right edge, often in the middle of a name. The width
+// has to be inferred from the text. Breaks between words need no repair, because phrases are
+// matched across them.
 #pragma once
 
 #include <cstddef>

@@ -17,8 +17,9 @@ std::string hashed_name(const std::string& file_name, const std::string& digest)
   return formatted("{}{}-{}", kHashedPrefix, digest.substr(0, kDigestDigits), file_name);
 }
 
-// Older pins, and what killed processes left. Whoever still wants a pin will make it again. Each
-// name holds a digest, which proves that the file is ours.
+// Removes hashed files, and the temporary files of killed processes, that are over a day old. A
+// process that still wants a hashed file makes it again. The digest in each name is checked first,
+// which proves that torchmend wrote the file.
 void prune_hashed_files(System& system, const std::string& keep, const std::string& file_name) {
   const auto folder = path::parent(keep);
   // On NFS, deleting a library that another host has mapped kills its process with SIGBUS.
@@ -44,7 +45,7 @@ bool make_hashed_link(Store& store, const Entry& entry, const std::string& hashe
   auto& system = store.system;
   const auto fresh = system.temporary_path(path::parent(hashed));
   if (!fetch(store, entry, fresh)) return false;
-  // Of racing ranks the first one's inode stays, so that all of them map the same.
+  // When ranks race, the first one's link stays, so that all of them map the same inode.
   if (!system.link(fresh, hashed) && !is_intact(system, entry, hashed))
     system.rename(fresh, hashed);
   system.remove_tree(fresh);
@@ -55,13 +56,15 @@ void expose(System& system, const Installed& installed, bool must_be_copy) {
   const auto folder = path::parent(installed.file);
   const auto fresh = system.temporary_path(folder);
   if (!system.link(installed.hashed, fresh)) {
-    // Where hard links are missing a copy could be mapped a second time; a symlink cannot.
+    // Without hard links a symlink is preferred, because the loader would map a copy as a second
+    // library.
     must_be_copy ? system.link_or_copy(installed.hashed, fresh)
                  : system.symlink(installed.hashed, fresh);
   }
   system.rename(fresh, installed.file);
   system.remove_tree(fresh);
-  // Stock torch's ninja would take this file for the one that it last linked here.
+  // Invalidate ninja's log entry for the library. Otherwise a later build by stock torch would take
+  // this file for the one that it last linked here, and not link again.
   system.append(path::join(folder, ".ninja_log"),
                 formatted("0\t0\t0\t{}\t0\n", path::name(installed.file)));
 }

@@ -1,8 +1,9 @@
-// Torch's build folder, which other processes share, refill and delete at will.
+// Puts libraries and inline sources into torch's build folder, which other processes share, refill
+// and delete at will.
 //
-// <name>.so there may be replaced at any moment by a process with other flags. So a library is
-// opened through a "pin": a hard link in the same folder whose name holds the digest of its
-// content. $ORIGIN is the same, and opening <name>.so later finds the same inode mapped already.
+// A process with other flags may replace <name>.so there at any moment. So a library is opened
+// through a "hashed file": a hard link in the same folder whose name holds the digest of its
+// content. $ORIGIN stays the same, and opening <name>.so later finds that inode already mapped.
 #pragma once
 
 #include <optional>
@@ -22,11 +23,12 @@ struct Installed {
   std::optional<Repair> repair;
 };
 
-// Nothing if the entry has turned out damaged or has been evicted.
+// Puts the entry's library into the build folder. Nothing if the entry is damaged or evicted.
 std::optional<Installed> install(Machine& machine, const Request& request,
                                  const std::string& file_name, const Entry& entry);
 
-// Writes a load_inline source as `name`, and gives a pinned copy to compile in its place.
+// Writes a load_inline source as `name`. Returns a copy to compile in its place, which is named by
+// its content so that another process cannot overwrite it with other code.
 std::string write_inline_source(System& system, const std::string& directory,
                                 const std::string& name, const std::string& text);
 
@@ -35,8 +37,8 @@ struct UsableFolder {
   std::optional<Repair> repair;
 };
 
-// Creates a missing folder, and stands in for a default one that cannot be written. Throws
-// FileError where it may not or cannot.
+// Creates `wanted` if it is missing. If it is torch's default folder and cannot be written, a
+// folder in the cache replaces it. Throws FileError if that fails, or the settings forbid it.
 UsableFolder usable_build_folder(Machine& machine, const std::string& wanted, bool is_default);
 
 }  // namespace torchmend

@@ -78,7 +78,8 @@ bool CachedBuilder::reuse(const Plan& plan, std::size_t step, const std::string&
       find_valid_entry(machine_, "objects", key, plan, {plan.steps[step]}, take, &verified_);
   if (!entry) return false;
   const Manifest stored(entry->rows);
-  // An old manifest must not hand its omissions on to a new library.
+  // A manifest from release 0.1.0 misses some inputs. They are observed now, so that the new
+  // library's manifest is complete.
   if (stored.is_old()) inputs_[step] = observe_step(machine_, plan, plan.steps[step], {}).manifest;
   inputs_[step].merge(stored);
   return true;
@@ -89,7 +90,8 @@ void CachedBuilder::store_object(const Plan& plan, std::size_t index, const std:
   auto seen = observe_step(machine_, plan, step, dependencies_of(machine_.system, plan, step));
   const auto changed = watch_.first_changed(seen.watched);
   if (!changed.empty()) changed_input_ = changed;
-  // A flag may as well name a file that the tool writes, so that is no reason to start again.
+  // A file that a flag names may be one of the tool's outputs. So a change to it prevents caching,
+  // but does not restart the build.
   if (const auto file = watch_.first_changed(seen.named); !file.empty()) {
     seen.manifest.note_gap(file + ", which a flag names, changed during the build");
   }

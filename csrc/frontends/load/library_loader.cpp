@@ -48,7 +48,8 @@ bool LibraryLoader::suits(const Entry& entry) {
          (!gpus || gpus->fingerprint == find_gpus(machine_).fingerprint());
 }
 
-// It may have been linked before the right version of a library was installed.
+// True if the entry links a library of another major CUDA version, and a fresh build would not
+// accept that. The right version may have been installed since the entry was built.
 bool LibraryLoader::links_wrong_cuda(const Entry& entry) {
   const auto& cuda = machine_.context.torch.cuda;
   const auto needed = read_elf(machine_.system, entry.artifact()).value_or(ElfLibrary{}).needed;

@@ -32,9 +32,10 @@ class LibraryLoader {
   bool prepare(const Entry& entry);
   // The same for the first entry under `key` that suits this machine and has not failed to load.
   bool prepare_cached(const std::string& key);
-  // Set from then until the library has been opened, or has failed to.
+  // Set from a successful prepare() until finish_opening().
   const std::optional<OpenLibrary>& pending() const { return pending_; }
-  // `error` is the text of Python's exception. If the folder was deleted, it is pending again.
+  // Takes the outcome of opening the library; `error` is the text of Python's exception. If the
+  // folder was deleted meanwhile, the library is put back and is pending again.
   std::optional<Failure> finish_opening(const std::optional<std::string>& error);
 
   // The entry that was prepared last.
@@ -59,7 +60,8 @@ class LibraryLoader {
   int lost_folders_ = 0;
 };
 
-// What another process must know to take over the result of `plan`.
+// The rows, besides the manifest, that another process needs in order to reuse the result of
+// `plan`.
 Rows rows_about(Machine& machine, const Plan& plan, const Report& report);
 
 }  // namespace torchmend

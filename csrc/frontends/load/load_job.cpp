@@ -65,7 +65,8 @@ LoadJob::LoadJob(Request request, Machine& machine, Console console)
       facts_(plan_facts_) {
   for (const auto& step : plan_.steps) {
     const auto options = flat_options(machine, plan_, step);
-    // Where nothing is compiled, there is no list of dependencies to write.
+    // Under TORCHMEND_NO_COMPILE no compiler runs, so the user's own dependency file is no
+    // obstacle.
     const bool needs_depfile = !machine.settings.no_compile && has_own_depfile(step, options);
     if (needs_depfile || has_side_files(options)) throw LeftToTorch("files beside the objects");
   }
@@ -101,7 +102,8 @@ std::optional<LoadJob::Need> LoadJob::advance() {
   return std::nullopt;
 }
 
-// It looks again after each wait, and after it has got the lease: another may just have finished.
+// This runs again after each wait, and after taking the lease, because another process may just
+// have published the library.
 std::optional<LoadJob::Need> LoadJob::look_in_cache() {
   if (loader_.prepare_cached(key_)) return std::nullopt;
   if (machine_.settings.no_compile) {
@@ -135,7 +137,8 @@ void LoadJob::build_once() {
   publish_and_prepare(plan);
 }
 
-// It is published before it is opened: its initialisers may wait for the other ranks to load it.
+// The library is published before it is opened, because its initialisers may wait for the other
+// ranks to load it.
 void LoadJob::publish_and_prepare(const Plan& plan) {
   auto& builder = build_->builder;
   // The repairs are part of the result, so it also depends on what made them necessary.
@@ -187,7 +190,8 @@ Report LoadJob::end_build() {
   build_->failures.keep(build_->loop.repaired_failures());
   record_patch(machine_, request_, plan_, build_->loop.plan(), report.repairs);
   if (!report.ok) {
-    // A failure at load is each process's own, and so is an interrupt. The objects are cached.
+    // A failure to load, or an interrupt, may be particular to this process, so it is not shared.
+    // The waiters can try cheaply, as the compiled objects are cached.
     if (report.failed_at_load || contains(report.log, "interrupted by user")) return report;
     save_log(request_, machine_, report);
     share_failure(machine_, lease_->key(), lease_->token(), report,

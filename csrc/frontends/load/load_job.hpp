@@ -1,4 +1,5 @@
-// One load(): from the cache if it is there, else built by one process while the others wait.
+// A LoadJob carries out one load(). It takes the library from the cache if it is there; otherwise
+// one process builds it while the others wait.
 //
 // Where Python must act, resume() returns that need as a value, and is called again with the
 // outcome. The job holds a lease meanwhile, so it must be destroyed when Python gives up on it.
@@ -15,7 +16,8 @@
 
 namespace torchmend {
 
-// Torch's own checks of ninja and the compiler start processes, so they wait for a cache miss.
+// Asks Python to run torch's own checks of ninja and the compiler. They start processes, so they
+// are put off until a cache miss.
 struct RunTorchChecks {};
 
 struct LoadResult {

@@ -82,7 +82,8 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
   for (const auto& step : loop.plan().steps) {
     if (step.runs_nvcc()) keep_newest(choices_.nvcc_steps, step);
   }
-  // What the linked file showed belongs to no step, and is cheap to find again.
+  // Problems found in the linked file belong to no step. They are cheap to find again, so they are
+  // not stored.
   auto repaired = loop.repaired_failures();
   const auto has_no_step = [](const KnownFailure& each) { return !each.finding.step; };
   repaired.erase(std::remove_if(repaired.begin(), repaired.end(), has_no_step), repaired.end());

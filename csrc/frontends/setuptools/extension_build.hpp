@@ -1,9 +1,9 @@
-// One extension of a setup.py.
+// Builds one extension of a setup.py, with repairs.
 //
-// setuptools stays in charge. It hands over the extension in several plans, first the compiles and
-// then the link, and they write where it says, so nothing is cached. It never loads what it builds,
-// so the linked file is read for a load that is bound to fail. If only compiling again can mend
-// that, setuptools is asked for another pass.
+// setuptools stays in charge. It hands over the extension as several plans, first the compiles and
+// then the link. They write where setuptools says, so no object is cached. setuptools never loads
+// what it builds, so the linked file is inspected for problems that would make a load fail. If only
+// compiling again can fix one, setuptools is asked for another pass.
 #pragma once
 
 #include "engine/console.hpp"
@@ -18,7 +18,7 @@ class ExtensionBuild {
   explicit ExtensionBuild(Machine& machine) : machine_(machine) {}
 
   Report run(Request request, const Console& console);
-  // Runs nothing.
+  // Checks the request without building it.
   Report check(const Request& request);
   // Call it each time that setuptools is through with the extension, or has given up on it.
   bool needs_another_pass(bool has_succeeded);

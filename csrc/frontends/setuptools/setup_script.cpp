@@ -64,7 +64,8 @@ Report after_second_run(const SetupRun& run, Diagnostic diagnostic, const std::s
   if (run.error.empty()) {
     return {true, {diagnostic}, {repair_of(diagnostic.message, variable, grade, Outcome::applied)}};
   }
-  // Any other error would stop the script beside a GPU too, and Python has shown it.
+  // Any other error would also stop the script on a machine with a GPU, and Python has already
+  // shown it.
   if (!contains_any(run.error, {"NVIDIA driver", "CUDA GPUs", "CUDA driver", "device id"}))
     return {};
   diagnostic.evidence = run.error;

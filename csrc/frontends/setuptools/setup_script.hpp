@@ -1,5 +1,7 @@
-// A setup.py that asks torch whether there is a GPU. nvcc needs none, so in an image build or on a
-// login node the script can be run again with that one question answered yes.
+// Decides what to do about a setup.py that asked torch for a GPU, was told there is none, and then
+// failed or left out its CUDA sources. nvcc needs no GPU, so in an image build or on a login node
+// the script can be run again with torch.cuda.is_available() answering yes.
+// python/torchmend/_setup_script.py watches the script and acts on the verdict.
 #pragma once
 
 #include <string>
@@ -9,7 +11,7 @@
 
 namespace torchmend {
 
-// A script that asked, and has now either failed or called setup().
+// Describes a script that asked for a GPU, and has since failed or called setup().
 struct SetupRun {
   std::string script;
   std::string error;          // "Type: text"; "" if it reached setup()

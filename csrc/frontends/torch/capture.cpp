@@ -20,7 +20,7 @@ Strings awkward_paths(const Request& request, Machine& machine) {
       add_once(awkward, path);
     }
   };
-  // One that does not exist may hold escapes that the user meant for ninja.
+  // A path that does not exist as written may hold escapes that the user meant for ninja.
   for (const auto& path : request.paths) {
     if (machine.system.exists(path)) consider(path);
   }
@@ -44,8 +44,8 @@ bool reads_the_same(const std::string& ninja_file, const std::vector<Step>& inte
   }
 }
 
-// `pkg-config ...` and the like are run once, here, so that checks and keys see what the compiler
-// will.
+// Has the shell expand words such as `pkg-config ...` once, so that checks and cache keys see what
+// the compiler will see.
 void expand_words(Machine& machine, const Plan& plan, Step& step) {
   Command expanded;
   for (const auto& word : step.command) {
@@ -65,7 +65,8 @@ void expand_words(Machine& machine, const Plan& plan, Step& step) {
   step.command = expanded;
 }
 
-// A CUDA_HOME without nvcc, such as a conda environment, may hold other things that the build uses.
+// Keeps the include and library folders of a CUDA_HOME that torchmend replaced. It may lack nvcc
+// and still hold other things that the build uses, as a conda environment does.
 void keep_replaced_home(Machine& machine, Step& step) {
   const auto& torch = machine.context.torch;
   const auto old_include = path::join(torch.replaced_home, "include");

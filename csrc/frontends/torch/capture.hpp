@@ -1,4 +1,7 @@
-// From torch's commands to a plan.
+// Turns torch's build.ninja, or the commands of setuptools, into a Plan.
+//
+// Backticks and variables in build.ninja are expanded here, so that checks and cache keys see what
+// the compiler will see. Anything that is not understood throws, and the build is left to torch.
 #pragma once
 
 #include "model/plan.hpp"

@@ -1,5 +1,6 @@
-// What torch and its clients ask outside a build: whether a plan would work, where the tools are,
-// and what an error that torch raised itself means. Nothing is compiled but tiny probes.
+// Answers the questions that torch and its clients ask outside a build: whether a plan would work,
+// where the tools are, and what an error that torch raised itself means. Only tiny probes are
+// compiled, never the user's sources.
 #pragma once
 
 #include <string>

@@ -255,7 +255,8 @@ class Reader {
     return false;
   }
 
-  // What is not understood is kept, so it does no harm to take in too much.
+  // Skips to the likely end of a declaration that was not understood. Such text is kept, so taking
+  // in too much is harmless.
   void give_up() {
     at_ = found_.whole.begin;
     found_ = {Shape::unknown, found_.whole};

@@ -1,5 +1,6 @@
-// Reads the shape of one declaration: where it ends, and what it declares. It looks up no name,
-// so whatever is not plainly one of the known shapes is `unknown`.
+// Parses just enough of one C++ declaration to tell where it ends and what it declares. It looks up
+// no names, so anything that is not plainly one of the known shapes is `unknown`. Narrowing never
+// drops an unknown declaration from a scope that it keeps.
 #pragma once
 
 #include <optional>

@@ -15,7 +15,8 @@ std::vector<bool> users_functions(const Tokens& tokens) {
   return is_users;
 }
 
-// It is the engines inside torch's libraries that call an autograd node or a script's function.
+// True for a friend class, and for the call operator of a polymorphic class such as an autograd
+// node or a script function. Those are called by torch's own libraries, and seldom by an extension.
 bool is_seldom_used(const Unit& unit, const Piece& piece) {
   if (piece.is_type()) return piece.has(is_friend);
   return piece.is_member() && piece.has(is_operator) && !piece.has(is_virtual) &&

@@ -1,5 +1,7 @@
-// Rules of thumb about which of torch's functions a file will not call. A wrong guess ends in the
-// trap of a hollowed function, and so costs time but never changes a result.
+// Heuristics for which of torch's functions a file will not call, so that their bodies can be
+// replaced by a trap. If such a function is needed after all, the trap fails the compile, and the
+// file is compiled with the full headers. A mistake therefore costs time, but never changes a
+// result.
 #pragma once
 
 #include "speed/narrow/reach.hpp"

@@ -21,7 +21,8 @@ const Searched& Mentions::inside(NameId qualifier) {
   return known->second;
 }
 
-// Many namespaces are called `detail`, and only those in sight can be meant.
+// Like inside(), but only for the namespaces of that name that are visible from here. Many are
+// called `detail`, and searching all of them would keep too much.
 const Searched& Mentions::inside_as_seen(Index qualifier_at, const Searched& seen) {
   const auto& spaces = outline_.namespaces;
   const auto qualifier = tokens_[qualifier_at].name;
@@ -82,7 +83,7 @@ Mention Mentions::mention_at(Index at, const Piece& piece, const std::vector<Ind
   }
   if (has(parameters, at)) return {at};
   if (at == piece.name_at && piece.name != kNoName) {
-    // A declaration brings along the others of the same thing, and its overriders.
+    // Keeping a declaration also keeps its redeclarations, its definition and its overriders.
     if (!piece.is_member() || piece.has(is_friend)) return {at, false, &seen};
     return {at, piece.shape == Shape::variable ? piece.has(is_static) : piece.has(is_virtual)};
   }

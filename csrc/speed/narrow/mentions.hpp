@@ -1,4 +1,6 @@
-// Reads a declaration's tokens as the lookups that a compiler may perform for them.
+// Lists the name lookups that a compiler may perform for a declaration. Each identifier becomes a
+// Mention, which says where the name may be searched for. The types of expressions are not known,
+// so a mention errs towards too many places.
 #pragma once
 
 #include "speed/narrow/outline.hpp"
@@ -11,9 +13,9 @@ using Searched = std::vector<bool>;
 struct Mention {
   Index at = 0;
   bool may_be_member = false;          // of any class: the types of expressions are not known
-  const Searched* searched = nullptr;  // null if no namespace is
+  const Searched* searched = nullptr;  // null if no namespace is searched
   bool may_be_call = false;            // so the namespaces of its arguments are searched too
-  bool may_be_method = may_be_member;  // those can only be called, or named with their class
+  bool may_be_method = may_be_member;  // methods are only called, or named with their class
   bool is_in_parameter = false;
   bool is_own_name = false;
 };

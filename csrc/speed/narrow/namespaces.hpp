@@ -1,5 +1,6 @@
-// Which namespaces a lookup may search. The answers err towards too many: a using-directive counts
-// from the start of the file, and a qualifier stands for every namespace of that name.
+// Models a file's namespaces, to tell which of them a lookup may search. The answers err towards
+// too many, which only keeps more declarations: a using-directive counts from the start of the
+// file, and a qualifier stands for every namespace of that name.
 #pragma once
 
 #include <map>

@@ -7,7 +7,8 @@
 namespace torchmend {
 namespace {
 
-// One letter for each piece. A hollowed function may be found, but is unlikely to be called.
+// One letter for each piece: dropped, kept, or "hollowed". A hollowed function is one that a lookup
+// may find but that is unlikely to be called; its body is replaced by kTrap.
 using Fates = std::string;
 constexpr char kDropped = '-';
 constexpr char kHollowed = 'h';
@@ -27,7 +28,8 @@ Fates fates_of(Unit& unit) {
   return fates;
 }
 
-// Of a cut, line breaks stay, and the directives that act on later code.
+// Appends what must survive of removed text: its line breaks, and the directives that affect later
+// code.
 void append_remains(const Tokens& tokens, Span span, std::string_view text, std::string& result) {
   for (auto at = span.begin; at < span.end; ++at) {
     const auto token = tokens.text(at);

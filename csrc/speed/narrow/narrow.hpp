@@ -1,4 +1,5 @@
-// Cuts from a preprocessed file what its own code cannot reach. docs/speed.md has the argument.
+// "Narrows" a preprocessed file: removes the library declarations that the user's code cannot
+// reach, so that the compiler has less to parse. docs/speed.md explains why the result is the same.
 //
 // C++ finds declarations by name, so a declaration stays whenever a lookup from kept code might
 // find it. Overloads, hiding and specialisations then work out as before, and macros have been

@@ -197,7 +197,7 @@ std::vector<Span> Needs::handed_in(const Piece& piece) const {
   for (const auto item : items_of(tokens_, piece.parameters)) {
     const auto spelling = spelling_of(item, piece);  // there is none with a default value
     if (!spelling || is_looked_into(item, piece)) continue;
-    // Braces make a container's elements too.
+    // A braced list as the argument would also construct a container's elements.
     const bool may_be_made = !spelling->arguments.empty() ||
                              (!piece.body.empty() && (!spelling->need.is_certain ||
                                                       meanings_[spelling->need.type].converts));

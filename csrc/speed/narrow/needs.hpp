@@ -1,5 +1,6 @@
-// Finds the types without which a declaration cannot be chosen. Specialisations and operators
-// are picked by type and not by name, so this is what lets the unused ones go.
+// Finds the types without which the compiler cannot select a declaration. Specialisations and
+// operators are selected by type and not by name, so following names alone would keep all of them.
+// One can be dropped if a type that it needs is not kept.
 #pragma once
 
 #include "speed/narrow/mentions.hpp"
@@ -22,8 +23,8 @@ class Needs {
   bool is_helper_of_type(const Piece& function) const;
   bool is_polymorphic(const Piece& type) const { return meanings_[type.name].is_polymorphic; }
   bool may_take_no_arguments(const Piece& method) const;
-  // Where it names types that it only passes on: a specialisation's arguments,
-  // and the parameters that no conversion makes.
+  // The spans in which the piece names types that it only passes on: a specialisation's arguments,
+  // and parameters that no implicit conversion can create.
   std::vector<Span> handed_in(const Piece& piece) const;
 
  private:
@@ -36,7 +37,7 @@ class Needs {
     std::vector<const Piece*> first_functions;  // of each namespace
     std::vector<NameId> methods_without_arguments;
     bool is_polymorphic = false;
-    bool converts = false;  // a constructor makes it from another type, unasked
+    bool converts = false;  // a constructor converts to it implicitly
   };
 
   struct Spelling {

@@ -132,7 +132,8 @@ class Outliner {
     return false;
   }
 
-  // Not if constant evaluation or the return type rests on it, nor in code for a GPU.
+  // A function keeps its body if constant evaluation or a deduced return type may depend on it, or
+  // if it is device code.
   bool may_lose_body(const Piece& piece) const {
     if (piece.origin != Origin::torch || piece.shape != Shape::function || piece.body.empty() ||
         piece.has(is_constexpr | is_retained | is_on_device) ||

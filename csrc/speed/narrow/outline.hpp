@@ -1,4 +1,6 @@
-// A translation unit as a tree of declarations.
+// Splits a preprocessed file into a tree of declarations, called pieces, which narrowing keeps or
+// drops one by one. Only a piece that is marked inert may be dropped for being unused, and the
+// user's own code never is.
 #pragma once
 
 #include "speed/narrow/declaration.hpp"
@@ -12,7 +14,7 @@ struct Piece : Declaration {
   Space space = kGlobalSpace;
   Index parent = kNoPiece;       // its class
   std::vector<Index> members;    // in order; only the libraries' classes are taken apart
-  Origin origin = Origin::user;  // the least of its tokens'
+  Origin origin = Origin::user;  // the lowest Origin among its tokens
   bool is_inert = false;       // it does nothing unless code names it, or applies it as an operator
   bool may_lose_body = false;  // the rest of the text compiles the same without it
 

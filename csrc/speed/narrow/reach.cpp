@@ -17,14 +17,16 @@ constexpr std::string_view kUnspelled =
 
 using Pieces = std::vector<Index>;
 
-// It may belong to another scope than the one that it stands in.
+// True for a friend or a qualified definition, which may belong to another scope than the one in
+// which it is written.
 bool is_elsewhere(const Piece& piece) {
   return piece.has(is_friend) || (!piece.qualifiers.empty() && piece.shape != Shape::import);
 }
 
 class Reach {
  public:
-  // With no `used`, it guesses: it then passes over those of torch's pieces that seldom matter.
+  // Without `used`, this is the first pass, in which heuristics skip those of torch's pieces that
+  // seldom matter.
   Reach(Unit& unit, const Flags* used)
       : unit_(unit),
         tokens_(unit.tokens),
@@ -57,7 +59,7 @@ class Reach {
 
  private:
   struct Name {
-    Pieces members;  // these four lists lose what has been asked for
+    Pieces members;  // a piece leaves these four lists once it is wanted
     Pieces methods;
     Pieces plain_methods;  // of torch's ordinary classes, which other libraries seldom call
     Pieces in_namespaces;
@@ -150,7 +152,8 @@ class Reach {
     pieces.erase(std::remove_if(pieces.begin(), pieces.end(), is_taken), pieces.end());
   }
 
-  // Arguments add their types' namespaces to a search, but only kept code can make a type.
+  // Wants the piece once kept code lies in its namespace or sees it. Argument-dependent lookup
+  // searches the namespaces of the arguments' types, and only kept code can supply such a type.
   void want_once_in_play(Index index) {
     const auto space = pieces_[index].space;
     waiting_for_space_[space].push_back(index);
@@ -181,7 +184,8 @@ class Reach {
     if (mention.may_be_call) follow_call(name, is_by_user);
   }
 
-  // Libraries seldom count on their arguments' namespaces, except for a type's own helpers.
+  // Models argument-dependent lookup for a call. The first pass assumes that a library's calls rely
+  // on it only for the helper functions of a type.
   void follow_call(Name& name, bool is_by_user) {
     if (std::exchange(is_by_user ? name.is_called_by_user : name.is_called, true)) return;
     for (const auto index : name.in_namespaces) {
@@ -193,7 +197,9 @@ class Reach {
     }
   }
 
-  // Such a friend can be declared again outside its class, and called by code that never names it.
+  // True for a friend function that is defined in a class but takes no parameter of that class. It
+  // can be redeclared outside, and called by code that never names the class, so it keeps the
+  // class.
   bool is_lodger(const Piece& piece) const {
     if (!piece.is_member() || !piece.has(is_friend) || piece.body.empty()) return false;
     const auto& host = pieces_[piece.parent];

@@ -1,4 +1,7 @@
 // Finds the declarations that lookups from the user's code can reach, directly or not.
+//
+// It runs twice. The first pass uses heuristics to estimate which functions are called, and so need
+// their bodies. The second uses none, and keeps whatever a lookup from the kept code may find.
 #pragma once
 
 #include "speed/narrow/needs.hpp"
@@ -19,7 +22,7 @@ struct Unit {
   const Needs needs;
 };
 
-// A guess at the pieces whose code may run. Missing one costs time, and never changes a result.
+// Estimates the pieces whose code may run. Missing one costs time, but never changes a result.
 Flags likely_used(Unit& unit);
 // Every piece that a lookup may find, if the functions outside `used` lose their bodies.
 Flags reachable(Unit& unit, const Flags& used);

@@ -50,7 +50,7 @@ std::size_t length_of_operator(std::string_view rest) {
   return is_comparison_or_update || starts_with_any(rest, {"::", "->", "<<", "&&", "||"}) ? 2 : 1;
 }
 
-// Such a pragma stands and falls with the statement or function after it.
+// True for a pragma that must be kept or dropped together with the statement or function after it.
 bool belongs_to_next(std::string_view directive) {
   return starts_with(directive, "#pragma ") &&
          starts_with_any(trim(after(directive, "#pragma")),
@@ -58,7 +58,8 @@ bool belongs_to_next(std::string_view directive) {
                           "clang loop", "omp ", "nv_exec_check_disable", "hd_warning_disable"});
 }
 
-// clang expands a macro in this pragma only when it compiles, and would then take it for a label.
+// True if `#pragma pack` has a name in it. clang expands a macro there only when it compiles, and
+// in preprocessed text it would take the name for a label.
 bool packs_by_name(std::string_view directive) {
   if (!starts_with(directive, "#pragma pack")) return false;
   const auto words = split(after(directive, "pack"), " \t(),");

@@ -1,4 +1,6 @@
-// A preprocessor's output as tokens. Any bytes are safe input.
+// Splits the preprocessor's output into tokens, pairs up the brackets, and notes from the line
+// markers whose code each token is. Any bytes are safe input: malformed text throws
+// NeedsFullHeaders.
 #pragma once
 
 #include <cstdint>

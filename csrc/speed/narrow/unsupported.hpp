@@ -1,4 +1,5 @@
-// The cases in which narrowed text might compile and still mean something else.
+// Detects the constructs with which narrowed text might compile and yet mean something else, such
+// as coroutines. No compile error would reveal that, so these files must get the full headers.
 #pragma once
 
 #include "speed/narrow/reach.hpp"
@@ -9,7 +10,8 @@ namespace torchmend {
 // Throws NeedsFullHeaders if the user's code rests on more than the names that it spells.
 void refuse_unsupported(const Unit& unit);
 
-// The same doubts, as far as a source's own logical lines show them without a preprocessor.
+// Looks for the same constructs in a source's own logical lines. That finds fewer of them, but
+// saves running the preprocessor.
 bool shows_unsupported_construct(const Strings& lines);
 
 }  // namespace torchmend

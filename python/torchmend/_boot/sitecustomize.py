@@ -20,7 +20,7 @@ def _has_core_for_this_python() -> bool:
 
 
 def _say_this_python_runs_as_stock() -> None:
-    """Through the channel, so that the user hears it once however many processes there are."""
+    """Sends the notice through the channel, so that it is printed once for all processes."""
     import json
 
     version = ".".join(map(str, sys.version_info[:2]))
@@ -51,7 +51,7 @@ def _start() -> None:
 
 
 def _run_the_hidden_one() -> None:
-    """The user's own sitecustomize, or pip's, takes this module's place."""
+    """Imports the sitecustomize that this file shadows, such as the user's own or pip's."""
     sys.path[:] = [path for path in sys.path if os.path.abspath(path) != _BOOT]
     this = sys.modules.pop(__name__)
     try:

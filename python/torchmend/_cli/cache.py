@@ -1,3 +1,5 @@
+"""`torchmend cache info`, `clean` and `why`."""
+
 from __future__ import annotations
 
 import argparse

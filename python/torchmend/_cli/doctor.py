@@ -43,7 +43,11 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _verdict(session: Session, fingerprint: str) -> Json:
-    """Kept only when all is well, or torch is absent: anything might cure a failure."""
+    """Returns the trial build's verdict, from the cache if possible.
+
+    Only a success is cached, with torch working or absent. Any change to the machine might cure a
+    failure, and the fingerprint would not always show it.
+    """
     if known := session.recall(fingerprint):
         return dict(json.loads(known))
     verdict = _run_trial(session)
@@ -54,7 +58,7 @@ def _verdict(session: Session, fingerprint: str) -> Json:
 
 def _run_trial(session: Session) -> Json:
     with tempfile.TemporaryDirectory(dir=session.work_folder()) as folder:
-        # A cache of its own makes it a real build.
+        # An empty cache forces a real build.
         environment = {**os.environ, "TORCHMEND_CACHE_DIR": os.path.join(folder, "cache")}
         environment.update(TORCHMEND="on", TORCHMEND_NO_COMPILE="0")
         child = subprocess.run(

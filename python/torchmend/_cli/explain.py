@@ -1,3 +1,5 @@
+"""`torchmend explain`: names the causes in a build log, or describes one code."""
+
 from __future__ import annotations
 
 import argparse

@@ -1,3 +1,5 @@
+"""Prints the commands' results, as versioned JSON or as text that is coloured on a terminal."""
+
 from __future__ import annotations
 
 import json

@@ -1,4 +1,4 @@
-"""`torchmend patch [NAME]`."""
+"""`torchmend patch [NAME]`: prints the diff that makes a build's repairs permanent."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _unified_diff(path: bytes, before: bytes, after: bytes) -> Iterator[bytes]:
-    """In bytes, and with lines cut at LF alone, since patch compares them that way."""
+    """Compares bytes, and cuts lines at LF alone, because `patch` does the same."""
     old, new = io.BytesIO(before).readlines(), io.BytesIO(after).readlines()
     names = _quoted(b"a/" + path), _quoted(b"b/" + path)
     for line in difflib.diff_bytes(difflib.unified_diff, old, new, *names):

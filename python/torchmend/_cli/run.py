@@ -1,4 +1,4 @@
-"""`torchmend run -- COMMAND`."""
+"""`torchmend run -- COMMAND`: runs a command with torchmend in each of its Python processes."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ def _wait(child: subprocess.Popen[bytes], relay: _Relay, channel: str) -> int:
 
 
 def _is_in_foreground() -> bool:
-    """If so, the terminal has sent its Ctrl-C to the child too."""
+    """In the foreground, the terminal sends Ctrl-C to the child too, so it is not passed on."""
     try:
         with open("/dev/tty", "rb") as terminal:
             return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()

@@ -1,4 +1,4 @@
-"""The build that this thread is in, as torch's functions reveal it piece by piece."""
+"""Tracks the build that this thread is in, which several wrapped torch functions add to."""
 
 from __future__ import annotations
 
@@ -52,9 +52,10 @@ def own_work() -> Iterator[None]:
 
 
 def reraise_if_from_signal_handler(error: Exception) -> None:
-    """Handlers run in the middle of our work, and a user's time-out is no fault of ours.
+    """Re-raises an exception that came from a signal handler, such as a user's time-out.
 
-    A handler may be any callable, and may have been taken off since. What gives it away is its
+    Handlers run in the middle of torchmend's work, and their exceptions are not its faults. A
+    handler may be any callable and may have been removed since, so it is recognised by its
     argument: the frame that it interrupted.
     """
     import traceback
@@ -68,7 +69,7 @@ def reraise_if_from_signal_handler(error: Exception) -> None:
 
 @contextlib.contextmanager
 def private_folder(session: Session, parent: str) -> Iterator[str]:
-    """A folder for the moment, named so that the core can clear it away after a kill."""
+    """Makes a temporary folder, named so that the core can remove it if this process is killed."""
     import shutil
 
     folder = session.temporary_path(os.path.abspath(parent))
@@ -99,7 +100,7 @@ def describe(error: BaseException) -> str:
 
 
 def headline_of(error: BaseException) -> str:
-    # Some of torch's messages leave their %s for the reader to fill.
+    # Some of torch's exceptions hold a format string and its values as separate arguments.
     if len(error.args) > 1 and isinstance(error.args[0], str):
         with contextlib.suppress(TypeError, ValueError):
             return error.args[0] % error.args[1:]
@@ -107,7 +108,7 @@ def headline_of(error: BaseException) -> str:
 
 
 class Call:
-    """Subclasses say what happens in place of running ninja."""
+    """The state of one build or check. Subclasses say what happens in place of running ninja."""
 
     is_dry = False
     defers_checks = True

@@ -57,7 +57,7 @@ def _architecture_flags(original: Any, cflags: list[str] | None = None) -> Any:
 
 
 def _flags_without_cuda(call: Call, cflags: list[str]) -> list[str]:
-    """Torch would initialise CUDA to ask for the GPUs, and a later fork could not use it."""
+    """Derives torch's default flags without initialising CUDA, which would break a later fork."""
     if any("arch" in flag and "TORCH_EXTENSION_NAME" not in flag for flag in cflags):
         return []
     flags = call.session.native_flags()
@@ -67,8 +67,11 @@ def _flags_without_cuda(call: Call, cflags: list[str]) -> list[str]:
 
 
 def _write_and_build(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
-    """A client that has wrapped `_run_ninja_build` gets a real build.ninja, but one that no other
-    process can overwrite."""
+    """Builds in a private folder if a client has wrapped `_run_ninja_build`.
+
+    Such a client may read or edit build.ninja, so it needs a real file, and one that no other
+    process can overwrite.
+    """
     call = current.call
     if call is None or call.is_dry or args or patcher.is_on_top("_run_ninja_build"):
         return original(*args, **kwargs)
@@ -100,7 +103,7 @@ def _write_for_load(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) 
 
 
 def _write_any_path(original: Any, *args: Any, **kwargs: Any) -> Any:
-    """Torch writes in the locale's encoding, which cannot spell every file name."""
+    """Retries with escaped names if the locale's encoding, which torch uses, cannot spell one."""
     try:
         return original(*args, **kwargs)
     except UnicodeEncodeError as error:

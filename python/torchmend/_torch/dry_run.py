@@ -36,7 +36,7 @@ def patched_module() -> Iterator[Any]:
 
 
 def _import_without_cuda() -> Any:
-    """The module asks torch.cuda.is_available() for a warning's sake, which breaks fork()."""
+    """Imports cpp_extension, whose own call of torch.cuda.is_available() would break fork()."""
     cuda: Any = importlib.import_module("torch").cuda
     is_available, thread = cuda.is_available, threading.get_ident()
     cuda.is_available = lambda: threading.get_ident() == thread or is_available()

@@ -1,4 +1,4 @@
-"""Build folders that are missing or cannot be written."""
+"""Repairs build folders that are missing or cannot be written."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .call import current, session_for
 from .passthrough import explained
 from .patcher import Patcher
 
-_repaired: dict[str, Report] = {}  # until the build that they were repaired for reports it
+_repaired: dict[str, Report] = {}  # by folder, until its build reports the repair
 
 
 def attach(patcher: Patcher) -> None:

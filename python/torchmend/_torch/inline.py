@@ -1,8 +1,8 @@
-"""`load_inline()`.
+"""Wraps `load_inline()`.
 
-Torch writes main.cpp and cuda.cu into the build folder, where another process with the same name
-may overwrite them before they are compiled. So it is given a private folder to write in, and
-the build gets copies that are named by their content.
+Torch writes main.cpp and cuda.cu into the build folder, where another process with the same
+extension name may overwrite them before they are compiled. So torch is given a private folder to
+write in, and the build gets copies that are named by their content.
 """
 
 from __future__ import annotations

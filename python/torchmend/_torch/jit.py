@@ -22,11 +22,12 @@ _NEEDED = {"name", "sources", "build_directory", "is_python_module", "is_standal
 
 _locks: dict[str, threading.RLock] = {}
 _called: set[str] = set()
-_unfinished: dict[object, tuple[int, Callable[[], None]]] = {}  # a thread, and how to undo its note
+# For each build in progress: its thread, and a function that removes it from torch's versioner.
+_unfinished: dict[object, tuple[int, Callable[[], None]]] = {}
 
 
 def _forget_other_threads() -> None:
-    """They do not exist in a forked child, which must not take their builds for done."""
+    """Forgets other threads' locks and builds in a forked child, where they will never finish."""
     _locks.clear()
     for key, (thread, forget) in list(_unfinished.items()):
         if thread != threading.get_ident():
@@ -50,7 +51,7 @@ def attach(patcher: Patcher) -> None:
 
 
 class _NoLock(contextlib.nullcontext):  # type: ignore[type-arg]
-    """The core keeps builders apart. Torch's own lock would wait for a dead one for ever."""
+    """Replaces torch's lock, which waits for a dead owner for ever. The core has its own lease."""
 
     def try_acquire(self) -> bool:
         return True
@@ -210,7 +211,7 @@ def _load(patcher: Patcher, original: Any, bound: inspect.BoundArguments) -> Any
 
 @contextlib.contextmanager
 def _forgotten_on_failure(module: Any, name: str, call: _Load | None) -> Any:
-    """Torch notes a build before it runs, and would skip the next one after a failure."""
+    """Undoes torch's note of a build that fails, or torch would skip the next attempt."""
     entries = module.JIT_EXTENSION_VERSIONER.entries
     previous = entries.get(name)
 

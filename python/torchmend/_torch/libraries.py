@@ -16,7 +16,7 @@ from .._notices import say_once
 from .call import current, entered, session_for
 from .patcher import Patcher
 
-# Both by the path at which torch would have put the library.
+# Both are keyed by the path at which torch would have put the library.
 mapped: dict[str, LoadResult] = {}
 failed: dict[str, BaseException] = {}
 
@@ -82,7 +82,7 @@ def _import(module: Any, original: Any, module_name: str, path: Any, is_python_m
 
 
 class _LoadedFinder:
-    """The last resort for `import_module(name)` after load(), which newer torch leaves to fail."""
+    """Lets `import_module(name)` find a module after load(), which fails on newer torch."""
 
     def find_spec(
         self, name: str, path: object = None, target: object = None

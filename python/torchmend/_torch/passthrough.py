@@ -15,7 +15,7 @@ from .patcher import Patcher
 
 
 def is_foreign(module: Any, sources: Sequence[Any]) -> bool:
-    """ROCm and SYCL."""
+    """True for ROCm and SYCL builds, which are left to torch."""
     is_rocm = getattr(module.torch.version, "hip", None) is not None
     return is_rocm or any(str(source).endswith(".sycl") for source in sources)
 
@@ -42,7 +42,7 @@ def run(patcher: Patcher, name: str, build: Callable[[], Any]) -> Any:
 
 
 def run_ninja_aloud(module: Any, directory: str, error_prefix: str) -> None:
-    """As torch runs it when verbose, but keeping the output for the diagnosis."""
+    """Runs ninja as torch does when verbose, but also keeps the output for the diagnosis."""
     jobs = module._get_num_workers(True)
     command = ["ninja", "-v", *([] if jobs is None else ["-j", str(jobs)])]
     output = bytearray()

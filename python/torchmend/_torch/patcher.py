@@ -40,7 +40,7 @@ class Patcher:
         return getattr(function, "__globals__", None) is vars(self.module)
 
     def wrap(self, name: str, handler: Handler, owner: Any = None) -> None:
-        """Torch looks private functions up at each call, so this reaches earlier imports too."""
+        """Replaces an attribute. Torch looks it up at each call, so earlier imports see it too."""
         owner = self.module if owner is None else owner
         original = getattr(owner, name, None)
         if not callable(original):
@@ -57,7 +57,7 @@ class Patcher:
         self.on_undo(restore)
 
     def wrap_in_place(self, name: str, handler: Handler) -> None:
-        """For a public function: the object itself changes, since callers may hold it already."""
+        """Changes the function object itself, since callers may have imported it already."""
         function = inspect.unwrap(getattr(self.module, name))
         if getattr(function, "__globals__", None) is not vars(self.module) or function.__closure__:
             return self.wrap(name, handler)

@@ -43,7 +43,7 @@ class Build(Call):
             self.refusals.update(parent.refusals)
 
     def takes_over(self, commands: str) -> bool:
-        """A project's feature probes, such as has_function(), must get the machine's own answer."""
+        """False for a project's probes, such as has_function(), which must not be repaired."""
         if self.is_dry or self.refusals.keys() & {"architectures", "toolkit", "paths"}:
             return True  # torch's commands are incomplete, and only the core can fill them in
         if self.extension is None:

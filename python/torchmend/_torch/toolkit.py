@@ -1,4 +1,4 @@
-"""CUDA_HOME and ninja, which clients ask torch about before any build."""
+"""Corrects CUDA_HOME and the check for ninja, which clients use before any build."""
 
 from __future__ import annotations
 
@@ -44,7 +44,8 @@ def _corrected(module: Any, found: Any) -> Any:
         return found
     _corrections[root] = report
     replaced_homes[root] = _core.NO_TOOLKIT if found is None else os.path.abspath(found)
-    # Filling in None changes nothing for those who build no CUDA, so that waits for a build.
+    # Replacing None does not matter to a user who builds no CUDA code, so that notice waits for a
+    # build that uses the toolkit.
     if found is not None:
         announce(report)
     return root

@@ -1,3 +1,5 @@
+// The trial extension's CUDA source. The kernel is compiled but never launched, so needs no GPU.
+
 #include <string>
 
 __global__ void trial_kernel(int* value) {

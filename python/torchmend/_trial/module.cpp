@@ -1,3 +1,5 @@
+// The trial extension's module. It needs only Python.h, so it builds quickly and without torch.
+
 #include <Python.h>
 
 int trial_answer();
