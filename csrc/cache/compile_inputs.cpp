@@ -250,7 +250,7 @@ void observe_compile(Observation& observation, const Step& step,
   auto& machine = observation.machine;
   auto search = ask_search_path(machine, observation.plan, step);
   if (!search) {
-    search = guess_search_path(machine, observation.plan, step);
+    search = search_path_in_flags(machine, observation.plan, step);
     // A failed compile needs no gap: the compiler may have refused its flags here too, and those
     // are part of the key.
     if (listed)
@@ -264,8 +264,8 @@ void observe_compile(Observation& observation, const Step& step,
 }
 
 void observe_sources(Observation& observation, const Step& step) {
-  CompileObserver observer(observation, step,
-                           guess_search_path(observation.machine, observation.plan, step), false);
+  CompileObserver observer(
+      observation, step, search_path_in_flags(observation.machine, observation.plan, step), false);
   observer.follow_includes();
   observer.record();
 }

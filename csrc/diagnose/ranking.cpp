@@ -69,12 +69,12 @@ void Ranking::add(Clue clue, std::size_t step) {
   if (diagnostic.code == Code::half_operators_disabled) half_step_ = step;
   clue.step = step;
   keep(std::move(clue));
-  if (half_step_ == step) settle_doubts(step);
+  if (half_step_ == step) blame_half_macros(step);
 }
 
 // Once a step has shown an error from torch's no-half macros, its errors that name no type are
 // blamed on those macros too. They may come before or after that error in the log.
-void Ranking::settle_doubts(std::size_t step) {
+void Ranking::blame_half_macros(std::size_t step) {
   const auto first = std::stable_partition(clues_.begin(), clues_.end(), [&](const Clue& clue) {
     return clue.step != step || !clue.beside_half_error;
   });

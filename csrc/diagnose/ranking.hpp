@@ -20,7 +20,7 @@ class Ranking {
  private:
   bool has_room_for(const Diagnostic& diagnostic) const;
   void keep(Clue clue);
-  void settle_doubts(std::size_t step);
+  void blame_half_macros(std::size_t step);
 
   std::vector<Clue> clues_;
   // The last step whose compiler or C++ standard cannot read the libraries' headers. Its further

@@ -11,7 +11,7 @@ void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch) {
   watch.expect(plan.directory);
   for (const auto& step : plan.steps) {
     if (!step.compiles()) continue;
-    auto paths = guess_search_path(machine, plan, step).ignored;
+    auto paths = search_path_in_flags(machine, plan, step).ignored;
     append(paths, {step.source(), path::parent(step.source())});
     for (const auto& each : paths) watch.expect(path::join(plan.directory, each));
   }

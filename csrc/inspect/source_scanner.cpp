@@ -229,6 +229,7 @@ void recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
         has(port::overload_names(), use.name) && !has(step.porting.reported, use.name);
     if (step.porting.is_applied && use.method != port::Method::unrepairable && !needs_proof)
       continue;
+    if (needs_proof && !contains(diagnostic.message, before(use.name, "("))) continue;
     describe_removal(use.name, use.vendor == port::Vendor::torch, diagnostic);
     return;
   }

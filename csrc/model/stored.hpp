@@ -10,7 +10,7 @@ namespace torchmend {
 
 Row to_row(const Diagnostic& diagnostic);
 Row to_row(const Repair& repair);
-Diagnostics diagnostics_in(const Rows& records);
-Repairs repairs_in(const Rows& records);
+Diagnostics diagnostics_in(const Rows& rows);
+Repairs repairs_in(const Rows& rows);
 
 }  // namespace torchmend

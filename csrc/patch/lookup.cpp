@@ -1,3 +1,4 @@
+// Finds the stored patches that `torchmend patch` means, and merges them into one change per file.
 #include <map>
 
 #include "patch/patch.hpp"

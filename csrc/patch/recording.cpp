@@ -1,3 +1,4 @@
+// Works out the lasting edits of a build, from how its repairs changed each command.
 #include <map>
 
 #include "model/architecture.hpp"

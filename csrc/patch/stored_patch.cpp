@@ -58,13 +58,24 @@ std::optional<StoredPatch> from_rows(const Rows& rows) {
 }  // namespace
 
 void save_patch(Store& store, const StoredPatch& patch, const std::string& part) {
-  store.remember(kFolder, store.key({patch.name, patch.project, part}), to_rows(patch));
+  store.remember(kFolder, store.key({patch.name}) + store.key({patch.project, part}),
+                 to_rows(patch));
+}
+
+void mark_patches_used(Store& store, const std::string& name) {
+  const auto prefix = store.key({name});
+  for (const auto& root : store.roots()) {
+    for (const auto& file : store.system.children(path::join(root, kFolder))) {
+      if (starts_with(path::name(file), prefix)) store.system.touch(file);
+    }
+  }
 }
 
 std::vector<StoredPatch> stored_patches(Store& store) {
   std::vector<StoredPatch> patches;
   for (const auto& root : store.roots()) {
     for (const auto& file : store.system.children(path::join(root, kFolder))) {
+      if (!store.trusts(file)) continue;
       const auto rows = decode_rows(store.system.read(file).value_or(""));
       if (auto patch = from_rows(rows.value_or(Rows{}))) patches.push_back(std::move(*patch));
     }

@@ -28,6 +28,8 @@ struct StoredPatch {
 
 // `part` tells apart the plans of one extension, which setuptools may compile file by file.
 void save_patch(Store& store, const StoredPatch& patch, const std::string& part);
+// Eviction goes by last use, and a cached library still advises its patch.
+void mark_patches_used(Store& store, const std::string& name);
 // The newest first. One of another format is passed over.
 std::vector<StoredPatch> stored_patches(Store& store);
 

@@ -275,15 +275,32 @@ void find_device_properties(const TranslationUnit& unit, const Installation& ins
   }
 }
 
-// Projects wrote these while CUDA or C++ lacked them. The new ones do the same, so theirs can go.
+// C++20 added a lerp, which <math.h> puts beside the project's. The project's may take its
+// arguments in another order, so it stays, and it and all its calls get another name.
+void find_own_lerp(const TranslationUnit& unit, Uses& uses) {
+  Uses found;
+  bool is_declared = false;
+  for (std::size_t index = 0; index < unit.size(); ++index) {
+    const auto& file = *unit[index].file;
+    for_each_token(unit[index], [&](std::size_t at) {
+      if (file[at] != "lerp" || is_member_access(file[at - 1])) return;
+      if (file[at - 1] == "::" && is_one_of(file[at - 2], {"std", "at", "torch", "native"})) return;
+      is_declared |= file[at + 1] == "(" && is_one_of(file[at - 1], {"float", "double"});
+      const Edits rename{replacing(file, {at, at + 1}, "own_lerp")};
+      found.push_back({"lerp(float)", Vendor::cuda, Method::edit, "", index, at, rename, rename});
+    });
+  }
+  if (is_declared) append(uses, found);
+}
+
+// Projects wrote these while CUDA lacked them. The new ones do the same, so theirs can go.
 // Whether CUDA has one depends on the target and the includes, so only its error proves that.
 void find_redefined_overloads(const TranslationUnit& unit, const Installation& installation,
                               Uses& uses) {
   for (std::size_t index = 0; index < unit.size(); ++index) {
     const auto& file = *unit[index].file;
     for_each_token(unit[index], [&](std::size_t at) {
-      if (file[at + 1] != "(" || !is_one_of(file[at], {"atomicAdd", "__hmax", "__hmin", "lerp"}))
-        return;
+      if (file[at + 1] != "(" || !is_one_of(file[at], {"atomicAdd", "__hmax", "__hmin"})) return;
       const auto type = file[file[at + 2] == "const" ? at + 3 : at + 2];
       const auto kind = starts_with(type, "__") ? type.substr(2) : type;
       const auto name = formatted("{}({})", file[at], kind);
@@ -319,7 +336,7 @@ const Strings& overload_names() {
   static const Strings names = split(
       "atomicAdd(double) atomicAdd(half) atomicAdd(half2) atomicAdd(nv_bfloat16) "
       "atomicAdd(nv_bfloat162) __hmax(half) __hmin(half) __hmax(nv_bfloat16) __hmin(nv_bfloat16) "
-      "lerp(float) lerp(double)",
+      "lerp(float)",
       " ");
   return names;
 }
@@ -331,6 +348,7 @@ void find_idioms(const TranslationUnit& unit, const Installation& installation, 
   if (!installation.has_header("THC/THC.h")) StateFinder(unit, uses).find();
   find_device_properties(unit, installation, uses);
   find_redefined_overloads(unit, installation, uses);
+  if (has(installation.reported, "lerp(float)")) find_own_lerp(unit, uses);
 }
 
 }  // namespace torchmend::port

@@ -1,6 +1,7 @@
 // Checks each compile step's flags by giving them to its own compiler with an empty source file.
 
 #include "preflight/preflight.hpp"
+#include "toolchain/search_path.hpp"
 
 namespace torchmend {
 
@@ -14,11 +15,7 @@ Exit try_flags(Machine& machine, const Step& step) {
   if (step.forces_host) probe.environment = variables_without_host(machine);
   // What differs between files and extensions is left out, so that one answer serves them all.
   for (const auto& option : step.options()) {
-    const auto& copies = step.porting.copies;
-    const bool is_source =
-        option.name.empty() && (has(step.inputs, option.value) ||
-                                (!copies.empty() && option.value == copies.front().copy));
-    if (is_source ||
+    if (names_input(step, option) ||
         is_one_of(option.name, {"-c", "-o", "-MF", "-MT", "-MD", "-MMD", "-I", "-isystem", "-D",
                                 "-include", "--generate-dependencies-with-compile"})) {
       continue;

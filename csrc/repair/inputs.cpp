@@ -53,8 +53,9 @@ MaybeRemedy rename_objects(const Case& problem) {
       const auto input = std::find(reader.inputs.begin(), reader.inputs.end(), output);
       if (input == reader.inputs.end()) continue;
       reader.inputs.erase(input);
-      reader.command.erase(std::find_if(reader.command.begin(), reader.command.end(),
-                                        [&](const Word& word) { return word.text == output; }));
+      const auto word = std::find_if(reader.command.begin(), reader.command.end(),
+                                     [&](const Word& each) { return each.text == output; });
+      if (word != reader.command.end()) reader.command.erase(word);
     }
   }
   Strings outputs;

@@ -86,7 +86,7 @@ std::optional<PrefixAnalysis> analyse_prefix(const Compilation& compilation, con
   auto& system = compilation.machine.system;
   const auto& directory = compilation.plan.directory;
   const auto header = compilation.file("prefix.h");
-  const auto output = compilation.file("survey.ii");
+  const auto output = compilation.file("prefix.ii");
   system.write(header, header_of(prefix) + std::string(kAgain) + "\n" + header_of(prefix));
   PrefixAnalysis analysis{system.wall_clock()};
   const Strings words{"-E", "-dD", "-dI",  "-MD", "-MF", output + ".d",

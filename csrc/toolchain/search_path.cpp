@@ -32,9 +32,15 @@ std::optional<SearchPath> parse_listing(const Exit& exit) {
 
 }  // namespace
 
+bool names_input(const Step& step, const Option& option) {
+  const auto& copies = step.porting.copies;
+  return option.name.empty() && (has(step.inputs, option.value) ||
+                                 (!copies.empty() && option.value == copies.front().copy));
+}
+
 Strings command_without_files(Step step) {
   step.edit([&](const Option& option) -> std::optional<Strings> {
-    if (option.name.empty() && has(step.inputs, option.value)) return Strings{};
+    if (names_input(step, option)) return Strings{};
     return std::nullopt;
   });
   step.remove(
@@ -71,7 +77,7 @@ std::optional<SearchPath> ask_search_path(Machine& machine, const Plan& plan, co
   return parse_listing(machine.ask(probe));
 }
 
-SearchPath guess_search_path(Machine& machine, const Plan& plan, const Step& step) {
+SearchPath search_path_in_flags(Machine& machine, const Plan& plan, const Step& step) {
   const auto options = flat_options(machine, plan, step);
   auto named = values_of(options, {"-iquote", "-I", "-isystem", "-idirafter"});
   for (const auto* variable : {"CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"}) {

@@ -23,11 +23,14 @@ struct SearchPath {
 std::optional<SearchPath> ask_search_path(Machine& machine, const Plan& plan, const Step& step);
 // Reads the folders from the flags and variables alone, and starts no process. Their order is not
 // known, so all go into `ignored`.
-SearchPath guess_search_path(Machine& machine, const Plan& plan, const Step& step);
+SearchPath search_path_in_flags(Machine& machine, const Plan& plan, const Step& step);
 // The folders that the step's host compiler searches when nobody adds any.
 Strings builtin_include_folders(Machine& machine, const Step& step);
 
 // The step's command, less its source and outputs, and less any compiler cache in front.
 Strings command_without_files(Step step);
+
+// Whether the option is one of the step's inputs, or the private copy that stands for its source.
+bool names_input(const Step& step, const Option& option);
 
 }  // namespace torchmend

@@ -37,6 +37,9 @@ def uninstall() -> None:
     adapter = sys.modules.get(f"{__package__}._torch")
     if adapter is not None:
         adapter.unpatch()
+    watcher = sys.modules.get(f"{__package__}._setup_script")
+    if watcher is not None:
+        watcher.unwatch(sys.modules["torch"].cuda)
 
 
 def _watch_setup_script(torch: ModuleType) -> None:

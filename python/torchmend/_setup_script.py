@@ -41,6 +41,13 @@ def watch(cuda: Any, script: FrameType, start_directory: str) -> None:
     cuda.is_available = is_available
 
 
+def unwatch(cuda: Any) -> None:
+    if getattr(cuda.is_available, "__module__", "") == __name__:
+        cuda.is_available = cuda.is_available.__wrapped__
+    if isinstance(getattr(sys.gettrace(), "__self__", None), _Watcher):
+        sys.settrace(None)
+
+
 class _Watcher:
     def __init__(self, script: FrameType, start_directory: str) -> None:
         self._frame = script

@@ -36,7 +36,8 @@ os._exit(0)  # one source resets the device, which torch would notice at exit
 def test_values(tmp_path, source, compiled_as):
     shutil.copy(SOURCES / "expect.h", tmp_path)
     shutil.copy(SOURCES / source, tmp_path / compiled_as)
-    loader = LOADER.format(sources=[compiled_as], arguments=", with_cuda=True")
+    arguments = ", with_cuda=True, extra_ldflags=['-lcublas', '-lcusparse']"
+    loader = LOADER.format(sources=[compiled_as], arguments=arguments)
     (tmp_path / "loader.py").write_text(loader + ON_THE_GPU)
 
     def output_of(*command, built="built"):

@@ -57,8 +57,8 @@ def test_a_kernel_template_that_no_file_instantiates_stays_an_error(machine):
 
 
 def test_a_lerp_that_cxx_20_has_too(machine):
-    own = "__host__ __device__ float lerp(float a, float b, float t) { return a + t * (b - a); }"
-    check = 'extern "C" const char* check() { return lerp(2.F, 4.F, 0.5F) == 3 ? "" : "lerp"; }'
+    own = "__host__ __device__ float lerp(float t, float a, float b) { return a + t * (b - a); }"
+    check = 'extern "C" const char* check() { return lerp(0.5F, 2.F, 4.F) == 3 ? "" : "lerp"; }'
     machine.write("blend.cu", f"#include <math.h>\ninline {own}\n{check}\n")
     write_loader(machine, "blend.cu")
     assert_ported(machine, "lerp", "cuda-api-removed")

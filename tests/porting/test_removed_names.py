@@ -40,7 +40,8 @@ def test_the_cuda_runtime_cub_and_thrust(machine):
 
 def test_cusparse_is_given_back_and_left_to_a_person_to_port(machine):
     add_cuda_libraries(machine)
-    write_loader(machine, "sparse.cc", with_cuda=True)
+    (library,) = machine.stack.site_packages.glob("nvidia/*/lib/libcusparse.so.*")
+    write_loader(machine, "sparse.cc", with_cuda=True, extra_ldflags=[str(library)])
     run_loader(machine, stock=True).failed_with("cusparseXcsrgemmNnz")
     assert run_loader(machine).succeeded().repairs == ["cuda-api-removed"]
     machine.command("torchmend", "patch").failed_with("port `cusparseScsrgemm` by hand")

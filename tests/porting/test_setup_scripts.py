@@ -44,6 +44,12 @@ def test_a_script_that_imports_torchmend_and_exits(machine):
     assert machine.command(*BUILD).succeeded().notices == ["gpu-not-visible"]
 
 
+def test_a_script_that_uninstalls_torchmend_is_left_alone(machine):
+    leave = 'import torchmend; torchmend.uninstall(); sys.exit("no GPU")'
+    packages.write_setup(machine, preamble=INSISTS.format(leave))
+    assert "gpu-not-visible" not in build(machine).failed_with("no GPU").output
+
+
 def test_without_a_toolkit_the_last_screen_says_what_to_install(machine):
     del machine.env["CUDA_HOME"]
     packages.write_setup(machine, preamble=INSISTS.format('sys.exit("no GPU")'))

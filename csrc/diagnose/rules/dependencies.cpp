@@ -29,7 +29,8 @@ Rules dependency_rules() {
       {Code::cuda_api_removed, "Instruction {w} without `.sync` is not supported", "{0}",
        "`{0}` without .sync does not exist on sm_70 and newer",
        [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
-         clue.diagnostic.help = "call the _sync form, with 0xffffffff as its first argument";
+         clue.diagnostic.help =
+             "call the _sync form, with the mask of the threads that take part first";
          return true;
        }},
       {Code::cuda_api_removed, "has already been defined", "", "",
@@ -40,7 +41,8 @@ Rules dependency_rules() {
            return false;
          }
          const auto type = replace_all(words.front(), "__", "");
-         return explain_removed_api(formatted("{}({})", before(signature, "("), type), clue.diagnostic);
+         return explain_removed_api(formatted("{}({})", before(signature, "("), type),
+                                    clue.diagnostic);
        }},
       {Code::torch_api_removed, "{w} from `torch.utils.cpp_extension`", "{0}",
        "this torch's cpp_extension has no `{0}`",

@@ -112,7 +112,8 @@ Rules python_rules() {
       {Code::gpu_not_visible,
        "Cuda is not avail|CUDA is not avail|CPU version is not implemented|CUDA is required to", "",
        "the setup script stopped because it saw no GPU", is_from_setup_script},
-      {Code::gpu_not_visible, "GPU is required to build|GPU is required to compile|GPU is required to install", "",
+      {Code::gpu_not_visible,
+       "GPU is required to build|GPU is required to compile|GPU is required to install", "",
        "the setup script stopped because it saw no GPU"},
   };
 }

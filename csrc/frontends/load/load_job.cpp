@@ -10,6 +10,7 @@
 #include "frontends/torch/capture.hpp"
 #include "model/stored.hpp"
 #include "patch/patch.hpp"
+#include "patch/stored_patch.hpp"
 #include "storage/eviction.hpp"
 #include "toolchain/dependency_files.hpp"
 #include "toolchain/flat_options.hpp"
@@ -164,6 +165,7 @@ void LoadJob::note_opening(const std::optional<std::string>& error) {
     end_attempt(failure);
   } else if (!failure) {
     report_ = Report{true, diagnostics_in(rows), repairs_in(rows)};
+    if (!report_->repairs.empty()) mark_patches_used(machine_.store, request_.name);
   } else if (failure->is_final) {
     report_ = report_on_log(failure->text, true);
   } else if (failure->at_load) {

@@ -200,7 +200,7 @@ class Reach {
   // True for a friend function that is defined in a class but takes no parameter of that class. It
   // can be redeclared outside, and called by code that never names the class, so it keeps the
   // class.
-  bool is_lodger(const Piece& piece) const {
+  bool is_unrelated_friend(const Piece& piece) const {
     if (!piece.is_member() || !piece.has(is_friend) || piece.body.empty()) return false;
     const auto& host = pieces_[piece.parent];
     for (auto at = piece.parameters.begin; at < piece.parameters.end; ++at) {
@@ -211,7 +211,7 @@ class Reach {
 
   bool may_keep(Index index) {
     const auto& piece = pieces_[index];
-    if (is_lodger(piece)) {
+    if (is_unrelated_friend(piece)) {
       for (auto host = piece.parent; host != kNoPiece; host = pieces_[host].parent) want(host);
     }
     if (is_kept_[index] || (piece.is_member() && !is_kept_[piece.parent])) return false;

@@ -42,6 +42,8 @@ static void check_dispatch() {
   const auto complexes = at::ones({1}, at::kComplexDouble);
   const auto* pointer = &doubles;
   const auto& type = doubles.type();
+  size_t size_of_half = 0;  // in torch 2.3 this macro is two statements, and has no value
+  AT_DISPATCH_ALL_TYPES_AND_HALF(halves.type(), "size", [&] { size_of_half = sizeof(scalar_t); });
   const size_t sizes[] = {
       AT_DISPATCH_FLOATING_TYPES(doubles.type(), "size", [] { return sizeof(scalar_t); }),
       AT_DISPATCH_FLOATING_TYPES(pointer->type(), "size", [] { return sizeof(scalar_t); }),
@@ -50,7 +52,7 @@ static void check_dispatch() {
       DISPATCH_AS_IN_1_4(doubles.scalar_type(), [] { return sizeof(scalar_t); }),
       DISPATCH_AS_IN_1_8(doubles.scalar_type(), "size", [] { return sizeof(scalar_t); }),
       AT_DISPATCH_FLOATING_TYPES_AND(at::kHalf, halves.type(), "size", [] { return sizeof(scalar_t); }),
-      AT_DISPATCH_ALL_TYPES_AND_HALF(halves.type(), "size", [] { return sizeof(scalar_t); }),
+      size_of_half,
       AT_DISPATCH_ALL_TYPES_AND_HALF_AND_COMPLEX(complexes.type(), "size", [] { return sizeof(scalar_t); })};
   EXPECT(std::vector<size_t>(sizes, sizes + 9) == std::vector<size_t>{8, 8, 8, 8, 8, 8, 2, 2, 16});
   EXPECT(doubles.is_variable());
