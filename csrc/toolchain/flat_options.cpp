@@ -1,6 +1,7 @@
 #include "toolchain/flat_options.hpp"
 
 #include <set>
+#include <utility>
 
 #include "toolchain/driver.hpp"
 #include "util/path.hpp"
@@ -32,7 +33,9 @@ class Flattener {
         append(handed_on,
                dialect == Dialect::nvcc ? words_in(option.value, ",") : Strings{option.value});
       } else {
-        if (!follows_output_flag) add_named_files(option);
+        // The word after such a flag is its value, and no input.
+        if (std::exchange(follows_output_flag, false) && option.name.empty()) continue;
+        add_named_files(option);
         follows_output_flag =
             names_output(option) && !contains(option.name, "=") && option.value.empty();
         options.push_back(option);

@@ -134,7 +134,8 @@ def test_code_too_new_for_the_only_architecture_is_told_the_least_one(machine):
     assert "sm_90" in text or "9.0" in text
 
 
-def test_a_project_for_sm_70_alone_is_never_given_another_target(machine):
+def test_a_project_for_sm_70_alone_is_refused_with_no_sign_of_another_target(machine):
+    del machine.env["TORCH_CUDA_ARCH_LIST"]
     run = assert_refused(
         machine, "arch-unsupported", extra_cuda_cflags=["-gencode=arch=compute_70,code=sm_70"]
     )

@@ -42,9 +42,9 @@ def test_a_first_build_is_narrowed(miniature, compiler):
 
 def test_a_result_does_not_depend_on_the_builds_before_it(miniature):
     start = f"""{INCLUDE}
-#include <array>
+#include <optional>
 struct Part {{ int swaps = 0; friend void swap(Part& a, Part&) {{ ++a.swaps; }} }};
-int swaps() {{ std::array<Part, 1> a, b; at::exchange(a, b); return a[0].swaps; }}"""
+int swaps() {{ std::optional<Part> a = Part(), b = a; at::exchange(a, b); return a->swaps; }}"""
     expected = miniature.build("stock", "swaps()", start, stock=True).result
     for name in ("first", "second"):
         miniature.build(name, "at::ones()").succeeded()

@@ -1,4 +1,4 @@
-"""Old source on new tools: repaired by flags alone, or else told the exact edit."""
+"""Old source on new tools: includes, half operators and renames. tests/porting has the rest."""
 
 import pytest
 
@@ -12,11 +12,6 @@ __global__ void add(__half* a, const __half* b) { *a = *a + *b; }
 RENAMED_CHECK = """
 #include <c10/util/Exception.h>
 void check_steps(int steps) { AT_CHECK(steps > 0, "no steps"); }
-"""
-OLD_DISPATCH = """
-#include <ATen/Dispatch.h>
-#include <ATen/core/Tensor.h>
-void visit(const at::Tensor& x) { AT_DISPATCH_FLOATING_TYPES(x.type(), "visit", [] {}); }
 """
 
 
@@ -66,19 +61,10 @@ def test_a_project_that_defines_the_old_name_itself_is_left_alone(machine):
     assert_healthy(machine, sources=CPU_SOURCES)
 
 
-@pytest.mark.parametrize(
-    ("file", "source", "code", "advice"),
-    [
-        ("wkv_op.cpp", "#include <THC/THC.h>", "torch-api-removed", "ATen/cuda"),
-        ("wkv_op.cpp", OLD_DISPATCH, "torch-api-removed", "scalar_type()"),
-        ("wkv_cuda.cu", "texture<float, 1> keys;", "cuda-api-removed", "cudaTextureObject_t"),
-    ],
-    ids=["thc", "dispatch", "texture"],
-)
-def test_a_removed_api_gets_the_edit(machine, file, source, code, advice):
-    machine.append(file, source)
+def test_a_removed_api_that_no_repair_gives_back_gets_the_edit(machine):
+    machine.append("wkv_cuda.cu", "texture<float, 1> keys;")
     machine.load(stock=True).failed_with("Error building extension")
-    assert advice in assert_refused(machine, code).error["text"]
+    assert "cudaTextureObject_t" in assert_refused(machine, "cuda-api-removed").error["text"]
 
 
 def test_an_empty_submodule_gets_the_command(machine):

@@ -57,13 +57,19 @@ def test_an_error_is_raised_only_on_request(machine):
     [
         ('sources=["missing.cu"]', "source-not-found"),
         ('sources=["wkv_op.cpp"], extra_ldflags=["-lno_such_library"]', "library-not-found"),
-        ('sources=["wkv_cuda.cu"], extra_cuda_cflags=["-arch=sm_70"]', "arch-unsupported"),
         ('sources=["wkv_cuda.cu"], extra_cuda_cflags=["--use-fast-maths"]', "flag-unsupported"),
     ],
 )
 def test_what_no_repair_mends(machine, arguments, code):
     report = preflight(machine, arguments).result
     assert (report["ok"], report["diagnostics"][0]["code"]) == (False, code)
+
+
+def test_a_dropped_architecture_with_no_sign_of_another(machine):
+    del machine.env["TORCH_CUDA_ARCH_LIST"]
+    flags = '["-gencode=arch=compute_70,code=sm_70"]'
+    report = preflight(machine, f'sources=["wkv_cuda.cu"], extra_cuda_cflags={flags}').result
+    assert (report["ok"], report["diagnostics"][0]["code"]) == (False, "arch-unsupported")
 
 
 def test_a_toolkit_of_another_major_version_is_reported(machine):

@@ -47,7 +47,6 @@ RELEASES = (
     Release("spatial-correlation-sampler", "0.2.1", "spatial_correlation_sampler", "correlation"),
     Release("inplace-abn", "1.0.12", "inplace_abn", "inplace_abn"),
     Release("chamferdist", "1.0.0", "chamferdist"),
-    Release("groundingdino-py", "0.4.0", "groundingdino"),
     Release("haste-pytorch", "0.5.0rc0", "haste_pytorch"),
     Release("torch-discounted-cumsum", "1.0.2", "torch_discounted_cumsum"),
     Release("torch-scatter", "2.0.5", "torch_scatter", "scatter"),
