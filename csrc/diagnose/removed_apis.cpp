@@ -77,8 +77,8 @@ constexpr Removal kTorchRemovals[] = {
     {"AT_DISPATCH_ALL_TYPES_AND_HALF*", "write AT_DISPATCH_ALL_TYPES_AND(at::kHalf, ...)"},
     {"AT_PRIVATE_CASE_TYPE", "build the macro from AT_DISPATCH_SWITCH and AT_DISPATCH_CASE"},
     {"TH_INDEX_BASE", "write 0"},
-    {"THCuda* THCTensor* THFloat* THDouble* THLong* THInt* THByte* THTensor* THCDeviceTensor* "
-     "THBlas_* THNN_*",
+    {"THCDeviceTensor*", "pass tensor.packed_accessor32<T, N>() to the kernel"},
+    {"THCuda* THCTensor* THFloat* THDouble* THLong* THInt* THByte* THTensor* THBlas_* THNN_*",
      "use at::Tensor and its methods"},
     {"at::DeprecatedTypeProperties",
      "in the AT_DISPATCH macro, write tensor.scalar_type() for tensor.type()"},

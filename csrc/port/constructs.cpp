@@ -224,10 +224,14 @@ void add_thc_numerics(Table& table) {
   table.add("ScalarConvert<>::to", "static_cast<$2>");
   table.add("ScalarConvert");
 
+  table.group(Vendor::torch, {{1, 11}}, Method::header);
+  table.add_each("THCDeviceTensor THCDeviceTensorUtils", "#THC/{0}.cuh", "ATen/ATen.h");
+  table.add("THCDeviceTensor");
+
   table.group(Vendor::torch, {{1, 11}}, Method::unrepairable);
   table.add_each(
       "THCudaTensor THCudaIntTensor THCudaLongTensor THCudaDoubleTensor THCTensor "
-      "THCDeviceTensor THFloatTensor THDoubleTensor THLongTensor THIntTensor THByteTensor THCUNN_ "
+      "THFloatTensor THDoubleTensor THLongTensor THIntTensor THByteTensor THCUNN_ "
       "THNN_",
       "{0}*");
 }

@@ -140,12 +140,12 @@ def test_all_files_are_ported_after_one_has_failed(machine):
 def test_what_cannot_be_repaired_is_listed_together(machine):
     machine.env["MAX_JOBS"] = "1"
     machine.write("a.cu", "texture<float, 1> keys;\n#ifdef HIP_ONLY\nTHCudaTensor* dead;\n#endif\n")
-    machine.write("b.cu", "\n#include <THC/THCDeviceTensor.cuh>\ntexture<int, 2> more;\n")
+    machine.write("b.cu", "\n#include <THC/THCReduce.cuh>\ntexture<int, 2> more;\n")
     write_loader(machine, "a.cu", "b.cu")
     run = run_loader(machine)
     text = run.error["text"]
     assert sum(run.compiles.values()) == 1
     assert f"`texture` at {machine.project}/a.cu:1 and 1 more" in text
-    assert f"`THC/THCDeviceTensor.cuh` at {machine.project}/b.cu:2" in text
+    assert f"`THC/THCReduce.cuh` at {machine.project}/b.cu:2" in text
     assert "THCudaTensor" not in text
     assert len(text.splitlines()) <= 25

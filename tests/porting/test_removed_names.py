@@ -47,6 +47,13 @@ def test_cusparse_is_given_back_and_left_to_a_person_to_port(machine):
     machine.command("torchmend", "patch").failed_with("port `cusparseScsrgemm` by hand")
 
 
+def test_device_tensors_are_given_back_and_left_to_a_person_to_port(machine):
+    write_loader(machine, "device_tensor.cu")
+    run_loader(machine, stock=True).failed_with("THC/THCDeviceTensor.cuh: No such file")
+    assert run_loader(machine).succeeded().repairs == ["torch-api-removed"]
+    assert "port `THCDeviceTensor` by hand" in machine.command("torchmend", "patch").stderr
+
+
 def test_warp_intrinsics_are_ported_only_on_request(machine):
     write_loader(machine, "warp.cu")
     error = run_loader(machine).error

@@ -1,0 +1,4 @@
+// torch 1.11 removed this header. This stands in for it.
+#pragma once
+
+#include <torchmend/thc_device_tensor.h>
