@@ -12,7 +12,7 @@ from harness.shared_fixtures import SharedFixtures  # noqa: E402
 from harness.stacks import STACKS  # noqa: E402
 
 # Tests with one of these markers run only when that target is asked for.
-TARGETS = ("wide", "clients", "packaging", "stress", "gpu")
+TARGETS = ("wide", "clients", "packaging", "downloads", "stress", "gpu")
 
 
 def pytest_addoption(parser):

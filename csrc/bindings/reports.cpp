@@ -121,6 +121,10 @@ void bind_reports(py::module_& module) {
              for (auto& repair : report.repairs) repair.outcome = Outcome::proposed;
              return report;
            })
+      .def("add_note",
+           [](Report& report, py::handle note) {
+             if (!report.diagnostics.empty()) report.diagnostics[0].notes.push_back(bytes_of(note));
+           })
       .def("notices", &notices_of)
       .def("render", [](const Report& report, const py::bytes& headline) {
         return text_to_python(render_failure(headline, report));

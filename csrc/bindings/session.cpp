@@ -44,6 +44,7 @@ void bind_session(py::module_& module) {
   bind_builds(module, session);
   bind_machine(session);
   bind_porting(module, session);
+  bind_toolchains(module, session);
 }
 
 }  // namespace torchmend

@@ -20,5 +20,6 @@ struct Session {
 void bind_builds(pybind11::module_& module, pybind11::class_<Session>& session);
 void bind_machine(pybind11::class_<Session>& session);
 void bind_porting(pybind11::module_& module, pybind11::class_<Session>& session);
+void bind_toolchains(pybind11::module_& module, pybind11::class_<Session>& session);
 
 }  // namespace torchmend

@@ -10,7 +10,8 @@ constexpr CodeReference kReferences[] = {
     {Code::toolkit_not_found,
      "No nvcc was found: CUDA_HOME is unset, malformed or names a folder without one.",
      "OSError: CUDA_HOME environment variable is not set.",
-     "install the CUDA toolkit of torch's version, and set CUDA_HOME to the folder above its bin",
+     "install the CUDA toolkit of torch's version, and set CUDA_HOME to the folder above its bin; "
+     "on Linux, `torchmend toolchain install` fetches one without root",
      "The variable, or the path that was tried"},
     {Code::toolkit_mismatch,
      "The toolkit's version is not the one torch was built with, or its parts come from different "
@@ -216,7 +217,7 @@ constexpr CodeReference kReferences[] = {
     {Code::libstdcxx_too_old,
      "The process loaded an older libstdc++ than the compiler's, often conda's.",
      "ImportError: /env/lib/libstdc++.so.6: version `GLIBCXX_3.4.32' not found",
-     "update it (in conda: conda install -c conda-forge libstdcxx-ng), or rebuild with an older "
+     "update it (in conda: conda install -c conda-forge libstdcxx), or rebuild with an older "
      "compiler",
      "The version tag"},
     {Code::runtime_library_not_found,

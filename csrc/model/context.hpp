@@ -32,10 +32,12 @@ struct PythonInstall {
 
 enum class RepairLevel { none, safe, risky };
 enum class SpeedLevel { off, safe, max };
+enum class Consent { ask, always, never };
 
 struct Settings {
   RepairLevel repair = RepairLevel::safe;
   SpeedLevel speed = SpeedLevel::safe;
+  Consent download = Consent::ask;
   std::string cache_directory;  // "": the default
   std::int64_t cache_size = std::int64_t{5} << 30;
   bool trust_shared_cache = false;

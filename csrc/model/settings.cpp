@@ -70,6 +70,8 @@ Settings read_settings(const Environment& environment) {
       static_cast<RepairLevel>(read.choice("TORCHMEND_REPAIR", {"none", "safe", "risky"}, 1));
   settings.speed =
       static_cast<SpeedLevel>(read.choice("TORCHMEND_SPEED", {"off", "safe", "max"}, 1));
+  settings.download =
+      static_cast<Consent>(read.choice("TORCHMEND_DOWNLOAD", {"ask", "always", "never"}, 0));
   settings.cache_directory = value_of(environment, "TORCHMEND_CACHE_DIR");
   settings.cache_size = read.size("TORCHMEND_CACHE_SIZE", settings.cache_size);
   settings.trust_shared_cache = read.is_on("TORCHMEND_CACHE_SHARED");

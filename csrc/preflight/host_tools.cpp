@@ -87,6 +87,17 @@ void check_torch_requirements(const CheckInput& input, std::size_t index, const 
   }
 }
 
+bool finds_python_h(const CheckInput& input) {
+  auto folders = input.machine.path_list("CPATH");
+  folders.push_back(input.machine.context.python.include);
+  for (const auto& step : input.plan.steps) {
+    append(folders, values_of(step.options(), {"-I", "-isystem"}));
+  }
+  return std::any_of(folders.begin(), folders.end(), [&](const std::string& folder) {
+    return input.machine.system.exists(path::join(folder, "Python.h"));
+  });
+}
+
 }  // namespace
 
 int standard_year(std::string_view standard) {
@@ -95,12 +106,6 @@ int standard_year(std::string_view standard) {
                                                {"2a", 20}, {"2b", 23}, {"2c", 26}};
   if (const auto draft = drafts.find(year); draft != drafts.end()) return draft->second;
   return static_cast<int>(leading_number(year).value_or(0) % 100);
-}
-
-int least_torch_standard(Machine& machine) {
-  const auto header = path::join(torch_include_folder(machine), "ATen/ATen.h");
-  const auto text = machine.system.read(header).value_or("");
-  return static_cast<int>(leading_number(after(text, "__cplusplus < ")).value_or(0) / 100 % 100);
 }
 
 void check_host_tools(const CheckInput& input, Findings& findings) {
@@ -118,8 +123,7 @@ void check_host_tools(const CheckInput& input, Findings& findings) {
     if (steps[i].compiles()) check_torch_requirements(input, i, host, findings);
   }
   const auto& python = input.machine.context.python;
-  if (input.depth == Depth::compile && !input.request.is_executable &&
-      !input.machine.system.exists(path::join(python.include, "Python.h"))) {
+  if (input.depth == Depth::compile && !input.request.is_executable && !finds_python_h(input)) {
     const auto message = formatted("{} has no Python.h", python.include);
     findings.push_back({{Code::python_header_missing, message, "Python.h"}});
   }

@@ -43,7 +43,5 @@ bool trips_nvcc(System& system, const Option& option);
 Exit try_flags(Machine& machine, const Step& step);
 // 17 for "c++17" and "gnu++1z"; 0 if it is no C++ standard.
 int standard_year(std::string_view standard);
-// The oldest standard that torch's umbrella headers accept; 0 if they do not say.
-int least_torch_standard(Machine& machine);
 
 }  // namespace torchmend

@@ -2,7 +2,7 @@
 
 #include "preflight/preflight.hpp"
 #include "preflight/user_targets.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/format.hpp"
 

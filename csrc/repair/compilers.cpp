@@ -2,8 +2,9 @@
 // libstdc++.
 
 #include "preflight/preflight.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "toolchain/advice.hpp"
+#include "toolchain/private_toolchains.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -47,6 +48,9 @@ std::optional<Repair> swap(const Case& problem, Plan& plan, const Step& example,
   if (!choice.compiler) {
     auto& notes = problem.diagnostic().notes;
     for (const auto& reason : choice.turned_down) add_once(notes, "turned down " + reason);
+    for (const auto& note : notes_on_private_toolchains(machine, Tool::compiler)) {
+      add_once(notes, note);
+    }
     add_once(notes,
              "looked for compilers on PATH, in the Python environment, /usr/bin, /opt and "
              "/usr/lib/llvm*");
@@ -92,7 +96,11 @@ MaybeRemedy use_other_compiler(const Case& problem) {
   auto repair = swap(problem, plan, *step, need);
   if (!repair) {
     const int newest = need.toolkit ? host_limit(machine, *need.toolkit, CompilerKind::gcc) : 0;
-    if (code != Code::toolchain_clash && (newest == 0 || need.oldest_gcc <= newest)) {
+    // Another compiler is advised for a clash only if the probe shows it with each one here.
+    need.given_up.clear();
+    const bool would_help =
+        code != Code::toolchain_clash || !choose_compiler(machine, need).compiler;
+    if (would_help && (newest == 0 || need.oldest_gcc <= newest)) {
       problem.diagnostic().help = advise_compiler(machine, need.oldest_gcc, newest);
     }
     return std::nullopt;
@@ -115,8 +123,7 @@ MaybeRemedy use_older_libstdcxx(const Case& problem) {
     need.newest_libstdcxx = loaded;
     const auto repair = swap(problem, plan, step, need);
     if (!repair) {
-      const auto advice = advise_libstdcxx(machine);
-      problem.diagnostic().help = advice.empty() ? advise_compiler(machine, 0, 12) : advice;
+      problem.diagnostic().help = advise_libstdcxx(machine);
       return std::nullopt;
     }
     descriptions.push_back(repair->description);

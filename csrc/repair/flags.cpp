@@ -1,7 +1,7 @@
 // Repairs for flags that are split wrongly, go to the wrong tool, or name too old a C++ standard.
 
 #include "preflight/preflight.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 

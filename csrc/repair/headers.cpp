@@ -1,30 +1,14 @@
 // Repairs for missing headers: adds a folder with CUDA's, or points out an empty git submodule.
 
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "toolchain/advice.hpp"
+#include "toolchain/cuda_parts.hpp"
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
-
-Strings cuda_include_folders(Machine& machine, const Toolkit& in_use) {
-  Strings roots;
-  if (!in_use.root.empty()) roots.push_back(in_use.root);
-  append(roots, machine.nvidia_wheels());
-  append(roots, machine.environment_prefixes());
-  for (const auto& toolkit : find_toolkits(machine)) roots.push_back(toolkit.root);
-  Strings folders;
-  for (const auto& root : roots) {
-    for (const auto& folder : include_folders(machine.system, root)) {
-      if (folder == "/usr/include") continue;
-      add_once(folders, folder);
-      add_once(folders, path::join(folder, "cccl"));
-    }
-  }
-  return folders;
-}
 
 // The nearest folder at or above `start` that has a .gitmodules file; "" if none has.
 std::string superproject_of(System& system, std::string start) {
@@ -66,7 +50,7 @@ MaybeRemedy add_cuda_headers(const Case& problem) {
   }
   diagnostic.notes.emplace_back(
       "looked in the CUDA toolkits, the Python environment and pip's nvidia packages");
-  diagnostic.help = advise_cuda_part(machine, header, *cuda);
+  diagnostic.help = advise_cuda_header(machine, header, *cuda);
   return std::nullopt;
 }
 

@@ -1,8 +1,8 @@
-// Repairs for a missing ninja and for conda's old linker, and advice on missing Python headers.
+// Repairs for a missing ninja, for conda's old linker, and for missing Python headers.
 
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "toolchain/advice.hpp"
-
+#include "toolchain/private_toolchains.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -45,9 +45,21 @@ MaybeRemedy use_system_linker(const Case& problem) {
                     "export LDSHARED='c++ -shared' LDCXXSHARED='c++ -shared'");
 }
 
-MaybeRemedy advise_on_python_headers(const Case& problem) {
-  problem.diagnostic().help = advise_python_headers(problem.machine);
-  return std::nullopt;
+MaybeRemedy add_python_headers(const Case& problem) {
+  auto& machine = problem.machine;
+  const auto folder = private_python_headers(machine);
+  auto plan = problem.plan;
+  for (auto& step : plan.steps) {
+    if (folder.empty() || !step.compiles()) continue;
+    if (!has(values_of(step.options(), {"-isystem"}), folder)) step.add({"-isystem", folder});
+  }
+  if (plan.steps == problem.plan.steps) {
+    append(problem.diagnostic().notes, notes_on_private_toolchains(machine, Tool::python_headers));
+    problem.diagnostic().help = advise_python_headers(machine);
+    return std::nullopt;
+  }
+  append(plan.relies_on, {path::join(folder, "Python.h"), machine.context.python.include});
+  return remedy_for(problem, plan, "added the headers in " + folder, prepending("CPATH", folder));
 }
 
 }  // namespace torchmend

@@ -2,7 +2,7 @@
 // mangle.
 
 #include "preflight/preflight.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 

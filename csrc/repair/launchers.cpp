@@ -1,6 +1,6 @@
 // Repairs a CC or CXX that is not one program, as in CC="ccache gcc", where one is expected.
 
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {

@@ -1,9 +1,10 @@
 // Repairs for a library that the linker or the loader does not find, but that is installed.
 
 #include "toolchain/libraries.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "toolchain/advice.hpp"
 #include "toolchain/flat_options.hpp"
+#include "toolchain/private_toolchains.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -25,6 +26,9 @@ std::string make_loadable(const Case& problem, Plan& plan, Step& link, const Lib
   auto& machine = problem.machine;
   const auto folder = path::parent(library.path);
   if (library.soname.empty() || library.is_stub || has(system_library_folders(), folder)) return "";
+  // What is built must run without a private toolchain. Its only library is CUDA's runtime, which
+  // torch has loaded already.
+  if (private_toolchain_of(machine, folder) != nullptr) return "";
   const bool has_soname = machine.system.exists(path::join(folder, library.soname));
   // An rpath applies only to the extension's direct dependencies. If it is set already and has not
   // helped, another library needs this one, so it is preloaded instead.
@@ -62,7 +66,7 @@ std::optional<Library> pick_library(const Case& problem, const std::string& name
   }
   diagnostic.notes.push_back("looked in " + join(search.folders, ", "));
   if (is_cuda_library(bare) && cuda) {
-    diagnostic.help = advise_cuda_part(machine, bare, *cuda);
+    diagnostic.help = advise_cuda_library(machine, bare, *cuda);
   } else if (is_driver_library(bare)) {
     diagnostic.help =
         to_load ? "install NVIDIA's driver, or run on a machine that has it"

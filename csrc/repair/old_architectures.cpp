@@ -3,7 +3,7 @@
 
 #include "diagnose/arch_features.hpp"
 #include "diagnose/diagnose.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -87,7 +87,7 @@ MaybeRemedy drop_old_architectures(const Case& problem) {
   const auto targets = targets_of(step->command);
   if (targets.empty()) return std::nullopt;
   int least = 0;
-  for (const auto& error : problem.others) {
+  for (const auto& error : problem.step_errors) {
     if (error.code == Code::arch_too_old) least = std::max(least, least_architecture(error));
   }
   if (least > 0) {

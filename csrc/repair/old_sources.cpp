@@ -2,7 +2,7 @@
 // source of the build is searched and ported at once, so a project pays for one failed attempt.
 #include "diagnose/removed_apis.hpp"
 #include "repair/ported_step.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -44,7 +44,7 @@ std::string listing(Strings names) {
 
 // What the step's errors say overrides what a scan would guess.
 void heed_errors(const Case& problem, SourceScanner& scanner, Step& step) {
-  for (const auto& error : problem.others) {
+  for (const auto& error : problem.step_errors) {
     if (!is_removal(error.code)) continue;
     add_once(step.porting.reported, error.subject);
     if (finds(scanner.scan(step), error)) continue;

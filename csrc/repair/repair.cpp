@@ -1,15 +1,15 @@
 #include "repair/repair.hpp"
 
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
 namespace {
 
-using Rule = MaybeRemedy (*)(const Case&);
+using Repairer = MaybeRemedy (*)(const Case&);
 
 // The least invasive first.
-std::vector<Rule> rules_for(Code code) {
+std::vector<Repairer> repairs_for(Code code) {
   switch (code) {
     case Code::toolkit_not_found:
     case Code::toolkit_mismatch:
@@ -28,7 +28,7 @@ std::vector<Rule> rules_for(Code code) {
     case Code::toolchain_clash:
       return {use_other_compiler, use_newer_toolkit};
     case Code::python_header_missing:
-      return {advise_on_python_headers};
+      return {add_python_headers};
     case Code::ninja_not_found:
       return {use_installed_ninja};
     case Code::flag_malformed:
@@ -85,10 +85,10 @@ std::vector<Rule> rules_for(Code code) {
 std::optional<Remedy> find_remedy(const Case& problem) {
   MaybeRemedy risky;
   std::string first_help;
-  for (const auto rule : rules_for(problem.diagnostic().code)) {
+  for (const auto repairer : repairs_for(problem.diagnostic().code)) {
     const auto help = problem.diagnostic().help;
-    auto remedy = rule(problem);
-    // The rules come in order of preference, and so does their advice.
+    auto remedy = repairer(problem);
+    // The repairs come in order of preference, and so does their advice.
     if (first_help.empty() && problem.diagnostic().help != help) {
       first_help = problem.diagnostic().help;
     }

@@ -1,6 +1,6 @@
 // Turns a diagnosed cause into a Remedy: an edited copy of the plan, and a description of the
-// change. The rules for a code are tried from the least invasive on. The RepairLoop decides whether
-// the settings allow the remedy, and applies it.
+// change. The repairs for a code are tried from the least invasive on. The RepairLoop decides
+// whether the settings allow the remedy, and applies it.
 #pragma once
 
 #include <optional>
@@ -16,8 +16,8 @@ struct Case {
   const Request& request;
   Machine& machine;
   const Plan& plan;
-  Finding& finding;           // a repair that cannot act adds notes and help here
-  const Diagnostics& others;  // every error of the same step, this one included
+  Finding& finding;                // a repair that cannot act adds notes and help here
+  const Diagnostics& step_errors;  // every error of the same step, this one included
 
   Diagnostic& diagnostic() const { return finding.diagnostic; }
   const Step* step() const { return finding.step ? &plan.steps[*finding.step] : nullptr; }
@@ -29,8 +29,8 @@ struct Remedy {
   bool may_break = false;  // errors that appear afterwards may be its doing
 };
 
-// The safe remedy if there is one, else a risky one. A remedy that the plan already holds is
-// never offered again, so a cause that outlives its repair gets none.
+// The safe remedy if there is one, else a risky one. Each repair returns nothing if the plan
+// already has its change, so a cause that outlives its repair gets none.
 std::optional<Remedy> find_remedy(const Case& problem);
 
 Remedy remedy_for(const Case& problem, Plan plan, std::string description,

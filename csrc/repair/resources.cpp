@@ -1,7 +1,7 @@
 // Repairs for a build that ran out of memory, or whose temporary folder is full or unwritable.
 
 #include "toolchain/resources.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 

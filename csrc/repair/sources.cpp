@@ -1,7 +1,7 @@
 // Repairs for omitted includes and for torch's hidden half operators. Each changes only the flags
 // of the file that failed.
 #include "diagnose/known_includes.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -23,7 +23,7 @@ MaybeRemedy add_omitted_includes(const Case& problem) {
   auto plan = problem.plan;
   auto& step = plan.steps[*problem.finding.step];
   Strings added;
-  for (const auto& error : problem.others) {
+  for (const auto& error : problem.step_errors) {
     const std::string header(error.code == Code::include_omitted ? header_declaring(error.subject)
                                                                  : "");
     if (header.empty() || has(values_of(step.options(), {"-include"}), header)) continue;
@@ -42,7 +42,7 @@ MaybeRemedy add_omitted_includes(const Case& problem) {
 MaybeRemedy lift_half_macros(const Case& problem) {
   if (!is_compile_failure(problem)) return std::nullopt;
   Strings blamed;
-  for (const auto& error : problem.others) {
+  for (const auto& error : problem.step_errors) {
     if (error.code != Code::half_operators_disabled) return std::nullopt;
     add_once(blamed, error.subject);
   }

@@ -1,8 +1,9 @@
 // Repairs that switch to another installed CUDA toolkit, or skip torch's own version check.
 
 #include "preflight/preflight.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "toolchain/advice.hpp"
+#include "toolchain/needs.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -33,7 +34,10 @@ MaybeRemedy use_toolkit_by_age(const Case& problem, bool wants_newer) {
   const auto* step = problem.step();
   if (!current || (step != nullptr && !step->runs_nvcc())) return std::nullopt;
   const auto& torch_cuda = problem.machine.context.torch.cuda;
-  if (wants_newer && torch_cuda && *current < *torch_cuda) advise_install(problem);
+  if (wants_newer && torch_cuda && *current < *torch_cuda) {
+    note_need(problem.machine, {Tool::toolkit, *torch_cuda});
+    advise_install(problem);
+  }
   return switch_toolkit(problem, [&](const Toolkit& toolkit) -> std::string {
     const auto version = toolkit.version.value_or(*current);
     if (wants_newer ? !(*current < version) : !(version < *current)) {
@@ -110,6 +114,7 @@ MaybeRemedy use_fitting_toolkit(const Case& problem) {
     return is_mismatch ? misfit(toolkit, problem.machine.context.torch) : "";
   });
   if (!remedy || remedy->repair.grade != Grade::safe) {
+    append(problem.diagnostic().notes, notes_on_private_toolchains(problem.machine, Tool::toolkit));
     problem.diagnostic().notes.emplace_back(
         "looked in CUDA_HOME, CUDA_PATH, PATH, the Python environment, pip's nvidia packages, "
         "/usr/local, /opt and /usr");

@@ -1,5 +1,7 @@
 #include "toolchain/advice.hpp"
 
+#include "toolchain/cuda_parts.hpp"
+#include "toolchain/needs.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 #include "util/shell.hpp"
@@ -9,35 +11,7 @@ namespace {
 
 enum class Manager { conda, module, apt, dnf, none };
 
-// One part of CUDA under each packager's name. Before CUDA 13, pip's names end in -cuNN.
-struct Component {
-  std::string_view prefix;  // of its libraries and headers
-  std::string_view pip;
-  std::string_view package;
-};
-
-constexpr Component kComponents[] = {
-    {"cublas", "cublas", "libcublas"},
-    {"curand", "curand", "libcurand"},
-    {"cufft", "cufft", "libcufft"},
-    {"cusparse", "cusparse", "libcusparse"},
-    {"cusolver", "cusolver", "libcusolver"},
-    {"cufile", "cufile", "libcufile"},
-    {"npp", "npp", "libnpp"},
-    {"nvjpeg", "nvjpeg", "libnvjpeg"},
-    {"nvJitLink", "nvjitlink", "libnvjitlink"},
-    {"nvrtc", "cuda-nvrtc", "cuda-nvrtc"},
-    {"cupti", "cuda-cupti", "cuda-cupti"},
-    {"nvtx", "nvtx", "cuda-nvtx"},
-    {"thrust/", "cuda-cccl", "cuda-cccl"},
-    {"cub/", "cuda-cccl", "cuda-cccl"},
-    {"cuda/", "cuda-cccl", "cuda-cccl"},
-    {"nv/", "cuda-cccl", "cuda-cccl"},
-    {"crt/", "cuda-crt", "cuda-crt"},
-    {"cudnn", "cudnn", "cudnn"},
-    {"nccl", "nccl", "nccl"},
-    {"cuda", "cuda-runtime", "cuda-cudart"},
-};
+constexpr const char* kDownloadLead = "fetch it, without root: ";
 
 bool is_conda(Machine& machine) {
   return machine.system.is_directory(path::join(machine.context.python.prefix, "conda-meta"));
@@ -84,65 +58,129 @@ std::string toolkit_requirement(std::string_view parts, const Version& cuda) {
   return formatted("cuda-toolkit[{}]=={}.*", parts, cuda.text());
 }
 
-std::string advise_component(Machine& machine, const std::string& name, const Version& cuda) {
-  const auto* found =
-      std::find_if(std::begin(kComponents), std::end(kComponents),
-                   [&](const auto& each) { return starts_with(name, each.prefix); });
-  if (found == std::end(kComponents)) return "";
-  const bool is_separate = is_one_of(found->pip, {"cudnn", "nccl"});
-  std::string command;
-  if (is_conda(machine)) {
-    const bool has_no_dev = is_separate || is_one_of(found->package, {"cuda-cccl", "cuda-crt"});
-    command = command_of(
-        machine, Manager::conda,
-        formatted("{}{} cuda-version={}", found->package, has_no_dev ? "" : "-dev", cuda.text()));
-  } else if (cuda.major_part() < 13 || is_separate) {
-    command = pip_command(machine, formatted("nvidia-{}-cu{}", found->pip, cuda.major_part()));
-  } else {
-    const auto part = replace_all(replace_all(found->pip, "cuda-", ""), "runtime", "cudart");
-    command = pip_command(machine, toolkit_requirement(part, cuda));
+// `other_way` is a command that installs the same; "" if there is none.
+std::string download_or(Machine& machine, const std::string& other_way) {
+  const auto& python = machine.context.python.executable;
+  const bool is_on_path = path::parent(machine.which("torchmend")) == path::parent(python);
+  return formatted("{}{}torchmend toolchain install{}{}", kDownloadLead,
+                   is_on_path ? "" : shell_quote(python) + " -m ",
+                   other_way.empty() ? "" : "; or install it: ", other_way);
+}
+
+// "" if no package manager here has it.
+std::string toolkit_command(Machine& machine, const Version& cuda) {
+  const auto manager = manager_of(machine);
+  if (manager == Manager::conda && cuda.major_part() >= kOldestCudaToFetch) {
+    return command_of(machine, manager, "cuda-nvcc cuda-version=" + cuda.text());
   }
-  return "install it: " + command;
+  // Without crt and nvvm, pip takes the newest of each, which this nvcc cannot work with.
+  if (cuda.major_part() >= 13) {
+    return pip_command(machine, toolkit_requirement("nvcc,crt,nvvm,cudart,cccl", cuda));
+  }
+  return manager == Manager::module ? command_of(machine, manager, "cuda/" + cuda.text()) : "";
+}
+
+// "" if no package manager here has it.
+std::string part_command(Machine& machine, const CudaPart& part, const Version& cuda) {
+  const int major = cuda.major_part();
+  const bool has_own_versions = part.headers.empty();
+  if (is_conda(machine) && (major >= kOldestCudaToFetch || has_own_versions)) {
+    return command_of(machine, Manager::conda,
+                      formatted("{} cuda-version={}", part.conda, cuda.text()));
+  }
+  if (has_own_versions) return pip_command(machine, formatted("nvidia-{}-cu{}", part.pip, major));
+  if (major >= 13) {
+    const std::map<std::string_view, std::string> extras{
+        {"cuda-runtime", "cudart"}, {"cuda-profiler-api", "profiler"}, {"nvml-dev", "nvml"}};
+    const auto extra = extras.find(part.pip);
+    const auto name = extra == extras.end() ? replace_all(part.pip, "cuda-", "") : extra->second;
+    return pip_command(machine, toolkit_requirement(name, cuda));
+  }
+  // Before CUDA 13, crt/ was in the package of nvcc's back end. These two are tied to nvcc's minor
+  // version.
+  const auto name = part.pip == "cuda-crt" ? "cuda-nvcc" : part.pip;
+  const auto pin = is_one_of(name, {"cuda-nvcc", "cuda-cccl"}) ? "==" + cuda.text() + ".*" : "";
+  return pip_command(machine, formatted("nvidia-{}-cu{}{}", name, major, pin));
+}
+
+// The newest g++ in the range that apt has; 0 if it has none.
+int newest_gcc_in_apt(Machine& machine, int oldest, int newest) {
+  Probe probe{{"/usr/bin/apt-cache", "pkgnames", "g++-"}};
+  probe.keep_answer = false;
+  const auto names = split(machine.ask(probe).output, "\n");
+  for (int version = newest; version >= oldest; --version) {
+    if (has(names, formatted("g++-{}", version))) return version;
+  }
+  return 0;
+}
+
+// "" if no package manager here has one in the range.
+std::string compiler_command(Machine& machine, int oldest, int newest, bool will_any_do) {
+  const auto manager = manager_of(machine);
+  if (manager == Manager::apt) {
+    const int version = newest_gcc_in_apt(machine, oldest, newest);
+    if (will_any_do) return command_of(machine, manager, "g++");
+    return version == 0 ? "" : command_of(machine, manager, formatted("g++-{}", version));
+  }
+  if (manager == Manager::dnf) {
+    return command_of(machine, manager,
+                      will_any_do ? "gcc-c++" : formatted("gcc-toolset-{}-gcc-c++", newest));
+  }
+  if (manager == Manager::none) return "";
+  return command_of(machine, manager,
+                    formatted(manager == Manager::module ? "gcc/{}" : "gxx={}", newest));
 }
 
 }  // namespace
 
+bool advises_download(std::string_view help) {
+  return starts_with(help, kDownloadLead);
+}
+
 std::string advise_toolkit(Machine& machine, const Version& cuda) {
-  const auto manager = manager_of(machine);
-  const auto lead = formatted("install nvcc {}", cuda.text());
-  if (manager != Manager::conda && cuda.major_part() >= 13) {
-    return lead + ": " + pip_command(machine, toolkit_requirement("nvcc,cudart,cccl", cuda));
-  }
-  if (manager == Manager::module) {
-    return lead + ": " + command_of(machine, manager, "cuda/" + cuda.text());
-  }
-  if (manager == Manager::apt || manager == Manager::dnf) {
-    const auto package = formatted("cuda-toolkit-{}-{}", cuda.major_part(), cuda.minor_part());
-    return lead + " from NVIDIA's repository: " + command_of(machine, manager, package);
-  }
-  const auto packages = cuda.major_part() >= 12
-                            ? formatted("cuda-nvcc cuda-cudart-dev cuda-version={}", cuda.text())
-                            : formatted("cudatoolkit-dev={}", cuda.text());
-  return lead + ": " + command_of(machine, Manager::conda, packages);
+  const auto command = toolkit_command(machine, cuda);
+  if (cuda.major_part() >= kOldestCudaToFetch) return download_or(machine, command);
+  return formatted(
+      "conda-forge and PyPI have no nvcc for CUDA {}: install a torch that was built for CUDA {} "
+      "or "
+      "later, or {}",
+      cuda.text(), kOldestCudaToFetch,
+      command.empty() ? "NVIDIA's CUDA Toolkit " + cuda.text() : "try: " + command);
 }
 
 std::string advise_compiler(Machine& machine, int oldest, int newest) {
-  // The distributions in use all package gcc 12; the very newest is often missing from them.
-  const int version = std::max(oldest, newest > 0 ? std::min(newest, 12) : 12);
-  const bool is_any = oldest == 0 && newest == 0;
-  const auto manager = manager_of(machine);
-  std::string package = formatted("gxx={}", version);
-  if (manager == Manager::apt) package = is_any ? "g++" : formatted("g++-{}", version);
-  if (manager == Manager::module) package = formatted("gcc/{}", version);
-  if (manager == Manager::dnf) {
-    package = is_any ? "gcc-c++" : formatted("gcc-toolset-{}-gcc-c++", version);
+  const bool will_any_do = oldest == 0 && newest == 0;
+  const int least = std::max(oldest, oldest_gcc_for_torch(machine));
+  const int loadable = newest_loadable_gcc(machine);
+  if (least <= loadable && (newest == 0 || least <= newest)) {
+    if (oldest > 0) note_need(machine, {Tool::compiler, {{oldest}}});
+    const int best = newest == 0 ? loadable : std::min(newest, loadable);
+    return download_or(machine, compiler_command(machine, least, best, will_any_do));
   }
-  return "install a compiler that fits: " + command_of(machine, manager, package);
+  // A fetched gcc would make libraries that this process cannot load. A package manager brings a
+  // newer libstdc++ too.
+  const auto command = compiler_command(machine, least, std::max(least, newest), will_any_do);
+  return formatted("install g++ {} or later, with its libstdc++{}{}", least,
+                   command.empty() ? "" : ": ", command);
 }
 
-std::string advise_cuda_part(Machine& machine, const std::string& name, const Version& cuda) {
-  const auto advice = advise_component(machine, name, cuda);
-  return advice.empty() ? advise_toolkit(machine, cuda) : advice;
+std::string advise_cuda_header(Machine& machine, const std::string& header, const Version& cuda) {
+  const auto* part = cuda_part_of(header);
+  // The other headers belong to the runtime.
+  if (part == nullptr) part = cuda_part_of("cuda_runtime.h");
+  const auto command = part_command(machine, *part, cuda);
+  if (part->headers.empty() || cuda.major_part() < kOldestCudaToFetch) {
+    return "install it: " + command;
+  }
+  note_need(machine, {Tool::cuda_headers, cuda, header});
+  return download_or(machine, command);
+}
+
+// A library is never fetched: what is built must run without the private toolchain.
+std::string advise_cuda_library(Machine& machine, const std::string& name, const Version& cuda) {
+  const auto* part = cuda_part_of(name);
+  if (part == nullptr) return advise_library(machine, name);
+  return "install it: " + part_command(machine, *part, cuda);
 }
 
 std::string advise_library(Machine& machine, const std::string& name) {
@@ -156,18 +194,21 @@ std::string advise_library(Machine& machine, const std::string& name) {
 
 std::string advise_python_headers(Machine& machine) {
   const auto manager = manager_of(machine);
-  const auto& version = machine.context.python.version;
-  const auto package = manager == Manager::apt      ? formatted("python{}-dev", version)
-                       : manager == Manager::dnf    ? formatted("python{}-devel", version)
-                       : manager == Manager::module ? "python/" + version
-                                                    : "--force-reinstall python=" + version;
-  return "install Python's headers: " + command_of(machine, manager, package);
+  const auto& python = machine.context.python;
+  if (machine.system.exists(path::join(python.include, "Python.h"))) {
+    return "add Python's headers to the include paths: " + python.include;
+  }
+  // A distribution has the headers only of its own Pythons.
+  const bool has_package = starts_with(python.include, "/usr/include/") &&
+                           (manager == Manager::apt || manager == Manager::dnf);
+  const auto package =
+      formatted("python{}-{}", python.version, manager == Manager::apt ? "dev" : "devel");
+  return download_or(machine, has_package ? command_of(machine, manager, package) : "");
 }
 
 std::string advise_libstdcxx(Machine& machine) {
-  if (!is_conda(machine)) return "";
-  return "update the environment's libstdc++: " +
-         command_of(machine, Manager::conda, "libstdcxx-ng");
+  if (!is_conda(machine)) return advise_compiler(machine, 0, newest_loadable_gcc(machine));
+  return "update the environment's libstdc++: " + command_of(machine, Manager::conda, "libstdcxx");
 }
 
 std::string advise_python_package(Machine& machine, const std::string& requirement) {

@@ -2,6 +2,7 @@
 
 #include "sys/elf.hpp"
 #include "toolchain/platform.hpp"
+#include "toolchain/private_toolchains.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -31,6 +32,9 @@ Strings compiler_folders(Machine& machine) {
   add_each("/opt", "gcc", "bin");
   add_each("/usr/local", "gcc", "bin");
   add_each("/usr/lib", "llvm", "bin");
+  for (const auto& root : private_folders(machine, Tool::compiler)) {
+    folders.push_back(path::join(root, "bin"));
+  }
   return folders;
 }
 
@@ -95,8 +99,10 @@ const Compilers& find_compilers(Machine& machine) {
         }
       }
     }
-    const auto rank = [](const Compiler& compiler) {
-      return std::make_tuple(!compiler.problem.empty(), compiler.kind, -compiler.major_version());
+    const auto rank = [&](const Compiler& compiler) {
+      const bool is_private = private_toolchain_of(machine, compiler.path) != nullptr;
+      return std::make_tuple(!compiler.problem.empty(), compiler.kind, is_private,
+                             -compiler.major_version());
     };
     std::stable_sort(compilers.begin(), compilers.end(),
                      [&](const Compiler& a, const Compiler& b) { return rank(a) < rank(b); });

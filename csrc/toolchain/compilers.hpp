@@ -27,7 +27,8 @@ struct Compiler {
 using Compilers = std::vector<Compiler>;
 
 Compiler inspect_compiler(Machine& machine, const std::string& program);
-// Working ones first; among them gcc before clang, and newer before older.
+// Working ones first; among them gcc before clang, installed before fetched, and newer before
+// older.
 const Compilers& find_compilers(Machine& machine);
 
 // The folders in which the compiler, when it links, looks for libraries by itself.

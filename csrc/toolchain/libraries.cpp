@@ -3,6 +3,7 @@
 #include "sys/elf.hpp"
 #include "toolchain/flat_options.hpp"
 #include "toolchain/platform.hpp"
+#include "toolchain/private_toolchains.hpp"
 #include "toolchain/toolkits.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -145,6 +146,10 @@ std::string library_in(System& system, const Strings& folders, const std::string
 
 int cuda_major_of_folder(Machine& machine, const std::string& folder) {
   auto& system = machine.system;
+  const auto* fetched = private_toolchain_of(machine, folder);
+  if (fetched != nullptr && fetched->tool == Tool::cuda_headers) {
+    return first_number(fetched->version);
+  }
   auto package = path::parent(folder);
   if (is_one_of(path::name(folder), {"stubs", "cccl"})) package = path::parent(package);
   Strings roots{package};

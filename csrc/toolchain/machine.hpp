@@ -53,6 +53,9 @@ class Machine {
     return *static_cast<const Fact*>(facts_[name].get());
   }
 
+  // Looks everything up afresh from now on, as after something was installed.
+  void forget() { facts_.clear(); }
+
   System& system;
   Context context;
   const Settings settings;

@@ -13,6 +13,12 @@ std::string torch_include_folder(Machine& machine) {
   return machine.system.exists(path::join(shared, "ATen")) ? shared : own;
 }
 
+int least_torch_standard(Machine& machine) {
+  const auto header = path::join(torch_include_folder(machine), "ATen/ATen.h");
+  const auto text = machine.system.read(header).value_or("");
+  return static_cast<int>(leading_number(after(text, "__cplusplus < ")).value_or(0) / 100 % 100);
+}
+
 Packages::Packages(Machine& machine, const Plan& plan)
     : system_(machine.system), directory_(plan.directory) {
   if (const auto& torch = machine.context.torch.root; !torch.empty()) {

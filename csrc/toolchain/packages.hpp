@@ -46,5 +46,7 @@ class Packages {
 
 // The folder that holds ATen/ and torch/.
 std::string torch_include_folder(Machine& machine);
+// The C++ standard that torch's headers insist on, such as 17; 0 if they do not say.
+int least_torch_standard(Machine& machine);
 
 }  // namespace torchmend

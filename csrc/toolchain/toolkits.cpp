@@ -1,5 +1,6 @@
 #include "toolchain/toolkits.hpp"
 
+#include "toolchain/private_toolchains.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -74,6 +75,7 @@ class Search {
       for (const auto& root : system_.children(parent, "cuda")) add_if_nvcc(root, "system");
     }
     add_if_nvcc("/usr", "system");
+    for (const auto& root : private_folders(machine_, Tool::toolkit)) add(root, "torchmend");
     return std::move(found_);
   }
 
@@ -97,7 +99,8 @@ class Search {
 
   void add(const std::string& root, const std::string& origin) {
     const auto real = system_.real_path(root);
-    if (has(seen_, real)) return;
+    const auto* fetched = private_toolchain_of(machine_, root);
+    if (has(seen_, real) || (fetched != nullptr && !fetched->problem.empty())) return;
     seen_.push_back(real);
     found_.push_back(inspect_toolkit(machine_, root));
     found_.back().origin = origin;

@@ -9,6 +9,8 @@ import contextlib
 import os
 
 VARIABLE = "_TORCHMEND_CHANNEL"
+# The process ID of a `torchmend run` that has a terminal to ask on.
+ASKER = "_TORCHMEND_ASKER"
 
 
 def stderr_identity() -> str:
@@ -37,3 +39,28 @@ def forward_notice(text: str) -> None:
     """Sends a notice to `torchmend run`, unless this process already writes to the same stderr."""
     if VARIABLE in os.environ and os.environ[VARIABLE].partition(":")[0] != stderr_identity():
         send("notice", text)
+
+
+def answer_line(question: str, is_yes: bool) -> bytes:
+    import json
+
+    return (json.dumps({"kind": "yes" if is_yes else "no", "text": question}) + "\n").encode()
+
+
+def ask(question: str) -> bool:
+    """Has `torchmend run` put a question to the user. With nobody to ask, the answer is no."""
+    import time
+
+    path = os.environ.get(VARIABLE, "").partition(":")[2]
+    with contextlib.suppress(KeyError, OSError, ValueError):
+        asker = int(os.environ[ASKER])
+        send("question", question)
+        while True:
+            os.kill(asker, 0)
+            with open(path, "rb") as file:
+                heard = file.read()
+            for is_yes in (True, False):
+                if answer_line(question, is_yes) in heard:
+                    return is_yes
+            time.sleep(0.1)
+    return False

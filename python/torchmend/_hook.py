@@ -18,9 +18,13 @@ TARGET = "torch.utils.cpp_extension"
 _START_DIRECTORY = os.path.realpath("/proc/self/cwd")  # os.getcwd() raises in a deleted folder
 
 
+def is_switched_off() -> bool:
+    return os.environ.get("TORCHMEND", "").strip().lower() in ("off", "0", "false", "no")
+
+
 def install() -> None:
     """Patch torch, now or when it is imported. Safe to repeat; a no-op under TORCHMEND=off."""
-    if os.environ.get("TORCHMEND", "").strip().lower() in ("off", "0", "false", "no"):
+    if is_switched_off():
         return
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)

@@ -18,6 +18,7 @@ from types import FrameType
 from typing import Any
 
 from . import _channel, _core
+from ._download import has_fetched_for
 from ._notices import announce, say_once
 from ._session import open_session, torch_on_disk
 
@@ -105,7 +106,10 @@ class _Watcher:
                 first_error=self._first_error,
                 can_run_again=self._can_run_again(),
             )
-            verdict = open_session(torch_on_disk()).judge_setup_run(run)
+            session = open_session(torch_on_disk())
+            verdict = session.judge_setup_run(run)
+            if has_fetched_for(session, _core.Request(), verdict.report):
+                verdict = session.judge_setup_run(run)
             if verdict.run_again:
                 self._run_again(error)
         except Exception as fault:

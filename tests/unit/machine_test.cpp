@@ -3,6 +3,7 @@
 
 #include "engine/repair_loop.hpp"
 #include "fake_system.hpp"
+#include "fetch/downloads.hpp"
 #include "repair/cuda_home.hpp"
 #include "report/messages.hpp"
 #include "toolchain/advice.hpp"
@@ -97,16 +98,43 @@ TEST_F(FakeMachine, CompilersAreFoundInToolsetsButCrossCompilersAreNot) {
 TEST_F(FakeMachine, AdviceNamesThisMachinesManager) {
   const auto advice = [&] {
     Machine machine(system, context);
-    return std::string(after(advise_compiler(machine, 0, 11), ": "));
+    const auto text = advise_compiler(machine, 0, 11);
+    EXPECT_TRUE(contains(before(text, ";"), "/venv/bin/python -m torchmend toolchain install"));
+    return std::string(after(text, "or install it: "));
   };
   system.put("/usr/bin/dnf");
   EXPECT_EQ(advice(), "sudo dnf install gcc-toolset-11-gcc-c++");
   system.put("/usr/bin/apt-get");
-  EXPECT_EQ(advice(), "sudo apt-get install g++-11");
+  EXPECT_EQ(advice(), "");
+  system.put_program("/usr/bin/apt-cache",
+                     [](const Invocation&) { return Exit{0, "g++-12\ng++-10\n"}; });
+  EXPECT_EQ(advice(), "sudo apt-get install g++-10");
   context.environment["MODULEPATH"] = "/modules";
   EXPECT_EQ(advice(), "module load gcc/11");
   system.put("/venv/conda-meta/history");
   EXPECT_EQ(advice(), "conda install -c conda-forge gxx=11");
+}
+
+TEST_F(FakeMachine, CudaElevenCannotBeFetched) {
+  context.torch.cuda = Version::parse("11.8");
+  Machine machine(system, context);
+  const auto obstacle = find_missing_tools(machine, true).obstacle;
+  EXPECT_TRUE(
+      contains(obstacle, "no nvcc for CUDA 11.8: install a torch that was built for CUDA 12"));
+  EXPECT_FALSE(advises_download(obstacle));
+}
+
+TEST_F(FakeMachine, TheNearestNvccOfTheChannelDecidesTheGcc) {
+  context.torch.cuda = Version::parse("12.7");
+  Machine machine(system, context);
+  const auto names = packages_to_look_up();
+  const ChannelVersions versions{{names[0], {"12.4.131", "12.8.93", "12.6.85", "13.0.88"}},
+                                 {names[1], {"12.4.0", "13.4.0", "14.4.0"}}};
+  Strings folders;
+  for (const auto& each : plan_downloads(machine, find_missing_tools(machine, true), versions)) {
+    folders.push_back(each.name);
+  }
+  EXPECT_EQ(folders, (Strings{"cuda-12.6", "gcc-13-glibc-2.17", "python3.11-headers"}));
 }
 
 TEST_F(FakeMachine, TheTightestControlGroupSetsTheJobs) {

@@ -97,7 +97,8 @@ TEST(Uses, SurviveEveryTruncationOfASource) {
 // The tests with real compilers check values, so a row that they never meet is untested.
 TEST(Constructs, AllThatCanBeRepairedAppearInTheTestSources) {
   std::set<std::string> seen;
-  for (const auto* name : {"macros.cc", "th.cc", "thc.cc", "cuda.cu", "warp.cu", "sparse.cc"}) {
+  for (const auto* name :
+       {"macros.cc", "th.cc", "thc.cc", "cuda.cu", "warp.cu", "sparse.cc", "device_tensor.cu"}) {
     std::ostringstream text;
     text << std::ifstream(path::parent(__FILE__) + "/../porting/sources/" + name).rdbuf();
     for (const auto& each : main_file(text.str()).names()) seen.insert(each);

@@ -17,7 +17,7 @@ LAYERS = (
     "toolchain diagnose port",
     "preflight inspect",
     "repair",
-    "cache patch",
+    "cache patch fetch",
     "speed",
     "engine",
     "frontends/torch",

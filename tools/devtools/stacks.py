@@ -53,13 +53,26 @@ class Conda:
     def install(self, folder: Path) -> None:
         manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
         if manager is None:
-            script = Path(__file__).with_name("conda_create.py")
-            rattler = ("--no-project", "--quiet", "--with", "py-rattler")
-            run(uv(), "run", *rattler, "python", "-I", script, folder, *self.packages)
+            _run_with_rattler("conda_create.py", folder, *self.packages)
             return
         verb = "install" if (folder / "conda-meta").is_dir() else "create"
         channel = ("--override-channels", "--channel", "conda-forge")
         run(manager, verb, "--quiet", "--yes", "--prefix", folder, *channel, *self.packages)
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A folder of conda packages, which the tests serve in place of conda-forge."""
+
+    sets: tuple[str, ...]
+
+    def install(self, folder: Path) -> None:
+        _run_with_rattler("conda_mirror.py", folder, *self.sets)
+
+
+def _run_with_rattler(script: str, *arguments: object) -> None:
+    rattler = ("--no-project", "--quiet", "--with", "py-rattler")
+    run(uv(), "run", *rattler, "python", "-I", Path(__file__).with_name(script), *arguments)
 
 
 def _cuda(version: str) -> Conda:
@@ -72,12 +85,12 @@ def _pinned_tools() -> tuple[str, ...]:
     return tuple(line for line in lines if not line.startswith("#"))
 
 
-# The first two are what torchmend itself needs.
-_BUILD_TOOLS = ("charset-normalizer", "ninja", "pip", "setuptools", "wheel")
+# The first three are what torchmend itself needs.
+_BUILD_TOOLS = ("charset-normalizer", "ninja", "py-rattler", "pip", "setuptools", "wheel")
 _WHEEL_BUILDER = ("scikit-build-core", "pybind11")
 _CLIENT_NEEDS = ("hjson", "jaxtyping", "packaging", "psutil", "py-cpuinfo", "pydantic<2", "rich")
 
-RECIPES: dict[str, Venv | Wheels | Conda] = {
+RECIPES: dict[str, Venv | Wheels | Conda | Channel] = {
     "dev": Venv("3.11", _pinned_tools()),
     "builder3.9": Venv("3.9", _WHEEL_BUILDER),
     "builder3.11": Venv("3.11", _WHEEL_BUILDER),
@@ -104,6 +117,16 @@ RECIPES: dict[str, Venv | Wheels | Conda] = {
     "cutlass38": Conda(("cutlass=3.8.0", "--no-deps")),
     "ccache": Conda(("ccache",)),
     "redis": Conda(("redis-server",)),
+    "channel": Channel(
+        (
+            "cuda-nvcc-impl,cuda-version=13.2",
+            "cuda-nvcc-impl,cuda-version=12.2",
+            "alone:libcublas-dev,libcusparse-dev,libcusolver-dev,cuda-nvml-dev,cuda-version=13.2",
+            "gxx_impl_linux-64=12,sysroot_linux-64=2.28",
+            "alone:libstdcxx-ng=12.3",
+            "alone:python=3.11",
+        )
+    ),
     "gtest": Conda(("gtest",)),
     "python3.9": Conda(("python=3.9",)),
     "python3.11": Conda(("python=3.11",)),

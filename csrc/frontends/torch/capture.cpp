@@ -1,7 +1,7 @@
 #include "frontends/torch/capture.hpp"
 
 #include "model/ninja_file.hpp"
-#include "repair/rules.hpp"
+#include "repair/repairs.hpp"
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import cache, doctor, explain, patch, run
+from . import cache, doctor, explain, patch, run, toolchain
 from .output import UsageError
 
 
@@ -51,6 +51,17 @@ def _parser() -> argparse.ArgumentParser:
     actions.add_parser("clean", help="remove all that no running build needs", parents=[as_json])
     why = actions.add_parser("why", help="why an extension was last built", parents=[as_json])
     why.add_argument("name", metavar="NAME")
+
+    summary = "fetch the tools that builds lack here, without root"
+    actions = add("toolchain", summary, toolchain.main).add_subparsers(
+        required=True, dest="action", metavar="ACTION"
+    )
+    install = actions.add_parser("install", help="fetch what is missing", parents=[as_json])
+    install.add_argument("--yes", "-y", action="store_true", help="do not ask")
+    install.add_argument("--dry-run", action="store_true", help="only show what would be fetched")
+    actions.add_parser("list", help="show what has been fetched", parents=[as_json])
+    remove = actions.add_parser("remove", help="delete what has been fetched", parents=[as_json])
+    remove.add_argument("names", nargs="*", metavar="NAME", help="only these; the default is all")
     return parser
 
 

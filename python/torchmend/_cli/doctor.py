@@ -5,10 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 from .. import __version__, _trial
 from .._core import Session
@@ -50,36 +47,9 @@ def _verdict(session: Session, fingerprint: str) -> Json:
     """
     if known := session.recall(fingerprint):
         return dict(json.loads(known))
-    verdict = _run_trial(session)
+    verdict = _trial.run(session, dict(os.environ))
     if verdict["ok"] and (not verdict["torch_error"] or "named 'torch'" in verdict["torch_error"]):
         session.remember(fingerprint, json.dumps(verdict).encode())
-    return verdict
-
-
-def _run_trial(session: Session) -> Json:
-    with tempfile.TemporaryDirectory(dir=session.work_folder()) as folder:
-        # An empty cache forces a real build.
-        environment = {**os.environ, "TORCHMEND_CACHE_DIR": os.path.join(folder, "cache")}
-        environment.update(TORCHMEND="on", TORCHMEND_NO_COMPILE="0")
-        child = subprocess.run(
-            [sys.executable, "-m", _trial.__name__, folder],
-            env=environment,
-            capture_output=True,
-            errors="replace",
-            check=False,
-        )
-        try:
-            verdict: Json = json.loads(Path(folder, "verdict.json").read_bytes())
-        except (OSError, ValueError):
-            last_words = "".join(child.stderr.strip().splitlines()[-1:])
-            crash = f"Python ended with status {child.returncode}. {last_words}".strip()
-            return {
-                "ok": False,
-                "torch_error": None,
-                "crash": crash,
-                "diagnostics": [],
-                "repairs": [],
-            }
     return verdict
 
 

@@ -18,6 +18,10 @@ class UsageError(Exception):
     pass
 
 
+def is_yes(answer: str) -> bool:
+    return answer.strip().lower() in ("y", "yes")
+
+
 def print_json(fields: Json) -> None:
     print(json.dumps({"schema_version": SCHEMA_VERSION, **fields}, indent=2))
 

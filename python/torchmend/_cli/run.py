@@ -6,16 +6,20 @@ import argparse
 import contextlib
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
 import tempfile
+import termios
 from pathlib import Path
 from typing import IO
 
-from .. import _channel
-from .._session import open_session
-from .output import UsageError, print_text
+from .. import _channel, _trial
+from .._core import Session
+from .._hook import is_switched_off
+from .._session import open_session, torch_on_disk
+from .output import UsageError, is_yes, print_text
 
 _BOOT = Path(__file__).resolve().parent.parent / "_boot"
 _POLL_SECONDS = 0.1
@@ -28,7 +32,25 @@ class _Relay:
     def __init__(self, channel: IO[bytes]) -> None:
         self._channel = channel
         self._unfinished = b""
-        self.heard: dict[str, list[str]] = {"notice": [], "warning": [], "error": [], "build": []}
+        kinds = ("notice", "warning", "error", "build", "question")
+        self.heard: dict[str, list[str]] = {kind: [] for kind in kinds}
+        self._answered = 0
+        self._is_asking = False
+
+    def ask(self) -> None:
+        """Puts the next question, or takes its answer. It never blocks, as the child may end."""
+        if self._answered == len(self.heard["question"]):
+            return
+        question = self.heard["question"][self._answered]
+        if not self._is_asking:
+            self._is_asking = True
+            # What was typed before the question is no answer to it.
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
+            print(f"\ntorchmend: {question} [y/N]", file=sys.stderr, flush=True)
+        if select.select([sys.stdin], [], [], 0)[0]:
+            with open(self._channel.name, "ab") as file:
+                file.write(_channel.answer_line(question, is_yes(sys.stdin.readline())))
+            self._answered, self._is_asking = self._answered + 1, False
 
     def listen(self) -> None:
         *lines, self._unfinished = (self._unfinished + self._channel.read()).split(b"\n")
@@ -45,14 +67,18 @@ def main(arguments: argparse.Namespace) -> int:
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command:
         raise UsageError("give a command: torchmend run -- COMMAND...")
+    torch = torch_on_disk()
+    torch.cuda_home = _trial.default_cuda_home()
+    session = open_session(torch)
     try:
-        folder = open_session().work_folder()
+        folder = session.work_folder()
     except OSError:
         folder = None
     with tempfile.NamedTemporaryFile(prefix="channel-", dir=folder) as channel:
+        environment = _environment(session, channel.name)
         try:
             # Launchers such as make and Slurm pass descriptors down.
-            child = subprocess.Popen(command, env=_environment(channel.name), close_fds=False)
+            child = subprocess.Popen(command, env=environment, close_fds=False)
         except OSError as error:
             print(f"torchmend: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
             return 127 if isinstance(error, FileNotFoundError) else 126
@@ -66,13 +92,20 @@ def main(arguments: argparse.Namespace) -> int:
     return status if status >= 0 else 128 - status
 
 
-def _environment(channel: str) -> dict[str, str]:
+def _environment(session: Session, channel: str) -> dict[str, str]:
     paths = [str(_BOOT), *filter(None, [os.environ.get("PYTHONPATH")])]
-    return {
+    environment = {
         **os.environ,
         "PYTHONPATH": os.pathsep.join(paths),
         _channel.VARIABLE: f"{_channel.stderr_identity()}:{channel}",
+        _channel.ASKER: str(os.getpid())
+        if os.isatty(0) and os.isatty(2) and _is_in_foreground()
+        else "",
     }
+    if not is_switched_off():
+        with contextlib.suppress(OSError):
+            environment.update(session.toolchain_variables())
+    return environment
 
 
 def _wait(child: subprocess.Popen[bytes], relay: _Relay, channel: str) -> int:
@@ -88,6 +121,7 @@ def _wait(child: subprocess.Popen[bytes], relay: _Relay, channel: str) -> int:
         relay.listen()
         if child.returncode is not None:
             return child.returncode
+        relay.ask()
         with contextlib.suppress(OSError):
             os.utime(channel)  # or eviction would take it for abandoned
 

@@ -10,7 +10,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .._core import ExtensionBuild, Request, TorchCheck, merged
+from .._core import ExtensionBuild, Report, Request, TorchCheck, merged
+from .._download import has_fetched_for
 from .._notices import Console
 from .._script_frame import running_setup_script
 from . import passthrough
@@ -63,9 +64,14 @@ class Build(Call):
         request.commands = [argv] if argv else []
         self.reports += corrections_in(" ".join(argv) if argv else request.ninja_file)
         with own_work():
-            report = self.core.check(request) if self.is_dry else self.core.run(request, Console())
+            report = self._run(request)
+            while has_fetched_for(self.session, request, report):
+                report = self._run(request)
         self.reports.append(report)
         return self.is_dry or report.ok
+
+    def _run(self, request: Request) -> Report:
+        return self.core.check(request) if self.is_dry else self.core.run(request, Console())
 
 
 def _check_cuda_version(original: Any, *args: Any, **kwargs: Any) -> None:

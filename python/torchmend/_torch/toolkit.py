@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import _core
 from .._core import Report
+from .._download import has_fetched_for
 from .._notices import announce
 from .call import current, failure, headline_of, replaced_homes, session_for
 from .patcher import Patcher
@@ -61,7 +62,14 @@ def _join_cuda_home(module: Any, original: Any, *paths: str) -> Any:
     if current.call is not None:
         current.call.refusals["toolkit"] = refusal
         return os.path.join(_core.NO_TOOLKIT, *paths)
-    root, report = session_for(module).require_toolkit()
+    session = session_for(module)
+    root, report = session.require_toolkit()
+    if has_fetched_for(session, _core.Request(), report):
+        # Later processes will find it this way, and so will the project's own code in this one.
+        if (home := _corrected(module, None)) is not None:
+            module.CUDA_HOME = home
+            return original(*paths)
+        root, report = session.require_toolkit()
     _settle(report, refusal)
     return os.path.join(root, *paths)
 

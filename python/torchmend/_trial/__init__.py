@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
+import subprocess
+import sys
 import sysconfig
+import tempfile
+from pathlib import Path
 
+from .. import _channel
 from .._core import Request, Session
+from .._findings import Json
 
 NAME = "torchmend_trial"
 ANSWER = 42
@@ -48,3 +55,36 @@ def request_without_torch(session: Session, folder: str) -> Request:
         link,
     ]
     return Request(name=NAME, directory="/", is_jit=False, commands=commands)
+
+
+def run(session: Session, environment: dict[str, str], with_cuda: bool = True) -> Json:
+    """Builds and loads the extension in a child, so that a broken torch cannot take us down."""
+    with tempfile.TemporaryDirectory(dir=session.work_folder()) as folder:
+        # An empty cache forces a real build.
+        environment = {**environment, "TORCHMEND_CACHE_DIR": os.path.join(folder, "cache")}
+        environment.update(TORCHMEND="on", TORCHMEND_NO_COMPILE="0", TORCHMEND_DOWNLOAD="never")
+        child = subprocess.run(
+            [sys.executable, "-m", __name__, folder, "cuda" if with_cuda else "c++"],
+            env=environment,
+            capture_output=True,
+            errors="replace",
+            check=False,
+        )
+        try:
+            return dict(json.loads(Path(folder, "verdict.json").read_bytes()))
+        except (OSError, ValueError):
+            last_words = "".join(child.stderr.strip().splitlines()[-1:])
+            crash = f"Python ended with status {child.returncode}. {last_words}".strip()
+    return {"ok": False, "torch_error": None, "crash": crash, "diagnostics": [], "repairs": []}
+
+
+def run_on_new_tools(session: Session, with_cuda: bool, variables: dict[str, str]) -> Json:
+    """Judges the tools alone: the user's flags and architectures are left out."""
+    unwanted = (_channel.VARIABLE, "TORCH_CUDA_ARCH_LIST", "NVCC_", "TORCHMEND_REPAIR")
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(unwanted)
+    }
+    # Under `torchmend run`, this folder may be the only way to torchmend.
+    paths = [os.path.join(os.path.dirname(_HERE), "_boot"), environment.get("PYTHONPATH")]
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    return run(session, {**environment, **variables}, with_cuda)

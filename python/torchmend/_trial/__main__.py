@@ -15,12 +15,12 @@ from .._session import open_session
 from . import ANSWER, NAME, default_cuda_home, request_without_torch, sources
 
 
-def _with_torch(folder: str) -> Json:
+def _with_torch(folder: str, with_cuda: bool) -> Json:
     import torch
     from torch.utils.cpp_extension import load
 
     try:
-        module = load(NAME, sources(bool(torch.version.cuda)), build_directory=folder)
+        module = load(NAME, sources(with_cuda and bool(torch.version.cuda)), build_directory=folder)
     except BuildError as error:
         return {**error.to_dict(), "ok": False}
     report = last_report()
@@ -40,18 +40,22 @@ def _without_torch(folder: str) -> Json:
     return verdict
 
 
-def main(folder: str) -> None:
+def main(folder: str, language: str) -> None:
     verdict: Json = {"ok": False, "diagnostics": [], "repairs": [], "torch_error": None}
     try:
         import torch.utils.cpp_extension  # noqa: F401
     except Exception as error:
         verdict["torch_error"] = f"{type(error).__name__}: {error}"
     try:
-        verdict.update(_without_torch(folder) if verdict["torch_error"] else _with_torch(folder))
+        verdict.update(
+            _without_torch(folder)
+            if verdict["torch_error"]
+            else _with_torch(folder, language == "cuda")
+        )
     except Exception as error:
         verdict["crash"] = f"{type(error).__name__}: {error}"
     with open(os.path.join(folder, "verdict.json"), "w") as file:
         json.dump(verdict, file)
 
 
-main(sys.argv[1])
+main(*sys.argv[1:])

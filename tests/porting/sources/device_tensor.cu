@@ -12,7 +12,9 @@ __host__ __device__ void mix(Matrix matrix) {
   *&matrix[0][0] = 7;
 }
 
-__global__ void mix_on_device(Matrix matrix) { mix(matrix); }
+__global__ void mix_on_device(Matrix matrix) {
+  mix(matrix);
+}
 
 extern "C" const char* check() {
   float values[] = {0, 1, 2, 3, 4, 5};

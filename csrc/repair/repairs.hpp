@@ -1,6 +1,6 @@
-// Declares the repair rules, grouped by the file that defines them. A rule returns a remedy, or
+// Declares the repairs, grouped by the file that defines them. Each returns a remedy, or
 // nothing if it cannot help; it may then leave notes and advice on the diagnostic. repair.cpp maps
-// codes to rules, and docs/repairs.md describes them.
+// codes to repairs, and docs/repairs.md describes them.
 #pragma once
 
 #include <functional>
@@ -35,7 +35,7 @@ MaybeRemedy allow_unsupported_compiler(const Case& problem);
 // host_tools.cpp
 MaybeRemedy use_installed_ninja(const Case& problem);
 MaybeRemedy use_system_linker(const Case& problem);
-MaybeRemedy advise_on_python_headers(const Case& problem);
+MaybeRemedy add_python_headers(const Case& problem);
 
 // architectures.cpp
 MaybeRemedy supply_architectures(const Case& problem);

@@ -1,0 +1,40 @@
+// Works out what this torch and this machine lack. It uses no network, so that it can come before
+// the question whether to fetch anything. Toolchains that are on trial count as present, so asking
+// again after a fetch shows whether it has helped.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/report.hpp"
+#include "model/request.hpp"
+#include "toolchain/needs.hpp"
+
+namespace torchmend {
+
+struct MissingTools {
+  Needs needs;
+  int newest_gcc = 0;    // that the toolkit accepts, and whose output this process can load
+  std::string obstacle;  // why they cannot be fetched; "" if they can
+
+  std::string label() const;  // "nvcc 12.8, g++ and Python.h"
+  int rough_megabytes() const;
+  bool includes_cuda() const;
+};
+
+// `with_cuda`: the build is to compile CUDA code, if torch can.
+MissingTools find_missing_tools(Machine& machine, bool with_cuda);
+
+struct DownloadOffer {
+  bool with_cuda = false;
+  bool has_consent = false;  // if not, it may be asked for
+};
+
+// Nothing unless a download would mend the failure, and the settings allow one.
+std::optional<DownloadOffer> offer_for(Machine& machine, const Request& request,
+                                       const Report& failure);
+
+// The variables by which programs that know nothing of torchmend find the private toolchains.
+Environment private_toolchain_variables(Machine& machine);
+
+}  // namespace torchmend

@@ -1,0 +1,125 @@
+"""`torchmend toolchain install`, `list` and `remove`."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+import textwrap
+from pathlib import Path
+
+from .._core import Session
+from .._findings import Json
+from .._hook import TARGET
+from .._session import open_session
+from .._toolchain import folder as toolchains
+from .._toolchain.channel import FetchError, channel_name
+from .._toolchain.installer import LICENCE, Installer, Order, megabytes, say_waiting, size_of
+from .output import UsageError, is_yes, print_json, print_text
+
+
+def main(arguments: argparse.Namespace) -> int:
+    action = {"install": _install, "list": _list, "remove": _remove}[arguments.action]
+    try:
+        fields, text = action(arguments)
+    except FetchError as error:
+        fields, text = {"ok": False, "error": str(error)}, ""
+        print(f"torchmend: error: {error}", file=sys.stderr)
+    if arguments.json:
+        print_json(fields)
+    elif text:
+        print_text(text)
+    return 0 if fields.get("ok", True) else 1
+
+
+def _session_with_torch() -> Session:
+    """torch is imported, as the libstdc++ that it loads decides which g++ will do."""
+    try:
+        module = importlib.import_module(TARGET)
+    except Exception as error:
+        raise FetchError(
+            f"the tools must fit torch, so install a torch that {sys.executable} can import: {error}"
+        ) from error
+    from .._torch.call import session_for
+
+    return session_for(module)
+
+
+def _install(arguments: argparse.Namespace) -> tuple[Json, str]:
+    session = _session_with_torch()
+    folder = session.toolchains_folder()
+    shown: list[Order] = []
+
+    def approves(orders: list[Order]) -> bool:
+        shown.extend(orders)
+        print_text(_describe(orders, folder), sys.stderr if arguments.json else sys.stdout)
+        if arguments.dry_run or arguments.yes:
+            return not arguments.dry_run
+        print("Fetch them? [y/N] ", end="", file=sys.stderr, flush=True)
+        return is_yes(sys.stdin.readline())
+
+    installer = Installer(session, True, approves)
+    missing = installer.missing().label
+    can_ask = sys.stdin is not None and sys.stdin.isatty()
+    if missing and not (arguments.yes or arguments.dry_run or can_ask):
+        raise UsageError(
+            f"this machine lacks {missing}, and there is no terminal to ask on; --dry-run shows "
+            "what would be fetched, and --yes fetches it"
+        )
+    is_done = not missing or installer.run()
+    names = [order.download.name for order in installer.installed]
+    fields = {
+        "ok": is_done or arguments.dry_run,
+        "directory": folder,
+        "packages": [
+            {"toolchain": order.download.name, "file": each.file, "bytes": each.size}
+            for order in shown
+            for each in order.packages
+        ],
+        "installed": names,
+    }
+    if names:
+        return fields, f"installed {', '.join(names)}; builds will now find them"
+    return fields, "nothing is missing" if is_done else "nothing was fetched"
+
+
+def _describe(orders: list[Order], folder: str) -> str:
+    lines = []
+    for order in orders:
+        download = order.download
+        lines.append(f"{download.name}, for {download.label}: {megabytes(size_of([order]))}")
+        labels = ", ".join(sorted(each.label.replace(" ", "=") for each in order.packages))
+        lines += [f"  {line}" for line in textwrap.wrap(labels, 96, break_on_hyphens=False)]
+    lines.append(f"{megabytes(size_of(orders))} from {channel_name()}, into {folder}")
+    if any(order.has_nvidia_licence for order in orders):
+        lines.append(LICENCE)
+    return "\n".join(lines)
+
+
+def _with_size(toolchain: Json) -> Json:
+    size = sum(path.lstat().st_size for path in Path(toolchain["path"]).rglob("*"))
+    return {**toolchain, "bytes": size}
+
+
+def _list(arguments: argparse.Namespace) -> tuple[Json, str]:
+    session = open_session()
+    found = [_with_size(each) for each in session.toolchains()]
+    lines = [
+        f"{len(found) or 'no'} toolchain{'s' * (len(found) != 1)} in {session.toolchains_folder()}"
+    ]
+    for each in found:
+        remark = f"  not used: {each['problem']}" if each["problem"] else ""
+        lines.append(f"  {each['name']:<28}{megabytes(each['bytes']):>8}{remark}")
+    return {"directory": session.toolchains_folder(), "toolchains": found}, "\n".join(lines)
+
+
+def _remove(arguments: argparse.Namespace) -> tuple[Json, str]:
+    found = {each["name"]: each for each in open_session().toolchains()}
+    if unknown := [name for name in arguments.names if name not in found]:
+        there = f"there are {', '.join(found)}" if found else "there are none"
+        raise FetchError(f"no toolchain is called {unknown[0]}; {there}")
+    names = list(dict.fromkeys(arguments.names or found))
+    size = sum(_with_size(found[name])["bytes"] for name in names)
+    toolchains.remove([Path(found[name]["path"]) for name in names], say_waiting)
+    text = f"removed {', '.join(names)}, {megabytes(size)}" if names else "there is no toolchain"
+    return {"removed": names, "freed_bytes": size}, text

@@ -1,0 +1,52 @@
+"""Fetches the tools whose lack has just failed a build, if the user consents."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .. import _channel, _core
+from .._notices import say
+from .channel import FetchError, channel_name
+from .installer import LICENCE, Installer, Order
+
+# The failures that this process has fetched for. None is tried twice.
+_tried: set[tuple[str, str]] = set()
+
+
+def fetch_for(session: _core.Session, offer: _core.DownloadOffer, failure: _core.Report) -> bool:
+    """True if the build is worth another try. Otherwise the report may have gained a note."""
+    installer = Installer(session, offer.with_cuda, _tell_of_licence)
+    try:
+        missing = installer.missing()
+        attempt = (missing.label, failure.diagnostics[0].message)
+        if attempt in _tried:
+            return False
+        _tried.add(attempt)
+        # If nothing is missing now, another rank has just fetched it.
+        if not missing.label:
+            return True
+        folder = Path(session.toolchains_folder())
+        if not (offer.has_consent or _channel.ask(_question(missing, folder))):
+            return False
+        installer.run_unasked()
+    except FetchError as error:
+        failure.add_note(f"the download failed: {error}")
+        return False
+    if installer.installed:
+        names = ", ".join(order.download.name for order in installer.installed)
+        say(f"installed {names} in {folder}; `torchmend toolchain remove` undoes that")
+    return True
+
+
+def _question(missing: _core.MissingTools, folder: Path) -> str:
+    """It has no exact size, as even the channel's index is read only with consent."""
+    lines = [f"this build needs {missing.label}, which this machine lacks."]
+    lines += [LICENCE] if missing.includes_cuda else []
+    size = f"about {missing.rough_megabytes} MB"
+    return "\n".join([*lines, f"Fetch {size} from {channel_name()} into {folder}?"])
+
+
+def _tell_of_licence(orders: list[Order]) -> bool:
+    if any(order.has_nvidia_licence for order in orders):
+        say(LICENCE)
+    return True

@@ -1,0 +1,53 @@
+"""Takes tools away from a machine, and runs `torchmend toolchain` on it."""
+
+import json
+import re
+import subprocess
+
+INSTALL = ("torchmend", "toolchain", "install")
+# Runs a command on a terminal, and types the first argument at each question.
+ON_A_TERMINAL = """
+import os, pty, sys
+child, terminal = pty.fork()
+if child == 0:
+    os.execvp(sys.argv[2], sys.argv[2:])
+screen, answered = b"", 0
+try:
+    while piece := os.read(terminal, 4096):
+        screen += piece
+        if screen.count(b"[y/N]") > answered:
+            answered += 1
+            os.write(terminal, sys.argv[1].encode() + b"\\n")
+except OSError:
+    pass
+sys.stdout.buffer.write(screen)
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+"""
+
+
+def on_a_terminal(machine, answer, *command):
+    return machine.command("python", "-c", ON_A_TERMINAL, answer, *command)
+
+
+def remove_python_headers(machine):
+    query = "import sysconfig; print(sysconfig.get_path('include'))"
+    machine.hide(subprocess.check_output([machine.stack.python, "-c", query], text=True).strip())
+
+
+def installed(machine):
+    """The toolchains, by name."""
+    listing = machine.command("torchmend", "toolchain", "list", "--json").succeeded()
+    return {each["name"]: each for each in json.loads(listing.stdout)["toolchains"]}
+
+
+def leftovers(machine):
+    """All that lies in the folder of toolchains, whole or not."""
+    entries = machine.env["HOME"].glob(".local/share/torchmend/*/*")
+    return [entry.name for entry in entries if entry.name != ".lock"]
+
+
+def assert_stands_alone(library, newest_glibcxx):
+    tables = subprocess.check_output(["readelf", "-dV", library], text=True)
+    assert "toolchains" not in tables
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", tables))) <= 28
+    assert max(map(int, re.findall(r"GLIBCXX_3\.4\.(\d+)", tables)), default=0) <= newest_glibcxx

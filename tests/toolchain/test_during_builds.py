@@ -1,0 +1,64 @@
+"""A build that lacks a tool follows TORCHMEND_DOWNLOAD."""
+
+from harness import assert_refused, faults
+from harness.packages import import_installed, pip_install, write_setup
+from harness.toolchains import installed, leftovers, on_a_terminal, remove_python_headers
+
+LOAD = "from wkv_user import *; checked_facts(load_wkv(sources={!r})); print('it' + ' works')"
+
+
+def test_eight_ranks_fetch_once(machine, channel):
+    remove_python_headers(machine)
+    machine.env.update(TORCHMEND_DOWNLOAD=" Always", MASTER_PORT="1")
+    script = LOAD.format(faults.CPU_SOURCES)
+    ranks = [machine.start_python(script, env={"RANK": str(rank)}) for rank in range(8)]
+    for rank in ranks:
+        assert "it works" in rank.wait().succeeded().stdout
+    assert len(channel.packages) == 1
+
+
+def test_a_cxx_build_fetches_no_toolkit_and_a_later_need_is_met_too(machine, channel):
+    del machine.env["CUDA_HOME"]
+    remove_python_headers(machine)
+    machine.env["TORCHMEND_DOWNLOAD"] = "always"
+    machine.load(sources=faults.CPU_SOURCES).succeeded()
+    assert list(installed(machine)) == ["python3.11-headers"]
+    machine.append("wkv_cuda.cu", "#include <nvml.h>")
+    assert "NVIDIA's licence" in machine.load().succeeded().stderr
+    assert list(installed(machine)) == ["cuda-13.2", "cuda-nvml-dev-13.2", "python3.11-headers"]
+
+
+def test_pip_installs_a_package_on_a_machine_with_no_tools(machine, channel):
+    del machine.env["CUDA_HOME"]
+    machine.hide_system_compilers()
+    write_setup(machine)
+    pip_install(machine, stock=True).failed_with("CUDA_HOME")
+    last_line = pip_install(machine).failed_with("toolkit-not-found").stderr.splitlines()[-1]
+    assert "torchmend toolchain install" in last_line
+    assert channel.requests == []
+    machine.env["TORCHMEND_DOWNLOAD"] = "always"
+    assert "installed cuda-13.2, gcc-12" in pip_install(machine).succeeded().stderr
+    machine.command("torchmend", "toolchain", "remove").succeeded()
+    assert import_installed(machine)["kernel_gcc"] == 12
+
+
+def test_only_run_on_a_terminal_asks(machine, channel):
+    remove_python_headers(machine)
+    load = ("python", "-c", "import torchmend; " + LOAD.format(faults.CPU_SOURCES))
+    run = ("torchmend", "run", "--", *load)
+    assert "[y/N]" not in on_a_terminal(machine, "y", *load).failed_with("Python.h").stdout
+    assert (
+        "[y/N]" not in on_a_terminal(machine, "y", "env", "TORCHMEND_DOWNLOAD=never", *run).stdout
+    )
+    on_a_terminal(machine, "n", *run).failed_with("this build needs Python.h")
+    assert channel.requests == []
+    assert "it works" in on_a_terminal(machine, "yes", *run).succeeded().stdout
+
+
+def test_a_failed_download_is_a_note_on_the_builds_own_error(machine, channel):
+    remove_python_headers(machine)
+    machine.env["TORCHMEND_DOWNLOAD"] = "always"
+    channel.damages = True
+    error = assert_refused(machine, "python-header-missing", sources=faults.CPU_SOURCES).error
+    assert f"note: the download failed: cannot fetch from {channel.url}" in error["text"]
+    assert leftovers(machine) == []
