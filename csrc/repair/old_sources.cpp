@@ -65,7 +65,7 @@ class Porter {
     for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
       if (i == failed || !plan_.steps[i].compiles()) continue;
       // A header that defines one of CUDA's overloads again does so in every file.
-      for (const auto& error : problem_.others) {
+      for (const auto& error : problem_.step_errors) {
         if (has(port::overload_names(), error.subject)) {
           add_once(plan_.steps[i].porting.reported, error.subject);
         }

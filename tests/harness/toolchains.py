@@ -25,6 +25,18 @@ sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 """
 
 
+def install(machine, *flags, env=None):
+    """Runs INSTALL in a process that has imported torch already, which saves seconds."""
+    script = f"""
+        import os, sys
+        from torchmend._cli import main
+        status = main({[*INSTALL[1:], *flags]})
+        sys.stdout.flush()
+        os._exit(status)
+    """
+    return machine.python(script, env=env)
+
+
 def on_a_terminal(machine, answer, *command):
     return machine.command("python", "-c", ON_A_TERMINAL, answer, *command)
 

@@ -9,6 +9,7 @@ from harness import assert_healthy, assert_refused, assert_repaired, faults, too
 from harness.toolchains import (
     INSTALL,
     assert_stands_alone,
+    install,
     installed,
     leftovers,
     on_a_terminal,
@@ -24,10 +25,10 @@ def test_with_nothing_missing_it_uses_no_network(machine, channel):
 
 def test_it_fetches_only_with_consent(machine, channel):
     del machine.env["CUDA_HOME"]
-    refused = machine.command(*INSTALL).failed_with("no terminal")
+    refused = install(machine).failed_with("no terminal")
     assert (refused.status, channel.requests) == (2, [])
 
-    plan = machine.command(*INSTALL, "--dry-run").succeeded().stdout
+    plan = install(machine, "--dry-run").succeeded().stdout
     for shown in (
         "cuda-nvcc-impl=13.2",
         " MB from ",
@@ -53,7 +54,7 @@ def test_a_machine_with_no_tools_at_all(machine, channel):
     assert advice.startswith("fetch it, without root: torchmend toolchain install")
     assert channel.requests == []
 
-    run = machine.command(*INSTALL, "--yes", "--json").succeeded()
+    run = install(machine, "--yes", "--json").succeeded()
     names = ["cuda-13.2", "gcc-12-glibc-2.28", "python3.11-headers"]
     assert json.loads(run.stdout)["installed"] == names
     assert "cuda-13.2: 100%" in run.stderr
@@ -68,7 +69,7 @@ def test_a_machine_with_no_tools_at_all(machine, channel):
     assert (
         "13.2" in machine.command("torchmend", "run", "--", "sh", "-c", client).succeeded().stdout
     )
-    assert "nothing is missing" in machine.command(*INSTALL).succeeded().stdout
+    assert "nothing is missing" in install(machine).succeeded().stdout
     assert channel.requests == []
 
     machine.command("torchmend", "toolchain", "remove", "cuda").failed_with("there are cuda-13.2")
@@ -85,7 +86,7 @@ def test_the_nearest_nvcc_and_a_gcc_that_it_accepts_from_a_folder(machine, new_m
     machine.env["TORCHMEND_CHANNEL"] = f"{tool('channel')}/"
     faults.put_gcc16_first(machine)
     machine.hide_system_compilers()
-    machine.command(*INSTALL, "--yes").succeeded()
+    install(machine, "--yes").succeeded()
     assert list(installed(machine)) == ["cuda-12.2", "gcc-12-glibc-2.28"]
     assert assert_repaired(machine, "CUDA_HOME", "compiler-too-new").result["kernel_gcc"] == 12
 
@@ -103,7 +104,7 @@ def test_a_header_that_a_build_missed_is_fetched_next(machine, channel):
     machine.append("wkv_cuda.cu", "#include <nvml.h>\nstatic_assert(NVML_SUCCESS == 0);")
     error = assert_refused(machine, "cuda-header-missing").error
     assert "torchmend toolchain install" in error["diagnostics"][0]["help"]
-    machine.command(*INSTALL, "--yes").succeeded()
+    install(machine, "--yes").succeeded()
     assert [name.rsplit("-", 2)[0] for name in channel.packages] == ["cuda-nvml-dev"]
     assert_repaired(machine, "nvml.h: No such file", "cuda-header-missing")
 
@@ -111,30 +112,28 @@ def test_a_header_that_a_build_missed_is_fetched_next(machine, channel):
 def test_a_header_that_the_channel_lacks_holds_nothing_else_up(machine, channel):
     machine.append("wkv_cuda.cu", "#include <npp.h>")
     assert_refused(machine, "cuda-header-missing")
-    machine.command(*INSTALL, "--yes").failed_with("it has no libnpp-dev for CUDA 13.2")
+    install(machine, "--yes").failed_with("it has no libnpp-dev for CUDA 13.2")
     remove_python_headers(machine)
-    assert "npp.h is left out" in machine.command(*INSTALL, "--yes").succeeded().stderr
+    assert "npp.h is left out" in install(machine, "--yes").succeeded().stderr
     assert list(installed(machine)) == ["python3.11-headers"]
 
 
 def test_a_toolchain_that_others_can_write_is_not_run(machine, channel):
     del machine.env["CUDA_HOME"]
-    machine.command(*INSTALL, "--yes").succeeded()
+    install(machine, "--yes").succeeded()
     toolkit = Path(installed(machine)["cuda-13.2"]["path"])
     toolkit.parent.chmod(0o755)
     (toolkit / "nvvm/bin/cicc").chmod(0o757)
     run = assert_refused(machine, "toolkit-not-found")
     assert f"can write to, {toolkit}/nvvm/bin/cicc" in run.error["text"]
     assert "nvcc" not in [process.name for process in run.processes]
-    machine.command(*INSTALL, "--yes").failed_with(
-        "first run: torchmend toolchain remove cuda-13.2"
-    )
+    install(machine, "--yes").failed_with("first run: torchmend toolchain remove cuda-13.2")
     machine.load(env={"TORCHMEND_CACHE_SHARED": "1"}).succeeded()
 
 
 @pytest.mark.stacks("torchcpu")
 def test_condas_torch_without_cuda_needs_only_a_compiler(machine, channel):
     machine.hide_system_compilers()
-    machine.command(*INSTALL, "--yes").succeeded()
+    install(machine, "--yes").succeeded()
     assert list(installed(machine)) == ["gcc-12-glibc-2.28"]
     assert_repaired(machine, "c++", "compiler-not-found", sources=faults.CPU_SOURCES)

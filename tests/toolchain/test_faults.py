@@ -7,7 +7,7 @@ import pytest
 
 from harness import tool
 from harness.channel import Channel
-from harness.toolchains import INSTALL, leftovers, remove_python_headers
+from harness.toolchains import INSTALL, install, leftovers, remove_python_headers
 
 WHOLE = ["python3.11-headers"]
 
@@ -18,7 +18,7 @@ def _without_python_h(machine):
 
 
 def assert_fails_cleanly(machine, text, **env):
-    run = machine.command(*INSTALL, "--yes", env=env).failed_with(text)
+    run = install(machine, "--yes", env=env).failed_with(text)
     assert run.status == 1
     assert run.stderr.splitlines()[-1].startswith("torchmend: error: ")
     assert "Traceback" not in run.output
@@ -27,7 +27,7 @@ def assert_fails_cleanly(machine, text, **env):
 
 
 def assert_works(machine, **env):
-    machine.command(*INSTALL, "--yes", env=env).succeeded()
+    install(machine, "--yes", env=env).succeeded()
     assert leftovers(machine) == WHOLE
 
 
@@ -35,7 +35,7 @@ def test_a_killed_or_interrupted_fetch(machine, channel):
     channel.may_finish.clear()
     for number in (signal.SIGINT, signal.SIGKILL):
         channel.is_halfway.clear()
-        run = machine.start_command(*INSTALL, "--yes")
+        run = machine.start_command("env", "--default-signal=INT", *INSTALL, "--yes")
         run.wait_until(channel.is_halfway.is_set)
         run.process.send_signal(number)
         assert run.wait().status != 0

@@ -38,7 +38,7 @@ def _session_with_torch() -> Session:
         module = importlib.import_module(TARGET)
     except Exception as error:
         raise FetchError(
-            f"the tools must fit torch, so install a torch that {sys.executable} can import: {error}"
+            f"the tools must fit torch, so install one that {sys.executable} can import: {error}"
         ) from error
     from .._torch.call import session_for
 

@@ -1,7 +1,7 @@
 """`worker.py CHANNEL PLATFORM INDEX_FOLDER SITE`: runs py-rattler in a process of its own.
 
 py-rattler starts threads and needs an event loop, and a build may be in a notebook or about to
-fork. Requests and replies are lines of JSON. This process ends when its parent closes stdin or dies.
+fork. Requests and replies are lines of JSON. It ends when its parent closes stdin or dies.
 """
 
 from __future__ import annotations
@@ -79,15 +79,7 @@ class _Worker:
     ) -> list[Json]:
         records = []
         if dependencies is not None:
-            # py-rattler's own detection would load the GPU's driver.
-            facts = {"__glibc": (os.confstr("CS_GNU_LIBC_VERSION") or "").split()[-1]}
-            facts.update(__linux=os.uname().release.partition("-")[0].rstrip("+"), __unix="0")
-            machine = [
-                self._rattler.GenericVirtualPackage(
-                    self._rattler.PackageName(name), self._rattler.Version(version), "0"
-                )
-                for name, version in facts.items()
-            ]
+            machine = self._rattler.VirtualPackage.detect()
             solution = await self._rattler.solve(
                 self._channels, specs, self._gateway, self._platforms, virtual_packages=machine
             )

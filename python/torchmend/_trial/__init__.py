@@ -80,10 +80,12 @@ def run(session: Session, environment: dict[str, str], with_cuda: bool = True) -
 
 def run_on_new_tools(session: Session, with_cuda: bool, variables: dict[str, str]) -> Json:
     """Judges the tools alone: the user's flags and architectures are left out."""
-    unwanted = (_channel.VARIABLE, "TORCH_CUDA_ARCH_LIST", "NVCC_", "TORCHMEND_REPAIR")
+    unwanted = (_channel.VARIABLE, "NVCC_", "TORCHMEND_REPAIR")
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith(unwanted)
     }
+    # One architecture is quick. With PTX, any later nvcc can serve it.
+    environment["TORCH_CUDA_ARCH_LIST"] = "8.0+PTX"
     # Under `torchmend run`, this folder may be the only way to torchmend.
     paths = [os.path.join(os.path.dirname(_HERE), "_boot"), environment.get("PYTHONPATH")]
     environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
