@@ -19,6 +19,11 @@ include(cmake/fmt.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/csrc/bindings/")
+if(TORCHMEND_FUZZ)
+  # No fuzzer reaches these, and they are slow to build with the sanitizers.
+  list(FILTER core_sources EXCLUDE REGEX
+       "/csrc/(engine|fetch|frontends|inspect|patch|port|preflight|repair|report)/")
+endif()
 add_library(torchmend_core STATIC ${core_sources})
 target_include_directories(torchmend_core PUBLIC csrc)
 target_include_directories(torchmend_core SYSTEM PUBLIC ${FMT_INCLUDE_DIR})

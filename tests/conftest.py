@@ -11,8 +11,9 @@ from harness.machine import Machine  # noqa: E402
 from harness.shared_fixtures import SharedFixtures  # noqa: E402
 from harness.stacks import STACKS  # noqa: E402
 
-# Tests with one of these markers run only when that target is asked for.
-TARGETS = ("wide", "clients", "packaging", "downloads", "stress", "gpu")
+# Tests with one of these markers run only when that target is asked for. Of two markers, the
+# one that comes first here counts.
+TARGETS = ("wide", "clients", "downloads", "packaging", "stress", "gpu")
 
 
 def pytest_addoption(parser):

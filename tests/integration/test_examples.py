@@ -10,6 +10,7 @@ from harness import CHECKOUT, faults
 EXAMPLES = CHECKOUT / "examples"
 
 
+@pytest.mark.wide
 def test_wkv_is_repaired_matches_its_reference_and_trains(machine):
     faults.remove_cudart(machine)
     machine.env.update(TORCH_CUDA_ARCH_LIST="7.0;8.0", PYTHONDONTWRITEBYTECODE="1")
@@ -21,6 +22,7 @@ def test_wkv_is_repaired_matches_its_reference_and_trains(machine):
         assert losses[-1] < losses[0] / 3
 
 
+@pytest.mark.wide
 @pytest.mark.stacks("torch231")
 def test_fallback(machine):
     run = machine.command("python", EXAMPLES / "fallback/fallback.py", "-lno_such_library")

@@ -80,14 +80,20 @@ def installed_wheel(wheel, tmp_path_factory):
 def test_the_wheel(installed_wheel):
     assert_works(installed_wheel)
     assert list(installed_wheel.parents[1].glob("lib/*/site-packages/torchmend/py.typed"))
+    (package,) = installed_wheel.parents[1].glob("lib/*/site-packages/torchmend")
+    sources = run("git", "ls-files", cwd=CHECKOUT / "python/torchmend").splitlines()
+    assert [name for name in sources if not (package / name).exists()] == []
 
 
+# These two compile the whole core once more each.
+@pytest.mark.wide
 def test_pip_install_from_a_folder_on_the_oldest_python(source, tmp_path):
     python = new_venv(tmp_path, "3.9")
     pip_without_fmt(python, "install", ".", cwd=source)
     assert_works(python)
 
 
+@pytest.mark.wide
 def test_pip_install_from_git(source, tmp_path):
     python = new_venv(tmp_path)
     pip_without_fmt(python, "install", f"git+file://{source}", cwd=tmp_path)
@@ -121,6 +127,7 @@ def test_using_it_first_does_not_stop_a_library_that_needs_a_newer_libstdcxx(
     run(installed_wheel, "-c", f"{EXPLAIN}; {load}")
 
 
+@pytest.mark.downloads
 def test_the_pip_command_that_is_advised_completes_a_bare_torch(machine, wheel):
     python = new_venv(machine.root / "venv")
     (installed,) = machine.stack.site_packages.glob("torch-*.dist-info")

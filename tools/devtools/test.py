@@ -16,7 +16,7 @@ TOOL_STACKS = (*CUDA_STACKS, "gcc8", "gcc16", "ld233", "ccache", "redis", "jupyt
 LIBRARY_STACKS = ("cutlass31", "cutlass38", "pybind211", "libstdcxx7")
 # Each is also a pytest marker: its tests run only on request.
 TARGETS = {
-    "wide": "C++-only builds on torch 1.13 and on a CPU-only torch",
+    "wide": "other torches, the slow examples and further ways to install",
     "clients": "DeepSpeed, rwkv, gsplat and LightSeq from PyPI",
     "packaging": "wheels and pip installs in clean environments",
     "downloads": "toolchains from conda-forge itself, and the install commands that are advised",
