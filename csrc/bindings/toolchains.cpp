@@ -82,6 +82,9 @@ void bind_toolchains(py::module_& module, py::class_<Session>& session) {
            [](Session& self, const Request& request, const Report& failure) {
              return offer_for(self.machine, request, failure);
            })
+      .def(
+          "forget_need",
+          [](Session& self, const Download& download) { forget_need(self.machine, download.need); })
       .def("plan_downloads",
            [](Session& self, const MissingTools& missing, const ChannelVersions& versions) {
              return plan_downloads(self.machine, missing, versions);

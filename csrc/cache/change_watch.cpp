@@ -67,7 +67,7 @@ bool ChangeWatch::has_changed(const std::string& place) {
   if (const auto info = system_.stat(place)) {
     // A new file in a folder updates both its mtime and its ctime, and does not count. Renaming the
     // folder updates only its ctime.
-    return info->changed > since_ && !(info->is_directory && info->changed == info->modified);
+    return info->changed > since_ && (!info->is_directory || info->changed != info->modified);
   }
   const auto folder = path::parent(place);
   if (const auto before = listings_.find(folder); before != listings_.end()) {

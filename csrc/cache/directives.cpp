@@ -61,6 +61,7 @@ void HeaderMacros::define(std::string_view definition) {
   }
   with_parameters_.emplace_back(definition);
   // A macro may pass its argument on to one that is defined later.
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows inside the loop
   for (std::size_t known = 0; known < testers_.size(); ++known) {
     const auto tester = testers_[known];
     const bool is_new = tester == name;

@@ -170,7 +170,8 @@ void HeaderLookups::find_links(const std::string& folder, int depth, std::size_t
                                Strings& links) {
   if (depth == 0 || observation_.packages.of_folder(folder).package != Package::none) return;
   for (const auto& name : system_.list(observation_.where(folder))) {
-    if (budget == 0 || --budget == 0) return;
+    if (budget > 0) --budget;
+    if (budget == 0) return;
     const auto file = path::join(folder, name);
     if (system_.read_link(observation_.where(file))) {
       links.push_back(file);

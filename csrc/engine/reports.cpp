@@ -21,7 +21,9 @@ Report report_on_log(const std::string& log, bool at_load) {
 }
 
 Report report_on_file_error(const FileError& error) {
-  if (!error.is_out_of_space() && error.number != EACCES && error.number != EROFS) throw error;
+  if (!error.is_out_of_space() && error.number != EACCES && error.number != EROFS) {
+    throw FileError(error.number, error.path);
+  }
   const auto code = error.is_out_of_space() ? Code::disk_full : Code::permission_denied;
   Diagnostic diagnostic{code, error.what(), error.path};
   diagnostic.help = default_help(code);

@@ -34,6 +34,7 @@ std::optional<Toolkit> fitting_toolkit(Machine& machine) {
   const bool must_be_recent = !noted(machine, Tool::toolkit).empty();
   for (const auto& toolkit : toolkits) {
     if (!toolkit.version || !misfit(toolkit, torch).empty()) continue;
+    if (has_mixed_parts(machine, toolkit)) continue;
     // A fetched toolkit is as near to torch's version as the channel has.
     const bool is_fetched = private_toolchain_of(machine, toolkit.root) != nullptr;
     if (!must_be_recent || is_fetched || !(*toolkit.version < *torch.cuda)) return toolkit;
@@ -185,7 +186,10 @@ Environment private_toolchain_variables(Machine& machine) {
   auto folders = split(context.variable("PATH"), ":");
   CompilerNeed need;
   const auto correction = correct_cuda_home(machine);
-  if (correction && private_toolchain_of(machine, correction->root) != nullptr) {
+  // The command may have uses of its own for a working toolkit that the user has named.
+  const bool is_named = correction && correction->repair.code == Code::toolkit_mismatch &&
+                        !context.variable("CUDA_HOME").empty();
+  if (correction && !is_named && private_toolchain_of(machine, correction->root) != nullptr) {
     variables["CUDA_HOME"] = correction->root;
     folders.insert(folders.begin(), path::join(correction->root, "bin"));
     need.toolkit = inspect_toolkit(machine, correction->root);
@@ -199,8 +203,9 @@ Environment private_toolchain_variables(Machine& machine) {
     if (!has_gcc) {
       folders.push_back(path::parent(compiler->path));
     } else if (flags.empty() && context.variable("CC").empty() &&
-               context.variable("NVCC_CCBIN").empty()) {
-      variables["NVCC_PREPEND_FLAGS"] = "-ccbin " + shell_quote(compiler->path);
+               context.variable("NVCC_CCBIN").empty() &&
+               shell_quote(compiler->path) == compiler->path) {
+      variables["NVCC_PREPEND_FLAGS"] = "-ccbin " + compiler->path;
     }
   }
   if (folders != split(context.variable("PATH"), ":")) variables["PATH"] = join(folders, ":");

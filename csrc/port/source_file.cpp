@@ -114,7 +114,8 @@ std::optional<Include> SourceFile::include_on(const Line& line) const {
   if (line.directive != "include" || token >= line.last) return std::nullopt;
   const auto name = (*this)[token];
   const bool is_quoted = name.front() == '"' && name.back() == '"';
-  if (name.size() < 3 || !(is_quoted || (name.front() == '<' && name.back() == '>'))) {
+  const bool is_angled = name.front() == '<' && name.back() == '>';
+  if (name.size() < 3 || (!is_quoted && !is_angled)) {
     return std::nullopt;
   }
   return Include{std::string(name.substr(1, name.size() - 2)), is_quoted, token};

@@ -1,6 +1,7 @@
 #include "preflight/compiler_choice.hpp"
 
 #include "diagnose/diagnose.hpp"
+#include "toolchain/private_toolchains.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -28,6 +29,13 @@ Exit try_nvcc(Machine& machine, const std::string& nvcc, const std::string& host
   probe.depends_on = {machine.program_identity(host),
                       machine.system.identity("/usr/include/math.h")};
   return machine.ask(probe);
+}
+
+bool has_mixed_parts(Machine& machine, const Toolkit& toolkit) {
+  const auto exit = try_nvcc(machine, toolkit.nvcc, "gcc", {}, {}, Depth::compile);
+  const auto causes = exit.status == 0 ? Diagnostics{} : diagnose(exit.output);
+  return !causes.empty() && (causes.front().code == Code::toolkit_mismatch ||
+                             causes.front().code == Code::toolkit_not_found);
 }
 
 Exit try_torch_guard(Machine& machine, const std::string& compiler, const std::string& standard) {
@@ -75,6 +83,13 @@ CompilerChoice choose_compiler(Machine& machine, const CompilerNeed& need) {
     return compiler.kind == CompilerKind::gcc &&
            (loaded == 0 || linked_libstdcxx(machine, compiler.path) <= loaded);
   });
+  // A fetched gcc still comes after an installed clang, but not after a gcc that is too new.
+  if (!private_folders(machine, Tool::compiler).empty()) {
+    std::stable_partition(compilers.begin(), compilers.end(), [&](const Compiler& compiler) {
+      return private_toolchain_of(machine, compiler.path) == nullptr &&
+             (loaded == 0 || linked_libstdcxx(machine, compiler.path) <= loaded);
+    });
+  }
   CompilerChoice choice;
   for (const auto& compiler : compilers) {
     const auto reason = unmet_need(machine, compiler, need);

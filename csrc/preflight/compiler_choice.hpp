@@ -32,6 +32,8 @@ enum class Depth { preprocess, compile };
 // Has nvcc process a small file with these flags. `host` only makes the answer's cache key.
 Exit try_nvcc(Machine& machine, const std::string& nvcc, const std::string& host,
               const Strings& flags, const Environment& changes, Depth depth);
+// True if nvcc starts but cannot compile, because a part is missing or of another version.
+bool has_mixed_parts(Machine& machine, const Toolkit& toolkit);
 // Has the compiler read the header in which torch refuses old compilers and standards.
 Exit try_torch_guard(Machine& machine, const std::string& compiler, const std::string& standard);
 

@@ -104,7 +104,7 @@ class Porter {
       is_risky_ |= use.method == port::Method::risky_edit;
       if (problem_.diagnostic().subject.empty()) name_as_cause(scan, use);
     }
-    step = ported;
+    step = std::move(ported);
   }
 
   // Nothing has failed yet in an extension that is ported because an earlier one had to be.

@@ -109,7 +109,12 @@ MaybeRemedy switch_toolkit(const Case& problem,
 
 MaybeRemedy use_fitting_toolkit(const Case& problem) {
   const bool is_mismatch = problem.diagnostic().code == Code::toolkit_mismatch;
-  advise_install(problem);
+  // Where the toolkit is sound, the project has mixed in another's files, and no download helps.
+  const auto in_use = toolkit_in_use(problem.machine, problem.plan);
+  if (!is_mismatch || !misfit(in_use, problem.machine.context.torch).empty() ||
+      has_mixed_parts(problem.machine, in_use)) {
+    advise_install(problem);
+  }
   auto remedy = switch_toolkit(problem, [&](const Toolkit& toolkit) {
     return is_mismatch ? misfit(toolkit, problem.machine.context.torch) : "";
   });

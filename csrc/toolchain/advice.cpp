@@ -60,11 +60,19 @@ std::string toolkit_requirement(std::string_view parts, const Version& cuda) {
 
 // `other_way` is a command that installs the same; "" if there is none.
 std::string download_or(Machine& machine, const std::string& other_way) {
-  const auto& python = machine.context.python.executable;
-  const bool is_on_path = path::parent(machine.which("torchmend")) == path::parent(python);
-  return formatted("{}{}torchmend toolchain install{}{}", kDownloadLead,
-                   is_on_path ? "" : shell_quote(python) + " -m ",
-                   other_way.empty() ? "" : "; or install it: ", other_way);
+  const auto& context = machine.context;
+  const auto& python = context.python;
+  auto command = shell_quote(python.executable) + " -m torchmend toolchain install";
+  if (path::parent(machine.which("torchmend")) == path::parent(python.executable)) {
+    command = "torchmend toolchain install";
+  }
+  // `torchmend run` lends torchmend to other environments and to isolated builds. The command
+  // would not find it there, or would look at another torch.
+  const auto site = path::parent(path::parent(context.compat_headers));
+  if (!context.variable("_TORCHMEND_CHANNEL").empty() && !has(python.import_paths, site)) {
+    command = "run this again with TORCHMEND_DOWNLOAD=always";
+  }
+  return kDownloadLead + command + (other_way.empty() ? "" : "; or install it: " + other_way);
 }
 
 // "" if no package manager here has it.

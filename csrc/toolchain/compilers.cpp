@@ -101,7 +101,7 @@ const Compilers& find_compilers(Machine& machine) {
     }
     const auto rank = [&](const Compiler& compiler) {
       const bool is_private = private_toolchain_of(machine, compiler.path) != nullptr;
-      return std::make_tuple(!compiler.problem.empty(), compiler.kind, is_private,
+      return std::make_tuple(!compiler.problem.empty(), is_private, compiler.kind,
                              -compiler.major_version());
     };
     std::stable_sort(compilers.begin(), compilers.end(),

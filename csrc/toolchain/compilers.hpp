@@ -27,7 +27,7 @@ struct Compiler {
 using Compilers = std::vector<Compiler>;
 
 Compiler inspect_compiler(Machine& machine, const std::string& program);
-// Working ones first; among them gcc before clang, installed before fetched, and newer before
+// Working ones first; among them installed before fetched, gcc before clang, and newer before
 // older.
 const Compilers& find_compilers(Machine& machine);
 

@@ -15,8 +15,18 @@ struct NeedRow {
   auto fields() { return std::tie(tool, version, header); }
 };
 
+// Not by torch's folder, which is a temporary one in an isolated build.
 std::string key_of_needs(Machine& machine) {
-  return machine.store.key({"needs", machine.context.torch.root, machine.context.torch.version});
+  const auto& torch = machine.context.torch;
+  return machine.store.key({"needs", torch.version, torch.cuda.value_or(Version{}).text()});
+}
+
+void keep_needs(Machine& machine, const Needs& needs) {
+  Rows rows;
+  for (const auto& each : needs) {
+    rows.push_back(to_row(NeedRow{static_cast<int>(each.tool), each.version.text(), each.header}));
+  }
+  machine.store.remember("probes", key_of_needs(machine), rows);
 }
 
 }  // namespace
@@ -41,11 +51,13 @@ void note_need(Machine& machine, const Need& need) {
   auto needs = noted_needs(machine);
   if (has(needs, need)) return;
   needs.push_back(need);
-  Rows rows;
-  for (const auto& each : needs) {
-    rows.push_back(to_row(NeedRow{static_cast<int>(each.tool), each.version.text(), each.header}));
-  }
-  machine.store.remember("probes", key_of_needs(machine), rows);
+  keep_needs(machine, needs);
+}
+
+void forget_need(Machine& machine, const Need& need) {
+  auto needs = noted_needs(machine);
+  needs.erase(std::remove(needs.begin(), needs.end(), need), needs.end());
+  keep_needs(machine, needs);
 }
 
 int newest_gcc_for(const Version& cuda) {

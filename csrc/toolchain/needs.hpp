@@ -29,6 +29,7 @@ using Needs = std::vector<Need>;
 constexpr int kOldestCudaToFetch = 12;
 
 void note_need(Machine& machine, const Need& need);
+void forget_need(Machine& machine, const Need& need);
 Needs noted_needs(Machine& machine);
 
 // The newest major version of gcc that the nvcc of a CUDA release accepts.

@@ -111,8 +111,13 @@ Strings private_folders(Machine& machine, Tool tool) {
 
 const PrivateToolchain* private_toolchain_of(Machine& machine, const std::string& path) {
   auto& system = machine.system;
+  const auto folder = toolchains_folder(machine.context);
+  // A load from the cache asks too, and should not pay for the list.
+  if (folder.empty() || !system.exists(folder)) return nullptr;
+  const auto real = system.real_path(path);
+  if (!path::is_under(real, system.real_path(folder))) return nullptr;
   for (const auto& each : private_toolchains(machine)) {
-    if (path::is_under(system.real_path(path), system.real_path(each.path))) return &each;
+    if (path::is_under(real, system.real_path(each.path))) return &each;
   }
   return nullptr;
 }

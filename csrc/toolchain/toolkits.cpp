@@ -33,7 +33,10 @@ Toolkit inspect(Machine& machine, const std::string& root, const std::string& nv
   auto& system = machine.system;
   Toolkit toolkit{root, "", nvcc};
   auto folders = include_folders(system, root);
-  if (!system.is_program(nvcc)) {
+  const auto* fetched = private_toolchain_of(machine, nvcc);
+  if (fetched != nullptr && !fetched->problem.empty()) {
+    toolkit.problem = fetched->problem;
+  } else if (!system.is_program(nvcc)) {
     toolkit.problem = system.is_directory(root) ? "it has no bin/nvcc" : "it does not exist";
   } else if (const auto answer = machine.ask({{nvcc, "--version"}}); answer.status != 0) {
     toolkit.problem = formatted("nvcc does not run: {}", before(answer.output, "\n"));
@@ -99,8 +102,7 @@ class Search {
 
   void add(const std::string& root, const std::string& origin) {
     const auto real = system_.real_path(root);
-    const auto* fetched = private_toolchain_of(machine_, root);
-    if (has(seen_, real) || (fetched != nullptr && !fetched->problem.empty())) return;
+    if (has(seen_, real)) return;
     seen_.push_back(real);
     found_.push_back(inspect_toolkit(machine_, root));
     found_.back().origin = origin;
@@ -149,7 +151,8 @@ const Toolkits& find_toolkits(Machine& machine) {
                                ? std::abs(toolkit.version->minor_part() - torch.cuda->minor_part())
                                : 0;
       return std::make_tuple(!toolkit.problem.empty(), !misfit(toolkit, torch).empty(),
-                             toolkit.include.empty(), distance);
+                             toolkit.include.empty(),
+                             private_toolchain_of(machine, toolkit.root) != nullptr, distance);
     };
     std::stable_sort(toolkits.begin(), toolkits.end(),
                      [&](const Toolkit& a, const Toolkit& b) { return rank(a) < rank(b); });

@@ -11,6 +11,7 @@ import os
 VARIABLE = "_TORCHMEND_CHANNEL"
 # The process ID of a `torchmend run` that has a terminal to ask on.
 ASKER = "_TORCHMEND_ASKER"
+_LONGEST_WAIT = 600
 
 
 def stderr_identity() -> str:
@@ -35,9 +36,13 @@ def send(kind: str, text: str = "") -> None:
             os.close(descriptor)
 
 
+def shares_stderr() -> bool:
+    return os.environ.get(VARIABLE, "").partition(":")[0] == stderr_identity()
+
+
 def forward_notice(text: str) -> None:
     """Sends a notice to `torchmend run`, unless this process already writes to the same stderr."""
-    if VARIABLE in os.environ and os.environ[VARIABLE].partition(":")[0] != stderr_identity():
+    if VARIABLE in os.environ and not shares_stderr():
         send("notice", text)
 
 
@@ -48,14 +53,15 @@ def answer_line(question: str, is_yes: bool) -> bytes:
 
 
 def ask(question: str) -> bool:
-    """Has `torchmend run` put a question to the user. With nobody to ask, the answer is no."""
+    """Has `torchmend run` put a question to the user. With nobody to answer, it is no."""
     import time
 
     path = os.environ.get(VARIABLE, "").partition(":")[2]
     with contextlib.suppress(KeyError, OSError, ValueError):
         asker = int(os.environ[ASKER])
         send("question", question)
-        while True:
+        deadline = time.monotonic() + _LONGEST_WAIT
+        while time.monotonic() < deadline:
             os.kill(asker, 0)
             with open(path, "rb") as file:
                 heard = file.read()

@@ -1,4 +1,4 @@
-"""The call by which a failed build gets missing tools. It imports the rest only when needed."""
+"""Gets a failed build the tools that it lacks. The code that fetches is imported only if needed."""
 
 from __future__ import annotations
 
@@ -8,11 +8,21 @@ from . import _channel
 from ._core import Report, Request, Session
 
 
-def has_fetched_for(session: Session, request: Request, failure: Report) -> bool:
-    """True if tools have arrived, so that the build is worth another try with this session."""
-    offer = session.offer_for(request, failure)
-    if offer is None or not (offer.has_consent or os.environ.get(_channel.ASKER)):
-        return False
-    from ._toolchain.during_build import fetch_for
+class Fetcher:
+    """Serves one build, and fetches for each of its failures once."""
 
-    return fetch_for(session, offer, failure)
+    def __init__(self, session: Session, request: Request | None = None) -> None:
+        self._session, self._request = session, request or Request()
+        self._tried: set[str] = set()
+
+    def has_fetched_for(self, failure: Report) -> bool:
+        """True if tools have arrived, so that the build is worth another try with this session."""
+        offer = self._session.offer_for(self._request, failure)
+        if offer is None or not (offer.has_consent or os.environ.get(_channel.ASKER)):
+            return False
+        if failure.diagnostics[0].message in self._tried:
+            return False
+        self._tried.add(failure.diagnostics[0].message)
+        from ._toolchain.during_build import fetch_for
+
+        return fetch_for(self._session, offer, failure)

@@ -18,7 +18,7 @@ from types import FrameType
 from typing import Any
 
 from . import _channel, _core
-from ._download import has_fetched_for
+from ._download import Fetcher
 from ._notices import announce, say_once
 from ._session import open_session, torch_on_disk
 
@@ -108,7 +108,7 @@ class _Watcher:
             )
             session = open_session(torch_on_disk())
             verdict = session.judge_setup_run(run)
-            if has_fetched_for(session, _core.Request(), verdict.report):
+            if Fetcher(session).has_fetched_for(verdict.report):
                 verdict = session.judge_setup_run(run)
             if verdict.run_again:
                 self._run_again(error)

@@ -6,6 +6,7 @@
 #include "cache/manifest.hpp"
 #include "model/architecture.hpp"
 #include "model/context.hpp"
+#include "model/depfile.hpp"
 #include "model/ninja_file.hpp"
 #include "model/request.hpp"
 

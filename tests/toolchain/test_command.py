@@ -113,9 +113,20 @@ def test_a_header_that_the_channel_lacks_holds_nothing_else_up(machine, channel)
     machine.append("wkv_cuda.cu", "#include <npp.h>")
     assert_refused(machine, "cuda-header-missing")
     install(machine, "--yes").failed_with("it has no libnpp-dev for CUDA 13.2")
+    assert "nothing is missing" in install(machine).succeeded().stdout
+    assert_refused(machine, "cuda-header-missing")
     remove_python_headers(machine)
     assert "npp.h is left out" in install(machine, "--yes").succeeded().stderr
     assert list(installed(machine)) == ["python3.11-headers"]
+
+
+def test_an_nvcc_whose_parts_do_not_match_counts_as_missing(machine, channel):
+    toolkit = machine.env["CUDA_HOME"] = machine.make_toolkit()
+    (toolkit / "bin/ptxas").unlink()
+    (toolkit / "bin/ptxas").symlink_to(tool("cuda121") / "bin/ptxas")
+    machine.env["TORCHMEND_DOWNLOAD"] = "always"
+    assert_repaired(machine, "Unsupported .version", "toolkit-mismatch")
+    assert list(installed(machine)) == ["cuda-13.2"]
 
 
 def test_a_toolchain_that_others_can_write_is_not_run(machine, channel):

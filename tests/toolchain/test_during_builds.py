@@ -1,6 +1,6 @@
 """A build that lacks a tool follows TORCHMEND_DOWNLOAD."""
 
-from harness import assert_refused, faults
+from harness import faults
 from harness.packages import import_installed, pip_install, write_setup
 from harness.toolchains import installed, leftovers, on_a_terminal, remove_python_headers
 
@@ -15,6 +15,25 @@ def test_eight_ranks_fetch_once(machine, channel):
     for rank in ranks:
         assert "it works" in rank.wait().succeeded().stdout
     assert len(channel.packages) == 1
+
+
+def test_a_rank_that_waited_for_a_failed_fetch_does_not_repeat_it(machine, channel):
+    remove_python_headers(machine)
+    machine.env["TORCHMEND_DOWNLOAD"] = "always"
+    channel.damages = True
+    channel.may_finish.clear()
+    script = LOAD.format(faults.CPU_SOURCES)
+    first = machine.start_python(script)
+    first.wait_until(channel.is_halfway.is_set)
+    second = machine.start_python(script)
+    second.wait_until(lambda: "changing the toolchains" in second.stderr)
+    channel.may_finish.set()
+    note = f"note: the download failed: cannot fetch from {channel.url}"
+    for rank in (first, second):
+        assert rank.wait().error["code"] == "python-header-missing"
+        assert note in rank.error["text"]
+    assert "fetching" not in second.stderr
+    assert leftovers(machine) == []
 
 
 def test_a_cxx_build_fetches_no_toolkit_and_a_later_need_is_met_too(machine, channel):
@@ -53,12 +72,3 @@ def test_only_run_on_a_terminal_asks(machine, channel):
     on_a_terminal(machine, "n", *run).failed_with("this build needs Python.h")
     assert channel.requests == []
     assert "it works" in on_a_terminal(machine, "yes", *run).succeeded().stdout
-
-
-def test_a_failed_download_is_a_note_on_the_builds_own_error(machine, channel):
-    remove_python_headers(machine)
-    machine.env["TORCHMEND_DOWNLOAD"] = "always"
-    channel.damages = True
-    error = assert_refused(machine, "python-header-missing", sources=faults.CPU_SOURCES).error
-    assert f"note: the download failed: cannot fetch from {channel.url}" in error["text"]
-    assert leftovers(machine) == []

@@ -104,7 +104,10 @@ def _environment(session: Session, channel: str) -> dict[str, str]:
     }
     if not is_switched_off():
         with contextlib.suppress(OSError):
-            environment.update(session.toolchain_variables())
+            if variables := session.toolchain_variables():
+                names, folder = " and ".join(variables), session.toolchains_folder()
+                print_text(f"torchmend: set {names} to reach the tools in {folder}", sys.stderr)
+                environment.update(variables)
     return environment
 
 

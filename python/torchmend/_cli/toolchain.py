@@ -11,6 +11,7 @@ from pathlib import Path
 from .._core import Session
 from .._findings import Json
 from .._hook import TARGET
+from .._notices import say
 from .._session import open_session
 from .._toolchain import folder as toolchains
 from .._toolchain.channel import FetchError, channel_name
@@ -59,7 +60,14 @@ def _install(arguments: argparse.Namespace) -> tuple[Json, str]:
         return is_yes(sys.stdin.readline())
 
     installer = Installer(session, True, approves)
-    missing = installer.missing().label
+    try:
+        missing = installer.missing().label
+    except FetchError as error:
+        # With no nvcc to be had, C++ extensions can still be served.
+        installer.with_cuda = False
+        if not (missing := installer.missing().label):
+            raise
+        say(f"warning: {error}")
     can_ask = sys.stdin is not None and sys.stdin.isatty()
     if missing and not (arguments.yes or arguments.dry_run or can_ask):
         raise UsageError(

@@ -9,23 +9,18 @@ from .._notices import say
 from .channel import FetchError, channel_name
 from .installer import LICENCE, Installer, Order
 
-# The failures that this process has fetched for. None is tried twice.
-_tried: set[tuple[str, str]] = set()
-
 
 def fetch_for(session: _core.Session, offer: _core.DownloadOffer, failure: _core.Report) -> bool:
     """True if the build is worth another try. Otherwise the report may have gained a note."""
     installer = Installer(session, offer.with_cuda, _tell_of_licence)
     try:
         missing = installer.missing()
-        attempt = (missing.label, failure.diagnostics[0].message)
-        if attempt in _tried:
-            return False
-        _tried.add(attempt)
         # If nothing is missing now, another rank has just fetched it.
         if not missing.label:
             return True
         folder = Path(session.toolchains_folder())
+        if not (offer.has_consent or _channel.shares_stderr()):
+            say("a question is waiting on the terminal of `torchmend run`")
         if not (offer.has_consent or _channel.ask(_question(missing, folder))):
             return False
         installer.run_unasked()
@@ -43,7 +38,8 @@ def _question(missing: _core.MissingTools, folder: Path) -> str:
     lines = [f"this build needs {missing.label}, which this machine lacks."]
     lines += [LICENCE] if missing.includes_cuda else []
     size = f"about {missing.rough_megabytes} MB"
-    return "\n".join([*lines, f"Fetch {size} from {channel_name()} into {folder}?"])
+    extra = ", and a g++ if none here works with nvcc," if missing.includes_cuda else ""
+    return "\n".join([*lines, f"Fetch {size}{extra} from {channel_name()} into {folder}?"])
 
 
 def _tell_of_licence(orders: list[Order]) -> bool:

@@ -5,43 +5,78 @@ from __future__ import annotations
 import contextlib
 import errno
 import fcntl
+import hashlib
 import os
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .channel import FetchError
 
-_STAGING_PREFIX = ".staging-"
+_HOST = hashlib.sha256(os.fsencode(os.uname().nodename)).hexdigest()[:8]
+# Some file systems lock on one host only, so another host's staging folder may be in use.
+_STAGING_PREFIX = f".staging-{_HOST}-"
+_ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 @contextlib.contextmanager
-def locked(folder: Path, on_wait: Callable[[], None]) -> Iterator[None]:
-    """Creates the folder. The system frees the lock of a process that is killed."""
+def locked(
+    folder: Path, on_wait: Callable[[], None], shares_failure: bool = False
+) -> Iterator[None]:
+    """Creates the folder. The system frees the lock of a process that is killed.
+
+    With `shares_failure`, a process that has waited raises the holder's error. Otherwise each of
+    many ranks would sit through the same failure in turn.
+    """
     folder.parent.mkdir(0o700, parents=True, exist_ok=True)
     folder.mkdir(0o700, exist_ok=True)
-    with open(folder / ".lock", "ab") as lock:
+    with open(folder / ".lock", "a+", encoding="utf-8", errors="replace") as lock:
+        has_waited = _acquire(lock.fileno(), on_wait)
+        lock.seek(0)
+        if has_waited and shares_failure and (failure := lock.read()):
+            raise FetchError(failure)
+        lock.truncate(0)
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            on_wait()
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        except OSError as error:
-            # Some cluster file systems have no locks. Several may then fetch, and one rename wins.
-            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
-                raise
             yield
-            return
-        for abandoned in folder.glob(f"{_STAGING_PREFIX}*"):
-            shutil.rmtree(abandoned, ignore_errors=True)
-        yield
+        except FetchError as error:
+            lock.write(str(error))
+            raise
+
+
+def _acquire(lock: int, on_wait: Callable[[], None]) -> bool:
+    """True if it had to wait."""
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        on_wait()
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return True
+    except OSError as error:
+        # Some cluster file systems have no locks. Several may then fetch, and one rename wins.
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+    return False
+
+
+def _is_abandoned(staging: Path) -> bool:
+    if staging.name.startswith(_STAGING_PREFIX):
+        owner = staging.name[len(_STAGING_PREFIX) :].partition("-")[0]
+        if not os.path.exists(f"/proc/{owner}"):
+            return True
+    return time.time() - staging.stat().st_mtime > _ABANDONED_AFTER_SECONDS
 
 
 @contextlib.contextmanager
 def staging_in(folder: Path) -> Iterator[Path]:
-    staging = tempfile.mkdtemp(prefix=_STAGING_PREFIX, dir=folder)
+    """Also removes what killed processes have left."""
+    for other in folder.glob(".staging-*"):
+        with contextlib.suppress(OSError):
+            if _is_abandoned(other):
+                shutil.rmtree(other)
+    staging = tempfile.mkdtemp(prefix=f"{_STAGING_PREFIX}{os.getpid()}-", dir=folder)
     try:
         yield Path(staging)
     finally:

@@ -48,7 +48,7 @@ class Installer:
     # Asked before anything is written, and again if the new tools turn out to need more.
     approves: Callable[[list[Order]], bool]
     installed: list[Order] = field(default_factory=list)
-    _passed_over: set[str] = field(default_factory=set)
+    _passed_over: dict[str, str] = field(default_factory=dict)  # labels, by toolchain
 
     def missing(self, staging: Path | None = None) -> _core.MissingTools:
         self.session.look_again(str(staging) if staging else None)
@@ -73,11 +73,14 @@ class Installer:
 
     @contextlib.contextmanager
     def _channel(self) -> Iterator[Channel]:
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(toolchains.explained(Path(self.session.toolchains_folder())))
-            stack.callback(self.session.look_again, None)
-            index = stack.enter_context(tempfile.TemporaryDirectory(dir=self.session.work_folder()))
-            yield stack.enter_context(contextlib.closing(Channel(index)))
+        try:
+            with contextlib.ExitStack() as stack:
+                index = tempfile.TemporaryDirectory(dir=self.session.work_folder())
+                yield stack.enter_context(contextlib.closing(Channel(stack.enter_context(index))))
+        except OSError as error:
+            raise FetchError(f"cannot start the download: {error}") from error
+        finally:
+            self.session.look_again(None)
 
     def _orders(self, channel: Channel, staging: Path | None) -> list[Order]:
         missing = self.missing(staging)
@@ -95,7 +98,8 @@ class Installer:
                 if not download.is_noted:
                     raise
                 say(f"warning: {download.label} is left out: {error}")
-                self._passed_over.add(download.name)
+                self._passed_over[download.name] = download.label
+                self.session.forget_need(download)
         return orders
 
     def _check_is_new(self, download: _core.Download, staging: Path | None) -> None:
@@ -116,7 +120,8 @@ class Installer:
     def _install(self, channel: Channel, approved: set[str]) -> bool:
         folder = Path(self.session.toolchains_folder())
         with contextlib.ExitStack() as stack:
-            stack.enter_context(toolchains.locked(folder, say_waiting))
+            stack.enter_context(toolchains.explained(folder))
+            stack.enter_context(toolchains.locked(folder, say_waiting, shares_failure=True))
             staging = stack.enter_context(toolchains.staging_in(folder))
             # The worker must have stopped writing before the staging folder is removed.
             stack.callback(channel.close)
@@ -135,7 +140,9 @@ class Installer:
         if staged:
             self._try(variables)
         elif self._passed_over:
-            raise FetchError(f"{channel_name()} cannot supply {self.missing().label}")
+            raise FetchError(
+                f"{channel_name()} cannot supply {', '.join(self._passed_over.values())}"
+            )
         for order in staged:
             toolchains.publish(staging / order.download.name, staging.parent)
         self.installed = staged

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core import LoadJob, LoadResult, OpenLibrary, Request
-from .._download import has_fetched_for
+from .._download import Fetcher
 from .._notices import Console
 from . import folders, inline, libraries, passthrough
 from .call import Call, Fault, current, describe, entered, own_work, reraise_if_from_signal_handler
@@ -87,7 +87,8 @@ class _Load(Call):
         self.reports += corrections_in(self.request.ninja_file)
         with own_work(), entered(None, is_stock=True):
             result = self._run_job()
-            while has_fetched_for(self.session, self.request, result.report):
+            fetcher = Fetcher(self.session, self.request)
+            while fetcher.has_fetched_for(result.report):
                 self.request.is_first_call = False  # or another rank's failure would be taken over
                 result = self._run_job()
         report = result.report

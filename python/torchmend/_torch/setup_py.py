@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._core import ExtensionBuild, Report, Request, TorchCheck, merged
-from .._download import has_fetched_for
+from .._download import Fetcher
 from .._notices import Console
 from .._script_frame import running_setup_script
 from . import passthrough
@@ -65,7 +65,8 @@ class Build(Call):
         self.reports += corrections_in(" ".join(argv) if argv else request.ninja_file)
         with own_work():
             report = self._run(request)
-            while has_fetched_for(self.session, request, report):
+            fetcher = Fetcher(self.session, request)
+            while fetcher.has_fetched_for(report):
                 report = self._run(request)
         self.reports.append(report)
         return self.is_dry or report.ok

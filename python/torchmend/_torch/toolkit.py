@@ -8,9 +8,9 @@ from typing import Any
 
 from .. import _core
 from .._core import Report
-from .._download import has_fetched_for
+from .._download import Fetcher
 from .._notices import announce
-from .call import current, failure, headline_of, replaced_homes, session_for
+from .call import Fault, current, failure, headline_of, own_work, replaced_homes, session_for
 from .patcher import Patcher
 
 _corrections: dict[str, Report] = {}
@@ -64,7 +64,13 @@ def _join_cuda_home(module: Any, original: Any, *paths: str) -> Any:
         return os.path.join(_core.NO_TOOLKIT, *paths)
     session = session_for(module)
     root, report = session.require_toolkit()
-    if has_fetched_for(session, _core.Request(), report):
+    try:
+        with own_work():
+            has_fetched = Fetcher(session).has_fetched_for(report)
+    except Fault as fault:
+        fault.tell()
+        raise refusal from None
+    if has_fetched:
         # Later processes will find it this way, and so will the project's own code in this one.
         if (home := _corrected(module, None)) is not None:
             module.CUDA_HOME = home
