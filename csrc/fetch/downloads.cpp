@@ -40,7 +40,7 @@ std::optional<Version> nearest_release(const std::vector<Version>& offered, cons
   return best;
 }
 
-Download toolkit_download(const Need& need, const ChannelVersions& versions) {
+Download toolkit_download(const ToolNeed& need, const ChannelVersions& versions) {
   Download download{need};
   const auto release = nearest_release(versions_of(versions, kNvcc), need.version);
   if (!release) {
@@ -60,7 +60,7 @@ Download toolkit_download(const Need& need, const ChannelVersions& versions) {
   return download;
 }
 
-Download compiler_download(Machine& machine, const Need& need, int newest,
+Download compiler_download(Machine& machine, const ToolNeed& need, int newest,
                            const ChannelVersions& versions) {
   Download download{need};
   const int oldest = need.version.major_part();
@@ -89,7 +89,7 @@ Download compiler_download(Machine& machine, const Need& need, int newest,
   return download;
 }
 
-Download python_download(const Need& need, const PythonInstall& python) {
+Download python_download(const ToolNeed& need, const PythonInstall& python) {
   const auto name = python_headers_name(python);
   // The build's name tells CPython from PyPy, and the free-threaded one from the usual one.
   const bool is_tagged = !(Version::parse(python.version).value_or(Version{}) < Version{{3, 13}});
@@ -98,7 +98,7 @@ Download python_download(const Need& need, const PythonInstall& python) {
   return {need, name + "-headers", python.version, "", {{{spec}}}};
 }
 
-Download headers_download(const Need& need) {
+Download headers_download(const ToolNeed& need) {
   const auto* part = cuda_part_of(need.header);
   if (part == nullptr) part = cuda_part_of("cuda_runtime.h");
   const auto package = formatted(std::string(part->headers), kCondaPlatform);

@@ -21,7 +21,7 @@ struct PackageSet {
 };
 
 struct Download {
-  Need need;
+  ToolNeed need;
   std::string name;     // of the toolchain's folder
   std::string version;  // as in PrivateToolchain
   std::string cuda;     // the release that the packages must belong to; "" for any

@@ -18,9 +18,9 @@ constexpr const char* kHeadersOfTorch =
     "cuda_runtime.h crt/host_config.h nv/target thrust/complex.h cublas_v2.h cusparse.h "
     "cusolverDn.h";
 
-Needs noted(Machine& machine, Tool tool) {
+ToolNeeds noted(Machine& machine, Tool tool) {
   auto needs = noted_needs(machine);
-  const auto is_other = [&](const Need& need) { return need.tool != tool; };
+  const auto is_other = [&](const ToolNeed& need) { return need.tool != tool; };
   needs.erase(std::remove_if(needs.begin(), needs.end(), is_other), needs.end());
   return needs;
 }
@@ -42,7 +42,7 @@ std::optional<Toolkit> fitting_toolkit(Machine& machine) {
   return std::nullopt;
 }
 
-bool has_cuda_header(Machine& machine, const Toolkit& toolkit, const Need& need) {
+bool has_cuda_header(Machine& machine, const Toolkit& toolkit, const ToolNeed& need) {
   if (!toolkit.include.empty() && machine.system.exists(path::join(toolkit.include, need.header))) {
     return true;
   }
@@ -54,7 +54,7 @@ bool has_cuda_header(Machine& machine, const Toolkit& toolkit, const Need& need)
   });
 }
 
-void add_header_needs(Machine& machine, const std::optional<Toolkit>& toolkit, Needs& needs) {
+void add_header_needs(Machine& machine, const std::optional<Toolkit>& toolkit, ToolNeeds& needs) {
   auto wanted = noted(machine, Tool::cuda_headers);
   // A fetched toolkit brings these along.
   for (const auto& header : toolkit ? split(kHeadersOfTorch, " ") : Strings{}) {
@@ -135,7 +135,7 @@ int MissingTools::rough_megabytes() const {
 }
 
 bool MissingTools::includes_cuda() const {
-  return std::any_of(needs.begin(), needs.end(), [](const Need& need) {
+  return std::any_of(needs.begin(), needs.end(), [](const ToolNeed& need) {
     return need.tool == Tool::toolkit || need.tool == Tool::cuda_headers;
   });
 }

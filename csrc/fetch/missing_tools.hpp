@@ -13,7 +13,7 @@
 namespace torchmend {
 
 struct MissingTools {
-  Needs needs;
+  ToolNeeds needs;
   int newest_gcc = 0;    // that the toolkit accepts, and whose output this process can load
   std::string obstacle;  // why they cannot be fetched; "" if they can
 

@@ -21,7 +21,7 @@ std::string key_of_needs(Machine& machine) {
   return machine.store.key({"needs", torch.version, torch.cuda.value_or(Version{}).text()});
 }
 
-void keep_needs(Machine& machine, const Needs& needs) {
+void keep_needs(Machine& machine, const ToolNeeds& needs) {
   Rows rows;
   for (const auto& each : needs) {
     rows.push_back(to_row(NeedRow{static_cast<int>(each.tool), each.version.text(), each.header}));
@@ -31,14 +31,14 @@ void keep_needs(Machine& machine, const Needs& needs) {
 
 }  // namespace
 
-std::string Need::label() const {
+std::string ToolNeed::label() const {
   if (tool == Tool::toolkit) return "nvcc " + version.text();
   if (tool == Tool::compiler) return "g++";
   return tool == Tool::python_headers ? "Python.h" : header;
 }
 
-Needs noted_needs(Machine& machine) {
-  Needs needs;
+ToolNeeds noted_needs(Machine& machine) {
+  ToolNeeds needs;
   const auto rows = machine.store.recall("probes", key_of_needs(machine)).value_or(Rows{});
   for (const auto& row : find_rows<NeedRow>(rows)) {
     needs.push_back({static_cast<Tool>(row.tool), Version::parse(row.version).value_or(Version{}),
@@ -47,14 +47,14 @@ Needs noted_needs(Machine& machine) {
   return needs;
 }
 
-void note_need(Machine& machine, const Need& need) {
+void note_need(Machine& machine, const ToolNeed& need) {
   auto needs = noted_needs(machine);
   if (has(needs, need)) return;
   needs.push_back(need);
   keep_needs(machine, needs);
 }
 
-void forget_need(Machine& machine, const Need& need) {
+void forget_need(Machine& machine, const ToolNeed& need) {
   auto needs = noted_needs(machine);
   needs.erase(std::remove(needs.begin(), needs.end(), need), needs.end());
   keep_needs(machine, needs);

@@ -1,4 +1,4 @@
-// A Need is a tool that is missing and that conda-forge has. `torchmend toolchain install` takes no
+// A ToolNeed is a tool that is missing and that conda-forge has. `torchmend toolchain install` takes no
 // arguments, so a build that fails for want of something unusual notes it in the cache, where that
 // command finds it. The tables here are about tools that are not installed, and so cannot be asked.
 #pragma once
@@ -10,7 +10,7 @@
 
 namespace torchmend {
 
-struct Need {
+struct ToolNeed {
   Tool tool = Tool::toolkit;
   // The CUDA release of a toolkit or of headers. For a compiler, the oldest gcc that will do.
   Version version;
@@ -18,19 +18,19 @@ struct Need {
   bool is_noted = false;  // an earlier build wanted it, and not every build does
 
   std::string label() const;  // "nvcc 12.8", "g++", "Python.h"
-  bool operator==(const Need& other) const {
+  bool operator==(const ToolNeed& other) const {
     return tool == other.tool && version == other.version && header == other.header;
   }
 };
 
-using Needs = std::vector<Need>;
+using ToolNeeds = std::vector<ToolNeed>;
 
 // conda-forge has nvcc, and CUDA's headers as packages, from this major version on.
 constexpr int kOldestCudaToFetch = 12;
 
-void note_need(Machine& machine, const Need& need);
-void forget_need(Machine& machine, const Need& need);
-Needs noted_needs(Machine& machine);
+void note_need(Machine& machine, const ToolNeed& need);
+void forget_need(Machine& machine, const ToolNeed& need);
+ToolNeeds noted_needs(Machine& machine);
 
 // The newest major version of gcc that the nvcc of a CUDA release accepts.
 int newest_gcc_for(const Version& cuda);

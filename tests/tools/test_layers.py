@@ -16,6 +16,7 @@ def tree(root, files):
         ({"cache/a.cpp": '#include "toolchain/b.hpp"\n'}, None),
         ({"toolchain/a.cpp": '#include "cache/b.hpp"\n'}, "not in a layer below toolchain"),
         ({"frontends/load/a.cpp": '#include "frontends/setuptools/b.hpp"\n'}, "not in a layer"),
+        ({"sys/a.hpp": "struct Need {", "speed/b.hpp": "class Need {"}, "Need is defined in"),
         ({"build/a.cpp": ""}, "not in LAYERS"),
         ({"sys/a.hpp": '#include "sys/b.hpp"', "sys/b.hpp": '#include "sys/a.hpp"'}, "a circle"),
     ],

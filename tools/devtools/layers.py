@@ -21,7 +21,7 @@ LAYERS = (
     "speed",
     "engine",
     "frontends/torch",
-    "frontends/load frontends/setuptools",
+    "frontends/command frontends/load frontends/setuptools",
     "report",
     "bindings",
 )
@@ -52,6 +52,18 @@ def core_problems(root: Path) -> Iterator[str]:
             if other is not None and other != own and _RANKS[other] >= _RANKS[own]:
                 yield f"{file}: includes {header}, which is not in a layer below {own}"
     yield from _circle_in(graph)
+    yield from _types_defined_twice(root)
+
+
+def _types_defined_twice(root: Path) -> Iterator[str]:
+    """The linker silently merges the code of two types of one name, and the result crashes."""
+    homes: dict[tuple[str, str], Path] = {}
+    for path in sorted(root.rglob("*.hpp")):
+        text = path.read_text()
+        namespace = " ".join(re.findall(r"^namespace (\S+)", text, re.MULTILINE)[:1])
+        for name in re.findall(r"^(?:struct|class) (\w+)[^;\n]*\{", text, re.MULTILINE):
+            if (home := homes.setdefault((namespace, name), path)) != path:
+                yield f"{path.relative_to(root)}: {name} is defined in {home.relative_to(root)} too"
 
 
 def _imports_of(path: Path) -> Iterator[Path]:
