@@ -34,7 +34,8 @@ struct ClosableLoadJob {
 };
 
 void bind_load(py::module_& module) {
-  const py::class_<RunTorchChecks> checks(module, "RunTorchChecks");
+  py::class_<RunTorchChecks>(module, "RunTorchChecks")
+      .def_readonly("checks_compiler", &RunTorchChecks::checks_compiler);
   py::class_<OpenLibrary>(module, "OpenLibrary")
       .def_property_readonly("hashed_file", path_in(&OpenLibrary::hashed_file))
       .def_property_readonly("file", path_in(&OpenLibrary::file))

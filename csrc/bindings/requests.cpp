@@ -1,5 +1,7 @@
 // Binds the values that Python hands to the core. Each takes its fields as keyword arguments.
 #include "bindings/bindings.hpp"
+#include "frontends/command/command_job.hpp"
+#include "frontends/command/installed_package.hpp"
 #include "frontends/setuptools/setup_script.hpp"
 #include "model/context.hpp"
 #include "model/request.hpp"
@@ -63,6 +65,7 @@ void bind_context(py::module_& module) {
       .field("executable", &PythonInstall::executable)
       .field("version", &PythonInstall::version)
       .field("prefix", &PythonInstall::prefix)
+      .field("base_prefix", &PythonInstall::base_prefix)
       .field("include", &PythonInstall::include)
       .field("import_paths", &PythonInstall::import_paths);
   ValueClass<Context>(module, "Context")
@@ -76,10 +79,31 @@ void bind_context(py::module_& module) {
       .field("ninja_folders", &Context::ninja_folders);
 }
 
+void bind_command_values(py::module_& module) {
+  ValueClass<CommandRun>(module, "CommandRun")
+      .field("status", &CommandRun::status)
+      .field("was_interrupted", &CommandRun::was_interrupted)
+      .input("log", [](CommandRun& run, const py::bytes& log) { run.log = log; })
+      .field("has_reported_error", &CommandRun::has_reported_error)
+      .field("repairs", &CommandRun::repairs)
+      .field("suspects", &CommandRun::suspects)
+      .field("had_stand_in", &CommandRun::had_stand_in)
+      .field("other_python", &CommandRun::other_python)
+      .field("other_torch", &CommandRun::other_torch);
+  ValueClass<InstalledPackage>(module, "InstalledPackage")
+      .field("name", &InstalledPackage::name)
+      .field("version", &InstalledPackage::version)
+      .field("libraries", &InstalledPackage::libraries)
+      .field("source", &InstalledPackage::source)
+      .field("installer", &InstalledPackage::installer)
+      .field("arguments", &InstalledPackage::arguments);
+}
+
 }  // namespace
 
 void bind_requests(py::module_& module) {
   bind_context(module);
+  bind_command_values(module);
   ValueClass<InlinePiece>(module, "InlinePiece")
       .field("file", &InlinePiece::file)
       .field("first_line", &InlinePiece::first_line)

@@ -42,6 +42,7 @@ void bind_session(py::module_& module) {
   py::class_<Session> session(module, "Session");
   session.def(py::init<Context>());
   bind_builds(module, session);
+  bind_commands(module, session);
   bind_machine(session);
   bind_porting(module, session);
   bind_toolchains(module, session);

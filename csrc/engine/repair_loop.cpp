@@ -14,7 +14,7 @@ constexpr std::size_t kMostRepairsAtOnce = 24;
 }  // namespace
 
 bool RepairLoop::try_repair(KnownFailure& known, bool was_run) {
-  auto remedy = find_remedy({request_, machine_, plan_, known.finding, known.errors});
+  auto remedy = remedies_({request_, machine_, plan_, known.finding, known.errors});
   if (!remedy) return false;
   if (!machine_.settings.allows(remedy->repair.grade)) {
     const auto is_same = [&](const Repair& other) {
@@ -45,7 +45,7 @@ void RepairLoop::repair_proven(Depth depth) {
       if (finding.is_error() && std::count_if(applied_.begin(), applied_.end(), is_again) < 3) {
         has_repaired = try_repair(known, false);
       } else if (finding.diagnostic.help.empty()) {
-        find_remedy({request_, machine_, plan_, known.finding, known.errors});  // for its advice
+        remedies_({request_, machine_, plan_, known.finding, known.errors});  // for its advice
       }
       if (has_repaired) break;  // the other findings were about the old plan
       finding = known.finding;
@@ -137,7 +137,7 @@ void RepairLoop::observe(const Attempt& attempt) {
 
 bool RepairLoop::can_repair(Diagnostic& cause) {
   Finding finding{cause};
-  const auto remedy = find_remedy({request_, machine_, plan_, finding, {cause}});
+  const auto remedy = remedies_({request_, machine_, plan_, finding, {cause}});
   const bool can =
       remedy && machine_.settings.allows(remedy->repair.grade) && attempts_ < kSpareAttempts;
   if (!can) cause = finding.diagnostic;

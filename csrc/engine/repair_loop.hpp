@@ -22,9 +22,15 @@ namespace torchmend {
 class RepairLoop {
  public:
   using Checks = Findings (*)(const CheckInput&);
+  using Remedies = std::optional<Remedy> (*)(const Case&);
 
-  RepairLoop(const Request& request, Machine& machine, Plan plan, Checks checks = preflight)
-      : request_(request), machine_(machine), plan_(std::move(plan)), checks_(checks) {}
+  RepairLoop(const Request& request, Machine& machine, Plan plan, Checks checks = preflight,
+             Remedies remedies = find_remedy)
+      : request_(request),
+        machine_(machine),
+        plan_(std::move(plan)),
+        checks_(checks),
+        remedies_(remedies) {}
 
   // For a plan that will not run: repairs what the checks prove, and reports what is left.
   Report check(Depth depth);
@@ -67,6 +73,7 @@ class RepairLoop {
   Machine& machine_;
   Plan plan_;
   Checks checks_;
+  Remedies remedies_;
   Findings open_;  // what the last checks found and nothing repaired
   std::vector<AppliedRepair> applied_;
   Repairs offered_;  // possible, but not allowed by the settings

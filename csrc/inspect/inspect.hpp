@@ -18,6 +18,8 @@ void inspect_dependency(Machine& machine, const Plan& plan, const Step& step,
                         Diagnostic& diagnostic);
 // Looks the symbol up in torch's libraries. `was_just_built` rules out another torch as the cause.
 void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic);
+// True if the symbol is in one of torch's namespaces.
+bool is_torch_symbol(std::string_view symbol);
 
 // True if the error lies with the tools or their headers, and not in the user's files.
 bool is_tools_own_trouble(Machine& machine, const Diagnostic& diagnostic);

@@ -1,5 +1,9 @@
 #include "inspect/loadability.hpp"
 
+#include <unordered_set>
+
+#include "diagnose/text/names.hpp"
+#include "inspect/inspect.hpp"
 #include "sys/elf.hpp"
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
@@ -25,7 +29,79 @@ bool loader_finds(Machine& machine, const ElfLibrary& extension, const std::stri
   return !library_in(system, folders, ":" + soname).empty();
 }
 
+using SymbolSet = std::unordered_set<std::string>;
+
+SymbolSet exports_of(System& system, const Strings& files) {
+  SymbolSet all;
+  for (const auto& file : files) {
+    const auto library = read_elf(system, file, Symbols::read).value_or(ElfLibrary{});
+    all.insert(library.exports.begin(), library.exports.end());
+  }
+  return all;
+}
+
+bool is_torch_library(std::string_view name) {
+  return starts_with_any(name, {"libc10.", "libc10_cuda", "libc10_hip", "libtorch.", "libtorch_cpu",
+                                "libtorch_cuda", "libtorch_hip", "libtorch_python"});
+}
+
+Strings torch_libraries(Machine& machine) {
+  auto files = machine.system.children(path::join(machine.context.torch.root, "lib"), "lib");
+  const auto is_other = [](const std::string& file) { return !is_torch_library(path::name(file)); };
+  files.erase(std::remove_if(files.begin(), files.end(), is_other), files.end());
+  return files;
+}
+
+bool has_named(const Strings& files, const std::string& name) {
+  return std::any_of(files.begin(), files.end(),
+                     [&](const std::string& file) { return path::name(file) == name; });
+}
+
+// torch loads the CUDA runtime of its own major version, and no other.
+bool lacks_cuda_runtime(Machine& machine, const ElfLibrary& extension, const std::string& soname) {
+  const auto& cuda = machine.context.torch.cuda;
+  if (!starts_with(soname, "libcudart.so.") || !cuda) return false;
+  return leading_number(after(soname, ".so.")) != cuda->major_part() &&
+         !loader_finds(machine, extension, soname);
+}
+
 }  // namespace
+
+std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& file,
+                                         const Strings& siblings) {
+  auto& system = machine.system;
+  const auto extension = read_elf(system, file, Symbols::imports).value_or(ElfLibrary{});
+  Strings wanted;
+  std::copy_if(extension.imports.begin(), extension.imports.end(), std::back_inserter(wanted),
+               is_torch_symbol);
+  if (wanted.empty()) return std::nullopt;
+  const auto torch_files = torch_libraries(machine);
+  if (torch_files.empty()) return std::nullopt;
+  for (const auto& soname : extension.needed) {
+    if (has_named(siblings, soname) || has_named(torch_files, soname)) continue;
+    if (is_torch_library(soname) || lacks_cuda_runtime(machine, extension, soname)) {
+      const auto& version = machine.context.torch.version;
+      return Diagnostic{Code::runtime_library_not_found,
+                        formatted("it needs {}, which torch {} does not bring", soname, version),
+                        soname};
+    }
+    if (contains(soname, "torch")) return std::nullopt;  // another package may define the symbols
+  }
+  const auto& offered =
+      machine.once<SymbolSet>("torch exports", [&] { return exports_of(system, torch_files); });
+  for (const auto& symbol : wanted) {
+    if (offered.count(symbol) > 0) continue;
+    const auto& own = machine.once<SymbolSet>("exports of " + join(siblings, ":"),
+                                              [&] { return exports_of(system, siblings); });
+    if (own.count(symbol) > 0) continue;
+    Diagnostic missing{Code::torch_abi_mismatch,
+                       formatted("this torch does not define `{}`", logs::demangled(symbol)),
+                       symbol};
+    inspect_symbol(machine, false, missing);
+    return missing;
+  }
+  return std::nullopt;
+}
 
 std::optional<Diagnostic> load_obstacle(Machine& machine, const std::string& file) {
   auto& system = machine.system;

@@ -14,4 +14,9 @@ namespace torchmend {
 // Why a Python like this one, with torch imported, could not load `file`; nothing if it could.
 std::optional<Diagnostic> load_obstacle(Machine& machine, const std::string& file);
 
+// Why the context's torch, which is only on disk, could not serve `file`; nothing if it could.
+// `siblings` are the other libraries of its package, which may define what it needs.
+std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& file,
+                                         const Strings& siblings);
+
 }  // namespace torchmend

@@ -74,6 +74,11 @@ std::string cuda_library_of(std::string_view symbol) {
 
 }  // namespace
 
+bool is_torch_symbol(std::string_view symbol) {
+  return starts_with_any(qualified_part(symbol),
+                         {"2at", "3c10", "5torch", "6caffe2", "8pybind11", "aoti_torch", "THP"});
+}
+
 void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic) {
   const auto& torch = machine.context.torch;
   const auto& symbol = diagnostic.subject;
@@ -84,15 +89,13 @@ void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnosti
     diagnostic.help = help;
   };
   const auto scope = qualified_part(symbol);
-  const bool is_torchs = starts_with_any(
-      scope, {"2at", "3c10", "5torch", "6caffe2", "8pybind11", "aoti_torch", "THP"});
   const auto sighting = look_up(machine, symbol);
   const auto library = sighting.exact_in.empty() ? cuda_library_of(symbol) : sighting.exact_in;
   if (!library.empty()) {
     conclude(Code::undefined_symbol,
              formatted("a library is not linked: lib{} defines this symbol", library),
              formatted("add -l{} to the link flags", library));
-  } else if (!is_torchs) {
+  } else if (!is_torch_symbol(symbol)) {
     conclude(Code::undefined_symbol,
              "it is not torch's: the extension's own function, or another library's",
              "add the source or library that defines it, and check that its signature and extern "

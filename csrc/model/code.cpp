@@ -25,6 +25,8 @@ constexpr Row kRows[] = {
     {Code::python_header_missing, "python-header-missing", Family::toolchain},
     {Code::ninja_not_found, "ninja-not-found", Family::toolchain},
     {Code::ninja_call_edited, "ninja-call-edited", Family::toolchain},
+    {Code::build_isolation, "build-isolation", Family::toolchain},
+    {Code::build_dependency, "build-dependency", Family::toolchain},
     {Code::msvc_environment, "msvc-environment", Family::toolchain},
     {Code::output_undecodable, "output-undecodable", Family::toolchain},
     {Code::flag_malformed, "flag-malformed", Family::flag},

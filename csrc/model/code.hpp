@@ -21,6 +21,8 @@ enum class Code {
   python_header_missing,
   ninja_not_found,
   ninja_call_edited,
+  build_isolation,
+  build_dependency,
   msvc_environment,
   output_undecodable,
   flag_malformed,

@@ -73,6 +73,21 @@ constexpr CodeReference kReferences[] = {
      "g++: error: build/temp.linux-x86_64-3.10/op.o: No such file or directory",
      "restore ['ninja', '-v'] by reinstalling torch, then build again to see the real error",
      "The version that ninja printed, the option, or the missing object"},
+    {Code::build_isolation,
+     "An installer builds in an environment of its own, which has no torch, or another one than "
+     "the package will run with.",
+     "File \"/tmp/pip-build-env-1/overlay/build_meta.py\" ModuleNotFoundError: No module named "
+     "'torch'",
+     "install torch first, then put `torchmend run --` before the install command, or add "
+     "--no-build-isolation to it",
+     "`torch`"},
+    {Code::build_dependency,
+     "The build needs a Python package that the project does not list, or one that setuptools no "
+     "longer carries.",
+     "error: invalid command 'bdist_wheel'",
+     "put `torchmend run --` before the install command, or install the package and add "
+     "--no-build-isolation",
+     "The module"},
     {Code::msvc_environment, "Visual C++ runs without its 64-bit environment or the Windows SDK.",
      "LINK : fatal error LNK1104: cannot open file 'kernel32.lib'",
      "install the Windows SDK, and build from the x64 Native Tools Command Prompt with "

@@ -28,6 +28,7 @@ struct PythonInstall {
   std::string prefix;
   std::string include;
   Strings import_paths;
+  std::string base_prefix;  // of the Python that a virtual environment was made from
 };
 
 enum class RepairLevel { none, safe, risky };

@@ -88,14 +88,18 @@ void read_wanted_versions(const Reader& file, std::string_view content, const El
   }
 }
 
-void read_exports(const Reader& file, std::string_view content, const Elf64_Shdr& names,
+template <Symbols Wanted>
+void read_symbols(const Reader& file, std::string_view content, const Elf64_Shdr& names,
                   ElfLibrary& library) {
   constexpr std::size_t kLongestName = 4096;
   const auto strings = file.bytes(names.sh_offset, names.sh_size);
   for (const auto& symbol : table_of<Elf64_Sym>(content)) {
-    if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= strings.size()) continue;
+    const bool is_import = symbol.st_shndx == SHN_UNDEF;
+    const bool is_wanted =
+        is_import ? ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL : Wanted == Symbols::read;
+    if (!is_wanted || symbol.st_name >= strings.size()) continue;
     const auto name = std::string_view(strings).substr(symbol.st_name, kLongestName);
-    library.exports.emplace_back(name.substr(0, name.find('\0')));
+    (is_import ? library.imports : library.exports).emplace_back(name.substr(0, name.find('\0')));
   }
 }
 
@@ -123,8 +127,9 @@ std::optional<ElfLibrary> read_elf(System& system, const std::string& path, Symb
     auto* read = type == SHT_DYNAMIC                              ? read_dynamic
                  : type == SHT_GNU_verdef                         ? read_versions
                  : type == SHT_GNU_verneed                        ? read_wanted_versions
-                 : type == SHT_DYNSYM && symbols == Symbols::read ? read_exports
-                                                                  : nullptr;
+                 : type != SHT_DYNSYM || symbols == Symbols::skip ? nullptr
+                 : symbols == Symbols::read                       ? read_symbols<Symbols::read>
+                                                                  : read_symbols<Symbols::imports>;
     if (read == nullptr || section.sh_link >= sections.size() || has(seen, type)) continue;
     seen.push_back(type);
     read(file, file.bytes(section.sh_offset, section.sh_size), sections[section.sh_link], library);

@@ -17,9 +17,10 @@ struct ElfLibrary {
   Strings versions;         // the symbol versions that it defines, such as GLIBCXX_3.4.30
   Strings wanted_versions;  // and those that it needs
   Strings exports;          // filled only on request
+  Strings imports;          // likewise; without the weak ones, which may stay undefined
 };
 
-enum class Symbols { skip, read };
+enum class Symbols { skip, imports, read };
 
 // Nothing unless the file is a whole, 64-bit, little-endian ELF file.
 std::optional<ElfLibrary> read_elf(System& system, const std::string& path,

@@ -219,6 +219,11 @@ std::string advise_libstdcxx(Machine& machine) {
   return "update the environment's libstdc++: " + command_of(machine, Manager::conda, "libstdcxx");
 }
 
+std::string advise_build_requirement(const BuildModule& module) {
+  return formatted("add \"{}\" to build-system.requires in the project's pyproject.toml",
+                   module.requirement.empty() ? module.name : module.requirement);
+}
+
 std::string advise_python_package(Machine& machine, const std::string& requirement) {
   return "install it: " + pip_command(machine, requirement);
 }

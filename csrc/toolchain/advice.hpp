@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "model/build_modules.hpp"
 #include "model/version.hpp"
 #include "toolchain/machine.hpp"
 
@@ -19,6 +20,7 @@ std::string advise_cuda_library(Machine& machine, const std::string& name, const
 std::string advise_library(Machine& machine, const std::string& name);
 std::string advise_python_headers(Machine& machine);
 std::string advise_libstdcxx(Machine& machine);
+std::string advise_build_requirement(const BuildModule& module);
 std::string advise_python_package(Machine& machine, const std::string& requirement);
 
 // True if the advice leads with `torchmend toolchain install`.

@@ -133,6 +133,9 @@ Strings Machine::environment_prefixes() {
         path::parent(path::parent(conda))}) {
     if (path::is_absolute(prefix)) add_once(prefixes, prefix);
   }
+  // A virtual environment over the system's Python has /usr for its base, which is no environment.
+  const auto& base = context.python.base_prefix;
+  if (path::is_absolute(base) && !is_one_of(base, {"/usr", "/usr/local"})) add_once(prefixes, base);
   return prefixes;
 }
 

@@ -41,7 +41,7 @@ class Machine {
   std::string which(const std::string& program, const std::string& directory = "");
   // The System::identity() of a program. If it is a link to ccache, that of the real compiler.
   std::string program_identity(const std::string& program, const std::string& directory = "");
-  // The active conda environments and Python's own prefix.
+  // The active conda environments, Python's own prefix, and its base.
   Strings environment_prefixes();
   // The folders of pip's nvidia packages: .../nvidia/cu13, .../nvidia/curand and so on.
   Strings nvidia_wheels();

@@ -1,6 +1,7 @@
-// A ToolNeed is a tool that is missing and that conda-forge has. `torchmend toolchain install` takes no
-// arguments, so a build that fails for want of something unusual notes it in the cache, where that
-// command finds it. The tables here are about tools that are not installed, and so cannot be asked.
+// A ToolNeed is a tool that is missing and that conda-forge has. `torchmend toolchain install`
+// takes no arguments, so a build that fails for want of something unusual notes it in the cache,
+// where that command finds it. The tables here are about tools that are not installed, and so
+// cannot be asked.
 #pragma once
 
 #include <string>

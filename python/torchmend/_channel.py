@@ -1,6 +1,6 @@
 """Carries messages from child processes to `torchmend run`, as pip and uv hide their output.
 
-The channel is a file of JSON lines. The variable holds "<the parent's stderr>:<the file>".
+The channel is a file of JSON lines. The variable holds "<the command's stderr>:<the file>".
 """
 
 from __future__ import annotations
@@ -8,15 +8,19 @@ from __future__ import annotations
 import contextlib
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 VARIABLE = "_TORCHMEND_CHANNEL"
 # The process ID of a `torchmend run` that has a terminal to ask on.
 ASKER = "_TORCHMEND_ASKER"
 _LONGEST_WAIT = 600
 
 
-def stderr_identity() -> str:
+def identity(descriptor: int) -> str:
     try:
-        status = os.fstat(2)
+        status = os.fstat(descriptor)
     except OSError:
         return "closed"
     return f"{status.st_dev}.{status.st_ino}"
@@ -36,8 +40,39 @@ def send(kind: str, text: str = "") -> None:
             os.close(descriptor)
 
 
+def send_findings(
+    kind: str, diagnostics: Iterable[object], repairs: Iterable[object] = (), log_path: str = ""
+) -> None:
+    if VARIABLE not in os.environ or not (diagnostics or repairs):
+        return
+    import json
+    from dataclasses import asdict
+
+    from ._findings import Diagnostic, Repair, public
+
+    fields = {
+        "diagnostics": [*map(asdict, public(Diagnostic, diagnostics))],
+        "repairs": [*map(asdict, public(Repair, repairs))],
+    }
+    send(kind, json.dumps({**fields, "log_path": log_path}))
+
+
+def send_cause(diagnostic: object) -> None:
+    """Has `torchmend run` end with this diagnostic: an error only if the command fails."""
+    from ._core import render_diagnostic
+
+    is_error = getattr(diagnostic, "severity", "") == "error"
+    send("error" if is_error else "warning", f"torchmend: {render_diagnostic(diagnostic)}")
+    send_findings("cause" if is_error else "report", [diagnostic])
+
+
+def folder() -> str:
+    """A folder that is private to this `torchmend run`, and ends with it."""
+    return os.path.dirname(os.environ[VARIABLE].partition(":")[2])
+
+
 def shares_stderr() -> bool:
-    return os.environ.get(VARIABLE, "").partition(":")[0] == stderr_identity()
+    return os.environ.get(VARIABLE, "").partition(":")[0] == identity(2)
 
 
 def forward_notice(text: str) -> None:

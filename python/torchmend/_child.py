@@ -4,37 +4,20 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import os
 import sys
+
+from ._hook import is_switched_off
+from ._install import finders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from ._core import Report
 
 
 def attach(boot: str) -> None:
     atexit.register(_explain_uncaught_error)
-    if _isolates_builds():
-        sys.addaudithook(lambda event, arguments: _follow_into_child(boot, event, arguments))
-
-
-def _isolates_builds() -> bool:
-    with contextlib.suppress(OSError), open("/proc/self/cmdline", "rb") as file:
-        words = file.read().split(b"\0")[:5]
-        return any(
-            os.path.basename(word).rstrip(b"0123456789.") in (b"pip", b"build") for word in words
-        )
-    return False
-
-
-def _follow_into_child(boot: str, event: str, arguments: tuple[Any, ...]) -> None:
-    """Puts the boot folder back on a child's PYTHONPATH, which build isolation replaces."""
-    if event == "subprocess.Popen" and isinstance(environment := arguments[3], dict):
-        paths = [path for path in environment.get("PYTHONPATH", "").split(os.pathsep) if path]
-        if boot not in paths:
-            environment["PYTHONPATH"] = os.pathsep.join([boot, *paths])
+    if not is_switched_off():
+        finders.attach(boot)
 
 
 def _explain_uncaught_error() -> None:
@@ -58,7 +41,7 @@ def _explain_uncaught_error() -> None:
         report = session.explain_failure(_core.Request(name="import"), log, None)
         is_about_extension = _core.exception_name(report.code) == "LoadError"
         if is_about_extension or report.code in ("no-kernel-image", "driver-too-old"):
-            _channel.send("error", f"torchmend: {_core.render_diagnostic(report.diagnostics[0])}")
+            _channel.send_cause(report.diagnostics[0])
         elif report.code in ("torch-api-removed", "dependency-version"):
             _tell_of_old_python_code(report)
 
@@ -79,4 +62,4 @@ def _tell_of_old_python_code(report: Report) -> None:
         if names.get("__name__", "").partition(".")[0] not in ("torch", "numpy", "importlib"):
             file = names.get("__file__") or frame.f_code.co_filename
             cause = dataclasses.replace(cause, file=file, line=line)
-    _channel.send("error", f"torchmend: {cause}")
+    _channel.send_cause(cause)

@@ -8,6 +8,8 @@ _Json = dict[str, Any]
 NO_TOOLKIT: str
 CONDA_PLATFORM: str
 STAGING_VARIABLE: str
+SUPPLY_VARIABLE: str
+BUILD_MODULES: dict[str, str]
 
 class LeftToTorch(Exception): ...
 
@@ -26,6 +28,7 @@ class PythonInstall:
     executable: str
     version: str
     prefix: str
+    base_prefix: str
     include: str
     import_paths: Sequence[str]
 
@@ -82,6 +85,27 @@ class SetupRun:
     first_error: str | None
     can_run_again: bool
 
+@dataclass
+class CommandRun:
+    status: int
+    log: bytes
+    was_interrupted: bool = False
+    has_reported_error: bool = False
+    repairs: Sequence[Repair] = ()
+    suspects: Sequence[Diagnostic] = ()
+    had_stand_in: bool = False
+    other_python: PythonInstall = ...
+    other_torch: TorchInstall = ...
+
+@dataclass
+class InstalledPackage:
+    name: str
+    version: str
+    libraries: Sequence[str]
+    source: str
+    installer: str
+    arguments: Sequence[str]
+
 # What the core hands back.
 
 class Diagnostic:
@@ -116,7 +140,8 @@ class _Console(Protocol):
     def notice(self, text: bytes) -> None: ...
     def progress(self, text: bytes) -> None: ...
 
-class RunTorchChecks: ...
+class RunTorchChecks:
+    checks_compiler: bool
 
 class OpenLibrary:
     hashed_file: str
@@ -141,6 +166,21 @@ class ExtensionBuild:
     def make_objects_distinct(
         self, sources: list[str], objects: list[str]
     ) -> tuple[list[str], Report]: ...
+
+class CommandKind(Enum):
+    installer = 0
+    uv_installer = 1
+    hooked_script = 2
+    shell = 3
+    other = 4
+
+class CommandJob:
+    kind: CommandKind
+    allows_stand_in: bool
+    def __init__(self, session: Session, argv: Sequence[str]) -> None: ...
+    def next_variables(self) -> dict[str, str] | None: ...
+    def observe(self, run: CommandRun) -> None: ...
+    def report(self) -> Report: ...
 
 class SetupVerdict:
     run_again: bool
@@ -192,6 +232,11 @@ class Session:
     def write_inline_source(self, directory: str, name: str, text: bytes) -> str: ...
     def find_patch(self, name: str) -> Patch: ...
     def judge_setup_run(self, run: SetupRun) -> SetupVerdict: ...
+    def judge_torch_loan(self, excluded_by: str) -> Report: ...
+    def warn_of_missing_torch(self) -> Report: ...
+    def judge_module_loan(self, name: str) -> Report: ...
+    def missed_module(self, name: str) -> Diagnostic: ...
+    def check_installed(self, package: InstalledPackage) -> Diagnostic | None: ...
     def complaints(self) -> list[str]: ...
     def is_mapped(self, file: str) -> bool: ...
     def native_flags(self) -> list[str]: ...
@@ -223,6 +268,8 @@ class LogReader:
     def finish(self) -> list[Diagnostic]: ...
 
 def launch(context: Context, argv: list[str]) -> tuple[int, bytes]: ...
+def index_options(argv: Sequence[str]) -> list[str]: ...
+def option_values(argv: Sequence[str], name: str, letter: str) -> list[str]: ...
 def packages_to_look_up() -> list[str]: ...
 def open_memory_file() -> int: ...
 def check_log_size(size: int) -> None: ...

@@ -19,8 +19,19 @@ _said: dict[object, object] = {}
 
 
 def say(text: str) -> None:
-    _LOGGER.warning("torchmend: %s", text)
+    _LOGGER.warning(_prefix() + "%s", text)
     _channel.forward_notice(f"torchmend: {text}")
+
+
+def _prefix() -> str:
+    """Leaves out our name where the program's log format shows it, as basicConfig's does."""
+    record = logging.makeLogRecord({"name": _LOGGER.name, "msg": ""})
+    handlers = [*_LOGGER.handlers, *(logging.root.handlers if _LOGGER.propagate else [])]
+    with contextlib.suppress(Exception):  # a format may need fields that only real records have
+        lines = [handler.format(record) for handler in handlers]
+        if lines and all(_LOGGER.name in line for line in lines):
+            return " " if lines[0].endswith(":") else ""
+    return "torchmend: "
 
 
 def say_once(text: str, key: object = None) -> None:
@@ -33,6 +44,8 @@ def announce(report: Report) -> None:
     """Tells of a report's warnings and applied repairs, each once a process."""
     for text, key in report.notices():
         say_once(text, key)
+    if report.ok:
+        _channel.send_findings("report", report.diagnostics, report.repairs)
 
 
 class _Newest(threading.local):

@@ -20,6 +20,7 @@ from typing import Any
 from . import _channel, _core
 from ._download import Fetcher
 from ._notices import announce, say_once
+from ._restart import restart
 from ._session import open_session, torch_on_disk
 
 # "<process id>:<the first run's error>". exec keeps the id, and no child process has it.
@@ -128,26 +129,12 @@ class _Watcher:
         return frame is None and os.path.exists("/proc/self/environ")
 
     def _run_again(self, error: str) -> None:
-        """Replaces this process by one with the arguments and variables that it started with."""
-        variables = [entry.partition(b"=") for entry in _read_words("/proc/self/environ")]
-        environment = {name: value for name, _, value in variables if name}
         mark = f"{os.getpid()}:{error}".replace("\0", "")
-        environment[_SECOND_RUN.encode()] = mark.encode(errors="replace")
-        for stream in (sys.stdout, sys.stderr):
-            stream.flush()
-        os.chdir(self._start_directory)
-        command = [os.fsencode(sys.executable), *_read_words("/proc/self/cmdline")[1:]]
-        os.execve(sys.executable, command, environment)
-
-
-def _read_words(path: str) -> list[bytes]:
-    with open(path, "rb") as file:
-        return file.read().split(b"\0")[:-1]
+        restart(self._start_directory, {_SECOND_RUN.encode(): mark.encode(errors="replace")})
 
 
 def _say_last(diagnostic: _core.Diagnostic) -> None:
-    text = _core.render_diagnostic(diagnostic)
     if _channel.VARIABLE in os.environ:
-        _channel.send(diagnostic.severity, f"torchmend: {text}")
+        _channel.send_cause(diagnostic)
     else:
-        atexit.register(say_once, text)
+        atexit.register(say_once, _core.render_diagnostic(diagnostic))

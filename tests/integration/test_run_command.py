@@ -49,7 +49,8 @@ def test_a_child_on_another_python_runs_as_stock_with_one_notice(machine):
     python = tool("builder3.9") / "bin/python"
     run = under_torchmend(machine, python, "-c", "import sys; print('torchmend' in sys.modules)")
     assert run.succeeded().stdout == "False\n"
-    assert run.stderr.count("torchmend:") == 1
+    assert run.stderr.count("torchmend: ") == 1
+    assert f"{python} -m torchmend run" in run.stderr
 
 
 def test_an_uncaught_error_from_a_prebuilt_extension_is_explained(machine):
@@ -101,26 +102,3 @@ def test_uv(machine):
     run = under_torchmend(machine, tool("uv") / "bin/uv", "pip", "install", *options, ".")
     assert "library-not-found" in run.succeeded().notices
     assert import_installed(machine)["name"] == "wkv"
-
-
-def test_build_isolation_works_or_says_why_not(machine):
-    faults.remove_cudart(machine)
-    write_setup(machine)
-    # A backend that brings its own torch spares pip the download of a second one.
-    machine.write(
-        "pyproject.toml",
-        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
-    )
-    machine.write(
-        "backend.py",
-        f"""
-        import sys
-        sys.path.append("{machine.stack.site_packages}")
-        from setuptools.build_meta import build_wheel
-        """,
-    )
-    run = under_torchmend(machine, "pip", "install", "--no-index", "--target", "../site", ".")
-    if run.status == 0:
-        assert import_installed(machine)["name"] == "wkv"
-    else:
-        assert "--no-build-isolation" in "\n".join(run.stderr.splitlines()[-25:])

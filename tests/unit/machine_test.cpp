@@ -64,6 +64,13 @@ class FakeMachine : public testing::Test {
 const std::string kOmitted = "/src/a.cpp:1:1: error: 'uint32_t' does not name a type\n";
 const std::string kTypo = "/src/a.cpp:9:5: error: expected ';' before '}' token\n";
 
+TEST_F(FakeMachine, AVirtualEnvironmentFindsTheToolkitOfItsBase) {
+  put_toolkit("/conda/envs/ml", "12.1");
+  EXPECT_EQ(corrected_home(), "unchanged");
+  context.python.base_prefix = "/conda/envs/ml";
+  EXPECT_EQ(corrected_home(), "/conda/envs/ml");
+}
+
 TEST_F(FakeMachine, NoneIsReplacedOnlyByTorchsExactVersion) {
   put_toolkit("/usr/local/cuda-12.4", "12.4");
   EXPECT_EQ(corrected_home(), "unchanged");

@@ -81,7 +81,7 @@ class Trial:
         """pip runs a release's setup.py to download it, which may need a repair itself."""
         sources = Path(self.options.sources)
         if not release.archive_in(sources):
-            flags = ("--no-deps", "--no-build-isolation", "--no-binary", release.name)
+            flags = ("--no-deps", "--no-binary", release.name)
             download = (*PIP, "download", *flags, "--dest", sources)
             requirement = f"{release.name}=={release.version}"
             self.passes(*TORCHMEND, "run", "--", *download, requirement, cwd=sources)
@@ -101,7 +101,9 @@ class Trial:
             ):
                 return "patch"
         runner = (*TORCHMEND, "run", "--") if self.mode == "torchmend" else ()
-        flags = ("--no-index", "--no-deps", "--no-build-isolation", "--use-pep517")
+        # Stock torch gets its best chance, and torchmend the command that users type.
+        isolation = () if runner else ("--no-index", "--no-build-isolation", "--use-pep517")
+        flags = ("--no-deps", *isolation)
         site = self.folder / "site"
         install = (*PIP, "install", *flags, "--target", site)
         if not self.passes(*runner, *install, ".", cwd=project):

@@ -14,6 +14,7 @@ from .shell import CHECKOUT, announce, install_uv, run
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 ROOT = Path(os.environ.get("TORCHMEND_STACKS") or _CACHE / "torchmend-stacks").resolve()
 
+PYTHONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
 NEWEST_TORCH = "torch==2.16.0"
 NEWEST_NVCC_WHEELS = "cuda-toolkit[nvcc,cccl]==13.2.2"
 
@@ -44,6 +45,18 @@ class Wheels:
     def install(self, folder: Path) -> None:
         options = ("--python", _find_python(self.python), "--target", folder)
         run(uv(), "pip", "install", "--quiet", *options, *self.packages)
+
+
+@dataclass(frozen=True)
+class Wheelhouse:
+    """Wheels as they are published, which tests offer to pip and uv in place of an index."""
+
+    packages: tuple[str, ...]
+
+    def install(self, folder: Path) -> None:
+        download = (ensure("newest") / "bin/python", "-m", "pip", "download", "--quiet")
+        for package in self.packages:  # one by one, as two may be releases of the same
+            run(*download, "--dest", folder, package)
 
 
 @dataclass(frozen=True)
@@ -85,15 +98,17 @@ def _pinned_tools() -> tuple[str, ...]:
     return tuple(line for line in lines if not line.startswith("#"))
 
 
-# The first three are what torchmend itself needs.
-_BUILD_TOOLS = ("charset-normalizer", "ninja", "py-rattler", "pip", "setuptools", "wheel")
+_OWN_NEEDS = ("charset-normalizer", "ninja", "packaging", "py-rattler", "tomli")
+_BUILD_TOOLS = (*_OWN_NEEDS, "pip", "setuptools", "wheel")
 _WHEEL_BUILDER = ("scikit-build-core", "pybind11")
-_CLIENT_NEEDS = ("hjson", "jaxtyping", "packaging", "psutil", "py-cpuinfo", "pydantic<2", "rich")
+_CLIENT_NEEDS = ("hjson", "jaxtyping", "psutil", "py-cpuinfo", "pydantic<2", "rich")
 
-RECIPES: dict[str, Venv | Wheels | Conda | Channel] = {
+RECIPES: dict[str, Venv | Wheels | Wheelhouse | Conda | Channel] = {
     "dev": Venv("3.11", _pinned_tools()),
-    "builder3.9": Venv("3.9", _WHEEL_BUILDER),
-    "builder3.11": Venv("3.11", _WHEEL_BUILDER),
+    **{f"builder{version}": Venv(version, _WHEEL_BUILDER) for version in PYTHONS},
+    **{f"python{version}": Conda((f"python={version}",)) for version in PYTHONS},
+    "manylinux": Conda(("gxx_impl_linux-64=12", "sysroot_linux-64=2.17")),
+    "auditwheel": Venv("3.11", ("auditwheel", "patchelf")),
     "newest": Venv("3.11", (NEWEST_TORCH, "numpy", *_BUILD_TOOLS)),
     "torch231": Venv("3.9", ("torch==2.3.1", "numpy<2", *_BUILD_TOOLS)),
     "torch113": Venv("3.9", ("torch==1.13.1", "numpy<2", *_BUILD_TOOLS, "setuptools<70")),
@@ -109,6 +124,9 @@ RECIPES: dict[str, Venv | Wheels | Conda | Channel] = {
     "wheels132": Wheels("3.11", (NEWEST_NVCC_WHEELS, "cuda-toolkit[curand]")),
     "pybind211": Wheels("3.11", ("pybind11==2.11.1",)),
     "jupyter": Wheels("3.11", ("ipykernel", "jupyter_client")),
+    "wheelhouse": Wheelhouse(
+        ("setuptools", "setuptools<70", "wheel", "psutil", "Cython", "build", "pip==23.0.1")
+    ),
     "ld233": Conda(("ld_impl_linux-64=2.33",)),
     "libstdcxx7": Conda(("libstdcxx-ng=7.5", "--no-deps")),
     "gcc8": Conda(("gxx=8.5",)),
@@ -128,8 +146,6 @@ RECIPES: dict[str, Venv | Wheels | Conda | Channel] = {
         )
     ),
     "gtest": Conda(("gtest",)),
-    "python3.9": Conda(("python=3.9",)),
-    "python3.11": Conda(("python=3.11",)),
 }
 
 

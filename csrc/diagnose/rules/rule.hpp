@@ -54,6 +54,7 @@ struct Rule {
 using Rules = std::vector<Rule>;
 
 Rules resource_rules();
+Rules installer_rules();
 Rules toolkit_rules();
 Rules compiler_rules();
 Rules build_tool_rules();

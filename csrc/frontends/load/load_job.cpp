@@ -119,7 +119,7 @@ std::optional<LoadJob::Need> LoadJob::look_in_cache() {
   if (report_) return std::nullopt;
   if (is_builder_) {
     build_ = std::make_unique<Build>(*this);
-    return RunTorchChecks{};
+    return RunTorchChecks{build_->loop.plan().choices.compilers.empty()};
   }
   is_builder_ = lease_->acquire_or_wait([&](const LeaseOwner& owner) {
     if (has(awaited_, owner.token)) return;

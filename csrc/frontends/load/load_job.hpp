@@ -18,7 +18,9 @@ namespace torchmend {
 
 // Asks Python to run torch's own checks of ninja and the compiler. They start processes, so they
 // are put off until a cache miss.
-struct RunTorchChecks {};
+struct RunTorchChecks {
+  bool checks_compiler = true;  // false once it is replaced, when torch's warning would mislead
+};
 
 struct LoadResult {
   Report report;

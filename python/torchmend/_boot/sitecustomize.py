@@ -20,19 +20,20 @@ def _has_core_for_this_python() -> bool:
 
 
 def _say_this_python_runs_as_stock() -> None:
-    """Sends the notice through the channel, so that it is printed once for all processes."""
+    """Describes this Python to `torchmend run`, which prints one notice for all its processes."""
     import json
 
-    version = ".".join(map(str, sys.version_info[:2]))
-    text = (
-        "torchmend: Python "
-        + version
-        + " runs as stock: torchmend is installed for another version"
-    )
+    python = {
+        "version": ".".join(map(str, sys.version_info[:2])),
+        "executable": sys.executable,
+        "prefix": sys.prefix,
+        "base_prefix": sys.base_prefix,
+        "folders": [path for path in sys.path if os.path.isabs(path)],
+    }
     channel = os.environ.get("_TORCHMEND_CHANNEL", "").partition(":")[2]
     if os.path.exists(channel):
         with open(channel, "a") as file:
-            file.write(json.dumps({"kind": "notice", "text": text}) + "\n")
+            file.write(json.dumps({"kind": "python", "text": json.dumps(python)}) + "\n")
 
 
 def _start() -> None:

@@ -39,6 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     what.add_argument("--code", help="describe one code instead")
 
     runner = add("run", "run a command with torchmend in its Python processes", run.main)
+    runner.add_argument("--report", metavar="FILE", help="write diagnostics and repairs as JSON")
     runner.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...")
 
     patcher = add("patch", "print the diff that makes a build's repairs permanent", patch.main)

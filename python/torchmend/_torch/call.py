@@ -152,6 +152,7 @@ def failure(headline: str, report: Report, original: BaseException | None) -> Bu
 
     error = error_for(headline, report, original)
     _channel.send("error", f"torchmend.{type(error).__name__}: {error}")
+    _channel.send_findings("cause", report.diagnostics, report.repairs, report.log_path)
     return error
 
 

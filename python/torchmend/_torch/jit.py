@@ -111,16 +111,16 @@ class _Load(Call):
                 if isinstance(need, OpenLibrary):
                     need = job.resume(self._open(need))
                 else:
-                    self._run_torch_checks()
+                    self._run_torch_checks(need.checks_compiler)
                     need = job.resume(None)
             return need
 
-    def _run_torch_checks(self) -> None:
-        compiler = os.environ.get("CXX", "c++")
-        for check, name, arguments in (
-            ("ninja", "verify_ninja_availability", ()),
-            ("compiler", "get_compiler_abi_compatibility_and_version", (compiler,)),
-        ):
+    def _run_torch_checks(self, checks_compiler: bool) -> None:
+        checks: list[tuple[str, str, list[str]]] = [("ninja", "verify_ninja_availability", [])]
+        if checks_compiler:
+            compiler = os.environ.get("CXX", "c++")
+            checks.append(("compiler", "get_compiler_abi_compatibility_and_version", [compiler]))
+        for check, name, arguments in checks:
             try:
                 self._patcher.original(name)(*arguments)
             except Exception as error:

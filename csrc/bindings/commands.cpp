@@ -1,0 +1,72 @@
+// Binds the front end for `torchmend run`, and its decisions about builds under installers.
+#include "bindings/session.hpp"
+#include "frontends/command/command_job.hpp"
+#include "frontends/command/installed_package.hpp"
+#include "frontends/command/lending.hpp"
+#include "model/build_modules.hpp"
+
+namespace py = pybind11;
+
+namespace torchmend {
+namespace {
+
+py::object next_variables(const CommandJob& job) {
+  const auto variables = job.next_variables();
+  if (!variables) return py::none();
+  py::dict result;
+  for (const auto& [name, value] : *variables) result[path_to_python(name)] = path_to_python(value);
+  return result;
+}
+
+void bind_job(py::module_& module) {
+  py::enum_<CommandKind>(module, "CommandKind")
+      .value("installer", CommandKind::installer)
+      .value("uv_installer", CommandKind::uv_installer)
+      .value("hooked_script", CommandKind::hooked_script)
+      .value("shell", CommandKind::shell)
+      .value("other", CommandKind::other);
+  const auto start = [](Session& session, py::handle argv) {
+    return std::make_unique<CommandJob>(session.machine, strings_of(argv));
+  };
+  py::class_<CommandJob>(module, "CommandJob")
+      .def(py::init(start), py::keep_alive<1, 2>())
+      .def_property_readonly("kind", &CommandJob::kind)
+      .def_property_readonly("allows_stand_in", &CommandJob::allows_stand_in)
+      .def("next_variables", &next_variables)
+      .def("observe", &CommandJob::observe)
+      .def("report", &CommandJob::report);
+}
+
+}  // namespace
+
+void bind_commands(py::module_& module, py::class_<Session>& session) {
+  bind_job(module);
+  py::dict modules;
+  for (const auto& each : kBuildModules) modules[py::str(each.name)] = each.requirement;
+  module.attr("BUILD_MODULES") = modules;
+  module.attr("SUPPLY_VARIABLE") = kSupplyVariable;
+  module.def("index_options",
+             [](py::handle argv) { return paths_to_python(index_options(strings_of(argv))); });
+  module.def("option_values",
+             [](py::handle argv, const std::string& name, const std::string& letter) {
+               return paths_to_python(option_values(strings_of(argv), {name, letter}));
+             });
+  session
+      .def("judge_torch_loan",
+           [](Session& self, const std::string& excluded_by) {
+             return judge_torch_loan(self.machine, excluded_by);
+           })
+      .def("warn_of_missing_torch",
+           [](Session& self) { return warn_of_missing_torch(self.machine); })
+      .def("judge_module_loan",
+           [](Session& self, const std::string& name) {
+             return judge_module_loan(self.machine, name);
+           })
+      .def("missed_module",
+           [](Session& self, const std::string& name) { return missed_module(self.machine, name); })
+      .def("check_installed", [](Session& self, const InstalledPackage& package) {
+        return check_installed(self.machine, package);
+      });
+}
+
+}  // namespace torchmend

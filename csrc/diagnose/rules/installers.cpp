@@ -1,0 +1,80 @@
+// What a build under pip, uv or `build` prints when it lacks torch or another Python package.
+#include "diagnose/rules/rule.hpp"
+#include "model/build_modules.hpp"
+#include "util/format.hpp"
+
+namespace torchmend::logs {
+namespace {
+
+// A program that lacks a module prints the same words as a build, so the lines around them decide.
+bool is_under_installer(const Record& record) {
+  return contains_any(record.preceding,
+                      {"build-env-", "builds-v", "build_meta", "run_setup", "_in_process.py",
+                       "lines of output]", "[stderr]", "pip-setuptools-caller", "/pip-install-",
+                       "/pip-req-build-"}) ||
+         contains_any(record.text, {"[end of output]", "Backend subprocess exited", "hint: This",
+                                    "hint: Build failures"});
+}
+
+bool name_dependency(std::string_view module, Clue& clue) {
+  const auto* known = build_module(module);
+  const auto requirement =
+      known == nullptr || known->requirement.empty() ? module : known->requirement;
+  clue.diagnostic.help =
+      known == nullptr
+          ? formatted("install {} first", module)
+          : formatted(
+                "put `torchmend run --` before the install command; or run `pip install "
+                "\"{}\"`, and add --no-build-isolation",
+                requirement);
+  return clue.name(Code::build_dependency, module,
+                   formatted("the build needs the Python module `{}`, and lacks it", module));
+}
+
+bool name_missing_module(const Record& record, const Match& match, Clue& clue) {
+  const auto module = match.holes[0];
+  const bool is_installer = is_under_installer(record);
+  if (module == "torch" && is_installer) {
+    return clue.name(Code::build_isolation, "torch", "the installer's build cannot import torch");
+  }
+  const bool is_build = is_installer || contains_any(record.preceding, {"setup.py\"", "setup.py`"});
+  return is_build && (module == "torch" || build_module(module) != nullptr) &&
+         name_dependency(module, clue);
+}
+
+bool is_private_torch(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
+  const auto frame = after(record.preceding, "/pip-build-env-");
+  return contains(before(frame, "\n"), "/torch/utils/");
+}
+
+}  // namespace
+
+Rules installer_rules() {
+  return {
+      {Code::build_dependency, "No module named {w}", "", "", name_missing_module},
+      {Code::build_dependency, "invalid command `bdist_wheel`", "", "",
+       [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
+         return name_dependency("wheel", clue);
+       }},
+      {Code::build_dependency,
+       "Cannot import `setuptools.build_meta|since setuptools is not available", "", "",
+       [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
+         return name_dependency("setuptools", clue);
+       }},
+      {Code::build_dependency, "unknown file type `.pyx`", "", "",
+       [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
+         return name_dependency("Cython", clue);
+       }},
+      {Code::build_dependency, "cannot import name `packaging` from `pkg_resources`",
+       "pkg_resources", "this setuptools has no `pkg_resources.packaging`",
+       [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
+         clue.diagnostic.help = "run `pip install \"setuptools<70\"`, or upgrade torch";
+         return true;
+       }},
+      {Code::build_isolation, "The detected CUDA version ({w}) mismatches", "torch",
+       "the build uses a torch that pip fetched for it alone, which does not fit CUDA {0}",
+       is_private_torch},
+  };
+}
+
+}  // namespace torchmend::logs

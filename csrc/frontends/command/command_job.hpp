@@ -1,0 +1,54 @@
+// The front end for a whole command. Python runs the command with the variables of the plan, and
+// hands back its output. An installer that failed is run again if other variables may help. Any
+// other command runs once, since a user's script may do what must not be done twice.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/repair_loop.hpp"
+#include "frontends/command/command_line.hpp"
+
+namespace torchmend {
+
+struct CommandRun {
+  int status = 0;
+  bool was_interrupted = false;
+  std::string log;
+  bool has_reported_error = false;  // torchmend inside one of its processes has named the cause
+  Repairs repairs;                  // those that were made inside its processes
+  Diagnostics suspects;             // the modules that its builds looked for in vain
+  bool had_stand_in = false;        // an empty wheel took the place of a declared torch
+  PythonInstall other_python;       // set if it ran a Python that torchmend could not enter
+  TorchInstall other_torch;
+};
+
+class CommandJob {
+ public:
+  CommandJob(Machine& machine, const Strings& argv);
+  CommandJob(const CommandJob&) = delete;
+  CommandJob& operator=(const CommandJob&) = delete;
+
+  CommandKind kind() const { return kind_; }
+  // The variables to change for the next run; nothing once the job has ended.
+  std::optional<Environment> next_variables() const;
+  bool allows_stand_in() const { return allows_stand_in_; }
+  void observe(const CommandRun& run);
+  // A failed report without errors means that there is nothing to add to what the command said.
+  Report report();
+
+ private:
+  Diagnostics causes_of(const CommandRun& run);
+  bool withdraws_stand_in(const CommandRun& run);
+
+  Machine& machine_;
+  const Request request_;
+  const CommandKind kind_;
+  RepairLoop loop_;
+  bool allows_stand_in_;
+  bool has_diagnosis_ = false;
+  std::string first_error_;  // stands for the cause where none is known
+  Diagnostics warnings_;
+};
+
+}  // namespace torchmend

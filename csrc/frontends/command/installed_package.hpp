@@ -1,0 +1,24 @@
+// Checks a package that a command has just installed against the torch beside it. Installers cache
+// wheels without regard to torch, so a clean install can leave a library that will never load.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+struct InstalledPackage {
+  std::string name;
+  std::string version;
+  Strings libraries;
+  std::string source;     // the folder or URL that it was built from; "" for an index or a wheel
+  std::string installer;  // "pip" or "uv", as its metadata says
+  Strings arguments;      // the installer's, where they are known
+};
+
+// The context's Python and torch are those of the package's environment.
+std::optional<Diagnostic> check_installed(Machine& machine, const InstalledPackage& package);
+
+}  // namespace torchmend

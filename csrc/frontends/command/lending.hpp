@@ -1,0 +1,23 @@
+// Decides what a build under an installer may borrow from the target environment, which is the one
+// that the package is being installed into. The context's Python and torch are the target's.
+// python/torchmend/_install carries the decisions out.
+#pragma once
+
+#include <string>
+
+#include "model/report.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+// The build gets the target's torch if the report has a repair. `excluded_by` is the project's
+// requirement on torch if that excludes the target's.
+Report judge_torch_loan(Machine& machine, const std::string& excluded_by);
+// For a build that declares torch, where the target has none.
+Report warn_of_missing_torch(Machine& machine);
+// For a build that failed for want of `module`. It is supplied if the report has a repair.
+Report judge_module_loan(Machine& machine, const std::string& module);
+// What to report if the command fails after a build looked for `module` in vain.
+Diagnostic missed_module(Machine& machine, const std::string& module);
+
+}  // namespace torchmend

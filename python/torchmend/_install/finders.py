@@ -1,0 +1,128 @@
+"""Tells by what a Python imports, and by who started it, whether it is an installer or a build.
+
+Every Python under `torchmend run` loads this file, so the rest is imported only when needed.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import PathFinder
+
+from .._restart import read_words
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+    from importlib.machinery import ModuleSpec
+    from types import FrameType, TracebackType
+    from typing import Any
+
+    from .lender import Lender
+
+
+def attach(boot: str) -> None:
+    sys.meta_path.insert(0, _InstallerWatch(boot))
+    words = read_words("/proc/self/cmdline")
+    is_under_uv = "UV" in os.environ and any(b" as backend\n" in word for word in words)
+    is_under_uv = is_under_uv or ("/builds-v" in sys.prefix and _is_temporary_build(sys.prefix))
+    is_hook = is_under_uv or any(b"pip-setuptools-caller" in word for word in words)
+    is_hook = is_hook or os.path.basename(sys.argv[0]) in ("_in_process.py", "setup.py")
+    if is_hook or ("_TORCHMEND_TARGET" in os.environ and "install" not in sys.argv):
+        build = _Build(may_restart=is_hook and b"-c" in words[1:2] if is_under_uv else is_hook)
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), _First(build))
+        sys.meta_path.append(_Last(build))
+
+
+def _is_temporary_build(prefix: str) -> bool:
+    """uv keeps the environments of `uv run --with` in the same folder, and runs scripts in them."""
+    return "UV_RUN_RECURSION_DEPTH" not in os.environ and os.path.basename(prefix).startswith(
+        ".tmp"
+    )
+
+
+class _InstallerWatch:
+    """Adds the audit hook only to an installer, as it slows every call that Python audits."""
+
+    def __init__(self, boot: str) -> None:
+        self._boot = boot
+        self._has_seen = False
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
+        if name in ("pip._internal", "build.env") and path and not self._has_seen:
+            self._has_seen = True
+            from .host import Host
+
+            sys.addaudithook(Host(self._boot, path[0] if name == "pip._internal" else None).audit)
+
+
+class _Build:
+    def __init__(self, may_restart: bool) -> None:
+        self._lender: Lender | None = None
+        self._is_busy = False
+        self._start_directory = os.path.realpath("/proc/self/cwd")
+        self._process = os.getpid()
+        self._show_error = sys.excepthook
+        if may_restart:
+            sys.excepthook = self._on_uncaught_error
+
+    def ask(self, question: Callable[[Lender], Any]) -> Any:
+        """Gives None for the imports that the lender makes itself."""
+        if self._is_busy:
+            return None
+        self._is_busy = True
+        try:
+            if self._lender is None:
+                from .lender import Lender
+
+                self._lender = Lender()
+            return question(self._lender)
+        finally:
+            self._is_busy = False
+
+    def _on_uncaught_error(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        try:
+            if os.getpid() == self._process:
+                from .supplies import retry_with_module
+
+                self.ask(lambda _: retry_with_module(error, self._start_directory))
+        finally:
+            self._show_error(kind, error, trace)
+
+
+class _First:
+    def __init__(self, build: _Build) -> None:
+        self._build = build
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if path is not None or "torch" not in name or name == "torchmend":
+            return None
+        spec: ModuleSpec | None = self._build.ask(lambda lender: lender.find_first(name))
+        return spec
+
+
+class _Last:
+    def __init__(self, build: _Build) -> None:
+        self._build = build
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if path is not None or name == "sitecustomize" or name == "usercustomize":
+            return None
+        importer = _importer(sys._getframe(1))
+        spec: ModuleSpec | None = self._build.ask(lambda lender: lender.find_last(name, importer))
+        return spec
+
+    def find_distributions(self, context: Any = None) -> Iterable[Any]:
+        return self._build.ask(lambda lender: context and list(lender.distributions(context))) or []
+
+
+def _importer(frame: FrameType | None) -> str:
+    """The file whose code asked for the import."""
+    while frame is not None:
+        module = frame.f_globals.get("__name__") or ""
+        if not module.startswith(("importlib", "_frozen_importlib", "torchmend")):
+            return str(frame.f_globals.get("__file__") or "")
+        frame = frame.f_back
+    return ""

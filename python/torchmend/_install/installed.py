@@ -1,0 +1,81 @@
+"""Finds the packages that a command has installed, and has the core check their libraries."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+
+from .. import _core
+from .target import Target
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution
+
+_LIBRARY = re.compile(r"\.so(\.\d+)*$")
+
+
+def check_new_packages(targets: Iterable[Target], since: float) -> Iterator[_core.Diagnostic]:
+    seen = set()
+    for target in targets:
+        for site in _sites_of(target):
+            if os.path.realpath(site) not in seen:
+                seen.add(os.path.realpath(site))
+                yield from _check_site(site, target, since)
+
+
+def _sites_of(target: Target) -> Iterator[str]:
+    for folder in _core.option_values(target.arguments, "--target", "-t"):
+        yield os.path.normpath(os.path.join(target.directory, folder))
+    for prefix in _core.option_values(target.arguments, "--prefix", "--prefix"):
+        root = glob.escape(os.path.join(target.directory, prefix))
+        yield from glob.glob(f"{root}/lib*/python*/*-packages")
+    yield from target.folders
+
+
+def _check_site(site: str, target: Target, since: float) -> Iterator[_core.Diagnostic]:
+    session = None
+    for folder in glob.glob(os.path.join(glob.escape(site), "*.dist-info")):
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            if os.stat(folder).st_ctime < since:
+                continue
+            from importlib.metadata import PathDistribution
+
+            package = _describe(PathDistribution(Path(folder)), target)
+            session = session or target._replace(folders=[site, *target.folders]).session()
+            if cause := session.check_installed(package):
+                yield cause
+
+
+def _describe(package: Distribution, target: Target) -> _core.InstalledPackage:
+    import csv
+
+    # `files` would test each file's existence, which takes long for a package of torch's size.
+    rows = csv.reader((package.read_text("RECORD") or "").splitlines())
+    names = [row[0] for row in rows if row and _LIBRARY.search(row[0])]
+    return _core.InstalledPackage(
+        name=package.metadata["Name"],
+        version=package.version,
+        libraries=[str(package.locate_file(name)) for name in names],
+        source=source_of(package),
+        installer=(package.read_text("INSTALLER") or "").strip(),
+        arguments=target.arguments,
+    )
+
+
+def source_of(package: Distribution) -> str:
+    """The folder or URL that a package was built from, as pip takes it; "" if there is none."""
+    origin = json.loads(package.read_text("direct_url.json") or "{}")
+    url: str = origin.get("url", "")
+    part = f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
+    if vcs := origin.get("vcs_info"):
+        return f"{vcs['vcs']}+{url}@{vcs['commit_id']}{part}"
+    if url.endswith(".whl"):
+        return ""
+    return unquote(urlsplit(url).path) if url.startswith("file:") and not part else url + part

@@ -1,0 +1,104 @@
+"""Lends a build the target's torch, and the modules that it has failed for want of.
+
+The rest of the target stays hidden. Only lent code may import more from it, so torch finds what
+it depends on, and the project does not.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
+
+from .. import _channel, _core, _session
+from .._notices import announce, say_once
+from .._session import torch_on_disk
+from . import declared, supplies, target
+
+# They are made for one torch, so they come from where torch does.
+_PARTS_OF_TORCH = ("torchgen", "functorch", "torchvision", "torchaudio")
+
+
+class Lender:
+    def __init__(self) -> None:
+        self._folders: list[str] = []  # those that something has been lent from
+        self._has_lent_torch = False
+        self._missed: set[str] = set()
+
+    @functools.cached_property
+    def _target(self) -> target.Target:
+        found = target.of_this_build()
+        if target.VARIABLE not in os.environ:
+            _channel.send("target", json.dumps(found))
+        return found
+
+    def find_first(self, name: str) -> ModuleSpec | None:
+        """Answers ahead of the build's own packages, among which may be a second torch."""
+        if name == "torch" and not self._has_lent_torch:
+            try:
+                self._has_lent_torch = self._may_lend_torch()
+            except Exception as error:
+                say_once(f"warning: the build is not lent torch: {error}")
+        if self._has_lent_torch and name in ("torch", *_PARTS_OF_TORCH):
+            is_own = name != "torch" and PathFinder.find_spec(name) is not None
+            is_open = name in ("torch", "torchgen", "functorch") or is_own
+            return self._from(self._target.folders, name) if is_open else None
+        return None
+
+    def find_last(self, name: str, importer: str) -> ModuleSpec | None:
+        """Answers for a module that the build lacks."""
+        if name in _core.BUILD_MODULES and name in supplies.wanted():
+            return self._from(supplies.folders_with(name, self._target), name)
+        if importer.startswith(tuple(os.path.join(each, "") for each in self._folders)):
+            return self._from(self._folders, name)
+        is_ours = name == "torch" or name in _core.BUILD_MODULES
+        # setuptools and others try optional modules, which says nothing about this project.
+        if is_ours and name not in self._missed and "-packages/" not in importer:
+            self._missed.add(name)
+            if name != "torch" or not torch_on_disk(self._target.folders).root:
+                _channel.send_findings("suspect", [self._target.session().missed_module(name)])
+        return None
+
+    def distributions(self, context: Any) -> Iterator[Any]:
+        """Shows importlib.metadata what is lent. setuptools finds `bdist_wheel` that way."""
+        from importlib.metadata import DistributionFinder, MetadataPathFinder
+
+        names = {name: supplies.folders_with(name, self._target) for name in supplies.wanted()}
+        names.pop("pkg_resources", None)  # its distribution is a second setuptools
+        if self._has_lent_torch or (context.name == "torch" and self.find_first("torch")):
+            names["torch"] = self._target.folders
+        for name, folders in names.items():
+            if (context.name or name).lower() == name.lower():
+                wanted = DistributionFinder.Context(name=name, path=folders)
+                yield from MetadataPathFinder().find_distributions(wanted)
+
+    def _from(self, folders: Sequence[str], name: str) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, folders)
+        if spec is not None:
+            self._folders += [each for each in folders if each not in self._folders]
+        return spec
+
+    def _may_lend_torch(self) -> bool:
+        own, installed = torch_on_disk(sys.path), torch_on_disk(self._target.folders)
+        if own.root and own.version == installed.version:
+            return False
+        session = self._target.session()
+        if not installed.root:
+            if own.root:
+                announce(session.warn_of_missing_torch())
+            return False
+        # The installer has fetched another torch only if it got no stand-in.
+        excluded_by = own.root and declared.ask(
+            "excluding_in_project", os.getcwd(), installed.version
+        )
+        if own.root and not excluded_by and not os.environ.get(declared.STAND_IN):
+            excluded_by = f"torch {own.version}"
+        verdict = session.judge_torch_loan(excluded_by or "")
+        announce(verdict)
+        if verdict.repairs:
+            _session.borrowed_from = self._target.python, self._target.prefix, self._target.folders
+        return bool(verdict.repairs)

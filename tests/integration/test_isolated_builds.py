@@ -1,0 +1,195 @@
+"""Under `torchmend run`, an isolated build gets the target's torch, and what it forgot to list."""
+
+import json
+
+import pytest
+
+from harness import faults
+from harness.installs import Target, write_package
+from harness.packages import import_installed, write_setup
+
+PURE = "{preamble}\nfrom setuptools import setup\nsetup(name='tiny', version='1.0', py_modules=[])"
+STAYS_HIDDEN = """
+import importlib.util
+assert not importlib.util.find_spec("rattler"), "the isolation is gone"
+"""
+
+
+def ending(run):
+    return "\n".join(run.stderr.splitlines()[-25:])
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_project_that_does_not_declare_torch(machine, installer):
+    target = Target(machine)
+    write_package(machine, preamble=STAYS_HIDDEN)
+    machine.append("pkg/tiny.cpp", "void check(int n) { AT_CHECK(n > 0, n); }")
+    command = [*getattr(target, installer), "./pkg"]
+    machine.command(*command).failed_with("No module named 'torch'")
+
+    run = target.run(*command, options=["--report", "report.json"]).succeeded()
+    assert sorted(run.notices) == ["build-isolation", "torch-api-removed"]
+    target.check_tiny()
+    assert target.packages == {"tiny"}
+    report = json.loads((machine.project / "report.json").read_text())
+    assert (report["schema_version"], report["ok"], report["status"]) == (1, True, 0)
+    assert {each["code"] for each in report["repairs"]} == set(run.notices)
+
+
+@pytest.mark.parametrize(
+    "installer",
+    [
+        "pip 23",
+        "uv",
+        pytest.param("pip", marks=pytest.mark.wide),
+        pytest.param("pip with venvs", marks=pytest.mark.wide),
+    ],
+)
+def test_a_declared_torch_is_not_fetched_again(machine, installer):
+    target = Target(machine, *(["pip==23.0.1"] if installer == "pip 23" else []))
+    target.offer_other_torch("99.0")
+    write_package(machine, "torch>=2")
+    command = [*(target.uv if installer == "uv" else target.pip), "./pkg"]
+    command += ["--use-feature=venv-isolation"] if installer == "pip with venvs" else []
+    machine.command(*command).failed_with("the second torch was used")
+
+    (target.index / "torch-99.0-py3-none-any.whl").write_text("fetching this fails")
+    assert target.run(*command).succeeded().notices == ["build-isolation"]
+    target.check_tiny()
+    assert "torch" not in target.packages
+
+
+def test_python_dash_m_build(machine):
+    target = Target(machine, "build")
+    write_package(machine, "torch")
+    links = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": target.links[2]}
+    command = [target.python, "-m", "build", "--wheel", "--outdir", "dist", "pkg"]
+    assert machine.command(*command, env=links).status != 0
+    target.run(*command, env=links).succeeded()
+    machine.command(*target.uv, *machine.project.glob("dist/*.whl")).succeeded()
+    target.check_tiny()
+
+
+@pytest.mark.parametrize("verb", ["add", pytest.param("sync", marks=pytest.mark.wide)])
+def test_uv_projects(machine, verb):
+    target = Target(machine, folder=machine.project / ".venv")
+    del machine.env["VIRTUAL_ENV"]
+    target.offer_other_torch("99.0")
+    write_package(machine, "torch>=2")
+    needs = '["tiny"]\n[tool.uv.sources]\ntiny = {path = "pkg"}' if verb == "sync" else "[]"
+    project = '[project]\nname = "app"\nversion = "1"\nrequires-python = "==3.11.*"\n'
+    machine.write("pyproject.toml", f"{project}dependencies = {needs}\n")
+    command = ["uv", verb, *target.links, *(["--no-workspace", "./pkg"] if verb == "add" else [])]
+    machine.command(*command).failed_with("the second torch was used")
+    target.run(*command).succeeded()
+    target.check_tiny()
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_range_that_excludes_the_installed_torch_is_left_alone(machine, installer):
+    target = Target(machine)
+    target.offer_other_torch("1.0")
+    write_package(machine, "torch<2")
+    run = target.run(*getattr(target, installer), "./pkg").failed_with("the second torch was used")
+    assert "warning[build-isolation]" in ending(run)
+    assert "torch<2" in ending(run)
+    assert run.notices == []
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_target_without_torch(machine, installer):
+    target = Target(machine, "pip", is_bare=True)
+    write_package(machine)
+    run = target.run(*getattr(target, installer), "./pkg").failed_with("error[build-isolation]")
+    assert f"install torch first: {target.python}" in ending(run)
+
+
+def test_without_repairs_the_build_is_only_explained(machine):
+    target = Target(machine)
+    write_package(machine)
+    run = target.run(*target.uv, "./pkg", env={"TORCHMEND_REPAIR": "none"})
+    assert "error[build-isolation]" in ending(run.failed_with("No module named 'torch'"))
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_forgotten_requirements_reach_the_build_alone(machine, installer):
+    """numpy is in the target. The others come from the installer's index."""
+    target = Target(machine)
+    preamble = "import numpy, psutil, pkg_resources\nfrom Cython.Build import cythonize"
+    write_package(machine, preamble=preamble + STAYS_HIDDEN, setup=PURE)
+    command = [*getattr(target, installer), "./pkg"]
+    machine.command(*command).failed_with("No module named 'numpy'")
+    assert target.run(*command).succeeded().notices == ["build-dependency"] * 4
+    assert target.packages == {"tiny"}
+
+
+def test_an_optional_import_is_not_supplied(machine):
+    target = Target(machine)
+    optional = (
+        "try:\n    import numpy\nexcept ImportError:\n    pass\nelse:\n    raise SystemExit(1)"
+    )
+    write_package(machine, preamble=optional, setup=PURE)
+    assert "torchmend" not in target.run(*target.uv, "./pkg").succeeded().stderr
+
+
+def test_a_script_that_exits_for_want_of_a_module_is_installed_again(machine):
+    target = Target(machine)
+    guard = "try:\n    import psutil\nexcept ImportError:\n    raise SystemExit('get psutil')"
+    write_package(machine, preamble=guard, setup=PURE)
+    run = target.run(*target.uv, "./pkg").succeeded()
+    assert run.notices == ["build-dependency"]
+    assert "running the command again" in run.stderr
+
+
+def test_an_old_setuptools_gets_wheel_without_isolation(machine):
+    target = Target(machine, "pip", "setuptools<70", is_bare=True)
+    write_package(machine, setup=PURE)
+    command = [*target.pip, "--no-build-isolation", "./pkg"]
+    machine.command(*command).failed_with("invalid command 'bdist_wheel'")
+    assert target.run(*command).succeeded().notices == ["build-dependency"]
+    assert target.packages == {"pip", "setuptools", "tiny"}
+
+
+def test_a_module_that_cannot_be_had(machine):
+    target = Target(machine)
+    write_package(machine, preamble="import pybind11", setup=PURE)
+    run = target.run(*target.uv, "./pkg").failed_with("error[build-dependency]")
+    assert "fetching it failed" in ending(run)
+    assert "running the command again" not in run.stderr
+
+
+@pytest.mark.parametrize("spelling", ["-mpip", "--python", "script"])
+def test_an_installer_is_known_by_what_runs(machine, spelling):
+    target = Target(machine)
+    write_package(machine, preamble="import torch", setup=PURE)
+    words = ["install", *target.links, "./pkg"]
+    machine.write("install.sh", f'echo ran >> runs\n{target.python} -m pip "$@"\necho done')
+    start = {
+        "-mpip": [target.python, "-mpip"],
+        "--python": ["pip", "--python", target.python],
+        "script": ["bash", "-e", "install.sh"],
+    }
+    assert target.run(*start[spelling], *words).succeeded().notices == ["build-isolation"]
+    assert target.packages == {"tiny"}
+
+
+def test_a_failure_that_is_no_build_gets_no_hint(machine):
+    target = Target(machine)
+    run = target.run(*target.pip, "./absent")
+    assert run.status == 1
+    assert "torchmend:" not in run.output
+
+
+@pytest.mark.wide
+def test_an_image_build_with_no_gpu(machine):
+    """The recipe of docs/installing.md."""
+    target = Target(machine)
+    faults.remove_cudart(machine)
+    insists = "import torch\nassert torch.cuda.is_available(), 'no GPU'"
+    write_setup(machine, preamble=insists)
+    command = [*target.pip, "--no-cache-dir", "--target", "../site", "."]
+    options = ["--report", "build.json"]
+    run = target.run(*command, options=options, env={"TORCH_CUDA_ARCH_LIST": "8.0,9.0"})
+    assert {"gpu-not-visible", "library-not-found"} <= set(run.succeeded().notices)
+    assert json.loads((machine.project / "build.json").read_text())["ok"]
+    assert import_installed(machine)["architectures"] == [80, 90]

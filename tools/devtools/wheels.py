@@ -1,0 +1,76 @@
+"""Builds the source release and a manylinux x86-64 wheel for each supported CPython, into dist.
+
+The wheels are built from the source release, with conda-forge's compiler and its glibc 2.17.
+auditwheel confirms that they need nothing newer. Each is then installed and tried with no compiler
+on PATH.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from . import builds, stacks
+from .shell import CHECKOUT, announce, run
+
+PLATFORM = "manylinux_2_17_x86_64"
+DIST = CHECKOUT / "dist"
+WORK = builds.BUILD / "manylinux"
+
+
+def build_source_release() -> Path:
+    """Returns its unpacked folder, whose name is always the same so that ccache knows its files."""
+    announce("The source release")
+    python = stacks.ensure("builder3.11") / "bin/python"
+    options = ("--quiet", "--sdist", "--no-build-isolation", "--python", python, "--out-dir", DIST)
+    run(stacks.uv(), "build", *options)
+    shutil.rmtree(WORK / "source", ignore_errors=True)
+    shutil.unpack_archive(max(DIST.glob("*.tar.gz"), key=os.path.getmtime), WORK / "source")
+    (folder,) = (WORK / "source").iterdir()
+    return folder
+
+
+def build_wheel(sources: Path, version: str) -> Path:
+    announce(f"The wheel for Python {version}")
+    compiler = stacks.ensure("manylinux") / "bin/x86_64-conda-linux-gnu-g++"
+    built = builds.build_wheel(sources, WORK / version, version, CMAKE_CXX_COMPILER=compiler)
+    tools = stacks.ensure("auditwheel") / "bin"
+    options = ("--plat", PLATFORM, "--only-plat", "--wheel-dir", DIST)
+    run(tools / "auditwheel", "repair", *options, built, env={"PATH": f"{tools}:/usr/bin:/bin"})
+    return max(DIST.glob("*.whl"), key=os.path.getmtime)
+
+
+def try_without_compiler(wheel: Path, version: str) -> None:
+    python = (stacks.ensure(f"builder{version}") / "bin/python").resolve()
+    with tempfile.TemporaryDirectory() as folder:
+        scripts = Path(folder, "bin")
+        run(stacks.uv(), "venv", "--quiet", "--python", python, folder)
+        install = ("--quiet", "--only-binary=:all:", "--python", scripts / "python", wheel)
+        run(stacks.uv(), "pip", "install", *install)
+        answer = subprocess.run(
+            [scripts / "torchmend", "explain"],
+            input="/usr/bin/ld: cannot find -lcudart\n",
+            env={"PATH": str(scripts)},
+            capture_output=True,
+            text=True,
+        )
+    if "library-not-found" not in answer.stdout:
+        sys.exit(f"{wheel.name} does not work:\n{answer.stdout}{answer.stderr}")
+    print(f"{wheel.name} installs and explains a log")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("tools/wheels", description=__doc__)
+    parser.add_argument("versions", nargs="*", metavar="VERSION", help="only these, such as 3.12")
+    versions = parser.parse_args().versions or stacks.PYTHONS
+    if unknown := set(versions) - set(stacks.PYTHONS):
+        parser.error(f"not one of {', '.join(stacks.PYTHONS)}: {', '.join(sorted(unknown))}")
+    sources = build_source_release()
+    for version in versions:
+        try_without_compiler(build_wheel(sources, version), version)
+    return 0
