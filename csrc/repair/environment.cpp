@@ -160,7 +160,14 @@ MaybeRemedy through_variables(const Case& problem, MaybeRemedy (*repair)(const C
   const auto remedy = repair({request, problem.machine, plan, finding, problem.step_errors});
   problem.diagnostic() = finding.diagnostic;
   if (!remedy) return std::nullopt;
-  return setting(problem, as_variables(problem, remedy->plan), remedy->repair.permanent_fix,
+  const auto values = as_variables(problem, remedy->plan);
+  // A build's own advice names CC alone, which torch hands to nvcc and other callers do not.
+  std::string exports = "export";
+  for (const auto* name : {"CC", "CXX", "CUDAHOSTCXX", "NVCC_PREPEND_FLAGS"}) {
+    if (values.count(name) > 0) exports += formatted(" {}={}", name, shell_quote(values.at(name)));
+  }
+  const bool is_compiler = !remedy->plan.choices.compilers.empty();
+  return setting(problem, values, is_compiler ? exports : remedy->repair.permanent_fix,
                  remedy->repair.grade);
 }
 

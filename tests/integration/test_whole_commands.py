@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -93,7 +94,7 @@ def test_a_child_with_no_hook_ends_with_a_diagnosis(machine):
     written = report(machine)
     assert (written["ok"], written["status"]) == (False, 3)
     assert written["diagnostics"][0]["subject"] == "nosuch"
-    assert "cannot find" in open(written["log_path"]).read()  # noqa: SIM115
+    assert "cannot find" in Path(written["log_path"]).read_text()
 
 
 def test_another_python_ends_with_a_diagnosis_and_how_to_get_repairs(machine):
@@ -172,7 +173,6 @@ def test_a_stale_wheel_is_found_and_the_advice_cures_it(machine, installer):
     machine.command("env", "-C", "pkg", *sdist).succeeded()
     old = {"CFLAGS": "-DOLD", "CXXFLAGS": "-DOLD"}
     command = [*getattr(target, installer), "--no-build-isolation", "tiny"]
-    machine.env["PYTHONPATH"] = ""
     machine.command(*command, env=old).succeeded()
     machine.command("uv", "pip", "uninstall", "tiny").succeeded()
 

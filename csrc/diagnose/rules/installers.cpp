@@ -10,8 +10,8 @@ namespace {
 bool is_under_installer(const Record& record) {
   return contains_any(record.preceding,
                       {"build-env-", "builds-v", "build_meta", "run_setup", "_in_process.py",
-                       "lines of output]", "[stderr]", "pip-setuptools-caller", "/pip-install-",
-                       "/pip-req-build-"}) ||
+                       "lines of output]", "build backend returned", "pip-setuptools-caller",
+                       "/pip-install-", "/pip-req-build-"}) ||
          contains_any(record.text, {"[end of output]", "Backend subprocess exited", "hint: This",
                                     "hint: Build failures"});
 }

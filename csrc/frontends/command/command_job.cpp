@@ -20,7 +20,8 @@ Request command_request() {
 bool shows_failed_build(std::string_view log) {
   return contains_any(log, {"subprocess-exited-with-error", "Failed to build", "Failed building",
                             "Backend subprocess exited", "BackendUnavailable", "error: command ",
-                            "Error building extension", "ninja: build stopped", "make: ***"});
+                            "Error building extension", "ninja: build stopped", "make: ***",
+                            "Failed to resolve requirements from"});
 }
 
 // The last lines, where a script that gives up says what it lacks.
@@ -136,6 +137,9 @@ Report CommandJob::report() {
   if (!report.ok && !has_diagnosis_) report.diagnostics.clear();
   if (!report.ok && has_diagnosis_) save_log(request_, machine_, report);
   if (report.first_error.empty()) report.first_error = first_error_;
+  if (!report.diagnostics.empty() && !report.ok && report.code() == Code::unknown) {
+    report.diagnostics.front().help = "read the command's own output, above and in the log";
+  }
   append(report.diagnostics, warnings_);
   return report;
 }

@@ -70,6 +70,17 @@ class Host:
         if not verdict.repairs:
             return announce(verdict)
         if os.environ.get(declared.STAND_IN):
-            words.append(declared.ask("write_stand_in", _channel.folder(), version))
-            _channel.send("stand-in")
+            _use_stand_in(words, requirements, version)
         return None
+
+
+def _use_stand_in(words: list[Any], requirements: list[str], version: str) -> None:
+    """Drops the requirement too, for which an old pip would download a torch before it chooses."""
+    wheel = declared.ask("write_stand_in", _channel.folder(), version)
+    if "-r" in words:
+        copy = os.path.join(_channel.folder(), f"requirements-{os.getpid()}.txt")
+        with open(copy, "w", encoding="utf-8") as file:
+            file.writelines(f"{text}\n" for text in requirements if not _TORCH.match(text))
+        words[words.index("-r") + 1] = copy
+    words[:] = [*(word for word in words if not _TORCH.match(os.fsdecode(word))), wheel]
+    _channel.send("stand-in")
