@@ -45,6 +45,8 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
   for (const auto& each : kBuildModules) modules[py::str(each.name)] = each.requirement;
   module.attr("BUILD_MODULES") = modules;
   module.attr("SUPPLY_VARIABLE") = kSupplyVariable;
+  module.def("uv_subcommand",
+             [](py::handle argv) { return path_to_python(uv_subcommand(strings_of(argv))); });
   module.def("index_options",
              [](py::handle argv) { return paths_to_python(index_options(strings_of(argv))); });
   module.def("option_values",

@@ -26,6 +26,9 @@ constexpr BuildModule kBuildModules[] = {
     // A project that declares torch may count on what torch depends on.
     {"filelock", "filelock"},
     {"jinja2", "jinja2"},
+    {"fsspec", "fsspec"},
+    {"networkx", "networkx"},
+    {"sympy", "sympy"},
     {"typing_extensions", "typing_extensions"},
 };
 

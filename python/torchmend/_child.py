@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import os
 import sys
 
+from . import _channel
 from ._hook import is_switched_off
 from ._install import finders
 
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
 
 def attach(boot: str) -> None:
     atexit.register(_explain_uncaught_error)
-    if not is_switched_off():
+    # A launcher may forward PYTHONPATH, and not the way to `torchmend run`.
+    if not is_switched_off() and _channel.VARIABLE in os.environ:
         finders.attach(boot)
 
 
@@ -32,7 +35,7 @@ def _explain_uncaught_error() -> None:
         error = error.__cause__ or error.__context__
     if not lines:
         return
-    from . import _channel, _core
+    from . import _core
     from ._session import open_session, torch_on_disk
 
     with contextlib.suppress(Exception):
@@ -51,7 +54,6 @@ def _tell_of_old_python_code(report: Report) -> None:
     import dataclasses
     import traceback
 
-    from . import _channel
     from ._findings import Diagnostic, public
 
     cause = public(Diagnostic, report.diagnostics)[0]

@@ -104,6 +104,24 @@ def test_a_target_without_torch(machine, installer):
     assert f"install torch first: {target.python}" in ending(run)
 
 
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_torch_that_the_command_replaces_is_not_lent(machine, installer):
+    target = Target(machine)
+    target.offer_other_torch("99.0")
+    write_package(machine, "torch")
+    machine.write("needs.txt", "torch==99.0  # pinned\r\n./pkg\r\n")
+    run = target.run(*getattr(target, installer), "-r", "needs.txt")
+    assert "torch==99.0 excludes" in ending(run.failed_with("the second torch was used"))
+
+
+def test_a_build_that_needs_the_files_of_a_declared_torch_gets_them(machine):
+    target = Target(machine)
+    target.offer_other_torch("99.0")
+    search = "import os, sys\nassert any(os.path.isdir(f'{p}/torch') for p in sys.path), 'no Torch'"
+    write_package(machine, "torch", preamble=search, setup=PURE)
+    target.run(*target.pip, "--only-binary", "torch", "./pkg").succeeded()
+
+
 def test_without_repairs_the_build_is_only_explained(machine):
     target = Target(machine)
     write_package(machine)

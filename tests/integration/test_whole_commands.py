@@ -134,6 +134,20 @@ def test_a_terminal_stays_a_terminal(machine):
     assert (under.status, alone.status) == (4, 4)
 
 
+def test_a_pager_gets_its_keys(machine):
+    pager = "import os, tty; tty.setcbreak(2); os.write(2, b'name? '); exit(os.read(2, 1) != b'A')"
+    terminal = ["python", machine.write("terminal.py", ON_A_TERMINAL)]
+    command = ["timeout", "--foreground", "60", "python", "-c", pager]
+    machine.command(*terminal, "torchmend", "run", "--", *command).succeeded()
+
+
+def test_a_script_that_is_no_build_is_left_alone(machine):
+    machine.write("setup.py", "print('ran')\nimport psutil")
+    assert run(machine, "python", "setup.py").failed_with("psutil").stdout == "ran\n"
+    spawn = "import pip._internal, subprocess\ne = {}\nsubprocess.run('/bin/true', env=e)\nprint(e)"
+    assert run(machine, "python", "-c", spawn).stdout == "{}\n"
+
+
 def test_a_signal_reaches_the_command_and_ends_the_run(machine):
     script = f"trap 'exit 9' TERM; {LINK_ERROR}; while :; do sleep 0.1; done"
     job = machine.start_command("torchmend", "run", "--", "sh", "-c", script)

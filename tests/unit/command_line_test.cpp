@@ -12,6 +12,8 @@ CommandKind kind_of(std::string_view line) {
   for (const auto* file : {"/venv/bin/python", "/usr/bin/python3.9"}) {
     system.put_program(file, [](const Invocation&) { return Exit{}; });
   }
+  system.put("/setup.py", "import setuptools");
+  system.put("/tools/setup.py", "print()");
   Context context{{{"PATH", "/venv/bin:/usr/bin"}}, "/", {"/venv/bin/python"}};
   Machine machine(system, std::move(context));
   return kind_of_command(machine, split(line, " "));
@@ -29,11 +31,13 @@ TEST(CommandLine, KnowsAnInstallerInEverySpelling) {
 }
 
 TEST(CommandLine, NeverTakesAUsersProgramForAnInstaller) {
-  for (const auto* line : {"python train.py -m pip", "python -c pip", "python -m trainer pip"}) {
+  for (const auto* line : {"python train.py -m pip", "python -c pip", "python tools/setup.py",
+                           "python -m trainer pip"}) {
     EXPECT_EQ(kind_of(line), CommandKind::hooked_script) << line;
   }
-  for (const auto* line : {"uv run pip install x", "uv tool run x install", "bash install.sh",
-                           "bash -lc pip", "make install", "python -I train.py", "env"}) {
+  for (const auto* line :
+       {"uv run pip install x", "uv tool install x", "uv --directory build run x",
+        "bash install.sh", "bash -lc pip", "make install", "python -I train.py", "env"}) {
     EXPECT_EQ(kind_of(line), CommandKind::other) << line;
   }
   EXPECT_EQ(kind_of("bash -l"), CommandKind::shell);

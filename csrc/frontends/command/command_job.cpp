@@ -53,7 +53,12 @@ bool CommandJob::withdraws_stand_in(const CommandRun& run) {
   if (!run.had_stand_in || !allows_stand_in_ || !shows_failed_build(run.log)) return false;
   const bool is_refused = contains_any(run.log, {"No solution found", "ResolutionImpossible"}) &&
                           contains(replace_all(run.log, "torchmend", ""), "torch");
-  if (!is_refused && !contains(run.log, "No module named 'torch'")) return false;
+  // A build that never imported torch may have looked for its files, which the stand-in lacks.
+  const auto is_loan = [](const Repair& repair) { return repair.code == Code::build_isolation; };
+  const bool was_lent = std::any_of(run.repairs.begin(), run.repairs.end(), is_loan);
+  const bool may_lack_files =
+      !was_lent && diagnose(run.log).empty() && ends_with_mention(run.log, "torch");
+  if (!is_refused && !may_lack_files && !contains(run.log, "No module named 'torch'")) return false;
   allows_stand_in_ = false;
   if (is_refused) {
     warnings_.push_back({Code::build_isolation,

@@ -11,12 +11,9 @@ std::string unversioned(const std::string& program) {
   return name.substr(0, name.find_last_not_of("0123456789.") + 1);
 }
 
-CommandKind kind_of_uv(const Strings& words) {
-  for (const auto& word : words) {
-    if (word == "run") break;
-    if (is_one_of(word, {"install", "sync", "add", "build"})) return CommandKind::uv_installer;
-  }
-  return CommandKind::other;
+CommandKind kind_of_uv(const Strings& argv) {
+  return is_one_of(uv_subcommand(argv), {"pip", "sync", "add", "build"}) ? CommandKind::uv_installer
+                                                                         : CommandKind::other;
 }
 
 // pip's own launcher is a few lines long, under whatever name. A longer script is the user's.
@@ -26,13 +23,19 @@ bool is_pip_launcher(System& system, const std::string& file) {
          contains(text, "sys.exit(main())") && split(text, "\n").size() <= 10;
 }
 
+// Some projects give that name to a script that sets up a workspace.
+bool is_setup_script(System& system, const std::string& file) {
+  return path::name(file) == "setup.py" &&
+         contains_any(system.read(file).value_or(""), {"setuptools", "distutils", "skbuild"});
+}
+
 CommandKind kind_of_python(Machine& machine, const Strings& argv, bool is_own) {
   auto fallback = is_own ? CommandKind::hooked_script : CommandKind::other;
   for (auto word = argv.begin() + 1; word != argv.end(); ++word) {
     if (!starts_with(*word, "-")) {
+      const auto file = path::join(machine.context.working_directory, *word);
       const bool installs =
-          path::name(*word) == "setup.py" ||
-          is_pip_launcher(machine.system, path::join(machine.context.working_directory, *word));
+          is_setup_script(machine.system, file) || is_pip_launcher(machine.system, file);
       return installs ? CommandKind::installer : fallback;
     }
     if (starts_with(*word, "--")) continue;
@@ -43,7 +46,7 @@ CommandKind kind_of_python(Machine& machine, const Strings& argv, bool is_own) {
     const char option = (*word)[end];
     auto value = word->substr(end + 1);
     if (value.empty() && word + 1 != argv.end()) value = *++word;
-    if (option == 'm' && value == "uv") return kind_of_uv({word + 1, argv.end()});
+    if (option == 'm' && value == "uv") return kind_of_uv({word, argv.end()});
     if (option == 'm' && is_one_of(value, {"pip", "build"})) return CommandKind::installer;
     if (option == 'm' || option == 'c') break;
   }
@@ -78,6 +81,18 @@ CommandKind kind_of_command(Machine& machine, Strings argv) {
   const auto interpreter = trim(after(before(head, "\n"), "#!"));
   return system.real_path(std::string(interpreter)) == own ? CommandKind::hooked_script
                                                            : CommandKind::other;
+}
+
+std::string uv_subcommand(const Strings& argv) {
+  for (std::size_t i = 1; i < argv.size(); ++i) {
+    if (!starts_with(argv[i], "-")) return argv[i];
+    if (is_one_of(argv[i], {"--directory", "--project", "--cache-dir", "--config-file", "--color",
+                            "--python-preference", "--allow-insecure-host", "--trusted-host",
+                            "--preview-features"})) {
+      ++i;
+    }
+  }
+  return "";
 }
 
 Strings option_values(const Strings& argv, Choices names) {

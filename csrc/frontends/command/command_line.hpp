@@ -9,7 +9,7 @@ namespace torchmend {
 
 enum class CommandKind {
   installer,      // pip, `build` or a setup.py
-  uv_installer,   // uv, unless it runs a program
+  uv_installer,   // uv's pip, sync, add or build
   hooked_script,  // any other use of this very Python, with torchmend inside it
   shell,          // one that reads its commands from the user
   other,
@@ -17,6 +17,8 @@ enum class CommandKind {
 
 CommandKind kind_of_command(Machine& machine, Strings argv);
 
+// "sync" for `uv --directory app sync`.
+std::string uv_subcommand(const Strings& argv);
 // The values that an option has, written as "--name value", "--name=value" or "-nvalue".
 Strings option_values(const Strings& argv, Choices names);
 // The options of pip or uv that say where packages come from, with their values.

@@ -14,11 +14,11 @@ Report judge_torch_loan(Machine& machine, const std::string& excluded_by) {
                    "torch"};
   if (!excluded_by.empty()) {
     cause.severity = Severity::warning;
-    cause.message = formatted("the project builds with {}, which excludes the installed torch {}",
-                              excluded_by, torch.version);
+    cause.message = formatted("{} excludes the installed torch {}", excluded_by, torch.version);
     cause.notes.emplace_back("the build is left as it is, and its result may not load here");
     cause.help =
-        "install a torch in that range first; or, to try the installed one all the same, "
+        "install that torch first, in a command of its own; or, to try the installed one all the "
+        "same, "
         "add --no-build-isolation";
     return {true, {cause}};
   }

@@ -10,8 +10,8 @@
 
 namespace torchmend {
 
-// The build gets the target's torch if the report has a repair. `excluded_by` is the project's
-// requirement on torch if that excludes the target's.
+// The build gets the target's torch if the report has a repair. `excluded_by` describes
+// the requirement, of the project or of the command, that asks for another.
 Report judge_torch_loan(Machine& machine, const std::string& excluded_by);
 // For a build that declares torch, where the target has none.
 Report warn_of_missing_torch(Machine& machine);

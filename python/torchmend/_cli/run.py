@@ -16,7 +16,7 @@ from pathlib import Path
 from .. import _core, _trial
 from .._findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
 from .._hook import is_switched_off
-from .._install import declared, target
+from .._install import declared, exclusions, target
 from .._install.installed import check_new_packages
 from .._session import open_session, torch_on_disk
 from .output import UsageError, print_text
@@ -77,8 +77,8 @@ class _Run:
         self._uv_target = None
         if self._job.kind == _core.CommandKind.uv_installer:
             directory = os.path.realpath("/proc/self/cwd")
-            if prefix := target.uv_prefix(command, os.environ, directory):
-                self._uv_target = target.of_prefix(prefix, command, directory)
+            prefix = target.uv_prefix(command, os.environ, directory)
+            self._uv_target = target.of_prefix(prefix, command, directory)
 
     def finish(self) -> Json:
         channel = Path(self._folder, "channel")
@@ -131,15 +131,18 @@ class _Run:
         if not self._job.allows_stand_in:
             return {declared.STAND_IN: ""}
         variables = {declared.STAND_IN: "1"}
-        version = self._uv_target and torch_on_disk(self._uv_target.folders).version
+        installed_into = self._uv_target
+        version = installed_into and torch_on_disk(installed_into.folders).version
         constraints = Path(self._folder, "constraints.txt")
-        # uv takes its stand-in as a constraint, from a list of files that it splits at spaces.
-        if version and " " not in str(constraints):
+        # Only `uv pip` and `uv build` take constraints, from a list that they split at spaces.
+        is_taken = "pip" in self._command or "build" in self._command
+        if installed_into and version and is_taken and " " not in str(constraints):
             with contextlib.suppress(ImportError, OSError, ValueError):
-                wheel = Path(declared.write_stand_in(self._folder, version))
-                constraints.write_text(f"torch @ {wheel.as_uri()}\n")
-                files = f"{os.environ.get('UV_BUILD_CONSTRAINT', '')} {constraints}"
-                variables["UV_BUILD_CONSTRAINT"] = files.strip()
+                if not exclusions.in_command(installed_into, version):
+                    wheel = Path(declared.write_stand_in(self._folder, version))
+                    constraints.write_text(f"torch @ {wheel.as_uri()}\n")
+                    files = f"{os.environ.get('UV_BUILD_CONSTRAINT', '')} {constraints}"
+                    variables["UV_BUILD_CONSTRAINT"] = files.strip()
         return variables
 
     def _announce(self, report: _core.Report) -> None:

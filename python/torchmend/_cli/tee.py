@@ -13,13 +13,15 @@ import os
 import select
 import subprocess
 import termios
+import time
 from typing import Any
 
 from .. import _channel
 
 _MOST_KEPT = 32 << 20
 _PIECE = 1 << 16
-_OUTPUT_MODES = 1  # the place of these flags among a terminal's attributes
+_KEY_SECONDS = 0.05
+_OUTPUT_MODES, _LOCAL_MODES = 1, 3  # the places of these flags among a terminal's attributes
 
 
 class Tee:
@@ -29,6 +31,8 @@ class Tee:
         self._modes: dict[int, list[Any]] = {}  # of each pseudo-terminal, as last seen
         self._kept: collections.deque[bytes] = collections.deque()
         self._size = 0
+        self._has_changed_modes = False
+        self._keys_since: float | None = None
         for stream in (1, 2):
             identity = _channel.identity(stream)
             if identity == "closed" or (spares_terminals and os.isatty(stream)):
@@ -81,6 +85,7 @@ class Tee:
             if not piece:
                 del self._destinations[end]
                 os.close(end)
+        self._forward_keys()
         return bool(ready)
 
     def finish(self) -> None:
@@ -100,6 +105,26 @@ class Tee:
             os.close(end)
         self._destinations.clear()
 
+    def _forward_keys(self) -> None:
+        """A pager reads its keys from its stderr, where none would come.
+
+        Other programs switch line editing off too, and read stdin. So only keys that have been
+        left waiting are taken.
+        """
+        for end in self._modes.keys() & self._destinations.keys():
+            terminal = self._destinations[end]
+            with contextlib.suppress(OSError, termios.error):
+                self._copy_modes(end)
+                is_raw = (
+                    self._has_changed_modes and not self._modes[end][_LOCAL_MODES] & termios.ICANON
+                )
+                if not (is_raw and select.select([terminal], [], [], 0)[0]):
+                    self._keys_since = None
+                elif self._keys_since is None:
+                    self._keys_since = time.monotonic()
+                elif time.monotonic() - self._keys_since > _KEY_SECONDS:
+                    os.write(end, os.read(terminal, _PIECE))
+
     def _keep(self, piece: bytes) -> None:
         self._kept.append(piece)
         self._size += len(piece)
@@ -110,7 +135,7 @@ class Tee:
         """curses sets its modes on the output, and they are meant for the keyboard."""
         with contextlib.suppress(termios.error):
             if end in self._modes and (modes := termios.tcgetattr(end)) != self._modes[end]:
-                self._modes[end] = list(modes)
+                self._modes[end], self._has_changed_modes = list(modes), True
                 modes[_OUTPUT_MODES] |= termios.OPOST
                 termios.tcsetattr(self._destinations[end], termios.TCSANOW, modes)
 

@@ -22,6 +22,8 @@ STAND_IN = "_TORCHMEND_STAND_IN"
 
 def ask(action: str, *arguments: object) -> str:
     """Calls one of the functions below, in a process of its own."""
+    if PYTHON not in os.environ:  # this is `torchmend run` itself
+        return str(globals()[action](*arguments))
     python, path = json.loads(os.environ[PYTHON])
     request = json.dumps([path, action, arguments])
     command = [python, "-I", "-S", __file__]
@@ -43,19 +45,14 @@ def excluding(requirements: Sequence[str], version: str) -> str:
     return ""
 
 
-def excluding_in_project(folder: str, version: str) -> str:
+def excluding_in_project(pyproject: str, version: str) -> str:
     if sys.version_info >= (3, 11):
         import tomllib
     else:
         import tomli as tomllib
 
-    try:
-        with open(os.path.join(folder, "pyproject.toml"), "rb") as file:
-            return excluding(
-                tomllib.load(file).get("build-system", {}).get("requires", []), version
-            )
-    except FileNotFoundError:
-        return ""
+    with open(pyproject, "rb") as file:
+        return excluding(tomllib.load(file).get("build-system", {}).get("requires", []), version)
 
 
 def write_stand_in(folder: str, version: str) -> str:

@@ -9,7 +9,7 @@ import os
 import sys
 from importlib.machinery import PathFinder
 
-from .._restart import read_words
+from .processes import is_below_build_step, is_build_step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,22 +23,11 @@ if TYPE_CHECKING:
 
 def attach(boot: str) -> None:
     sys.meta_path.insert(0, _InstallerWatch(boot))
-    words = read_words("/proc/self/cmdline")
-    is_under_uv = "UV" in os.environ and any(b" as backend\n" in word for word in words)
-    is_under_uv = is_under_uv or ("/builds-v" in sys.prefix and _is_temporary_build(sys.prefix))
-    is_hook = is_under_uv or any(b"pip-setuptools-caller" in word for word in words)
-    is_hook = is_hook or os.path.basename(sys.argv[0]) in ("_in_process.py", "setup.py")
-    if is_hook or ("_TORCHMEND_TARGET" in os.environ and "install" not in sys.argv):
-        build = _Build(may_restart=is_hook and b"-c" in words[1:2] if is_under_uv else is_hook)
+    is_step = is_build_step()
+    if is_step or is_below_build_step():
+        build = _Build(may_restart=is_step)
         sys.meta_path.insert(sys.meta_path.index(PathFinder), _First(build))
         sys.meta_path.append(_Last(build))
-
-
-def _is_temporary_build(prefix: str) -> bool:
-    """uv keeps the environments of `uv run --with` in the same folder, and runs scripts in them."""
-    return "UV_RUN_RECURSION_DEPTH" not in os.environ and os.path.basename(prefix).startswith(
-        ".tmp"
-    )
 
 
 class _InstallerWatch:
@@ -75,8 +64,13 @@ class _Build:
             if self._lender is None:
                 from .lender import Lender
 
-                self._lender = Lender()
+                self._lender = Lender(self._start_directory)
             return question(self._lender)
+        except Exception as fault:
+            from .._notices import say_once
+
+            say_once(f"warning: the build's imports are left as they are: {fault}")
+            return None
         finally:
             self._is_busy = False
 

@@ -15,16 +15,17 @@ from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 from .. import _channel, _core, _session
-from .._notices import announce, say_once
+from .._notices import announce
 from .._session import torch_on_disk
-from . import declared, supplies, target
+from . import declared, exclusions, supplies, target
 
 # They are made for one torch, so they come from where torch does.
 _PARTS_OF_TORCH = ("torchgen", "functorch", "torchvision", "torchaudio")
 
 
 class Lender:
-    def __init__(self) -> None:
+    def __init__(self, start_directory: str) -> None:
+        self._start_directory = start_directory
         self._folders: list[str] = []  # those that something has been lent from
         self._has_lent_torch = False
         self._missed: set[str] = set()
@@ -39,10 +40,7 @@ class Lender:
     def find_first(self, name: str) -> ModuleSpec | None:
         """Answers ahead of the build's own packages, among which may be a second torch."""
         if name == "torch" and not self._has_lent_torch:
-            try:
-                self._has_lent_torch = self._may_lend_torch()
-            except Exception as error:
-                say_once(f"warning: the build is not lent torch: {error}")
+            self._has_lent_torch = self._may_lend_torch()
         if self._has_lent_torch and name in ("torch", *_PARTS_OF_TORCH):
             is_own = name != "torch" and PathFinder.find_spec(name) is not None
             is_open = name in ("torch", "torchgen", "functorch") or is_own
@@ -91,13 +89,14 @@ class Lender:
             if own.root:
                 announce(session.warn_of_missing_torch())
             return False
-        # The installer has fetched another torch only if it got no stand-in.
-        excluded_by = own.root and declared.ask(
-            "excluding_in_project", os.getcwd(), installed.version
-        )
-        if own.root and not excluded_by and not os.environ.get(declared.STAND_IN):
-            excluded_by = f"torch {own.version}"
-        verdict = session.judge_torch_loan(excluded_by or "")
+        version = installed.version or ""
+        excluded_by = exclusions.in_project(self._start_directory, version) if own.root else ""
+        excluded_by = excluded_by or exclusions.in_command(self._target, version)
+        # Where a stand-in could be offered, a second torch is one that something has asked for.
+        had_offer = target.VARIABLE in os.environ or "UV_BUILD_CONSTRAINT" in os.environ
+        if own.root and not excluded_by and (had_offer or not os.environ.get(declared.STAND_IN)):
+            excluded_by = f"the installer's choice of torch {own.version} for the build"
+        verdict = session.judge_torch_loan(excluded_by)
         announce(verdict)
         if verdict.repairs:
             _session.borrowed_from = self._target.python, self._target.prefix, self._target.folders

@@ -65,7 +65,8 @@ def _marker(name: str) -> str:
 def _fetch(name: str, folder: str, installed_into: target.Target) -> int:
     is_uv = installed_into.installer[1:] == ["pip"]
     options = ["--python", installed_into.python] if is_uv else ["--no-user"]
-    options += ["--target", folder, *_core.index_options(installed_into.arguments)]
+    index = installed_into.index_options or _core.index_options(installed_into.arguments)
+    options += ["--target", folder, *index]
     command = [*installed_into.installer, "install", *options, _core.BUILD_MODULES[name]]
     # These isolate the build, or bind the user's own packages to versions and hashes.
     dropped = ("PYTHONPATH", "PYTHONNOUSERSITE", target.VARIABLE, "UV_CONSTRAINT", "PIP_PREFIX")

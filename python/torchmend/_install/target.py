@@ -18,6 +18,7 @@ from typing import NamedTuple
 from .. import _core
 from .._restart import read_words
 from .._session import open_session, torch_on_disk
+from .processes import is_uv_build
 
 VARIABLE = "_TORCHMEND_TARGET"
 _SITE = "lib/python{}.{}*/site-packages".format(*sys.version_info)
@@ -28,8 +29,9 @@ class Target(NamedTuple):
     prefix: str
     folders: list[str]  # where its packages are
     installer: list[str]  # the words before "install"
-    arguments: list[str]  # of the installer, for the index that they name
+    arguments: list[str]  # the installer's
     directory: str  # where the installer runs
+    index_options: Sequence[str] = ()  # of pip, with those that requirement files added
 
     def session(self) -> _core.Session:
         return open_session(torch_on_disk(self.folders), (self.python, self.prefix, self.folders))
@@ -46,14 +48,14 @@ def of_this_python(installer: Sequence[str] = ()) -> Target:
 def of_this_build() -> Target:
     if VARIABLE in os.environ:
         return Target(*json.loads(os.environ[VARIABLE]))
-    process = os.getppid()
+    process = str(os.getpid())
     with contextlib.suppress(OSError):
-        while process > 1:
-            program = os.readlink(f"/proc/{process}/exe")
-            if os.path.basename(program) == "uv":
-                return _of_running_uv(f"/proc/{process}", program)
+        while process not in ("0", "1"):
             with open(f"/proc/{process}/stat", "rb") as file:
-                process = int(file.read().rpartition(b")")[2].split()[1])
+                parent = file.read().rpartition(b")")[2].split()[1].decode()
+            if is_uv_build(process):
+                return _of_running_uv(f"/proc/{parent}", os.readlink(f"/proc/{parent}/exe"))
+            process = parent
     return of_this_python()._replace(arguments=[])
 
 
@@ -67,8 +69,10 @@ def _of_running_uv(process: str, program: str) -> Target:
     locked = [folder for folder in locked if os.path.exists(f"{folder}/pyvenv.cfg")]
     directory = os.readlink(f"{process}/cwd")
     prefix = next(iter(locked), None) or uv_prefix(arguments, variables, directory)
-    target = of_prefix(prefix or sys.base_prefix, arguments, directory)
-    return target._replace(installer=[program, "pip"])
+    target = of_prefix(prefix, arguments, directory)
+    # A tool's environment is new, and borrows from no other.
+    folders = [] if _core.uv_subcommand(arguments) == "tool" else target.folders
+    return target._replace(installer=[program, "pip"], folders=folders)
 
 
 def of_prefix(prefix: str, arguments: Sequence[str], directory: str) -> Target:
@@ -97,18 +101,18 @@ def _listed_in_path_files(site: str) -> Iterator[str]:
             yield from filter(os.path.isdir, (os.path.join(site, line) for line in lines if line))
 
 
-def uv_prefix(arguments: Sequence[str], variables: Mapping[str, str], directory: str) -> str | None:
+def uv_prefix(arguments: Sequence[str], variables: Mapping[str, str], directory: str) -> str:
     """The environment that uv picks for a command, as far as that shows from outside."""
-    path = variables.get("PATH")
     named = [*_core.option_values(arguments, "--python", "-p"), variables.get("UV_PYTHON", "")][0]
+    if named:
+        place = os.path.join(directory, named)
+        file = place if "/" in named else shutil.which(named, path=variables.get("PATH")) or ""
+        prefix = place if os.path.isdir(place) else os.path.dirname(os.path.dirname(file))
+        if prefix and glob.glob(f"{glob.escape(prefix)}/lib/python3*"):  # a shim's folder has none
+            return os.path.normpath(prefix)
     if "--system" in arguments or variables.get("UV_SYSTEM_PYTHON", "").lower() in ("1", "true"):
-        named = named or "python3"
-    file = os.path.join(directory, named) if "/" in named else shutil.which(named, path=path)
-    if named and os.path.isdir(os.path.join(directory, named)):
-        return os.path.normpath(os.path.join(directory, named))
-    if named and file:
-        return os.path.dirname(os.path.dirname(os.path.normpath(file)))
-    is_project = "pip" not in arguments and "build" not in arguments
+        return sys.base_prefix
+    is_project = _core.uv_subcommand(arguments) not in ("pip", "build")
     for name in ("UV_PROJECT_ENVIRONMENT",) if is_project else ("VIRTUAL_ENV", "CONDA_PREFIX"):
         if variables.get(name):
             return os.path.join(directory, variables[name])
@@ -116,5 +120,4 @@ def uv_prefix(arguments: Sequence[str], variables: Mapping[str, str], directory:
         if os.path.isdir(f"{directory}/.venv"):
             return f"{directory}/.venv"
         directory = os.path.dirname(directory)
-    file = None if is_project else shutil.which("python3", path=path)
-    return file and os.path.dirname(os.path.dirname(file))
+    return sys.base_prefix
