@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from .lender import Lender
 
+_STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
+
 
 def attach(boot: str) -> None:
     sys.meta_path.insert(0, _InstallerWatch(boot))
@@ -105,6 +107,9 @@ class _Last:
         if path is not None or name == "sitecustomize" or name == "usercustomize":
             return None
         importer = _importer(sys._getframe(1))
+        # The standard library tries optional modules while it is half imported, and so unusable.
+        if importer.startswith(_STANDARD_LIBRARY) and "-packages/" not in importer:
+            return None
         spec: ModuleSpec | None = self._build.ask(lambda lender: lender.find_last(name, importer))
         return spec
 
