@@ -38,6 +38,11 @@ bool name_missing_module(const Record& record, const Match& match, Clue& clue) {
     return clue.name(Code::build_isolation, "torch", "the installer's build cannot import torch");
   }
   const bool is_build = is_installer || contains_any(record.preceding, {"setup.py\"", "setup.py`"});
+  if (!is_build && module == "pkg_resources") {
+    clue.diagnostic.help = "run `pip install \"setuptools<82\"`";
+    return clue.name(Code::dependency_version, module,
+                     "`pkg_resources` was removed from setuptools");
+  }
   return is_build && (module == "torch" || build_module(module) != nullptr) &&
          name_dependency(module, clue);
 }
