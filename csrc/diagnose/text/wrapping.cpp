@@ -38,7 +38,7 @@ bool may_continue(std::string_view first_line, std::string_view next) {
   }
   return !starts_with_any(text, {"collect2:", "ninja:", "FAILED:", "Traceback", "File \"", "^",
                                  "compilation terminated", "In file included", "error: command",
-                                 "nvcc fatal", "/usr/bin/ld"});
+                                 "nvcc error", "nvcc fatal", "nvlink ", "ptxas ", "/usr/bin/ld"});
 }
 
 }  // namespace
