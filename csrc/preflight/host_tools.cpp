@@ -1,6 +1,8 @@
 // Checks ninja, the host compiler and Python's headers, and that nvcc and torch accept that
 // compiler and the C++ standard.
 
+#include <functional>
+
 #include "preflight/preflight.hpp"
 #include "toolchain/packages.hpp"
 #include "util/format.hpp"
@@ -123,7 +125,9 @@ void check_host_tools(const CheckInput& input, Findings& findings) {
     if (steps[i].compiles()) check_torch_requirements(input, i, host, findings);
   }
   const auto& python = input.machine.context.python;
-  if (input.depth == Depth::compile && !input.request.is_executable && !finds_python_h(input)) {
+  const bool compiles = std::any_of(steps.begin(), steps.end(), std::mem_fn(&Step::compiles));
+  if (input.depth == Depth::compile && compiles && !input.request.is_executable &&
+      !finds_python_h(input)) {
     const auto message = formatted("{} has no Python.h", python.include);
     findings.push_back({{Code::python_header_missing, message, "Python.h"}});
   }

@@ -92,7 +92,10 @@ std::string toolkit_command(Machine& machine, const Version& cuda) {
 std::string part_command(Machine& machine, const CudaPart& part, const Version& cuda) {
   const int major = cuda.major_part();
   const bool has_own_versions = part.headers.empty();
-  if (is_conda(machine) && (major >= kOldestCudaToFetch || has_own_versions)) {
+  // conda-forge has NVTX's headers only from CUDA 12.4 on.
+  const bool is_in_conda = part.prefix == "nvtx" ? !(cuda < Version{{12, 4}})
+                                                 : major >= kOldestCudaToFetch || has_own_versions;
+  if (is_conda(machine) && is_in_conda) {
     return command_of(machine, Manager::conda,
                       formatted("{} cuda-version={}", part.conda, cuda.text()));
   }

@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from ._core import Report
+
 VARIABLE = "_TORCHMEND_CHANNEL"
 # The process ID of a `torchmend run` that has a terminal to ask on.
 ASKER = "_TORCHMEND_ASKER"
@@ -55,6 +57,12 @@ def send_findings(
         "repairs": [*map(asdict, public(Repair, repairs))],
     }
     send(kind, json.dumps({**fields, "log_path": log_path}))
+
+
+def send_error(error: Exception, report: Report) -> None:
+    """Has `torchmend run` end with this BuildError, if the command fails."""
+    send("error", f"torchmend.{type(error).__name__}: {error}")
+    send_findings("cause", report.diagnostics, report.repairs, report.log_path)
 
 
 def send_cause(diagnostic: object) -> None:

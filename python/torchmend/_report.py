@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
 
-from . import _core
+from . import _channel, _core
 from ._errors import error_for
 from ._findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
 from ._notices import newest
@@ -22,7 +22,9 @@ class Report:
         """Raise the BuildError of the first error that no repair removes, if there is one."""
         if not self.ok:
             failed = _core.failed_report(list(self.diagnostics), list(self.repairs))
-            raise error_for("The extension cannot be built", failed)
+            error = error_for("The extension cannot be built", failed)
+            _channel.send_error(error, failed)
+            raise error
 
     def to_dict(self) -> Json:
         return {"schema_version": SCHEMA_VERSION, **asdict(self)}

@@ -141,6 +141,14 @@ def test_forgotten_requirements_reach_the_build_alone(machine, installer):
     assert target.packages == {"tiny"}
 
 
+def test_torch_gets_its_own_dependencies_and_not_the_copies_in_setuptools(machine):
+    target = Target(machine)
+    copy = machine.write("old/_vendor/typing_extensions.py", "")
+    preamble = f"import sys\nsys.path.append('{copy.parent}')\nimport torch"
+    write_package(machine, preamble=preamble, setup=PURE)
+    assert target.run(*target.uv, "./pkg").succeeded().notices == ["build-isolation"]
+
+
 def test_an_optional_import_is_not_supplied(machine):
     target = Target(machine)
     optional = (

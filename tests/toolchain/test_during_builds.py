@@ -61,6 +61,18 @@ def test_pip_installs_a_package_on_a_machine_with_no_tools(machine, channel):
     assert import_installed(machine)["kernel_gcc"] == 12
 
 
+def test_preflight_passes_a_package_with_fetched_headers(machine, channel):
+    remove_python_headers(machine)
+    check = "import torchmend\ntorchmend.preflight([CppExtension('a', ['wkv_cpu.cpp'])])"
+    machine.write(
+        "check.py", f"from torch.utils.cpp_extension import *\n{check}.raise_for_errors()"
+    )
+    run = ("torchmend", "run", "--", "python", "check.py")
+    last_words = machine.command(*run).failed_with("Python.h").stderr.rpartition("torchmend.")[2]
+    assert last_words.startswith("ToolchainError")
+    machine.command(*run, env={"TORCHMEND_DOWNLOAD": "always"}).succeeded()
+
+
 def test_only_run_on_a_terminal_asks(machine, channel):
     remove_python_headers(machine)
     load = ("python", "-c", "import torchmend; " + LOAD.format(faults.CPU_SOURCES))

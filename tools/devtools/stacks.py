@@ -108,7 +108,7 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | Conda | Channel] = {
     **{f"builder{version}": Venv(version, _WHEEL_BUILDER) for version in PYTHONS},
     **{f"python{version}": Conda((f"python={version}",)) for version in PYTHONS},
     "manylinux": Conda(("gxx_impl_linux-64=12", "sysroot_linux-64=2.17")),
-    "auditwheel": Venv("3.11", ("auditwheel", "patchelf")),
+    "auditwheel": Venv("3.11", ("auditwheel", "patchelf", "wheel")),
     "newest": Venv("3.11", (NEWEST_TORCH, "numpy", *_BUILD_TOOLS)),
     "torch231": Venv("3.9", ("torch==2.3.1", "numpy<2", *_BUILD_TOOLS)),
     "torch113": Venv("3.9", ("torch==1.13.1", "numpy<2", *_BUILD_TOOLS, "setuptools<70")),

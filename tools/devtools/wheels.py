@@ -41,7 +41,14 @@ def build_wheel(sources: Path, version: str) -> Path:
     built = builds.build_wheel(sources, WORK / version, version, CMAKE_CXX_COMPILER=compiler)
     tools = stacks.ensure("auditwheel") / "bin"
     options = ("--plat", PLATFORM, "--only-plat", "--wheel-dir", DIST)
-    run(tools / "auditwheel", "repair", *options, built, env={"PATH": f"{tools}:/usr/bin:/bin"})
+    with tempfile.TemporaryDirectory() as folder:
+        # conda's compiler records its own folder as an rpath, which means nothing elsewhere.
+        run(tools / "wheel", "unpack", "--dest", folder, built)
+        (unpacked,) = Path(folder).iterdir()
+        run(tools / "patchelf", "--remove-rpath", *unpacked.glob("torchmend/_core*.so"))
+        run(tools / "wheel", "pack", "--dest-dir", folder, unpacked)
+        repair = (tools / "auditwheel", "repair", *options, *Path(folder).glob("*.whl"))
+        run(*repair, env={"PATH": f"{tools}:/usr/bin:/bin"})
     return max(DIST.glob("*.whl"), key=os.path.getmtime)
 
 

@@ -57,6 +57,10 @@ class _Build:
         if may_restart:
             sys.excepthook = self._on_uncaught_error
 
+    @property
+    def has_lender(self) -> bool:
+        return self._lender is not None
+
     def ask(self, question: Callable[[Lender], Any]) -> Any:
         """Gives None for the imports that the lender makes itself."""
         if self._is_busy:
@@ -93,7 +97,8 @@ class _First:
         self._build = build
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        if path is not None or "torch" not in name or name == "torchmend":
+        is_of_interest = self._build.has_lender or "torch" in name
+        if path is not None or not is_of_interest or name == "torchmend":
             return None
         spec: ModuleSpec | None = self._build.ask(lambda lender: lender.find_first(name))
         return spec

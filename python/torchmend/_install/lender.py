@@ -21,6 +21,7 @@ from . import declared, exclusions, supplies, target
 
 # They are made for one torch, so they come from where torch does.
 _PARTS_OF_TORCH = ("torchgen", "functorch", "torchvision", "torchaudio")
+_NEEDS_OF_TORCH = ("typing_extensions", "filelock", "packaging")
 
 
 class Lender:
@@ -45,6 +46,11 @@ class Lender:
             is_own = name != "torch" and PathFinder.find_spec(name) is not None
             is_open = name in ("torch", "torchgen", "functorch") or is_own
             return self._from(self._target.folders, name) if is_open else None
+        # setuptools puts its old private copies on the path, for whatever is not installed. Where
+        # torch is installed, so is a newer typing_extensions.
+        own = PathFinder.find_spec(name) if self._has_lent_torch else None
+        if own is not None and "/_vendor/" in (own.origin or ""):
+            return self._from(self._target.folders, name) if name in _NEEDS_OF_TORCH else None
         return None
 
     def find_last(self, name: str, importer: str) -> ModuleSpec | None:

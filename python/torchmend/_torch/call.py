@@ -151,8 +151,7 @@ def failure(headline: str, report: Report, original: BaseException | None) -> Bu
     from .._errors import error_for
 
     error = error_for(headline, report, original)
-    _channel.send("error", f"torchmend.{type(error).__name__}: {error}")
-    _channel.send_findings("cause", report.diagnostics, report.repairs, report.log_path)
+    _channel.send_error(error, report)
     return error
 
 
