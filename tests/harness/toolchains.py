@@ -58,8 +58,8 @@ def leftovers(machine):
     return [entry.name for entry in entries if entry.name != ".lock"]
 
 
-def assert_stands_alone(library, newest_glibcxx):
+def assert_stands_alone(library, newest_glibcxx, newest_glibc=28):
     tables = subprocess.check_output(["readelf", "-dV", library], text=True)
     assert "toolchains" not in tables
-    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", tables))) <= 28
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", tables))) <= newest_glibc
     assert max(map(int, re.findall(r"GLIBCXX_3\.4\.(\d+)", tables)), default=0) <= newest_glibcxx

@@ -70,7 +70,9 @@ def test_a_new_user_with_no_toolkit_and_no_compiler(open_machine):
     use = "import softclip, torch; print(softclip.softclip(torch.tensor([1., -3.])).tolist())"
     assert machine.command(*AS_A_USER, python, "-c", use).succeeded().stdout == "[0.5, -0.75]\n"
     (library,) = python.parents[1].glob("lib/*/site-packages/softclip/*.so")
-    assert_stands_alone(library, newest_glibcxx=30)
+    # Debian's Python has the system's library folder searched first, so its own glibc is linked.
+    glibc = int(os.confstr("CS_GNU_LIBC_VERSION").split(".")[1])
+    assert_stands_alone(library, newest_glibcxx=30, newest_glibc=glibc)
 
 
 def advice_of(machine, **arguments):
