@@ -36,11 +36,8 @@ class Relay:
     def values(self, kind: str) -> list[Json]:
         return [json.loads(text) for text in self.heard[kind]]
 
-    def diagnostics(self, *kinds: str) -> list[Diagnostic]:
-        found = (
-            each for kind in kinds for sent in self.values(kind) for each in sent["diagnostics"]
-        )
-        return [Diagnostic(**each) for each in found]
+    def diagnostics(self, kind: str) -> list[Diagnostic]:
+        return [Diagnostic(**each) for sent in self.values(kind) for each in sent["diagnostics"]]
 
     def repairs(self) -> list[Repair]:
         sent = [*self.values("report"), *self.values("cause")]

@@ -48,9 +48,10 @@ class Lender:
             return self._from(self._target.folders, name) if is_open else None
         # setuptools puts its old private copies on the path, for whatever is not installed. Where
         # torch is installed, so is a newer typing_extensions.
-        own = PathFinder.find_spec(name) if self._has_lent_torch else None
-        if own is not None and "/_vendor/" in (own.origin or ""):
-            return self._from(self._target.folders, name) if name in _NEEDS_OF_TORCH else None
+        if self._has_lent_torch and name in _NEEDS_OF_TORCH:
+            own = PathFinder.find_spec(name)
+            if own is not None and "/_vendor/" in (own.origin or ""):
+                return self._from(self._target.folders, name)
         return None
 
     def find_last(self, name: str, importer: str) -> ModuleSpec | None:
