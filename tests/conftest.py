@@ -23,6 +23,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "stacks(*names): run on these stacks; the default is newest")
     config.addinivalue_line("markers", "both_stacks: run on the newest torch and on 2.3.1")
+    config.addinivalue_line("markers", "wide_stacks(*names): with --target=wide, run on these too")
     for target in TARGETS:
         config.addinivalue_line("markers", f"{target}: runs only with --target={target}")
 
@@ -35,7 +36,11 @@ def pytest_generate_tests(metafunc):
         names = marker.args
     elif metafunc.definition.get_closest_marker("both_stacks"):
         names = ["newest", "torch231"]
-    metafunc.parametrize("stack", [STACKS[name] for name in names], ids=names)
+    stacks = [pytest.param(STACKS[name], id=name) for name in names]
+    if marker := metafunc.definition.get_closest_marker("wide_stacks"):
+        wide = [name for name in marker.args if name not in names]
+        stacks += [pytest.param(STACKS[name], id=name, marks=pytest.mark.wide) for name in wide]
+    metafunc.parametrize("stack", stacks)
 
 
 def pytest_collection_modifyitems(config, items):

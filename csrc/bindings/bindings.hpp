@@ -13,6 +13,7 @@
 
 #include "bindings/gil.hpp"
 #include "model/diagnostic.hpp"
+#include "util/environment.hpp"
 
 namespace torchmend {
 
@@ -26,6 +27,7 @@ std::string bytes_of(pybind11::handle text);
 Strings strings_of(pybind11::handle items);
 pybind11::str path_to_python(std::string_view path);
 pybind11::list paths_to_python(const Strings& paths);
+pybind11::dict environment_to_python(const Environment& environment);
 pybind11::str text_to_python(std::string_view text);
 // None for "".
 pybind11::object text_or_none(std::string_view text);

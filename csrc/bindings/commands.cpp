@@ -12,10 +12,7 @@ namespace {
 
 py::object next_variables(const CommandJob& job) {
   const auto variables = job.next_variables();
-  if (!variables) return py::none();
-  py::dict result;
-  for (const auto& [name, value] : *variables) result[path_to_python(name)] = path_to_python(value);
-  return result;
+  return variables ? py::object(environment_to_python(*variables)) : py::none();
 }
 
 void bind_job(py::module_& module) {
@@ -66,6 +63,10 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
            })
       .def("missed_module",
            [](Session& self, const std::string& name) { return missed_module(self.machine, name); })
+      .def("check_gpu_code",
+           [](Session& self, const InstalledPackage& package) {
+             return check_gpu_code(self.machine, package);
+           })
       .def("check_installed", [](Session& self, const InstalledPackage& package) {
         return check_installed(self.machine, package);
       });

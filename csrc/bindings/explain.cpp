@@ -37,11 +37,12 @@ void bind_explain(py::module_& module) {
       .def(py::init([] { return std::make_unique<LogReader>(LogOrigin::pasted); }))
       .def("feed", &feed, py::arg("piece"))
       .def("finish",
-           [](LogReader& reader) { return without_gil([&] { return reader.finish(); }); });
+           [](LogReader& reader) { return without_gil([&] { return reader.finish(); }); })
+      .def("advice",
+           [](const LogReader& reader) { return text_to_python(no_cause_advice(reader.stop())); });
   module.def("check_log_size", &check_log_size, py::arg("size"));
   module.def("describe_code", &describe_named_code, py::arg("name"));
   module.def("codes_markdown", &codes_markdown);
-  module.def("no_cause_advice", &no_cause_advice);
   module.def("all_codes", &code_names);
 }
 

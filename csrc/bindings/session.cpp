@@ -43,6 +43,8 @@ void bind_session(py::module_& module) {
   session.def(py::init<Context>());
   bind_builds(module, session);
   bind_commands(module, session);
+  bind_cmake(module);
+  bind_compiler_calls(module, session);
   bind_machine(session);
   bind_porting(module, session);
   bind_toolchains(module, session);

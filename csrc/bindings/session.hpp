@@ -19,6 +19,8 @@ struct Session {
 
 void bind_builds(pybind11::module_& module, pybind11::class_<Session>& session);
 void bind_commands(pybind11::module_& module, pybind11::class_<Session>& session);
+void bind_cmake(pybind11::module_& module);
+void bind_compiler_calls(pybind11::module_& module, pybind11::class_<Session>& session);
 void bind_machine(pybind11::class_<Session>& session);
 void bind_porting(pybind11::module_& module, pybind11::class_<Session>& session);
 void bind_toolchains(pybind11::module_& module, pybind11::class_<Session>& session);

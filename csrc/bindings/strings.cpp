@@ -40,6 +40,12 @@ py::list paths_to_python(const Strings& paths) {
   return items;
 }
 
+py::dict environment_to_python(const Environment& environment) {
+  py::dict result;
+  for (const auto& [name, value] : environment) result[path_to_python(name)] = path_to_python(value);
+  return result;
+}
+
 py::str text_to_python(std::string_view text) {
   return checked(
       PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));

@@ -2,10 +2,12 @@
 
 #include <stdexcept>
 
+#include "diagnose/advice/advice.hpp"
 #include "diagnose/parse/parser.hpp"
 #include "diagnose/ranking.hpp"
 #include "diagnose/rules/rule_book.hpp"
 #include "diagnose/text/cleaner.hpp"
+#include "model/code_reference.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
@@ -17,7 +19,10 @@ class RecordStream {
   RecordStream(LogOrigin origin, logs::Parser::Sink sink)
       : parser_(scanner(), std::move(sink)),
         cleaner_(origin == LogOrigin::pasted,
-                 [this](std::string_view clean) { parser_.feed(clean); }) {}
+                 [this](std::string_view clean) {
+                   excerpt_.add(clean);
+                   parser_.feed(clean);
+                 }) {}
 
   void feed(std::string_view piece) { cleaner_.feed(piece); }
   void finish() {
@@ -25,6 +30,7 @@ class RecordStream {
     parser_.finish();
   }
   bool saw_failure() const { return parser_.saw_failure(); }
+  logs::LogFacts facts() const { return logs::read_facts(excerpt_.text()); }
 
  private:
   static const logs::Scanner& scanner() {
@@ -32,6 +38,7 @@ class RecordStream {
     return words;
   }
 
+  logs::Excerpt excerpt_;
   logs::Parser parser_;
   logs::Cleaner cleaner_;
 };
@@ -68,8 +75,10 @@ class LogReader::Pipeline {
 
   Diagnostics finish() {
     records_.finish();
-    return ranking_.ranked(records_.saw_failure());
+    return ranking_.ranked(records_.saw_failure(), records_.facts());
   }
+
+  Diagnostic stop() const { return logs::describe_stop(records_.facts()); }
 
  private:
   std::uint64_t size_ = 0;
@@ -87,6 +96,19 @@ void LogReader::feed(std::string_view piece) {
 
 Diagnostics LogReader::finish() {
   return pipeline_->finish();
+}
+
+Diagnostic LogReader::stop() const {
+  return pipeline_->stop();
+}
+
+Diagnostic unknown_cause(std::string_view log) {
+  LogReader reader(LogOrigin::captured);
+  reader.feed(log);
+  reader.finish();
+  auto stop = reader.stop();
+  if (stop.help.empty()) stop.help = default_help(Code::unknown);
+  return stop;
 }
 
 Diagnostics diagnose(std::string_view log, LogOrigin origin) {

@@ -1,10 +1,11 @@
 // Finds the causes of a failure in a build log. It reads only the text and never looks at the
-// machine, so a log pasted from elsewhere gets the same answer. The work has four parts:
+// machine, so a log pasted from elsewhere gets the same answer. The work has five parts:
 //
 //   text/    takes off what terminals and launchers added; matches phrases across line breaks
 //   parse/   cuts the text into records, each with the command that was running
 //   rules/   one table a family: a phrase that a tool prints, and the cause that it shows
 //   source/  compile errors, which need more than a phrase
+//   advice/  words the help from what the whole log shows: platform, installer, versions
 #pragma once
 
 #include <cstdint>
@@ -35,6 +36,8 @@ class LogReader {
   void feed(std::string_view piece);
   // Root cause first, repeats folded; empty if the log shows no cause. Ends the reading.
   Diagnostics finish();
+  // After finish(): the stage at which the build stopped, in a note, and the last exception.
+  Diagnostic stop() const;
 
  private:
   class Pipeline;
@@ -43,6 +46,9 @@ class LogReader {
 
 // Root cause first, repeats folded; empty if the log shows no cause.
 Diagnostics diagnose(std::string_view log, LogOrigin origin = LogOrigin::captured);
+
+// What there is to say of a failure whose log shows no cause.
+Diagnostic unknown_cause(std::string_view log);
 
 // The first line at which a tool reports an error, verbatim; "" if there is none.
 std::string first_error_line(std::string_view log);

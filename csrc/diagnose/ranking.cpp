@@ -1,5 +1,6 @@
 #include "diagnose/ranking.hpp"
 
+#include "diagnose/advice/advice.hpp"
 #include "diagnose/arch_features.hpp"
 #include "diagnose/source/libraries.hpp"
 #include "model/code_reference.hpp"
@@ -19,6 +20,7 @@ Tier tier_of(const Clue& clue) {
   if (clue.weight == Weight::consequence) return Tier::consequence;
   if (code == Code::out_of_memory || code == Code::disk_full) return Tier::machine;
   if (code == Code::source_error) return Tier::source;
+  if (code == Code::package_conflict) return Tier::explained_source;
   if (code == Code::header_missing) return Tier::setup;
   if (code == Code::arch_too_old || family_of(code) == Family::compile) {
     return Tier::explained_source;
@@ -41,6 +43,7 @@ bool is_repeat(const Diagnostic& kept, const Diagnostic& next) {
   const bool has_one_cause = kept.code == Code::out_of_memory || kept.code == Code::disk_full ||
                              kept.code == Code::ninja_call_edited ||
                              kept.code == Code::toolchain_clash || kept.code == Code::stale_lock;
+  if (kept.code == Code::compiler_crash) return true;
   return has_one_cause || next.subject.empty() || kept.subject == next.subject;
 }
 
@@ -107,11 +110,18 @@ void Ranking::keep(Clue clue) {
   if (has_room_for(diagnostic)) clues_.push_back(std::move(clue));
 }
 
-Diagnostics Ranking::ranked(bool saw_failure) const {
+Diagnostics Ranking::ranked(bool saw_failure, const LogFacts& facts) const {
+  auto clues = clues_;
+  for (auto& clue : clues) {
+    for (const auto advise : {advise_on_install, advise_on_package, advise_on_tools,
+                              advise_for_windows, advise_for_macos}) {
+      advise(facts, clue);
+    }
+  }
   Diagnostics diagnostics;
   for (int tier = 0; tier <= static_cast<int>(Tier::warning); ++tier) {
-    for (const auto& clue : clues_) {
-      if (static_cast<int>(tier_of(clue)) != tier) continue;
+    for (const auto& clue : clues) {
+      if (static_cast<int>(tier_of(clue)) != tier || clue.diagnostic.code == Code::unknown) continue;
       if (clue.weight == Weight::if_build_failed && !saw_failure) continue;
       auto& diagnostic = diagnostics.emplace_back(clue.diagnostic);
       if (diagnostic.help.empty()) diagnostic.help = default_help(diagnostic.code);

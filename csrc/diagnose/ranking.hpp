@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "diagnose/advice/log_facts.hpp"
 #include "diagnose/rules/rule.hpp"
 
 namespace torchmend::logs {
@@ -15,7 +16,7 @@ class Ranking {
  public:
   // `step` tells apart the commands of one log.
   void add(Clue clue, std::size_t step);
-  Diagnostics ranked(bool saw_failure) const;
+  Diagnostics ranked(bool saw_failure, const LogFacts& facts) const;
 
  private:
   bool has_room_for(const Diagnostic& diagnostic) const;

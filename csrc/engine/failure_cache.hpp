@@ -20,7 +20,7 @@ struct KnownFailure {
   Finding finding;
   Diagnostics errors;  // all that its step reported, the finding's own first
   Manifest inputs;
-  std::string command;  // of that step, when it failed
+  std::string command;  // of that step, when it failed; "" if any command would fail
 };
 
 using KnownFailures = std::vector<KnownFailure>;

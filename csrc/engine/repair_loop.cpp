@@ -63,9 +63,7 @@ KnownFailures RepairLoop::read_failures(const Attempt& attempt) {
       inspect(machine_, plan_, failure.step, diagnostic);
       errors.push_back(std::move(diagnostic));
     }
-    if (errors.empty()) {
-      errors.push_back({Code::unknown, "the output shows no cause that torchmend knows"});
-    }
+    if (errors.empty()) errors.push_back(unknown_cause(failure.text));
     // Repairs for resources, such as fewer jobs, do not change the compiled code. So they stay
     // valid when the sources change, and need no inputs.
     const bool needs_inputs = family_of(errors.front().code) != Family::resource;
@@ -112,8 +110,9 @@ void RepairLoop::start(const KnownFailures& earlier) {
   repair_proven(Depth::preprocess);
   for (auto known : earlier) {
     const auto step = known.finding.step;
-    const bool is_same_command = !step || (*step < plan_.steps.size() &&
-                                           render(plan_.steps[*step].command) == known.command);
+    const bool is_same_command =
+        !step || known.command.empty() ||
+        (*step < plan_.steps.size() && render(plan_.steps[*step].command) == known.command);
     if (is_same_command && try_repair(known, true)) repair_proven(Depth::preprocess);
   }
   end_if_blocked();

@@ -13,9 +13,7 @@ namespace torchmend {
 Report report_on_log(const std::string& log, bool at_load) {
   Report report{false, diagnose(log), {}, log, "", first_error_line(log), at_load};
   if (report.diagnostics.empty() || report.diagnostics.front().severity != Severity::error) {
-    Diagnostic unknown{Code::unknown, "the output shows no cause that torchmend knows"};
-    unknown.help = default_help(Code::unknown);
-    report.diagnostics.insert(report.diagnostics.begin(), unknown);
+    report.diagnostics.insert(report.diagnostics.begin(), unknown_cause(log));
   }
   return report;
 }

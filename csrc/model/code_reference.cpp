@@ -57,6 +57,11 @@ constexpr CodeReference kReferences[] = {
      "/usr/include/stdlib.h(141): error: identifier \"_Float32\" is undefined",
      "use a newer toolkit, or give nvcc an older host compiler with -ccbin",
      "The name or header at which it fails"},
+    {Code::compiler_crash,
+     "A compiler, assembler or linker crashed. That is a bug in the tool, and not in the code.",
+     "nvcc error   : 'ptxas' died due to signal 11 (Invalid memory reference)",
+     "use another version of that tool; lower MAX_JOBS if it crashes at a different place each time",
+     "The tool"},
     {Code::python_header_missing, "Python's development files are not installed.",
      "m.cpp:1:10: fatal error: Python.h: No such file or directory",
      "install the headers of this very Python version: python3.X-dev (apt) or python3.X-devel "
@@ -88,6 +93,16 @@ constexpr CodeReference kReferences[] = {
      "put `torchmend run --` before the install command, or install the package and add "
      "--no-build-isolation",
      "The module"},
+    {Code::wheel_download,
+     "A setup.py tried to download a prebuilt wheel in place of compiling, and could not fetch it or move it into place.",
+     "Guessing wheel URL: https://example.org/op-1.0.whl error: <urlopen error timed out>",
+     "download the wheel in another way and `pip install` the file, or set the project's FORCE_BUILD variable to compile it",
+     "The wheel's URL, if printed"},
+    {Code::cmake_package_missing,
+     "CMake's configure step does not find a package or a library that the project, or torch's own CMake files, ask for.",
+     "Could not find a package configuration file provided by \"Torch\" with any of the following names",
+     "install the package, and add its prefix to CMAKE_PREFIX_PATH",
+     "The package or library: `Torch`, `nvToolsExt`"},
     {Code::msvc_environment, "Visual C++ runs without its 64-bit environment or the Windows SDK.",
      "LINK : fatal error LNK1104: cannot open file 'kernel32.lib'",
      "install the Windows SDK, and build from the x64 Native Tools Command Prompt with "
@@ -155,6 +170,11 @@ constexpr CodeReference kReferences[] = {
      "upgrade the driver, or use a torch and toolkit no newer than the CUDA version that "
      "nvidia-smi shows",
      "Nothing"},
+    {Code::driver_not_found,
+     "The NVIDIA driver's library is not installed, or not where Triton or the loader looks.",
+     "AssertionError: libcuda.so cannot found!",
+     "check that `nvidia-smi` works; start a container with `--gpus all`, and on a cluster run on a GPU node",
+     "The library"},
     {Code::gpu_not_visible,
      "A setup.py asks torch whether there is a GPU, and without one it fails or leaves out its "
      "CUDA sources. Image builds and login nodes have none, though nvcc needs none.",
@@ -229,11 +249,21 @@ constexpr CodeReference kReferences[] = {
      "rebuild it from clean against this torch: pip install --no-build-isolation --no-cache-dir "
      "--no-binary NAME NAME, after uninstalling it",
      "The symbol, as printed; the message has it demangled"},
+    {Code::package_conflict,
+     "A prebuilt package does not fit the torch, CUDA or NumPy beside it, or was built without its CUDA part.",
+     "RuntimeError: operator torchvision::nms does not exist",
+     "uninstall the package, and install its build for this torch and CUDA",
+     "The package, if the log shows it"},
     {Code::libstdcxx_too_old,
      "The process loaded an older libstdc++ than the compiler's, often conda's.",
      "ImportError: /env/lib/libstdc++.so.6: version `GLIBCXX_3.4.32' not found",
      "update it (in conda: conda install -c conda-forge libstdcxx), or rebuild with an older "
      "compiler",
+     "The version tag"},
+    {Code::glibc_too_old,
+     "A prebuilt library was made on a newer Linux than this one.",
+     "ImportError: /lib64/libm.so.6: version `GLIBC_2.29' not found",
+     "build the package from source on this machine, or use a newer system image; neither a newer libstdc++ nor a second glibc helps",
      "The version tag"},
     {Code::runtime_library_not_found,
      "The loader does not find a library that the extension needs.",
@@ -287,7 +317,7 @@ constexpr CodeReference kReferences[] = {
     {Code::unknown,
      "The build failed, and its output shows no cause that torchmend knows. Only a BuildError has "
      "this code.",
-     "ninja: build stopped: subcommand failed.", "read the full log from its first FAILED: line",
+     "ninja: build stopped: subcommand failed.", "read the tool's own output, from its first error",
      "Nothing"},
 };
 

@@ -22,4 +22,11 @@ Strings read_depfile(std::string_view text) {
   return files;
 }
 
+std::string renamed_in_depfile(std::string_view text, std::string_view from, std::string_view to) {
+  const auto escaped = [](std::string_view file) {
+    return replace_all(replace_all(replace_all(file, " ", "\\ "), "#", "\\#"), "$", "$$");
+  };
+  return replace_all(text, escaped(from), escaped(to));
+}
+
 }  // namespace torchmend

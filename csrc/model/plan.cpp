@@ -10,6 +10,12 @@ std::string Step::program() const {
   return command.empty() ? "" : command[program_index(command)].text;
 }
 
+bool Step::links() const {
+  const auto stops_early = [](const Word& word) { return is_one_of(word.text, {"-c", "-E"}); };
+  return kind == StepKind::link ||
+         (kind == StepKind::cxx && std::none_of(command.begin(), command.end(), stops_early));
+}
+
 void Step::set_program(const std::string& program) {
   command.at(program_index(command)) = literal(program);
 }

@@ -29,6 +29,7 @@ struct Step {
   Porting porting;
 
   bool compiles() const { return kind == StepKind::cxx || kind == StepKind::cuda; }
+  bool links() const;  // also true for a command that compiles and links at once
   bool runs_nvcc() const { return kind == StepKind::cuda || kind == StepKind::device_link; }
   Dialect dialect() const { return runs_nvcc() ? Dialect::nvcc : Dialect::gcc; }
   Options options() const { return parse_options(command, dialect()); }

@@ -51,6 +51,14 @@ Exit try_torch_guard(Machine& machine, const std::string& compiler, const std::s
   return machine.ask(probe);
 }
 
+bool has_openmp(Machine& machine, const std::string& compiler) {
+  Probe probe{{compiler, "-fopenmp", "-shared", "-fPIC", "torchmend_probe.cpp", "-o", "probe.out"},
+              "torchmend_probe.cpp",
+              "#include <omp.h>\nint threads() { return omp_get_max_threads(); }\n"};
+  probe.keep_answer = false;  // OpenMP is a package of its own, which can go while the compiler stays
+  return machine.ask(probe).status == 0;
+}
+
 std::string unmet_need(Machine& machine, const Compiler& compiler, const CompilerNeed& need) {
   if (!compiler.problem.empty()) return compiler.problem;
   if (has(need.given_up, compiler.label())) return "it failed this build";
@@ -64,6 +72,7 @@ std::string unmet_need(Machine& machine, const Compiler& compiler, const Compile
       linked_libstdcxx(machine, compiler.path) > need.newest_libstdcxx) {
     return "its libstdc++ is newer than the one that this process has loaded";
   }
+  if (need.needs_openmp && !has_openmp(machine, compiler.path)) return "it has no OpenMP";
   auto exit = try_torch_guard(machine, compiler.path, need.standard);
   if (exit.status == 0 && need.toolkit) {
     Strings flags{"-ccbin", compiler.path};

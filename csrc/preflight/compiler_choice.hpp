@@ -15,6 +15,7 @@ struct CompilerNeed {
   std::optional<Toolkit> toolkit;  // set if it is to be nvcc's host compiler
   int newest_libstdcxx = 0;        // the N of GLIBCXX_3.4.N; 0 for any
   int oldest_gcc = 0;
+  bool needs_openmp = false;
   Strings given_up;  // labels of compilers that have failed this build
 };
 
@@ -34,6 +35,8 @@ Exit try_nvcc(Machine& machine, const std::string& nvcc, const std::string& host
               const Strings& flags, const Environment& changes, Depth depth);
 // True if nvcc starts but cannot compile, because a part is missing or of another version.
 bool has_mixed_parts(Machine& machine, const Toolkit& toolkit);
+// Whether the compiler can compile and link a file that uses OpenMP.
+bool has_openmp(Machine& machine, const std::string& compiler);
 // Has the compiler read the header in which torch refuses old compilers and standards.
 Exit try_torch_guard(Machine& machine, const std::string& compiler, const std::string& standard);
 

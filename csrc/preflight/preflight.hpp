@@ -24,6 +24,11 @@ struct CheckInput {
 // Runs all the checks below. The root cause comes first.
 Findings preflight(const CheckInput& input);
 
+// For a front end that starts from a failure.
+inline Findings no_checks(const CheckInput& /*input*/) {
+  return {};
+}
+
 void check_inputs(const CheckInput& input, Findings& findings);
 void check_resources(const CheckInput& input, Findings& findings);
 void check_toolkit(const CheckInput& input, Findings& findings);

@@ -36,6 +36,7 @@ CompilerNeed need_of(const Case& problem, const Step& step) {
   need.standard = last_value(step.options(), "-std").value_or("");
   if (standard_year(need.standard) == 0) need.standard.clear();
   if (step.runs_nvcc()) need.toolkit = toolkit_in_use(problem.machine, problem.plan);
+  need.needs_openmp = has_option(step.options(), "-fopenmp");
   need.given_up = problem.plan.choices.given_up;
   return need;
 }
@@ -108,6 +109,36 @@ MaybeRemedy use_other_compiler(const Case& problem) {
   auto remedy = remedy_for(problem, plan, repair->description, repair->permanent_fix);
   remedy.may_break = true;
   return remedy;
+}
+
+// A machine may have a C compiler and no C++ one, which is all that use_other_compiler() looks for.
+MaybeRemedy use_c_compiler(const Case& problem) {
+  auto& machine = problem.machine;
+  const auto& steps = problem.plan.steps;
+  if (steps.size() != 1 || !compiles_as_c(steps.front())) return std::nullopt;
+  const auto compiler = find_c_compiler(machine);
+  if (compiler.empty() || compiler == machine.which(steps.front().program())) return std::nullopt;
+  auto plan = problem.plan;
+  plan.steps.front().set_program(compiler);
+  return remedy_for(problem, plan, "compiled with " + compiler,
+                    "export CC=" + shell_quote(compiler));
+}
+
+MaybeRemedy use_compiler_with_openmp(const Case& problem) {
+  auto& diagnostic = problem.diagnostic();
+  const auto* step = problem.step();
+  if (step == nullptr || !is_one_of(diagnostic.subject, {"omp.h", "omp", "gomp", "-fopenmp"})) {
+    return std::nullopt;
+  }
+  const auto need = need_of(problem, *step);
+  if (!need.needs_openmp || has_openmp(problem.machine, step->program())) return std::nullopt;
+  const auto current = inspect_compiler(problem.machine, step->program());
+  diagnostic.message = formatted("{} has no OpenMP", current.label());
+  auto plan = problem.plan;
+  const auto repair = swap(problem, plan, *step, need);
+  if (repair) return remedy_for(problem, plan, repair->description, repair->permanent_fix);
+  diagnostic.help = advise_openmp(problem.machine, current);
+  return std::nullopt;
 }
 
 MaybeRemedy use_older_libstdcxx(const Case& problem) {

@@ -103,7 +103,7 @@ std::string lasting_precedence(const Library& library, const std::string& name,
 }
 
 Step* link_step(Plan& plan) {
-  return plan.steps.back().kind == StepKind::link ? &plan.steps.back() : nullptr;
+  return plan.steps.back().links() ? &plan.steps.back() : nullptr;
 }
 
 }  // namespace

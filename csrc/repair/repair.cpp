@@ -19,7 +19,7 @@ std::vector<Repairer> repairs_for(Code code) {
     case Code::cuda_header_missing:
       return {tidy_flags, add_cuda_headers};
     case Code::compiler_not_found:
-      return {separate_launcher, use_other_compiler};
+      return {separate_launcher, use_c_compiler, use_other_compiler};
     case Code::compiler_too_new:
       return {skip_torch_version_check, use_other_compiler, use_newer_toolkit,
               allow_unsupported_compiler};
@@ -33,10 +33,10 @@ std::vector<Repairer> repairs_for(Code code) {
       return {use_installed_ninja};
     case Code::flag_malformed:
     case Code::flag_unsupported:
-      return {tidy_flags, route_flags};
+      return {tidy_flags, use_compiler_with_openmp, route_flags};
     case Code::source_not_found:
     case Code::header_missing:
-      return {tidy_flags, advise_on_submodule};
+      return {tidy_flags, use_compiler_with_openmp, advise_on_submodule};
     case Code::cxx_standard:
       return {raise_standard, use_other_compiler, use_newer_toolkit};
     case Code::duplicate_object:
@@ -63,7 +63,7 @@ std::vector<Repairer> repairs_for(Code code) {
       return {share_kernel_templates};
     case Code::library_not_found:
     case Code::library_corrupt:
-      return {tidy_flags, expose_library};
+      return {tidy_flags, use_compiler_with_openmp, expose_library};
     case Code::linker_incompatible:
       return {use_system_linker};
     case Code::libstdcxx_too_old:

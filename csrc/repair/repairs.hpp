@@ -29,6 +29,8 @@ MaybeRemedy separate_launcher(const Case& problem);
 
 // compilers.cpp
 MaybeRemedy use_other_compiler(const Case& problem);
+MaybeRemedy use_c_compiler(const Case& problem);
+MaybeRemedy use_compiler_with_openmp(const Case& problem);
 MaybeRemedy use_older_libstdcxx(const Case& problem);
 MaybeRemedy allow_unsupported_compiler(const Case& problem);
 
@@ -76,6 +78,10 @@ MaybeRemedy share_kernel_templates(const Case& problem);
 // libraries.cpp
 MaybeRemedy expose_library(const Case& problem);
 MaybeRemedy add_runtime_path(const Case& problem);
+
+// triton.cpp
+MaybeRemedy expose_driver(const Case& problem);
+MaybeRemedy use_newer_ptxas(const Case& problem);
 
 // resources.cpp
 MaybeRemedy use_less_memory(const Case& problem);

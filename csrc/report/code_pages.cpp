@@ -35,9 +35,13 @@ std::string codes_markdown() {
   return page;
 }
 
-std::string_view no_cause_advice() {
-  return "This log shows no cause. The compiler's own error usually stands far above Python's\n"
-         "traceback, after a line that starts with FAILED:. To capture it, keep both streams:\n"
+std::string no_cause_advice(const Diagnostic& stop) {
+  if (!stop.notes.empty()) {
+    const auto quote = stop.evidence.empty() ? "" : "\nIts last exception:\n  | " + stop.evidence;
+    return formatted("This log shows no cause that torchmend knows: {}.{}\nhelp: {}",
+                     stop.notes.front(), quote, stop.help);
+  }
+  return "This log shows no cause, and no build. To capture one, keep both streams:\n"
          "  pip install -v --no-build-isolation . > build.log 2>&1\n"
          "  python train.py > build.log 2>&1      (in a new process, with one rank)\n"
          "Then run: torchmend explain build.log";

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "model/code.hpp"
+#include "model/diagnostic.hpp"
 
 namespace torchmend {
 
@@ -12,6 +12,6 @@ std::string describe_code(Code code);
 // The whole of docs/codes.md.
 std::string codes_markdown();
 // How to capture the cause, for a log that shows none.
-std::string_view no_cause_advice();
+std::string no_cause_advice(const Diagnostic& stop);
 
 }  // namespace torchmend

@@ -103,7 +103,57 @@ void read_symbols(const Reader& file, std::string_view content, const Elf64_Shdr
   }
 }
 
+// The section is a row of fat binaries, and each of those a row of images behind a header.
+void read_fat_binaries(const Reader& file, const Elf64_Shdr& section,
+                       std::vector<GpuImage>& images) {
+  constexpr std::uint32_t kMagic = 0xBA55ED50;
+  constexpr std::uint64_t kHeaderSize = 16;
+  constexpr std::uint64_t kImageHeaderSize = 32;
+  constexpr int kMostImages = 20'000;
+  const auto end = section.sh_offset + section.sh_size;
+  int count = 0;
+  for (auto at = section.sh_offset; at < end && count < kMostImages; ++count) {
+    const auto header = file.bytes(at, kHeaderSize);
+    const auto size = value_at<std::uint64_t>(header, 8).value_or(0);
+    if (value_at<std::uint32_t>(header, 0) != kMagic || !file.holds(at, size)) return;
+    const auto last = at + kHeaderSize + size;
+    for (at += kHeaderSize; at < last && count < kMostImages; ++count) {
+      const auto image = file.bytes(at, kImageHeaderSize);
+      const auto own_size = value_at<std::uint32_t>(image, 4).value_or(0);
+      const auto payload = value_at<std::uint64_t>(image, 8).value_or(0);
+      if (own_size < kImageHeaderSize || !file.holds(at, payload)) return;
+      const GpuImage found{value_at<int>(image, 28).value_or(0),
+                           value_at<std::uint16_t>(image, 0) == 1};
+      const auto is_same = [&](const GpuImage& other) {
+        return other.architecture == found.architecture && other.is_ptx == found.is_ptx;
+      };
+      if (std::none_of(images.begin(), images.end(), is_same)) images.push_back(found);
+      at += own_size + payload;
+    }
+    at = (last + 7) / 8 * 8;
+  }
+}
+
 }  // namespace
+
+std::vector<GpuImage> read_gpu_images(System& system, const std::string& path) {
+  const auto size = system.stat(path).value_or(FileInfo{}).size;
+  const Reader file(system, path, static_cast<std::uint64_t>(size));
+  const auto header = value_at<Elf64_Ehdr>(file.bytes(0, sizeof(Elf64_Ehdr)), 0);
+  if (!header) return {};
+  const auto sections =
+      table_of<Elf64_Shdr>(file.bytes(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)));
+  std::vector<GpuImage> images;
+  for (const auto& section : sections) {
+    const bool has_name = header->e_shstrndx < sections.size() &&
+                          file.text(sections[header->e_shstrndx], section.sh_name) == ".nv_fatbin";
+    if (has_name && file.holds(section.sh_offset, section.sh_size)) {
+      read_fat_binaries(file, section, images);
+      break;
+    }
+  }
+  return images;
+}
 
 std::optional<ElfLibrary> read_elf(System& system, const std::string& path, Symbols symbols) {
   const auto info = system.stat(path);

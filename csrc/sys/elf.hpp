@@ -26,4 +26,12 @@ enum class Symbols { skip, imports, read };
 std::optional<ElfLibrary> read_elf(System& system, const std::string& path,
                                    Symbols symbols = Symbols::skip);
 
+struct GpuImage {
+  int architecture = 0;  // 86 for sm_86
+  bool is_ptx = false;
+};
+
+// The kinds of GPU code that nvcc has embedded in the library, each once.
+std::vector<GpuImage> read_gpu_images(System& system, const std::string& path);
+
 }  // namespace torchmend

@@ -203,6 +203,17 @@ std::string advise_library(Machine& machine, const std::string& name) {
          command_of(machine, manager, shell_quote(package));
 }
 
+std::string advise_openmp(Machine& machine, const Compiler& compiler) {
+  const auto manager = manager_of(machine);
+  const bool is_clang = compiler.kind == CompilerKind::clang;
+  std::string package = is_clang ? "llvm-openmp" : "libgomp";
+  if (manager == Manager::dnf && is_clang) package = "libomp-devel";
+  if (manager == Manager::apt) {
+    package = formatted(is_clang ? "libomp-{}-dev" : "libgcc-{}-dev", compiler.major_version());
+  }
+  return "set CXX to a g++ that has OpenMP, or install it: " + command_of(machine, manager, package);
+}
+
 std::string advise_python_headers(Machine& machine) {
   const auto manager = manager_of(machine);
   const auto& python = machine.context.python;

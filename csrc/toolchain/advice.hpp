@@ -7,6 +7,7 @@
 
 #include "model/build_modules.hpp"
 #include "model/version.hpp"
+#include "toolchain/compilers.hpp"
 #include "toolchain/machine.hpp"
 
 namespace torchmend {
@@ -18,6 +19,7 @@ std::string advise_cuda_header(Machine& machine, const std::string& header, cons
 // `name` is as after -l.
 std::string advise_cuda_library(Machine& machine, const std::string& name, const Version& cuda);
 std::string advise_library(Machine& machine, const std::string& name);
+std::string advise_openmp(Machine& machine, const Compiler& compiler);
 std::string advise_python_headers(Machine& machine);
 std::string advise_libstdcxx(Machine& machine);
 std::string advise_build_requirement(const BuildModule& module);

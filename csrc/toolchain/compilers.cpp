@@ -9,12 +9,11 @@
 namespace torchmend {
 namespace {
 
-// g++, g++-12, clang++-19, x86_64-conda-linux-gnu-g++; no cross compilers.
-bool is_compiler_name(std::string_view name) {
+// "g++" for g++-12 and x86_64-conda-linux-gnu-g++. A cross compiler keeps its prefix.
+std::string bare_name(const std::string& file) {
+  auto name = path::name(file);
   if (starts_with(name, kProcessor) && contains(name, "-gnu-")) name = after(name, "-gnu-");
-  const auto suffix = after(name, "++");
-  return contains(name, "++") && is_one_of(before(name, "++"), {"c", "g", "clang"}) &&
-         suffix.find_first_not_of("-.0123456789") == std::string_view::npos;
+  return name.substr(0, name.find_last_not_of("-.0123456789") + 1);
 }
 
 Strings compiler_folders(Machine& machine) {
@@ -88,7 +87,8 @@ const Compilers& find_compilers(Machine& machine) {
       std::stable_partition(files.begin(), files.end(),
                             [](const std::string& file) { return !ends_with(file, "c++"); });
       for (const auto& file : files) {
-        if (!is_compiler_name(path::name(file)) || !machine.system.is_program(file)) continue;
+        const bool is_compiler = is_one_of(bare_name(file), {"c++", "g++", "clang++"});
+        if (!is_compiler || !machine.system.is_program(file)) continue;
         const auto real = machine.system.real_path(file);
         if (has(seen, real) || is_launcher(real)) continue;
         seen.push_back(real);
@@ -108,6 +108,19 @@ const Compilers& find_compilers(Machine& machine) {
                      [&](const Compiler& a, const Compiler& b) { return rank(a) < rank(b); });
     return compilers;
   });
+}
+
+std::string find_c_compiler(Machine& machine) {
+  for (const auto& folder : compiler_folders(machine)) {
+    for (const auto& file : machine.system.children(folder)) {
+      if (!is_one_of(bare_name(file), {"cc", "gcc", "clang"})) continue;
+      const Probe probe{{file, "-c", "torchmend_probe.c", "-o", "probe.out"},
+                        "torchmend_probe.c",
+                        "#include <stdlib.h>\n"};
+      if (machine.ask(probe).status == 0) return file;
+    }
+  }
+  return "";
 }
 
 Strings default_library_folders(Machine& machine, const std::string& compiler) {

@@ -31,6 +31,9 @@ Compiler inspect_compiler(Machine& machine, const std::string& program);
 // older.
 const Compilers& find_compilers(Machine& machine);
 
+// The first one that can compile C; "" if there is none.
+std::string find_c_compiler(Machine& machine);
+
 // The folders in which the compiler, when it links, looks for libraries by itself.
 Strings default_library_folders(Machine& machine, const std::string& compiler);
 // The GLIBCXX_3.4.N of the libstdc++ that it links, and of the one in this process; 0 if unknown.

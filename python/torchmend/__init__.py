@@ -58,4 +58,18 @@ if not TYPE_CHECKING:
         return sorted({*globals(), *__all__})
 
 
+def load_ipython_extension(shell: object) -> None:
+    """Called by `%load_ext torchmend`."""
+    from ._notebook import load
+
+    load(shell)
+
+
+def unload_ipython_extension(shell: object) -> None:
+    """Called by `%unload_ext torchmend`."""
+    from ._notebook import unload
+
+    unload(shell)
+
+
 install()

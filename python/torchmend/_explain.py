@@ -27,10 +27,14 @@ def explain(log: Log) -> list[Diagnostic]:
     `log` is the log's text, its bytes, a path object or a binary file. A `str` is never taken
     for a file name. Nothing of this machine is looked at. Raises `ValueError` past 2 GiB.
     """
+    return public(Diagnostic, read(log).finish())
+
+
+def read(log: Log) -> _core.LogReader:
     reader = _core.LogReader()
     for piece in _utf8_pieces(log):
         reader.feed(piece)
-    return public(Diagnostic, reader.finish())
+    return reader
 
 
 def _utf8_pieces(log: Log) -> Iterator[bytes]:

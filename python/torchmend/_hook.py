@@ -1,7 +1,8 @@
-"""Gets the patch onto `torch.utils.cpp_extension` without importing torch."""
+"""Gets the patches onto torch and Triton when the program imports them, and no sooner."""
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 
@@ -9,13 +10,17 @@ from ._script_frame import running_setup_script
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
 
 TARGET = "torch.utils.cpp_extension"
 _START_DIRECTORY = os.path.realpath("/proc/self/cwd")  # os.getcwd() raises in a deleted folder
+
+# Names this program, for its forked and spawned workers too, so that one of them gives a notice.
+FAMILY_VARIABLE = "_TORCHMEND_FAMILY"
+FAMILY = os.environ.get(FAMILY_VARIABLE) or os.urandom(16).hex()
 
 
 def is_switched_off() -> bool:
@@ -28,22 +33,41 @@ def install() -> None:
         return
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
+        atexit.register(_explain_uncaught_error)
     if hasattr(sys.modules.get("torch"), "cuda"):
         _watch_setup_script(sys.modules["torch"])
-    if sys.modules.get(TARGET) is not None:
-        _patch(sys.modules[TARGET])
+    for name, action in list(_ACTIONS.items()):
+        if sys.modules.get(name) is not None:
+            action(sys.modules[name])
+
+
+def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
+    _ACTIONS[name] = action
+    if sys.modules.get(name) is not None:
+        action(sys.modules[name])
 
 
 def uninstall() -> None:
     """Give torch its own behaviour back. Safe to repeat."""
     if _FINDER in sys.meta_path:
         sys.meta_path.remove(_FINDER)
-    adapter = sys.modules.get(f"{__package__}._torch")
-    if adapter is not None:
-        adapter.unpatch()
+        atexit.unregister(_explain_uncaught_error)
+    for name in ("_torch", "_compile"):
+        if (adapter := sys.modules.get(f"{__package__}.{name}")) is not None:
+            adapter.unpatch()
     watcher = sys.modules.get(f"{__package__}._setup_script")
     if watcher is not None:
         watcher.unwatch(sys.modules["torch"].cuda)
+
+
+def _explain_uncaught_error() -> None:
+    """It runs at exit, as frameworks replace sys.excepthook at will."""
+    error = getattr(sys, "last_value", None)
+    # At a prompt, the last error may be long past.
+    if error is not None and not hasattr(sys, "ps1"):
+        from ._uncaught import tell_at_exit
+
+        tell_at_exit(error)
 
 
 def _watch_setup_script(torch: ModuleType) -> None:
@@ -66,6 +90,21 @@ def _patch(module: ModuleType) -> None:
         say_once(f"warning: torch's builds are left as they are: {error}")
 
 
+def _patch_compiler(module: ModuleType) -> None:
+    from ._compile import patch
+
+    patch(module)
+
+
+_ACTIONS: dict[str, Callable[[ModuleType], None]] = {
+    TARGET: _patch,
+    "torch._inductor.cpp_builder": _patch_compiler,
+    "torch._inductor.codecache": _patch_compiler,
+    "torch._inductor.compile_worker.subproc_pool": _patch_compiler,
+    "triton": _patch_compiler,
+}
+
+
 class _Loader:
     """Stands in for the real loader until the module has run."""
 
@@ -80,7 +119,7 @@ class _Loader:
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
         if _FINDER in sys.meta_path:
-            (_patch if self._spec.name == TARGET else _watch_setup_script)(module)
+            _ACTIONS.get(self._spec.name, _watch_setup_script)(module)
 
 
 class _Finder:
@@ -90,7 +129,7 @@ class _Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        is_wanted = name == TARGET or (name == "torch" and running_setup_script() is not None)
+        is_wanted = name in _ACTIONS or (name == "torch" and running_setup_script() is not None)
         if not is_wanted or self._is_asking:
             return None
         self._is_asking = True

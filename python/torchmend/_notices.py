@@ -12,13 +12,19 @@ from . import _channel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._core import Report
+    from ._core import Report, Session
 
+# In a worker: the descriptor of its parent's stderr, and what that must still lead to.
+NOTICE_VARIABLE = "_TORCHMEND_NOTICES"
 _LOGGER = logging.getLogger("torchmend")
 _said: dict[object, object] = {}
 
 
 def say(text: str) -> None:
+    descriptor, _, identity = os.environ.get(NOTICE_VARIABLE, "").partition(":")
+    if descriptor.isdigit() and _channel.identity(int(descriptor)) == identity:
+        os.write(int(descriptor), f"torchmend: {text}\n".encode(errors="replace"))
+        return
     _LOGGER.warning(_prefix() + "%s", text)
     _channel.forward_notice(f"torchmend: {text}")
 
@@ -46,6 +52,18 @@ def announce(report: Report) -> None:
         say_once(text, key)
     if report.ok:
         _channel.send_findings("report", report.diagnostics, report.repairs)
+
+
+def announce_in_family(session: Session, report: Report, family: str) -> None:
+    """Like `announce`, for processes that work side by side and would all say the same."""
+    import hashlib
+
+    for text, key in report.notices():
+        mark = hashlib.sha256(family.encode() + (key or text.encode())).hexdigest()[:32]
+        if not session.recall(mark):
+            session.remember(mark, b"said")
+            say_once(text, key)
+    _channel.send_findings("report", report.diagnostics, report.repairs)
 
 
 class _Newest(threading.local):

@@ -11,6 +11,7 @@ class Case(NamedTuple):
     code: str
     subject: Optional[str]  # None: not checked
     log: str
+    help: tuple[str, ...] = ()  # what the help must hold; after a "!", what it must not
 
     @property
     def name(self):
@@ -18,11 +19,12 @@ class Case(NamedTuple):
 
 
 def _read(path):
-    """An entry is a line `== code [subject]`, and the log under it."""
+    """An entry is a line `== code [subject]`, and the log under it. Lines `?? text` check the help."""
     for entry in ("\n" + path.read_text(encoding="utf-8")).split("\n== ")[1:]:
         title, log = entry.split("\n", 1)
         code, _, subject = title.partition(" ")
-        yield Case(code, subject or None, log.rstrip("\n") + "\n")
+        log, *checks = log.rstrip("\n").split("\n?? ")
+        yield Case(code, subject or None, log + "\n", tuple(checks))
 
 
 CASES = [

@@ -1,5 +1,6 @@
 """The ways in which people paste and save a log."""
 
+import json
 import textwrap
 
 
@@ -39,6 +40,11 @@ def _gbk(log):
         return log
 
 
+def _in_a_notebook(log):
+    output = {"output_type": "stream", "text": log.splitlines(keepends=True)}
+    return json.dumps({"cells": [{"outputs": [output]}]}, indent=1)
+
+
 FORMS = {
     "joined": lambda log: " ".join(line.strip() for line in log.splitlines()),
     "cut-at-80": _cut_at(80),
@@ -58,6 +64,10 @@ FORMS = {
     "fenced": lambda log: f"It fails:\n```text\n{log}\n```\nAny idea?\n",
     "colour": _coloured("\x1b"),
     "colour-without-escape": _coloured(""),
+    "azure": _prefixed("##[error]"),
+    "buildkite": _prefixed("\x1b_bk;t=1741083072123\x07"),
+    "repr-of-bytes": lambda log: repr(log.encode()),
+    "notebook": _in_a_notebook,
     "crlf": lambda log: log.replace("\n", "\r\n"),
     "cr": lambda log: log.replace("\n", "\r"),
     "no-break-spaces": lambda log: log.replace(" ", "\xa0"),

@@ -33,3 +33,8 @@ def test_first_code_is_accepted(reports, form):
     misleading = {name: code for name, code in wrong.items() if code != "unknown"}
     assert len(wrong) <= 0.05 * len(reports), wrong
     assert len(misleading) <= 1, misleading
+
+
+def test_each_kind_of_missed_report_is_named(reports):
+    cases = map(json.loads, CORPUS.with_name("advice-cases.jsonl").read_bytes().splitlines())
+    assert [case["id"] for case in cases if first_code(case["log"]) not in case["codes"]] == []

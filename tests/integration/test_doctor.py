@@ -14,6 +14,7 @@ def test_a_healthy_machine_fits_one_screen(machine):
     screen = machine.command("torchmend", "doctor").succeeded().stdout
     for fact in ("torch", machine.stack.cuda, "Fake GPU", str(machine.toolkit), str(other), "g++"):
         assert fact in screen
+    assert "torch.compile will work" in screen
     assert len(screen.splitlines()) <= 40
 
 
@@ -40,6 +41,42 @@ def test_a_machine_that_cannot_build_gives_status_1_and_json(machine):
     assert run.status == 1
     assert "schema_version" in json.loads(run.stdout)
     assert "compiler-too-new" in run.stdout
+
+
+@pytest.mark.wide_stacks("torch231")
+def test_a_toolkit_that_only_setup_py_refuses_gives_status_1(machine):
+    machine.env["CUDA_HOME"] = machine.make_toolkit("12.9" if machine.stack.cuda_major == 13 else "13.2")
+    machine.env["CXX"] = "/opt/gone/g++"
+    run = machine.command("torchmend", "doctor")
+    assert run.status == 1
+    assert "setup.py   fails: toolkit-mismatch" in run.stdout
+    assert "will work on the CPU, after `import torchmend`" in run.stdout
+
+
+def test_packages_that_do_not_fit_are_listed_and_never_imported(machine):
+    machine.add_gpu(90)
+    site, library = machine.folder("site"), machine.stack.site_packages / "torch/lib"
+    sources = {
+        "stale": "namespace c10 { void gone(); }\nvoid call() { c10::gone(); }",
+        "narrow": "__global__ void fill(float* x) { *x = 1; }",
+        "forward": "__global__ void fill(float* x) { *x = 2; }",
+    }
+    for name, source in sources.items():
+        code = "sm_80" if name == "narrow" else "compute_80"
+        machine.write(site / f"{name}/__init__.py", "open('imported', 'w')")
+        machine.write(site / f"{name}-1.0.dist-info/METADATA", f"Name: {name}\nVersion: 1.0\n")
+        machine.write(site / f"{name}-1.0.dist-info/RECORD", f"{name}/_C.so,,\n")
+        build = [machine.toolkit / "bin/nvcc", machine.write("a.cu", source), "-shared"]
+        build += ["-Xcompiler=-fPIC", f"-gencode=arch=compute_80,code={code}", f"-L{library}"]
+        build += ["-Xlinker=--no-as-needed", "-lc10", "-o", site / name / "_C.so"]
+        machine.command(*build).succeeded()
+    run = machine.command("torchmend", "doctor", "--json", env={"PYTHONPATH": site})
+    listed = {each["message"].split()[0]: each for each in json.loads(run.stdout)["packages"]}
+    codes = {name: each["code"] for name, each in listed.items()}
+    assert codes == {"stale": "torch-abi-mismatch", "narrow": "no-kernel-image"}
+    assert "--no-binary narrow narrow==1.0" in listed["narrow"]["help"]
+    assert run.status == 1
+    assert not (machine.project / "imported").exists()
 
 
 def test_without_torch(machine):

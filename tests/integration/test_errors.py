@@ -157,3 +157,17 @@ def test_the_headers_that_load_inline_prepends_do_not_shift_the_line(machine):
         load_inline("inline", "\\n{TYPO}", extra_include_paths=["quick"])
     """).error["diagnostics"][0]
     assert (first["file"], first["line"]) == ("cpp_sources", 2)
+
+
+def test_an_uncaught_failure_to_import_an_extension_is_explained_last(machine):
+    source = machine.write("op.cpp", "namespace c10 { void gone(); }\nvoid f() { c10::gone(); }")
+    library = machine.folder("site-packages/torch_scatter") / "_ops.so"
+    machine.command("g++", "-shared", "-fPIC", source, "-o", library).succeeded()
+    start = ("python", "-c")
+    variables = {"PYTHONPATH": library.parents[1]}
+    run = machine.command(*start, "import torchmend, torch_scatter._ops", env=variables)
+    last_words = run.failed_with("undefined symbol").stderr.rpartition("torchmend: ")[2]
+    assert last_words.startswith("error[torch-abi-mismatch]")
+    assert "pip uninstall -y torch-scatter" in last_words
+    for script in ("import torchmend, absent", "import torchmend; misspelt"):
+        assert "torchmend:" not in machine.command(*start, script).stderr

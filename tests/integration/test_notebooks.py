@@ -4,6 +4,7 @@ import pytest
 
 from harness import assert_repaired, tool
 from harness.faults import CPU_SOURCES
+from harness.installs import write_package
 
 REPAIRED_LOAD = f"""
 import torchmend
@@ -39,7 +40,7 @@ try:
         if content["status"] == "ok":
             result.append(ast.literal_eval(content["user_expressions"]["it"]["data"]["text/plain"]))
         else:
-            result.append(content["evalue"])
+            result.append("\\n".join(content["traceback"]))
 finally:
     manager.shutdown_kernel(now=True)
 """
@@ -52,6 +53,27 @@ def test_a_kernel_gets_repairs_and_located_errors(machine):
     script = NOTEBOOK.format(cells=[colour, REPAIRED_LOAD, INLINE_ERROR])
     run = machine.python(script, stock=True, env={"PYTHONPATH": tool("jupyter")})
     assert run.result == ["1", [["include-omitted", "applied"]], POINTS_AT_THE_ARGUMENT]
+
+
+def test_the_extension_shortens_errors_explains_imports_and_repairs_pip(machine):
+    machine.append("wkv_cpu.cpp", "int broken = misspelt;")
+    write_package(machine, preamble="import setuptools")
+    machine.append("pkg/tiny.cpp", "float largest = FLT_MAX;")
+    install = "%pip install -q --no-index --no-build-isolation --target site ./pkg"
+    cells = [
+        "%load_ext torchmend\nresult = 0",
+        f"from wkv_user import *\nload_wkv(sources={CPU_SOURCES})",
+        "raise ImportError('/env/site-packages/op/_C.so: undefined symbol: _ZN3c105ErrorC1Ev')",
+        f"{install}\nimport os\nresult = any(name.endswith('.so') for name in os.listdir('site'))",
+    ]
+    run = machine.python(NOTEBOOK.format(cells=cells), stock=True, env={"PYTHONPATH": tool("jupyter")})
+    _, error, _, is_installed = run.result
+    assert "error[source-error]" in error
+    assert "load(" in error.splitlines()[0]
+    assert len(error.splitlines()) <= 26
+    assert "torchmend: error[torch-abi-mismatch]" in run.output
+    assert is_installed
+    assert "include-omitted" in run.notices
 
 
 @forcing_colour

@@ -40,6 +40,7 @@ RELEASES = (
     Release("neural-renderer-pytorch", "1.1.3", "neural_renderer", "neural_renderer"),
     Release("basicsr", "1.3.3", "basicsr", variables=(("BASICSR_EXT", "True"),)),
     Release("fairseq", "0.9.0", "fairseq"),
+    Release("cuda-float-compress", "0.2.3", "cuda_float_compress"),
     Release("warp-rnnt", "0.5.0", "warp_rnnt", "warp_rnnt"),
     Release("torchsort", "0.1.4", "torchsort", "torchsort"),
     Release("cumcubes", "0.0.3", "cumcubes"),

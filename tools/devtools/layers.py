@@ -21,7 +21,7 @@ LAYERS = (
     "speed",
     "engine",
     "frontends/torch",
-    "frontends/command frontends/load frontends/setuptools",
+    "frontends/cmake frontends/command frontends/compiler frontends/load frontends/setuptools",
     "report",
     "bindings",
 )

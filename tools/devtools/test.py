@@ -41,7 +41,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
 def install_system_packages() -> None:
     gcc_major = output_of("g++", "-dumpversion").partition(".")[0]
     install_debian_packages(
-        "libgtest-dev", "g++-11", "clang", "locales", f"gcc-{gcc_major}-locales"
+        "libgtest-dev", "cmake", "g++-11", "clang", "locales", f"gcc-{gcc_major}-locales"
     )
 
 

@@ -13,16 +13,6 @@ bool is_from_empty_list(const Record& record, const Match& /*match*/, Clue& /*cl
   return contains_any(record.preceding, {"_get_cuda_arch_flags", "arch_list[-1]"});
 }
 
-bool advise_on_target(const Record& /*record*/, const Match& match, Clue& clue) {
-  const auto number = leading_number(after(match.holes[0], "_")).value_or(0);
-  if (number >= 75) {
-    clue.diagnostic.help = "use a newer toolkit, or build for an older architecture with +PTX";
-  } else if (number >= 20) {
-    clue.diagnostic.help = "if this nvcc has dropped it, use an older toolkit or leave it out";
-  }
-  return true;
-}
-
 bool name_ptx_feature(const Record& record, const Match& match, Clue& clue) {
   const auto lead = std::string_view(record.text).substr(0, match.end);
   const auto feature = contains(lead, "`") ? before(after(lead, "`"), "`") : "an instruction";
@@ -61,8 +51,7 @@ Rules architecture_rules() {
       {Code::arch_unset, "arch_list[-1] += `+PTX`", "", kNoList, nullptr, Weight::consequence},
       {Code::arch_unset,
        "No GPUs found. Please specify the target GPU|Unknown CUDA arch () or|"
-       "Unsupported gpu architecture `compute_`|Unknown compute capability. Specify|"
-       "CUDA_ARCHITECTURES is empty for target",
+       "Unsupported gpu architecture `compute_`|Unknown compute capability. Specify",
        "", kNoList},
       {Code::arch_unset, "Found no NVIDIA driver on your system", "",
        "torch asked for the GPU's architecture, but no driver is present", nullptr,
@@ -71,7 +60,7 @@ Rules architecture_rules() {
        "Unsupported gpu architecture {w}|Unknown arch name {w}|"
        "{w} is not defined for option `gpu-|{w} is not defined for option `arch|"
        "SM version specified by .target is higher than default SM version {w}",
-       "{0}", "this nvcc does not know the architecture {0}", advise_on_target},
+       "{0}", "this nvcc does not know the architecture {0}"},
       {Code::arch_unsupported, "Unknown CUDA arch ({}) or GPU not supported", "{0}",
        "this torch does not know the architecture `{0}`"},
       {Code::arch_unsupported,

@@ -108,8 +108,7 @@ Rules compiler_rules() {
        "C++",
        "cl", "no installation of Visual C++ was found"},
       {Code::compiler_not_found,
-       "invalid active developer path|No working C++ compiler found|Failed to find C compiler|"
-       "No CMAKE_CXX_COMPILER could be found",
+       "invalid active developer path|No working C++ compiler found|Failed to find C compiler",
        "c++", "no working C++ compiler was found"},
       {Code::compiler_not_found,
        "Error checking compiler version for {w}: [WinError 2]|"

@@ -17,16 +17,6 @@ bool is_under_installer(const Record& record) {
 }
 
 bool name_dependency(std::string_view module, Clue& clue) {
-  const auto* known = build_module(module);
-  const auto requirement =
-      known == nullptr || known->requirement.empty() ? module : known->requirement;
-  clue.diagnostic.help =
-      known == nullptr
-          ? formatted("install {} first", module)
-          : formatted(
-                "put `torchmend run --` before the install command; or run `pip install "
-                "\"{}\"`, and add --no-build-isolation",
-                requirement);
   return clue.name(Code::build_dependency, module,
                    formatted("the build needs the Python module `{}`, and lacks it", module));
 }
@@ -45,6 +35,16 @@ bool name_missing_module(const Record& record, const Match& match, Clue& clue) {
   }
   return is_build && (module == "torch" || build_module(module) != nullptr) &&
          name_dependency(module, clue);
+}
+
+bool name_any_module(const Record& /*record*/, const Match& match, Clue& clue) {
+  clue.needs_installer = true;
+  return !contains(match.holes[0], ".") && name_dependency(match.holes[0], clue);
+}
+
+bool name_hidden_torch(const Record& /*record*/, const Match& /*match*/, Clue& clue) {
+  clue.needs_installer = true;
+  return name_dependency("torch", clue);
 }
 
 bool is_private_torch(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
@@ -79,7 +79,22 @@ Rules installer_rules() {
       {Code::build_isolation, "The detected CUDA version ({w}) mismatches", "torch",
        "the build uses a torch that pip fetched for it alone, which does not fit CUDA {0}",
        is_private_torch},
+      {Code::build_isolation,
+       "Unable to pre-compile ops without torch|Please install PyTorch|Please install torch|"
+       "requires PyTorch to be installed|torch is not installed|PyTorch is required to build",
+       "", "", name_hidden_torch},
+      {Code::wheel_download,
+       "<urlopen error|HTTP Error 404|HTTP Error 403|Remote end closed connection|"
+       "retrieval incomplete|error: [Errno 104]|error: [Errno 110]|read operation timed out",
+       "", "the setup script could not download a prebuilt wheel", nullptr, Weight::consequence},
+      {Code::wheel_download, "Invalid cross-device link", "",
+       "the setup script could not move the wheel that it downloaded to another file system"},
   };
+}
+
+Rules module_rules() {
+  return {{Code::build_dependency, "No module named {w}", "", "", name_any_module,
+           Weight::consequence}};
 }
 
 }  // namespace torchmend::logs

@@ -65,8 +65,8 @@ Rules link_rules() {
        "ld: library {w} not found|library not found: {w}|ld: framework not found {w}|"
        "ld: framework {w} not found",
        "", "", name_library},
-      {Code::library_not_found, "libcuda.so cannot found", "cuda",
-       "Triton did not find the driver's libcuda.so to link with"},
+      {Code::library_not_found, "cannot read spec file `libgomp.spec`|libgomp.spec: No such file",
+       "gomp", "this gcc was installed without OpenMP"},
       {Code::library_not_found, "LNK1104|LNK1181", "", "", name_msvc_input},
       {Code::linker_incompatible,
        "unknown type [0x13] section {w}|unable to initialize decompress status for section {w}|"

@@ -122,12 +122,8 @@ Rules load_rules() {
        "GLIBCXX_{0}", "the libstdc++ that was loaded lacks GLIBCXX_{0}"},
       {Code::libstdcxx_too_old, "version CXXABI_{w} not found|version CXXABI_{w} not defined",
        "CXXABI_{0}", "the libstdc++ that was loaded lacks CXXABI_{0}"},
-      {Code::libstdcxx_too_old, "version GLIBC_{w} not found", "GLIBC_{0}",
-       "the library was built on a newer system, and needs glibc {0}",
-       [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
-         clue.diagnostic.help = "build it from source on this machine; glibc cannot be swapped";
-         return true;
-       }},
+      {Code::glibc_too_old, "version GLIBC_{w} not found|version GLIBC_{w} not defined",
+       "GLIBC_{0}", "the library was built on a newer system, and needs glibc {0}"},
       {Code::runtime_library_not_found, "{w}: version {w} not found", "{0}",
        "the {0} that was loaded lacks the version {1}",
        [](const Record& /*record*/, const Match& match, Clue& /*clue*/) {
@@ -146,9 +142,6 @@ Rules load_rules() {
        "pybind11 does not know `{0}`: torch is not imported yet, or has another C++ ABI"},
       {Code::torch_abi_mismatch, "Python version mismatch: module was compiled for Python {w}",
        "Python {0}", "the extension was built for Python {0}"},
-      {Code::torch_abi_mismatch, "Couldn't load custom C++ ops|can't load C++/CUDA extensions", "",
-       "the package's extension did not load, most likely because it was built for another torch",
-       nullptr, Weight::consequence},
       {Code::runtime_library_not_found,
        "{w}: cannot open shared object file|Error loading shared library {w}: No such|"
        "{w} not found in the system path",
@@ -177,7 +170,7 @@ Rules load_rules() {
       {Code::module_not_registered, "No module named {w}", "{0}",
        "{0} was imported by name, but torch does not register what it loads", is_extension_module,
        Weight::consequence},
-      {Code::artifact_missing, "cannot import name `_C`|name `_C` is not defined", "_C",
+      {Code::artifact_missing, "cannot import name `_C`", "_C",
        "the package's extension _C was not built, or failed to load", nullptr, Weight::consequence},
       {Code::module_not_registered, "`_OpNamespace` {w} object has no attribute {w}", "{0}::{1}",
        "no library that registers the operator {0}::{1} has been loaded", nullptr,

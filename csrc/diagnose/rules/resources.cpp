@@ -54,7 +54,7 @@ bool name_denied_path(const Record& record, const Match& match, Clue& clue) {
   }
   // A search along PATH ends in "Permission denied" when the program is absent and one of the
   // folders cannot be entered.
-  if (path == "nvcc" || path == "ninja") return explain_missing_program(path, clue);
+  if (!contains_any(path, {"/", "\\"}) && explain_missing_program(path, clue)) return true;
   return path.empty() || clue.name(Code::permission_denied, path, "access was denied to " + path);
 }
 

@@ -29,6 +29,9 @@ struct Clue {
   // also has an error from torch's no-half macros.
   std::optional<Diagnostic> beside_half_error;
   std::size_t step = 0;  // set by the ranking
+  std::string context;   // the message and the lines before it
+  bool needs_installer = false;  // it counts only if the log shows an installer's build
+  bool lacks_cuda_part = false;  // the package loads, but was built for the CPU
 
   // Returns true, so that a refinement can end with it.
   bool name(Code code, std::string_view subject, std::string message) {
@@ -41,6 +44,12 @@ struct Clue {
 
 // Adjusts what a rule found, or returns false to turn it down.
 using Refinement = bool (*)(const Record&, const Match&, Clue&);
+
+template <const std::string_view& Help>
+bool advise(const Record& /*record*/, const Match& /*match*/, Clue& clue) {
+  clue.diagnostic.help = Help;
+  return true;
+}
 
 struct Rule {
   Code code;
@@ -55,6 +64,8 @@ using Rules = std::vector<Rule>;
 
 Rules resource_rules();
 Rules installer_rules();
+Rules setuptools_rules();
+Rules cmake_rules();
 Rules toolkit_rules();
 Rules compiler_rules();
 Rules build_tool_rules();
@@ -63,8 +74,13 @@ Rules flag_rules();
 Rules architecture_rules();
 Rules dependency_rules();
 Rules python_rules();
+Rules package_rules();
+Rules triton_rules();
+Rules crash_rules();
+Rules windows_rules();
 Rules link_rules();
 Rules load_rules();
 Rules missing_file_rules();
+Rules module_rules();
 
 }  // namespace torchmend::logs

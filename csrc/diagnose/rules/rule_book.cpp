@@ -7,6 +7,8 @@
 namespace torchmend::logs {
 namespace {
 
+constexpr std::size_t kLongestContext = 400;
+
 struct Entry {
   std::string pattern;
   Rule rule;
@@ -18,9 +20,10 @@ const std::vector<Entry>& entries() {
   static const auto all = [] {
     std::vector<Entry> rows;
     for (const auto family :
-         {resource_rules, installer_rules, toolkit_rules, compiler_rules, build_tool_rules,
+         {resource_rules, setuptools_rules, triton_rules, installer_rules, cmake_rules, package_rules, windows_rules,
+ toolkit_rules, crash_rules, compiler_rules, build_tool_rules,
           standard_rules, architecture_rules, dependency_rules, python_rules, flag_rules,
-          load_rules, link_rules, missing_file_rules}) {
+          load_rules, link_rules, missing_file_rules, module_rules}) {
       for (const auto& rule : family()) {
         for (auto& pattern : split(rule.patterns, "|")) rows.push_back({std::move(pattern), rule});
       }
@@ -93,6 +96,7 @@ std::optional<Clue> judge(const Record& record) {
   if (clue) {
     clue->diagnostic.message = shortened(clue->diagnostic.message);
     clue->diagnostic.evidence = record.evidence;
+    clue->context.append(record.preceding).append(record.line().substr(0, kLongestContext));
   }
   return clue;
 }

@@ -43,7 +43,7 @@ Rules toolkit_rules() {
       {Code::toolkit_not_found, "nvcc not found at {w}", "{0}", "there is no nvcc at {0}"},
       {Code::toolkit_not_found,
        "nvcc was not found|No CUDA toolkit found|nvcc binary could not be located|"
-       "Could not find nvcc|No CMAKE_CUDA_COMPILER could be found|Failed to find nvcc|"
+       "Could not find nvcc|Failed to find nvcc|"
        "but I cannot find the CUDA libraries",
        "nvcc", "nvcc was not found", nullptr, Weight::also_as_warning},
       // Windows does not say which program it lacks, but the traceback shows the call.
@@ -53,12 +53,6 @@ Rules toolkit_rules() {
        "", "nvcc could not be run", nullptr, Weight::consequence},
       {Code::toolkit_not_found, "Path to libdevice library not specified", "nvcc",
        "nvcc cannot find the rest of its toolkit, as when it is run through a link"},
-      {Code::toolkit_not_found,
-       "Not compiled with GPU support|Not compiled with CUDA support|"
-       "implementation for device cuda:{w} not found",
-       "CUDA_HOME",
-       "the extension was built without its CUDA part, as happens when no toolkit is found",
-       nullptr, Weight::consequence},
       {Code::toolkit_not_found, "name `bare_metal_version` is not defined", "nvcc",
        "setup.py could not ask nvcc for its version"},
       {Code::toolkit_not_found,

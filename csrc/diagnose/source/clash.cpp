@@ -63,7 +63,7 @@ bool explain_toolchain_clash(const Record& record, const std::optional<UnknownNa
                       clue);
   }
   if ((owner == Owner::torch || owner == Owner::pybind11) &&
-      (find("expected primary-expression before `>`") || find("C2872: `std`") ||
+      (find("expected primary-expression before `>`") ||
        contains(record.line(), "internal compiler"))) {
     return name_clash(header, "torch", "", clue);
   }

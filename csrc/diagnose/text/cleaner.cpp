@@ -2,6 +2,7 @@
 
 #include "diagnose/text/escapes.hpp"
 #include "diagnose/text/prefixes.hpp"
+#include "diagnose/text/reprs.hpp"
 #include "diagnose/text/wrapping.hpp"
 
 namespace torchmend::logs {
@@ -31,6 +32,13 @@ void Cleaner::finish() {
 }
 
 void Cleaner::clean(std::string_view block) {
+  // A notebook's JSON may hold a repr in turn.
+  std::string decoded;
+  for (int depth = 0; depth < 2; ++depth) {
+    auto text = without_reprs(block);
+    if (!text) break;
+    block = decoded = std::move(*text);
+  }
   std::string plain;
   if (has_escapes(block)) block = plain = without_escapes(block);
   std::string joined;

@@ -47,7 +47,23 @@ bool is_host(std::string_view word) {
          !contains_any(word, {"gcc", "cc1", "clang", "collect2", "python", "lto1", "ld64", "c1"});
 }
 
+// "##[error]" of Azure and GitHub, GitHub's "::error file=a.cpp::", and Buildkite's time stamp.
+std::size_t service_mark_size(std::string_view text) {
+  constexpr std::string_view kStamp = "_bk;t=";
+  constexpr std::size_t kStampDigits = 13;
+  if (starts_with(text, "##[")) return text.find(']') + 1;
+  if (starts_with_any(text, {"::error", "::warning", "::group"}) && contains(text.substr(2), "::")) {
+    return text.find("::", 2) + 2;
+  }
+  if (!starts_with(text, kStamp)) return 0;
+  const auto size = std::min(kStamp.size() + kStampDigits, text.size());
+  return size + (starts_with(text.substr(size), "\a") ? 1 : 0);
+}
+
 std::size_t one_prefix_size(std::string_view text) {
+  if (text[0] == '#' || text[0] == ':' || text[0] == '_') {
+    if (const auto size = service_mark_size(text)) return size;
+  }
   if (text[0] == '>') return 1;
   if (text[0] == '[' || text[0] == '(') return bracket_size(text);
   for (const auto mark : kMarks) {

@@ -21,7 +21,7 @@ bool shows_failed_build(std::string_view log) {
   return contains_any(log, {"subprocess-exited-with-error", "Failed to build", "Failed building",
                             "Backend subprocess exited", "BackendUnavailable", "error: command ",
                             "Error building extension", "ninja: build stopped", "make: ***",
-                            "Failed to resolve requirements from"});
+                            "Failed to resolve requirements from", "Configuring incomplete"});
 }
 
 // The last lines, where a script that gives up says what it lacks.
@@ -132,19 +132,15 @@ void CommandJob::observe(const CommandRun& run) {
     }
     failure.causes.front() = finding.diagnostic;
   }
+  if (failure.causes.empty() && has_diagnosis_) failure.causes = {unknown_cause(run.log)};
   attempt.failures.push_back(failure);
   loop_.observe(attempt);
-  if (failure.causes.empty()) first_error_ = first_error_line(run.log);
 }
 
 Report CommandJob::report() {
   auto report = loop_.report();
   if (!report.ok && !has_diagnosis_) report.diagnostics.clear();
   if (!report.ok && has_diagnosis_) save_log(request_, machine_, report);
-  if (report.first_error.empty()) report.first_error = first_error_;
-  if (!report.diagnostics.empty() && !report.ok && report.code() == Code::unknown) {
-    report.diagnostics.front().help = "read the command's own output, above and in the log";
-  }
   append(report.diagnostics, warnings_);
   return report;
 }

@@ -47,7 +47,6 @@ class CommandJob {
   RepairLoop loop_;
   bool allows_stand_in_;
   bool has_diagnosis_ = false;
-  std::string first_error_;  // stands for the cause where none is known
   Diagnostics warnings_;
 };
 

@@ -1,7 +1,11 @@
 #include "frontends/command/installed_package.hpp"
 
+#include "diagnose/advice/reinstall.hpp"
 #include "frontends/command/command_line.hpp"
 #include "inspect/loadability.hpp"
+#include "model/architecture.hpp"
+#include "sys/elf.hpp"
+#include "toolchain/gpus.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 #include "util/shell.hpp"
@@ -43,7 +47,47 @@ std::string rebuild_command(Machine& machine, const InstalledPackage& package) {
   return (removal.size() > 2 ? render(literals(removal)) + " && " : "") + render(literals(words));
 }
 
+// Well-known packages have wheels for each torch, and some have no source release at all.
+std::string advise_reinstall(Machine& machine, const InstalledPackage& package) {
+  const auto known = logs::advise_known_package(logs::distribution_of(lowercase(package.name)),
+                                                machine.context.torch.version, false);
+  if (!known.empty() && package.source.empty()) return known;
+  return "build it afresh: " + rebuild_command(machine, package);
+}
+
+bool links_torch(System& system, const std::string& library) {
+  const auto needed = read_elf(system, library).value_or(ElfLibrary{}).needed;
+  return std::any_of(needed.begin(), needed.end(), [](const std::string& name) {
+    return starts_with_any(name, {"libtorch", "libc10"});
+  });
+}
+
 }  // namespace
+
+std::optional<Diagnostic> check_gpu_code(Machine& machine, const InstalledPackage& package) {
+  Targets targets;
+  for (const auto& library : package.libraries) {
+    if (path::is_under(library, machine.context.torch.root)) return std::nullopt;
+    if (!links_torch(machine.system, library)) continue;
+    for (const auto& image : read_gpu_images(machine.system, library)) {
+      add_once(targets, {image.architecture, "", image.is_ptx});
+    }
+  }
+  if (targets.empty()) return std::nullopt;
+  std::sort(targets.begin(), targets.end());
+  for (const int capability : find_gpus(machine).capabilities) {
+    if (any_runs_on(targets, capability)) continue;
+    const auto gpu = capability_text(capability);
+    Diagnostic cause{Code::no_kernel_image,
+                     formatted("{} {} has code for {}, and none for this {} GPU", package.name,
+                               package.version, target_list_text(targets), gpu),
+                     formatted("sm_{}", capability)};
+    cause.help = formatted("export TORCH_CUDA_ARCH_LIST={}, and {}", gpu,
+                           advise_reinstall(machine, package));
+    return cause;
+  }
+  return std::nullopt;
+}
 
 std::optional<Diagnostic> check_installed(Machine& machine, const InstalledPackage& package) {
   const auto& torch = machine.context.torch;
@@ -60,7 +104,7 @@ std::optional<Diagnostic> check_installed(Machine& machine, const InstalledPacka
       cause->notes.push_back(
           formatted("if it has no source release, install its wheel for torch {}", torch.version));
     }
-    cause->help = "build it afresh: " + rebuild_command(machine, package);
+    cause->help = advise_reinstall(machine, package);
     return cause;
   }
   return std::nullopt;

@@ -20,5 +20,7 @@ struct InstalledPackage {
 
 // The context's Python and torch are those of the package's environment.
 std::optional<Diagnostic> check_installed(Machine& machine, const InstalledPackage& package);
+// Reports a package that links torch, and has GPU code, but none for a GPU that is visible.
+std::optional<Diagnostic> check_gpu_code(Machine& machine, const InstalledPackage& package);
 
 }  // namespace torchmend

@@ -6,12 +6,17 @@ import argparse
 import json
 import os
 import sys
+from dataclasses import asdict
 
 from .. import __version__, _trial
 from .._core import Session
-from .._findings import Diagnostic, Json
+from .._findings import Diagnostic, Json, public
+from .._install import target
+from .._install.installed import check_all_packages
 from .._session import open_session, torch_on_disk
 from .output import print_json, print_text
+
+_OTHER_BUILDS = {"setup_py": "setup.py", "compile": "compile"}
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -20,8 +25,11 @@ def main(arguments: argparse.Namespace) -> int:
     session = open_session(torch)
     inventory = session.inventory()
     trial = _verdict(session, inventory.pop("fingerprint"))
+    others = {name: trial.get(name) for name in _OTHER_BUILDS}
+    packages = public(Diagnostic, check_all_packages(session, target.of_this_python()._replace(arguments=[])))
+    can_install = others["setup_py"] is None or others["setup_py"]["ok"]
     fields = {
-        "ok": trial["ok"] and not trial["torch_error"],
+        "ok": trial["ok"] and not trial["torch_error"] and can_install and not packages,
         "torchmend": __version__,
         "python": {"version": sys.version.split()[0], "path": sys.executable},
         "torch": {
@@ -34,6 +42,8 @@ def main(arguments: argparse.Namespace) -> int:
         "trial": {"ok": trial["ok"], "error": trial.get("crash")},
         "diagnostics": trial["diagnostics"],
         "repairs": trial["repairs"],
+        **others,
+        "packages": [*map(asdict, packages)],
     }
     print_json(fields) if arguments.json else print_text("\n".join(_screen(fields)))
     return 0 if fields["ok"] else 1
@@ -45,10 +55,12 @@ def _verdict(session: Session, fingerprint: str) -> Json:
     Only a success is cached, with torch working or absent. Any change to the machine might cure a
     failure, and the fingerprint would not always show it.
     """
-    if known := session.recall(fingerprint):
-        return dict(json.loads(known))
-    verdict = _trial.run(session, dict(os.environ))
-    if verdict["ok"] and (not verdict["torch_error"] or "named 'torch'" in verdict["torch_error"]):
+    known = json.loads(session.recall(fingerprint) or "{}")
+    if known.get("torch_error") or "compile" in known:
+        return dict(known)
+    verdict = _trial.run(session, dict(os.environ), scope="all")
+    is_ok = verdict["ok"] and not any(verdict.get(name, {}).get("diagnostics") for name in _OTHER_BUILDS)
+    if is_ok and (not verdict["torch_error"] or "named 'torch'" in verdict["torch_error"]):
         session.remember(fingerprint, json.dumps(verdict).encode())
     return verdict
 
@@ -84,10 +96,22 @@ def _screen(fields: Json) -> list[str]:
         *_rows("compilers", _candidates(fields["compilers"])),
         *_rows("trial", [verdict + (", without torch" if torch["error"] else "")]),
     ]
-    applied = [each for each in fields["repairs"] if each["outcome"] == "applied"]
+    others = {title: fields[name] for name, title in _OTHER_BUILDS.items() if fields[name]}
+    for title, other in others.items():
+        lines += _rows(title, [other["verdict"]])
+    if torch["path"]:
+        count = len(fields["packages"])
+        lines += _rows("packages", [f"{count} must be reinstalled" if count else "all fit this torch"])
+    repairs = [*fields["repairs"], *(each for other in others.values() for each in other["repairs"])]
+    by_change = {each["description"]: each for each in repairs if each["outcome"] == "applied"}
+    applied = by_change.values()
     for repair in applied:
         change = f"[{repair['code']}] {repair['description']}"
         lines += _rows("repair", [change, f"to make it permanent: {repair['permanent_fix']}"])
     repaired = {each["code"] for each in applied}
     standing = [each for each in fields["diagnostics"] if each["code"] not in repaired]
-    return lines + [str(Diagnostic(**each)) for each in standing[:2]]
+    failures = [each for other in others.values() for each in other["diagnostics"][:1]]
+    # What only warns in a load() may be the error of a setup.py.
+    standing = [each for each in standing[:2] if each["code"] not in {f["code"] for f in failures}]
+    causes = {each["code"]: each for each in [*standing, *failures]}
+    return lines + [str(Diagnostic(**each)) for each in [*causes.values(), *fields["packages"]]]

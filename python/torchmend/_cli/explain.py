@@ -9,7 +9,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .. import _core
-from .._explain import explain
+from .._explain import read
+from .._findings import Diagnostic, public
 from .output import UsageError, print_json, print_text
 
 
@@ -19,14 +20,13 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.file is None and sys.stdin.isatty():
         raise UsageError("give a log file, pipe one in, or use - to paste one")
     try:
-        diagnostics = explain(
-            sys.stdin.buffer if arguments.file in (None, "-") else Path(arguments.file)
-        )
+        reader = read(sys.stdin.buffer if arguments.file in (None, "-") else Path(arguments.file))
     except OSError as error:
         raise UsageError(f"cannot read {arguments.file}: {error.strerror}") from None
     except ValueError as error:
         raise UsageError(str(error)) from None
-    advice = None if diagnostics else _core.no_cause_advice()
+    diagnostics = public(Diagnostic, reader.finish())
+    advice = None if diagnostics else reader.advice()
     if arguments.json:
         print_json({"diagnostics": [asdict(each) for each in diagnostics], "advice": advice})
     else:

@@ -14,6 +14,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .. import _core, _trial
+from .._cmake import routing
 from .._findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
 from .._hook import is_switched_off
 from .._install import declared, exclusions, target
@@ -101,9 +102,12 @@ class _Run:
                 relay.forget_failure()
             stand_in = {} if is_off else self._stand_in_variables()
             variables = base if is_off else {**base, **changes, **stand_in}
+            command = self._command
+            if not is_off and job.kind == _core.CommandKind.other:
+                command, variables = routing.for_command(command, variables, self._folder)
             tee = Tee(spares_terminals=spares_terminals)
             try:
-                process = Process(self._command, variables, channel, tee)
+                process = Process(command, variables, channel, tee)
             except OSError as error:
                 _say(f"cannot run {self._command[0]}: {error.strerror}")
                 return 127 if isinstance(error, FileNotFoundError) else 126

@@ -30,6 +30,21 @@ def check_new_packages(targets: Iterable[Target], since: float) -> Iterator[_cor
                 yield from _check_site(site, target, since)
 
 
+def check_all_packages(session: _core.Session, target: Target) -> Iterator[_core.Diagnostic]:
+    """Reads their files, and imports none of them."""
+    from importlib.metadata import distributions
+
+    seen = set()
+    for distribution in distributions(path=target.folders):
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            package = _describe(distribution, target)
+            if package.name in seen:
+                continue  # an earlier folder on the path hides it
+            seen.add(package.name)
+            if cause := session.check_installed(package) or session.check_gpu_code(package):
+                yield cause
+
+
 def _sites_of(target: Target) -> Iterator[str]:
     for folder in _core.option_values(target.arguments, "--target", "-t"):
         yield os.path.normpath(os.path.join(target.directory, folder))
@@ -54,19 +69,31 @@ def _check_site(site: str, target: Target, since: float) -> Iterator[_core.Diagn
 
 
 def _describe(package: Distribution, target: Target) -> _core.InstalledPackage:
-    import csv
-
-    # `files` would test each file's existence, which takes long for a package of torch's size.
-    rows = csv.reader((package.read_text("RECORD") or "").splitlines())
-    names = [row[0] for row in rows if row and _LIBRARY.search(row[0])]
     return _core.InstalledPackage(
         name=package.metadata["Name"],
         version=package.version,
-        libraries=[str(package.locate_file(name)) for name in names],
+        libraries=_libraries_of(package),
         source=source_of(package),
         installer=(package.read_text("INSTALLER") or "").strip(),
         arguments=target.arguments,
     )
+
+
+def _libraries_of(package: Distribution) -> list[str]:
+    import csv
+
+    # `files` would test each file's existence, which takes long for a package of torch's size.
+    record = package.read_text("RECORD")
+    rows = csv.reader(line for line in (record or "").splitlines() if ".so" in line)
+    libraries = [str(package.locate_file(row[0])) for row in rows if _LIBRARY.search(row[0])]
+    # An egg has no list of files, and an editable install keeps its libraries among the sources.
+    roots = [] if record else [str(package.locate_file(""))]
+    if '"editable": true' in (package.read_text("direct_url.json") or ""):
+        roots = [source_of(package), os.path.join(source_of(package), "src")]
+    for name in (package.read_text("top_level.txt") or "").split() if roots else []:
+        for top in (glob.escape(os.path.join(root, name)) for root in roots):
+            libraries += glob.glob(f"{top}.*so") + glob.glob(f"{top}/**/*.so", recursive=True)
+    return libraries
 
 
 def source_of(package: Distribution) -> str:

@@ -10,7 +10,7 @@ import threading
 from types import ModuleType
 
 from . import capture, folders, inline, jit, libraries, setup_py, toolkit
-from .patcher import Patcher
+from .._patcher import Patcher
 
 _lock = threading.RLock()
 _patcher: Patcher | None = None

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from .. import _channel
-from .._core import LeftToTorch, Report, Request, Session, TorchCheck, TorchInstall, merged
-from .._notices import announce, newest, say_once
+from .._core import Report, Request, Session, TorchCheck, TorchInstall, merged
+from .._notices import announce, newest
 from .._session import open_session
 
 if TYPE_CHECKING:
@@ -30,41 +30,6 @@ _CHECKS_OF_CODE = {
     "arch-unsupported": ("architectures",),
     "path-unsupported": ("paths",),
 }
-
-
-class Fault(Exception):
-    """Something went wrong inside torchmend; the build is to be done as stock torch does it."""
-
-    def tell(self) -> None:
-        if not isinstance(self.__cause__, LeftToTorch):
-            say_once(f"warning: building as stock torch does, as torchmend cannot: {self}", Fault)
-
-
-@contextlib.contextmanager
-def own_work() -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, KeyboardInterrupt):
-        raise
-    except Exception as error:
-        reraise_if_from_signal_handler(error)
-        raise Fault(f"{type(error).__name__}: {error}") from error
-
-
-def reraise_if_from_signal_handler(error: Exception) -> None:
-    """Re-raises an exception that came from a signal handler, such as a user's time-out.
-
-    Handlers run in the middle of torchmend's work, and their exceptions are not its faults. A
-    handler may be any callable and may have been removed since, so it is recognised by its
-    argument: the frame that it interrupted.
-    """
-    import traceback
-
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        values = list(frame.f_locals.values())
-        values += [item for value in values if type(value) is tuple for item in value]
-        if frame.f_back is not None and any(value is frame.f_back for value in values):
-            raise error
 
 
 @contextlib.contextmanager

@@ -8,9 +8,10 @@ import re
 from typing import Any
 
 from .. import _core
-from .call import Call, current, own_work, private_folder, reraise_if_from_signal_handler
+from .._faults import own_work, reraise_if_from_signal_handler
+from .call import Call, current, private_folder
 from .passthrough import run_ninja_aloud
-from .patcher import Patcher
+from .._patcher import Patcher
 
 _ESCAPE = "\x1a"
 

@@ -9,7 +9,7 @@ from typing import Any
 from .._core import Report, Session
 from .call import current, session_for
 from .passthrough import explained
-from .patcher import Patcher
+from .._patcher import Patcher
 
 _repaired: dict[str, Report] = {}  # by folder, until its build reports the repair
 

@@ -20,7 +20,7 @@ from .._core import InlinePiece, Session
 from . import folders
 from .call import current, private_folder, session_for
 from .passthrough import explained
-from .patcher import Patcher, bind
+from .._patcher import Patcher, bind
 
 _ARGUMENT_OF_FILE = {"main.cpp": "cpp_sources", "cuda.cu": "cuda_sources"}
 

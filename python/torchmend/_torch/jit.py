@@ -15,8 +15,9 @@ from .._core import LoadJob, LoadResult, OpenLibrary, Request
 from .._download import Fetcher
 from .._notices import Console
 from . import folders, inline, libraries, passthrough
-from .call import Call, Fault, current, describe, entered, own_work, reraise_if_from_signal_handler
-from .patcher import Patcher, bind
+from .._faults import Fault, own_work, reraise_if_from_signal_handler
+from .call import Call, current, describe, entered
+from .._patcher import Patcher, bind
 from .toolkit import corrections_in
 
 _NEEDED = {"name", "sources", "build_directory", "is_python_module", "is_standalone", "verbose"}

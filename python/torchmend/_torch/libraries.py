@@ -14,7 +14,7 @@ from typing import Any
 from .._core import LoadResult
 from .._notices import say_once
 from .call import current, entered, session_for
-from .patcher import Patcher
+from .._patcher import Patcher
 
 # Both are keyed by the path at which torch would have put the library.
 mapped: dict[str, LoadResult] = {}

@@ -10,8 +10,9 @@ from typing import Any
 
 from .._core import Request, merged
 from .._notices import Console, newest
-from .call import Call, describe, entered, headline_of, reraise_if_from_signal_handler
-from .patcher import Patcher
+from .._faults import reraise_if_from_signal_handler
+from .call import Call, describe, entered, headline_of
+from .._patcher import Patcher
 
 
 def is_foreign(module: Any, sources: Sequence[Any]) -> bool:

@@ -15,8 +15,9 @@ from .._download import Fetcher
 from .._notices import Console
 from .._script_frame import running_setup_script
 from . import passthrough
-from .call import Call, Fault, current, entered, own_work
-from .patcher import Patcher
+from .._faults import Fault, own_work
+from .call import Call, current, entered
+from .._patcher import Patcher
 from .toolkit import corrections_in
 
 

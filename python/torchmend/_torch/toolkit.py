@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
+from types import FrameType
 from typing import Any
 
 from .. import _core
 from .._core import Report
 from .._download import Fetcher
 from .._notices import announce
-from .call import Fault, current, failure, headline_of, own_work, replaced_homes, session_for
-from .patcher import Patcher
+from .._faults import Fault, own_work
+from .call import current, failure, headline_of, replaced_homes, session_for
+from .._patcher import Patcher
 
 _corrections: dict[str, Report] = {}
 
@@ -21,6 +24,44 @@ def attach(patcher: Patcher) -> None:
     patcher.wrap("verify_ninja_availability", functools.partial(_verify_ninja, module))
     patcher.wrap("_join_cuda_home", functools.partial(_join_cuda_home, module))
     patcher.wrap("_find_cuda_home", lambda original: _corrected(module, original()))
+    if _is_imported_by_inductor():
+        _correct_at_first_use(patcher)
+    else:
+        _correct_home(patcher)
+
+
+def _is_imported_by_inductor() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        module = frame.f_globals.get("__name__") or ""
+        if not module.startswith(("importlib", "_frozen_importlib", "torchmend")):
+            return module.startswith("torch._inductor")
+        frame = frame.f_back
+    return False
+
+
+def _correct_at_first_use(patcher: Patcher) -> None:
+    """The correction runs nvcc, which a torch.compile for the CPU or for Triton does not need."""
+    module, plain = patcher.module, type(patcher.module)
+
+    def restore() -> None:
+        module.__class__ = plain
+
+    def read(_: object) -> Any:
+        restore()
+        _correct_home(patcher)
+        return module.CUDA_HOME
+
+    def write(_: object, value: Any) -> None:
+        restore()
+        module.CUDA_HOME = value
+
+    module.__class__ = type(plain.__name__, (plain,), {"CUDA_HOME": property(read, write)})
+    patcher.on_undo(restore)
+
+
+def _correct_home(patcher: Patcher) -> None:
+    module = patcher.module
     found = module.CUDA_HOME
     module.CUDA_HOME = corrected = _corrected(module, found)
 
@@ -53,6 +94,7 @@ def _corrected(module: Any, found: Any) -> Any:
 
 
 def _join_cuda_home(module: Any, original: Any, *paths: str) -> Any:
+    _ = module.CUDA_HOME  # torch reads its global directly, which would skip a pending correction
     try:
         return original(*paths)
     except OSError as error:

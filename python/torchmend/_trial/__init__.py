@@ -57,14 +57,19 @@ def request_without_torch(session: Session, folder: str) -> Request:
     return Request(name=NAME, directory="/", is_jit=False, commands=commands)
 
 
-def run(session: Session, environment: dict[str, str], with_cuda: bool = True) -> Json:
-    """Builds and loads the extension in a child, so that a broken torch cannot take us down."""
+def run(
+    session: Session, environment: dict[str, str], with_cuda: bool = True, scope: str = "load"
+) -> Json:
+    """Builds and loads the extension in a child, so that a broken torch cannot take us down.
+
+    With the scope "all", setup.py and torch.compile get a verdict too.
+    """
     with tempfile.TemporaryDirectory(dir=session.work_folder()) as folder:
         # An empty cache forces a real build.
         environment = {**environment, "TORCHMEND_CACHE_DIR": os.path.join(folder, "cache")}
         environment.update(TORCHMEND="on", TORCHMEND_NO_COMPILE="0", TORCHMEND_DOWNLOAD="never")
         child = subprocess.run(
-            [sys.executable, "-m", __name__, folder, "cuda" if with_cuda else "c++"],
+            [sys.executable, "-m", __name__, folder, "cuda" if with_cuda else "c++", scope],
             env=environment,
             capture_output=True,
             errors="replace",

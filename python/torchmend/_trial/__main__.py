@@ -13,6 +13,7 @@ from .._findings import Json
 from .._report import last_report, report_from
 from .._session import open_session
 from . import ANSWER, NAME, default_cuda_home, request_without_torch, sources
+from .other_builds import check_compile, check_setup_py
 
 
 def _with_torch(folder: str, with_cuda: bool) -> Json:
@@ -40,7 +41,7 @@ def _without_torch(folder: str) -> Json:
     return verdict
 
 
-def main(folder: str, language: str) -> None:
+def main(folder: str, language: str, scope: str) -> None:
     verdict: Json = {"ok": False, "diagnostics": [], "repairs": [], "torch_error": None}
     try:
         import torch.utils.cpp_extension  # noqa: F401
@@ -52,6 +53,8 @@ def main(folder: str, language: str) -> None:
             if verdict["torch_error"]
             else _with_torch(folder, language == "cuda")
         )
+        if not verdict["torch_error"] and scope == "all":
+            verdict.update(setup_py=check_setup_py(), compile=check_compile(folder))
     except Exception as error:
         verdict["crash"] = f"{type(error).__name__}: {error}"
     with open(os.path.join(folder, "verdict.json"), "w") as file:

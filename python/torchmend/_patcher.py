@@ -19,7 +19,7 @@ class Patcher:
         self._undo: list[Callable[[], None]] = []
         self._originals: dict[str, Any] = {}
         self._wrappers: dict[str, Any] = {}
-        self._load = self.module.load
+        self._load: Any = getattr(module, "load", None)
 
     def covers(self, module: ModuleType) -> bool:
         """False for another module, and for this one once it has been reloaded."""
@@ -55,6 +55,25 @@ class Patcher:
                 setattr(owner, name, original)
 
         self.on_undo(restore)
+
+    def wrap_method(self, owner: type, name: str, handler: Handler) -> None:
+        """Like `wrap`, for a method of any kind. The handler gets `self` or `cls` if it does."""
+        original = vars(owner)[name]
+        if isinstance(original, (classmethod, staticmethod)):
+            setattr(owner, name, type(original)(self._wrapper(original.__func__, handler)))
+        else:
+            setattr(owner, name, self._wrapper(original, handler))
+        self.on_undo(lambda: setattr(owner, name, original))
+
+    def wrap_library(self, library: str, name: str, handler: Handler) -> None:
+        """Wraps a function such as `subprocess.Popen`, for this module's own calls alone."""
+        real = getattr(self.module, library)
+        stand_in = ModuleType(library)
+        vars(stand_in)["__getattr__"] = functools.partial(getattr, real)
+        wrapper = self._wrapper(lambda *args, **kwargs: getattr(real, name)(*args, **kwargs), handler)
+        setattr(stand_in, name, wrapper)
+        setattr(self.module, library, stand_in)
+        self.on_undo(lambda: setattr(self.module, library, real))
 
     def wrap_in_place(self, name: str, handler: Handler) -> None:
         """Changes the function object itself, since callers may have imported it already."""

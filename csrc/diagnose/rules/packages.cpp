@@ -1,0 +1,128 @@
+// A prebuilt package that does not fit the torch, the NumPy or the Python beside it.
+#include "diagnose/advice/reinstall.hpp"
+#include "diagnose/rules/rule.hpp"
+#include "util/format.hpp"
+
+namespace torchmend::logs {
+namespace {
+
+constexpr std::string_view kOtherTorch = "{0} was built for another torch or CUDA";
+constexpr std::string_view kNumPy =
+    "run `pip install \"numpy<2\"`, or upgrade the package that was built for NumPy 1";
+constexpr std::string_view kWheelTags =
+    "take the wheel whose name has this Python's tag and this platform; `pip debug --verbose` "
+    "lists those that fit";
+constexpr std::string_view kNoRelease =
+    "that release has no wheel for this Python, platform or index: use a Python that it supports, "
+    "or drop the pin; a version with +cu needs torch's own --index-url";
+constexpr std::string_view kPythonVersion =
+    "use a Python in the range that the message names, or another release of the package";
+constexpr std::string_view kCustomOps =
+    "the extension _C was not built, or does not load: set CUDA_HOME to a toolkit of torch's CUDA "
+    "version, run `pip install --no-build-isolation -e .` in the project's sources, and check "
+    "that its _C can be imported after torch";
+
+bool lacks_cuda_part(const Record& /*record*/, const Match& /*match*/, Clue& clue) {
+  clue.lacks_cuda_part = true;
+  return true;
+}
+
+bool is_of_companion(const Record& /*record*/, const Match& match, Clue& clue) {
+  const auto package = before(match.holes[0], "::");
+  clue.lacks_cuda_part = contains(clue.diagnostic.message, "no CUDA");
+  return is_one_of(package, {"torchvision", "torchaudio", "xformers", "torch_scatter",
+                             "torch_sparse", "torch_cluster"}) &&
+         clue.name(Code::package_conflict, package, clue.diagnostic.message);
+}
+
+// "PyTorch 2.5.1+cu124 with CUDA 1204 (you have 2.5.1+cpu)"
+bool name_xformers_torch(const Record& record, const Match& /*match*/, Clue& clue) {
+  clue.diagnostic.severity = Severity::error;  // printed as a warning, but its kernels are gone
+  const auto versions = find_pattern(record.text, "PyTorch {w} with CUDA {w} (you have {w})");
+  if (!versions) return true;
+  const auto wanted = versions->holes[0];
+  const std::string found(versions->holes[2]);
+  const auto message = formatted("xformers was built for torch {}, and this is {}", wanted, found);
+  if (!ends_with(found, "+cpu")) {
+    clue.diagnostic.help = advise_known_package("xformers", found, false);
+    return clue.name(Code::package_conflict, "xformers", message);
+  }
+  clue.diagnostic.help =
+      advise_cuda_torch(std::string(before(wanted, "+")), std::string(after(wanted, "+")));
+  return clue.name(Code::torch_without_cuda, "torch", message);
+}
+
+bool name_range(const Record& record, const Match& match, Clue& clue) {
+  const bool is_mmcv = contains(record.line(), "MMCV");
+  const auto* package = is_mmcv ? "mmcv" : "flash-attn";
+  auto range = replace_all(match.holes[1], " ", "");
+  if (is_mmcv) range = replace_all(range, "mmcv", "");
+  clue.diagnostic.help = formatted("run `{} install \"{}{}\"{}`", is_mmcv ? "mim" : "pip", package,
+                                   range, is_mmcv ? "" : " --no-build-isolation");
+  return clue.name(Code::package_conflict, package,
+                   formatted("another package needs {}{}", package, range));
+}
+
+bool name_flash_range(const Record& record, const Match& match, Clue& clue) {
+  return name_range(record, {match.begin, match.end, {"", match.holes[0]}}, clue);
+}
+
+bool name_pin(const Record& /*record*/, const Match& match, Clue& clue) {
+  clue.diagnostic.help = match.fill(
+      "install torch and the packages that were built for it in one command, so that pip picks "
+      "releases that fit; this one needs torch{0}");
+  return true;
+}
+
+}  // namespace
+
+Rules package_rules() {
+  return {
+      {Code::package_conflict, "operator {w} does not exist|No such operator {w}", "",
+       "the operator {0} is missing, so its package was built for another torch", is_of_companion},
+      {Code::package_conflict, "Could not run {w} with arguments from the `CUDA` backend", "",
+       "the operator {0} has no CUDA kernel, so its package is a build for the CPU",
+       is_of_companion},
+      {Code::package_conflict,
+       "partially initialized module `torchvision` has no attribute|Couldn't load custom C++ ops",
+       "torchvision", "torchvision was built for another torch or CUDA", nullptr,
+       Weight::consequence},
+      {Code::package_conflict, "Detected that PyTorch and {w} were compiled with different CUDA",
+       "{0}", kOtherTorch},
+      {Code::package_conflict, "can't load C++/CUDA extensions", "xformers",
+       "xformers was built for another torch or CUDA", name_xformers_torch,
+       Weight::also_as_warning},
+      {Code::package_conflict,
+       "xFormers wasn't build with CUDA support|Need to compile C++ extensions to", "xformers",
+       "this xformers has no CUDA kernels for this torch", nullptr, Weight::consequence},
+      {Code::package_conflict,
+       "Not compiled with GPU support|Not compiled with CUDA support|"
+       "implementation for device cuda:{w} not found|not compiled with GPU support",
+       "", "the extension was built without its CUDA part", lacks_cuda_part, Weight::consequence},
+      {Code::package_conflict,
+       "bitsandbytes was compiled without GPU support|CUDA Setup failed despite", "bitsandbytes",
+       "this bitsandbytes has no library for this CUDA", nullptr, Weight::consequence},
+      {Code::package_conflict, "name `_C` is not defined", "_C",
+       "the package's extension _C was not built, or failed to load", advise<kCustomOps>,
+       Weight::consequence},
+      {Code::package_conflict, "MMCV=={w} is used but incompatible. Please install {}. ", "", "",
+       name_range},
+      {Code::package_conflict, "Requires Flash-Attention version {w} but got", "", "",
+       name_flash_range},
+      {Code::package_conflict,
+       "compiled using NumPy 1.x cannot be run|numpy.dtype size changed|_ARRAY_API not found|"
+       "numpy.core.multiarray failed to import|RuntimeError: Numpy is not available",
+       "numpy", "a package was built for another NumPy", advise<kNumPy>, Weight::consequence},
+      {Code::package_conflict, "requires torch{w}, but you have torch", "torch",
+       "an installed package needs torch{0}", name_pin, Weight::consequence},
+      {Code::package_conflict, "is not a supported wheel on this platform", "wheel",
+       "the wheel is for another Python or platform", advise<kWheelTags>},
+      {Code::package_conflict,
+       "No matching distribution found for torch|No matching distribution found for xformers",
+       "torch", "pip found no release that fits", advise<kNoRelease>},
+      {Code::package_conflict, "requires a different Python", "python",
+       "the package does not support this Python", advise<kPythonVersion>},
+  };
+}
+
+}  // namespace torchmend::logs

@@ -1,0 +1,111 @@
+"""Sends the calls of `cmake` below `torchmend run` through `_cmake/main.py`.
+
+Every Python there that imports `subprocess` loads this file, so the rest is imported when needed.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+# Set below a configure step that torchmend already serves.
+INSIDE = "_TORCHMEND_CMAKE"
+SHIM_FOLDER = "torchmend-cmake"
+_SITE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_START = "import sys; sys.path.append(sys.argv.pop(1)); from torchmend._cmake.main import main; main()"
+
+
+def entry_command(python: str) -> list[str]:
+    return [python, "-I", "-c", _START, _SITE]
+
+
+def for_command(
+    command: list[str], variables: Mapping[str, str], folder: str
+) -> tuple[list[str], dict[str, str]]:
+    """For the command of `torchmend run` itself, which may be cmake or a script that calls it."""
+    entry = [*entry_command(sys.executable), "configure", ""]
+    if _is_configure(command, variables):
+        return [*entry, *command], dict(variables)
+    return command, _with_shim(variables, entry, folder)
+
+
+def watch(subprocess: Any) -> None:
+    start, system = subprocess.Popen.__init__, os.system
+    if getattr(start, "__module__", None) == __name__:
+        return
+
+    def start_routed(self: Any, args: Any, *others: Any, **options: Any) -> None:
+        words, variables = args, options.get("env") or os.environ
+        if "cmake" in repr(args) and not others and not options.get("executable"):
+            if options.get("shell") or os.path.basename(_first_word(args)) in ("sh", "bash"):
+                options["env"] = _with_shim(variables, _entry_for_build())
+            elif isinstance(args, (list, tuple)) and _is_configure(args, variables):
+                words = [*_entry_for_build(), *args]
+        start(self, words, *others, **options)
+        self.args = args
+
+    def system_routed(command: Any) -> int:
+        if isinstance(command, str) and "cmake" in command:
+            import shlex
+
+            path = _with_shim(os.environ, _entry_for_build()).get("PATH")
+            command = f"PATH={shlex.quote(path)}; {command}" if path else command
+        return system(command)
+
+    start_routed.__wrapped__ = start  # type: ignore[attr-defined]
+    subprocess.Popen.__init__ = start_routed
+    if os.path.basename(sys.argv[0]) in ("setup.py", "_in_process.py", "-c"):
+        os.system = system_routed
+
+
+def _first_word(args: Any) -> str:
+    is_list = isinstance(args, (list, tuple)) and len(args) > 0
+    return os.fsdecode(args[0]) if is_list else ""
+
+
+def _find(program: str, variables: Mapping[Any, Any]) -> str | None:
+    import shutil
+
+    return shutil.which(program, path=os.pathsep.join(os.get_exec_path(variables)))
+
+
+def _is_configure(args: Sequence[Any], variables: Mapping[Any, Any]) -> bool:
+    program = _first_word(args)
+    if os.path.basename(program) not in ("cmake", "cmake3") or INSIDE in variables:
+        return False
+    from .._core import cmake_configures
+
+    return bool(_find(program, variables)) and cmake_configures([*map(os.fsdecode, args)])
+
+
+def _entry_for_build() -> list[str]:
+    """Runs in the Python of `torchmend run`, as a build's own may be gone when it is needed."""
+    import json
+
+    from .._install import declared, target
+
+    python = json.loads(os.environ.get(declared.PYTHON, "null")) or [sys.executable]
+    return [*entry_command(python[0]), "configure", json.dumps(target.of_this_build())]
+
+
+def _with_shim(variables: Mapping[Any, Any], entry: list[str], parent: str = "") -> dict[Any, Any]:
+    """A shell finds cmake by PATH alone, so a script of that name goes first on it."""
+    import contextlib
+    import shlex
+    import tempfile
+
+    from .. import _channel
+
+    if INSIDE not in variables and "PATH" in variables and _find("cmake", variables):
+        with contextlib.suppress(OSError, KeyError):
+            folder = tempfile.mkdtemp(prefix=SHIM_FOLDER, dir=parent or _channel.folder())
+            with open(os.path.join(folder, "cmake"), "wb") as file:
+                file.write(os.fsencode(f'#!/bin/sh\nexec {shlex.join(entry)} cmake "$@"\n'))
+            os.chmod(file.name, 0o700)
+            return {**variables, "PATH": f"{folder}{os.pathsep}{variables['PATH']}"}
+    return dict(variables)
