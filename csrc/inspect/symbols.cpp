@@ -115,13 +115,17 @@ void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnosti
              formatted("torch {} has this template, but not for these types", torch.version),
              "use one of the types that torch instantiates it for, such as int64_t");
   } else {
+    // The log's help names the package, and where its wheels are.
+    const auto reinstall = contains(diagnostic.help, "pip uninstall")
+                               ? diagnostic.help
+                               : "rebuild it against this torch: pip install --no-build-isolation "
+                                 "--no-cache-dir --force-reinstall --no-deps PACKAGE";
     conclude(
         Code::torch_abi_mismatch,
         formatted("it was built for another torch: {} has {}", torch.version,
                   sighting.has_namesake ? "this function with other parameters" : "no such symbol"),
         was_just_built ? "remove the other torch's headers, objects or declarations from the build"
-                       : "rebuild it against this torch: pip install --no-build-isolation "
-                         "--no-cache-dir --force-reinstall --no-deps PACKAGE");
+                       : reinstall);
   }
 }
 

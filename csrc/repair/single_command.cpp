@@ -15,7 +15,7 @@ void drop_flags_of_other_kind(Machine& machine, const Step& before, Step& step) 
   }
   step.edit([&](const Option& option) -> std::optional<Strings> {
     const auto& flag = option.name;
-    if (!starts_with_any(flag, {"-f", "-W"}) || starts_with(flag, "-Wl,")) return std::nullopt;
+    if (!starts_with_any(flag, {"-f", "-g", "-W"}) || starts_with(flag, "-Wl,")) return std::nullopt;
     const Probe probe{{compiler, "-Werror", flag, "-E", "-x", "c++", "/dev/null"}};
     return machine.ask(probe).status == 0 ? std::nullopt : std::optional(Strings{});
   });

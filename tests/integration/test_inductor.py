@@ -73,7 +73,7 @@ def test_a_compiler_without_openmp(machine):
 @pytest.mark.parametrize("is_cached", [True, pytest.param(False, marks=pytest.mark.wide)])
 def test_a_result_that_needs_a_newer_libstdcxx(machine, is_cached):
     machine.env["CXX"] = tool("gcc16") / "bin/g++"
-    script = QUICK.replace("isa_ok = False", "isa_ok = True") + COMPILE  # it brings <iostream>
+    script = QUICK + COMPILE
     cache = "inductor" if is_cached else "other"
     compile_squares(machine, stock=True, script=script, cache=cache).failed_with("GLIBCXX")
     run = compile_squares(machine, script=script)

@@ -118,7 +118,8 @@ Rules cmake_rules() {
          return name_package("nvToolsExt", clue);
        }},
       {Code::cmake_package_missing,
-       "{w} but the target was not found|links to target {w} but the target", "", "", name_target},
+       "contains: {w} but the target|links to: {w} but the target|"
+       "links to target {w} but the target", "", "", name_target},
       {Code::cmake_package_missing, "tested correctly in the CMake files: {w}", "", "",
        name_unset_variable},
       {Code::cmake_package_missing, "Caffe2 version uses cuDNN but I cannot find", "", "",

@@ -52,19 +52,21 @@ bool name_xformers_torch(const Record& record, const Match& /*match*/, Clue& clu
   return clue.name(Code::torch_without_cuda, "torch", message);
 }
 
-bool name_range(const Record& record, const Match& match, Clue& clue) {
-  const bool is_mmcv = contains(record.line(), "MMCV");
-  const auto* package = is_mmcv ? "mmcv" : "flash-attn";
-  auto range = replace_all(match.holes[1], " ", "");
-  if (is_mmcv) range = replace_all(range, "mmcv", "");
-  clue.diagnostic.help = formatted("run `{} install \"{}{}\"{}`", is_mmcv ? "mim" : "pip", package,
-                                   range, is_mmcv ? "" : " --no-build-isolation");
-  return clue.name(Code::package_conflict, package,
-                   formatted("another package needs {}{}", package, range));
+bool name_range(std::string_view package, std::string_view range, std::string_view command,
+                Clue& clue) {
+  const auto wanted = std::string(package) + replace_all(range, " ", "");
+  clue.diagnostic.help = formatted("run `{} \"{}\"`", command, wanted);
+  return clue.name(Code::package_conflict, package, "another package needs " + wanted);
 }
 
-bool name_flash_range(const Record& record, const Match& match, Clue& clue) {
-  return name_range(record, {match.begin, match.end, {"", match.holes[0]}}, clue);
+bool name_mmcv_range(const Record& record, const Match& match, Clue& clue) {
+  auto range = trim(before(std::string_view(record.text).substr(match.end), ". "));
+  if (ends_with(range, ".")) range.remove_suffix(1);
+  return name_range("mmcv", range, "mim install", clue);
+}
+
+bool name_flash_range(const Record& /*record*/, const Match& match, Clue& clue) {
+  return name_range("flash-attn", match.holes[0], "pip install --no-build-isolation", clue);
 }
 
 bool name_pin(const Record& /*record*/, const Match& match, Clue& clue) {
@@ -105,8 +107,8 @@ Rules package_rules() {
       {Code::package_conflict, "name `_C` is not defined", "_C",
        "the package's extension _C was not built, or failed to load", advise<kCustomOps>,
        Weight::consequence},
-      {Code::package_conflict, "MMCV=={w} is used but incompatible. Please install {}. ", "", "",
-       name_range},
+      {Code::package_conflict, "MMCV=={w} is used but incompatible. Please install mmcv", "", "",
+       name_mmcv_range},
       {Code::package_conflict, "Requires Flash-Attention version {w} but got", "", "",
        name_flash_range},
       {Code::package_conflict,

@@ -24,13 +24,13 @@ def attach(patcher: Patcher) -> None:
     patcher.wrap("verify_ninja_availability", functools.partial(_verify_ninja, module))
     patcher.wrap("_join_cuda_home", functools.partial(_join_cuda_home, module))
     patcher.wrap("_find_cuda_home", lambda original: _corrected(module, original()))
-    if _is_imported_by_inductor():
+    if _is_called_by_inductor():
         _correct_at_first_use(patcher)
     else:
         _correct_home(patcher)
 
 
-def _is_imported_by_inductor() -> bool:
+def _is_called_by_inductor() -> bool:
     frame: FrameType | None = sys._getframe()
     while frame is not None:
         module = frame.f_globals.get("__name__") or ""
@@ -48,9 +48,10 @@ def _correct_at_first_use(patcher: Patcher) -> None:
         module.__class__ = plain
 
     def read(_: object) -> Any:
-        restore()
-        _correct_home(patcher)
-        return module.CUDA_HOME
+        if not _is_called_by_inductor():
+            restore()
+            _correct_home(patcher)
+        return vars(module)["CUDA_HOME"]
 
     def write(_: object, value: Any) -> None:
         restore()
