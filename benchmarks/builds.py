@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import queue
 import shutil
 import statistics
 import subprocess
@@ -20,19 +21,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import projects
+
 HERE = Path(__file__).resolve().parent
 SIDES = ("stock", "safe", "max")
 
 # torch is imported before the clock starts; torchmend and cpp_extension after.
 TIMED = """
-import json, os, resource, sys, time, torch
+import os, sys, time, torch
 started = time.perf_counter()
 if os.environ["TORCHMEND_SPEED"]:
     import torchmend
 from torch.utils.cpp_extension import load, load_inline
 exec(sys.argv[1])
 seconds = time.perf_counter() - started
-print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024]))
+print(seconds)
+time.sleep(seconds * float(sys.argv[2]))
 """
 WKV = "import wkv_kernels; wkv_kernels.extension()"
 HAS_BARE_INLINE = "'no_implicit_headers' in inspect.signature(extension.load_inline).parameters"
@@ -42,6 +46,7 @@ BY_HAND = "#include <torch/csrc/Exceptions.h>\n#include <torch/csrc/utils/pybind
 
 class Sample(NamedTuple):
     seconds: float
+    cpu_seconds: float
     peak_mib: float
     disk_mib: float
 
@@ -73,17 +78,34 @@ class Side:
             "TORCHMEND_CACHE_DIR": str(self.root / "built/cache"),
         }
 
-    def build(self, statement: str) -> Sample:
-        command = [sys.executable, "-c", TIMED, statement]
-        run = subprocess.run(command, env=self.environment, capture_output=True, text=True)
+    def python(self, *arguments: object) -> tuple[Sample, str]:
+        """Gives the output too."""
+        report = self.root / "meter.json"
+        command = [*map(str, [sys.executable, HERE / "meter.py", report, sys.executable, *arguments])]
+        run = subprocess.run(
+            command, env=self.environment, cwd=self.root, capture_output=True, text=True
+        )
         if run.returncode != 0 or "torchmend:" in run.stderr:
             sys.exit(f"the benchmark needs a healthy machine:\n{run.stderr}")
-        seconds, peak = json.loads(run.stdout.splitlines()[-1])
         files = [path.stat() for path in (self.root / "built").rglob("*") if path.is_file()]
-        return Sample(seconds, peak, sum({f.st_ino: f.st_size for f in files}.values()) / 2**20)
+        seconds, cpu_seconds, peak = json.loads(report.read_text())
+        disk = sum({f.st_ino: f.st_size for f in files}.values()) / 2**20
+        return Sample(seconds, cpu_seconds, peak, disk), run.stdout
 
-    def load(self, file: str) -> Sample:
-        return self.build(f"load({Path(file).stem!r}, [{str(self.sources / file)!r}])")
+    def build(self, statement: str, goes_on: float = 0) -> Sample:
+        """After the clock has stopped, the program `goes_on` for that many times as long."""
+        sample, output = self.python("-c", TIMED, statement, goes_on)
+        return sample._replace(seconds=float(output.splitlines()[-1]))
+
+    def load(self, file: str, goes_on: float = 0) -> Sample:
+        return self.build(f"load({Path(file).stem!r}, [{str(self.sources / file)!r}])", goes_on)
+
+    def pip_install(self, project: Path) -> Sample:
+        """From a source release, which pip unpacks into a new folder."""
+        release = shutil.make_archive(str(project), "gztar", project.parent, project.name)
+        target = tempfile.mkdtemp(dir=self.root)
+        options = ("--no-build-isolation", "--no-deps", "--no-index", "--no-cache-dir")
+        return self.python("-m", "pip", "install", *options, "--target", target, release)[0]
 
     def load_inline(self, name: str, source: str, **options: bool) -> Sample:
         return self.build(f"load_inline({name!r}, {source!r}, functions=['twice'], **{options})")
@@ -97,7 +119,7 @@ def ask_torch(expression: str) -> str:
 
 def everyday(side: Side) -> Rows:
     yield Row("first WKV build", side.build(WKV))
-    yield Row("second extension", side.load("clamp.cpp"))
+    yield Row("second extension", side.load("clamp.cpp", 1.5 * (side.name == "safe")))
     yield Row("later extension", side.load("swish.cpp"))
     binding = side.sources / "wkv_op.cpp"
     binding.write_text(binding.read_text().replace("v must be like k", "v must match k"))
@@ -105,8 +127,21 @@ def everyday(side: Side) -> Rows:
 
 
 def cuda(side: Side) -> Rows:
-    if side.name != "safe":  # it leaves nvcc as it is
-        yield Row(".cu with torch/extension.h", side.load("scale.cu"))
+    yield Row(".cu with torch/extension.h", side.load("scale.cu"))
+
+
+def script(side: Side) -> Rows:
+    projects.write_model(side.sources)
+    yield Row("script with seven extensions", side.build("import model"))
+
+
+def setup_py(side: Side) -> Rows:
+    package = projects.write_package(side.root / "shifts-1.0")
+    yield Row("pip install of six extensions", side.pip_install(package))
+    yield Row("the same again", side.pip_install(package))
+    edited = package / "shift3.cpp"
+    edited.write_text(edited.read_text().replace("x + 3", "x - 3"))
+    yield Row("the same with one file edited", side.pip_install(package))
 
 
 def seen_beforehand(side: Side) -> Rows:
@@ -142,39 +177,57 @@ def torchs_header(side: Side) -> Rows:
 
 
 Scenario = Callable[[Side], Rows]
-SCENARIOS: list[Scenario] = [everyday, cuda, seen_beforehand, seen_late, inline]
+SCENARIOS: list[Scenario] = [script, setup_py, everyday, cuda, seen_beforehand, seen_late, inline]
 
 
 def report(results: dict[str, dict[str, list[Sample]]]) -> None:
-    print(f"{'':<27}{'seconds':>8}{'faster':>8}{'peak MiB':>10}{'disk MiB':>10}")
+    """Extra processor time is that beyond stock's: wrong guesses, headers and torchmend's own."""
+    columns = ("seconds", "faster", "CPU s", "extra", "peak MiB", "disk MiB")
+    print(" " * 27 + "".join(f"{column:>10}" for column in columns))
     for title, variants in results.items():
         print(title)
         medians = {
             variant: Sample(*map(statistics.median, zip(*samples)))
             for variant, samples in variants.items()
         }
-        for variant, (seconds, peak, disk) in medians.items():
-            ratio = f"{medians['stock'].seconds / seconds:.2f}x" if "stock" in medians else ""
-            print(f"  {variant:<25}{seconds:8.1f}{ratio:>8}{peak:10.0f}{disk:10.0f}")
+        for variant, (seconds, cpu, peak, disk) in medians.items():
+            stock = medians.get("stock")
+            ratio = f"{stock.seconds / seconds:.2f}x" if stock else ""
+            extra = f"{cpu - stock.cpu_seconds:+.0f}" if stock else ""
+            print(
+                f"  {variant:<25}{seconds:10.1f}{ratio:>10}{cpu:10.0f}{extra:>10}"
+                f"{peak:10.0f}{disk:10.0f}"
+            )
 
 
 def main() -> None:
     known = {each.__name__: each for each in (*SCENARIOS, torchs_header)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--jobs", type=int, default=1, help="builds at once; give each 2 cores")
+    parser.add_argument(
+        "--jobs", type=int, default=1, help="builds at once; they share out the cores"
+    )
     parser.add_argument("--only", nargs="+", choices=known, default=list(known))
+    parser.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES)
     options = parser.parse_args()
-    print(f"torch {ask_torch('torch.__version__')}, {os.cpu_count()} processors")
+    processors = sorted(os.sched_getaffinity(0))
+    print(f"torch {ask_torch('torch.__version__')}, {len(processors) // options.jobs} processors")
+    shares: queue.Queue[list[int]] = queue.Queue()
+    for job in range(options.jobs):
+        shares.put(processors[job :: options.jobs])
     results: dict[str, dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as root:
 
         def measure(task: tuple[Scenario, str]) -> list[Row]:
-            side = Side(Path(root), task[1])
+            side, share = Side(Path(root), task[1]), shares.get()
+            os.sched_setaffinity(0, share)  # for this thread and what it starts
             rows = []
-            for title, sample, variant in task[0](side):
-                rows.append(Row(title, sample, variant or side.name))
-                print(f"  {title}, {rows[-1].variant}: {sample.seconds:.1f} s", file=sys.stderr)
+            try:
+                for title, sample, variant in task[0](side):
+                    rows.append(Row(title, sample, variant or side.name))
+                    print(f"  {title}, {rows[-1].variant}: {sample}", file=sys.stderr)
+            finally:
+                shares.put(share)
             shutil.rmtree(side.root)
             return rows
 
@@ -184,7 +237,7 @@ def main() -> None:
                 for scenario in scenarios
                 if scenario.__name__ in options.only
                 for run in range(options.runs)
-                for side in (SIDES[::-1] if run % 2 else SIDES)
+                for side in (options.sides[::-1] if run % 2 else options.sides)
             ]
             with ThreadPoolExecutor(jobs) as pool:
                 for rows in pool.map(measure, tasks):

@@ -1,6 +1,7 @@
 // Binds the front ends for load() and setuptools. The core returns what it needs from Python as a
 // value, and calls back only to show progress and to let signal handlers run.
 #include "bindings/session.hpp"
+#include "engine/look_ahead.hpp"
 #include "frontends/load/build_folder.hpp"
 #include "frontends/load/load_job.hpp"
 #include "frontends/setuptools/extension_build.hpp"
@@ -61,6 +62,10 @@ void bind_load(py::module_& module) {
              const auto text = error.is_none() ? std::nullopt : std::optional(bytes_of(error));
              return without_gil([&] { return self.job->resume(text); });
            })
+      .def("look_ahead",
+           [](ClosableLoadJob& self, std::vector<Request> guesses) {
+             if (self.job) self.job->look_ahead(std::move(guesses));
+           })
       .def("close", [](ClosableLoadJob& self) { self.job.reset(); });
 }
 
@@ -72,6 +77,7 @@ void bind_setuptools(py::module_& module) {
            [](ExtensionBuild& self, const Request& request, py::handle console) {
              return without_gil([&] { return self.run(request, console_of(console)); });
            })
+      .def("look_ahead", &ExtensionBuild::look_ahead)
       .def("check", &ExtensionBuild::check, py::call_guard<GilReleased>())
       .def("needs_another_pass", &ExtensionBuild::needs_another_pass)
       .def("make_objects_distinct", [](ExtensionBuild& self, py::handle sources, py::handle given) {
@@ -86,7 +92,7 @@ void bind_setuptools(py::module_& module) {
 void bind_builds(py::module_& module, py::class_<Session>& session) {
   bind_load(module);
   bind_setuptools(module);
-  session
+  session.def("may_look_ahead", [](Session& self) { return may_look_ahead(self.machine); })
       .def("check",
            [](Session& self, const Request& request) {
              ToolChoices choices;

@@ -36,8 +36,7 @@ void bind_explain(py::module_& module) {
   py::class_<LogReader>(module, "LogReader", "Reads one UTF-8 log in pieces, on one thread.")
       .def(py::init([] { return std::make_unique<LogReader>(LogOrigin::pasted); }))
       .def("feed", &feed, py::arg("piece"))
-      .def("finish",
-           [](LogReader& reader) { return without_gil([&] { return reader.finish(); }); })
+      .def("finish", [](LogReader& reader) { return without_gil([&] { return reader.finish(); }); })
       .def("advice",
            [](const LogReader& reader) { return text_to_python(no_cause_advice(reader.stop())); });
   module.def("check_log_size", &check_log_size, py::arg("size"));

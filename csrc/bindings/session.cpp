@@ -1,5 +1,7 @@
 #include "bindings/session.hpp"
 
+#include "frontends/ahead/guesses.hpp"
+#include "speed/background.hpp"
 #include "speed/launch.hpp"
 
 namespace py = pybind11;
@@ -30,6 +32,20 @@ py::tuple run_launched(const Context& context, const py::list& argv) {
   return py::make_tuple(exit.status, py::bytes(exit.output));
 }
 
+void work_in_background(const Context& context, const std::string& owner, const py::list& argv) {
+  PosixSystem system({digest, [&] {
+                        if (has_ended(system, owner))
+                          throw std::runtime_error("the owner has ended");
+                      }});
+  const auto words = strings_of(argv);
+  const GilReleased released;
+  if (words.at(0) == kLookAhead) {
+    build_guesses(system, context.environment, words.at(1));
+  } else {
+    launch(system, context.environment, context.working_directory, words);
+  }
+}
+
 }  // namespace
 
 Session::Session(Context context)
@@ -39,6 +55,7 @@ void bind_session(py::module_& module) {
   // digest() needs this module. Importing it now keeps the import out of the middle of a build.
   py::module_::import("hashlib");
   module.def("launch", &run_launched);
+  module.def("work_in_background", &work_in_background);
   py::class_<Session> session(module, "Session");
   session.def(py::init<Context>());
   bind_builds(module, session);

@@ -42,7 +42,8 @@ py::list paths_to_python(const Strings& paths) {
 
 py::dict environment_to_python(const Environment& environment) {
   py::dict result;
-  for (const auto& [name, value] : environment) result[path_to_python(name)] = path_to_python(value);
+  for (const auto& [name, value] : environment)
+    result[path_to_python(name)] = path_to_python(value);
   return result;
 }
 

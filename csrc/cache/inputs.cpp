@@ -2,6 +2,7 @@
 
 #include "toolchain/driver.hpp"
 #include "toolchain/flat_options.hpp"
+#include "toolchain/search_path.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -35,6 +36,17 @@ void record_tools(Observation& observation, const Step& step, const Options& opt
 }
 
 }  // namespace
+
+void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch) {
+  watch.expect(plan.directory);
+  for (const auto& step : plan.steps) {
+    if (!step.compiles()) continue;
+    auto paths = search_path_in_flags(machine, plan, step).ignored;
+    append(paths, {step.source(), path::parent(step.source())});
+    for (const auto& each : paths) watch.expect(path::join(plan.directory, each));
+  }
+  watch.start();
+}
 
 Observation observe_step(Machine& machine, const Plan& plan, const Step& step,
                          const std::optional<Strings>& listed) {

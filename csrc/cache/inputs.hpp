@@ -5,9 +5,13 @@
 
 #include <optional>
 
+#include "cache/change_watch.hpp"
 #include "cache/observation.hpp"
 
 namespace torchmend {
+
+// Call it before the plan runs.
+void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch);
 
 // `listed` is what the tool's dependency file names. Without one, as after a failure, the sources
 // and flags are followed instead, which finds more files than the tool has read.

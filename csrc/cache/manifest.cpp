@@ -11,9 +11,9 @@ using Kind = Input::Kind;
 constexpr std::string_view kKindNames[] = {"file",   "installed", "dated",   "resolves",
                                            "absent", "tree",      "program", "variable"};
 // Rows that share a file with a manifest, and say nothing about inputs.
-constexpr std::string_view kOtherRows[] = {"artifact", "preload", "gpus", "repair", "diagnostic",
-                                           "narrowed", "given",   "part", "fact",   "built",
-                                           "builder",  "failure", "lists"};
+constexpr std::string_view kOtherRows[] = {"artifact", "preload", "gpus",  "repair",  "diagnostic",
+                                           "narrowed", "given",   "part",  "fact",    "built",
+                                           "builder",  "failure", "lists", "printed", "listed"};
 constexpr std::string_view kUnreadable = "unreadable";
 // File systems round times; a write within this span may leave the signature as it was.
 constexpr Nanoseconds kCoarsestClock = 2 * kSecond;

@@ -18,11 +18,10 @@ class RecordStream {
  public:
   RecordStream(LogOrigin origin, logs::Parser::Sink sink)
       : parser_(scanner(), std::move(sink)),
-        cleaner_(origin == LogOrigin::pasted,
-                 [this](std::string_view clean) {
-                   excerpt_.add(clean);
-                   parser_.feed(clean);
-                 }) {}
+        cleaner_(origin == LogOrigin::pasted, [this](std::string_view clean) {
+          excerpt_.add(clean);
+          parser_.feed(clean);
+        }) {}
 
   void feed(std::string_view piece) { cleaner_.feed(piece); }
   void finish() {

@@ -121,7 +121,8 @@ Diagnostics Ranking::ranked(bool saw_failure, const LogFacts& facts) const {
   Diagnostics diagnostics;
   for (int tier = 0; tier <= static_cast<int>(Tier::warning); ++tier) {
     for (const auto& clue : clues) {
-      if (static_cast<int>(tier_of(clue)) != tier || clue.diagnostic.code == Code::unknown) continue;
+      if (static_cast<int>(tier_of(clue)) != tier || clue.diagnostic.code == Code::unknown)
+        continue;
       if (clue.weight == Weight::if_build_failed && !saw_failure) continue;
       auto& diagnostic = diagnostics.emplace_back(clue.diagnostic);
       if (diagnostic.help.empty()) diagnostic.help = default_help(diagnostic.code);

@@ -2,7 +2,6 @@
 
 #include "cache/inputs.hpp"
 #include "toolchain/dependency_files.hpp"
-#include "toolchain/search_path.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -18,17 +17,6 @@ bool names_precompiled_header(Machine& machine, const Strings& files) {
 }
 
 }  // namespace
-
-void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch) {
-  watch.expect(plan.directory);
-  for (const auto& step : plan.steps) {
-    if (!step.compiles()) continue;
-    auto paths = search_path_in_flags(machine, plan, step).ignored;
-    append(paths, {step.source(), path::parent(step.source())});
-    for (const auto& each : paths) watch.expect(path::join(plan.directory, each));
-  }
-  watch.start();
-}
 
 std::string attach_inputs(Machine& machine, const Plan& plan, ChangeWatch& watch, Attempt& attempt,
                           bool has_depfiles) {

@@ -8,8 +8,6 @@
 
 namespace torchmend {
 
-// Call it before the plan runs.
-void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch);
 // Fills in the inputs of each failure. Returns one that changed during the attempt, which makes the
 // failures unreliable, or else "". `has_depfiles` says that any dependency file is from this
 // attempt, and lists all headers.

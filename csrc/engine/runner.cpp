@@ -1,5 +1,9 @@
 #include "engine/runner.hpp"
 
+#include <utility>
+
+#include "engine/look_ahead.hpp"
+#include "engine/pooled_run.hpp"
 #include "model/ninja_file.hpp"
 #include "speed/launcher_setup.hpp"
 #include "toolchain/resources.hpp"
@@ -36,6 +40,8 @@ class Progress {
         work_(std::move(work)),
         started_(runner.machine.system.steady_clock()) {}
 
+  int done() const { return static_cast<int>(done_); }
+
   void hear(std::string_view chunk) {
     if (runner_.request.verbose && !chunk.empty()) runner_.console.echo(chunk);
     for (const char c : chunk) {
@@ -62,6 +68,15 @@ class Progress {
   std::int64_t shown_ = 0;
   std::string line_;
 };
+
+// The compilers that the steps keep busy, if all run at once.
+int jobs_of(const std::vector<Step>& steps, int threads) {
+  int jobs = 0;
+  for (const auto& step : steps) {
+    if (step.compiles()) jobs += step.runs_nvcc() ? threads : 1;
+  }
+  return jobs;
+}
 
 }  // namespace
 
@@ -96,13 +111,31 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   Invocation invocation{{}, machine.child_environment(plan.environment), plan.directory};
   if (plan.own_temporary_folder) invocation.environment["TMPDIR"] = scratch.path();
 
-  if (const int threads = spare_threads(machine, plan, steps); threads > 1) {
-    // Not on the command line, where a changing number would make ninja and ccache build again.
-    invocation.environment["NVCC_APPEND_FLAGS"] += formatted(" --threads {}", threads);
-  }
+  const auto pool = ticket != nullptr ? ticket->pool() : own_pool(machine.store);
+  const int jobs = job_count(machine, plan);
+  const int threads = spare_threads(machine, plan, steps, ticket != nullptr ? pool.share : jobs);
+  const auto jobs_wanted = [&, all = jobs_of(steps, threads)] {
+    return std::clamp(all - progress.done(), 0, jobs);
+  };
+  std::optional<Ticket> claim;
+  if (ticket == nullptr) claim.emplace(machine.system, pool, request).want(jobs_wanted());
+  if (guesses != nullptr) start_guesses(machine, std::exchange(*guesses, {}));
 
-  const LauncherSetup launcher(machine, request, plan, scratch, steps, invocation.environment);
-  invocation.on_output = [&](std::string_view chunk) { progress.hear(launcher.hidden_in(chunk)); };
+  const LauncherSetup launcher(machine, request, plan, scratch,
+                               {threads, has_guesses(machine.system, pool)}, steps,
+                               invocation.environment);
+  if (ticket != nullptr) {
+    std::vector<PooledStep> pooled;
+    for (std::size_t i = 0; i < steps.size(); ++i) pooled.push_back({chosen[i], steps[i]});
+    auto attempt = run_in_pool(machine.system, *ticket, pooled, invocation);
+    attempt.log = launcher.hidden_in(attempt.log);
+    for (auto& failure : attempt.failures) failure.text = launcher.hidden_in(failure.text);
+    return attempt;
+  }
+  invocation.on_output = [&](std::string_view chunk) {
+    progress.hear(launcher.hidden_in(chunk));
+    if (claim) claim->want(jobs_wanted());
+  };
 
   if (!plan.uses_ninja) {
     Attempt attempt;
@@ -125,7 +158,7 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   const auto ninja = plan.ninja.empty() ? machine.which("ninja") : plan.ninja;
   invocation.argv = {ninja, "-v", "-f", file};
   if (!uses_jobserver(machine, plan, ninja)) {
-    append(invocation.argv, {"-j", std::to_string(job_count(machine, plan))});
+    append(invocation.argv, {"-j", std::to_string(jobs)});
   }
   invocation.environment["NINJA_STATUS"] = "[%f/%t] ";
   auto exit = machine.system.run(invocation);

@@ -7,6 +7,7 @@
 
 #include "engine/attempt.hpp"
 #include "engine/console.hpp"
+#include "engine/job_pool.hpp"
 #include "model/plan.hpp"
 #include "model/request.hpp"
 #include "toolchain/machine.hpp"
@@ -17,6 +18,9 @@ struct Runner {
   const Request& request;
   Machine& machine;
   const Console& console;
+  Ticket* ticket = nullptr;  // set for a guess, whose steps run as the job pool allows
+  // Started, and emptied, by the first run. By then the real build has its place in the pool.
+  std::vector<Request>* guesses = nullptr;
 
   // Runs the `chosen` steps of the plan. ninja's files go into `scratch`, except that under
   // setuptools its logs stay in the build folder and tell it what is up to date.

@@ -13,7 +13,7 @@ namespace torchmend {
 using CMakeEntries = std::map<std::string, std::string>;
 
 struct CMakeCall {
-  bool configures = false;  // false for --build, -E, --version and so on
+  bool configures = false;   // false for --build, -E, --version and so on
   std::string build_folder;  // the value of -B
   std::string folder;        // the argument without an option: a source or a build folder
   CMakeEntries definitions;  // the last -D of each name

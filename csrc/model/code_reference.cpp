@@ -60,7 +60,8 @@ constexpr CodeReference kReferences[] = {
     {Code::compiler_crash,
      "A compiler, assembler or linker crashed. That is a bug in the tool, and not in the code.",
      "nvcc error   : 'ptxas' died due to signal 11 (Invalid memory reference)",
-     "use another version of that tool; lower MAX_JOBS if it crashes at a different place each time",
+     "use another version of that tool; lower MAX_JOBS if it crashes at a different place each "
+     "time",
      "The tool"},
     {Code::python_header_missing, "Python's development files are not installed.",
      "m.cpp:1:10: fatal error: Python.h: No such file or directory",
@@ -94,13 +95,17 @@ constexpr CodeReference kReferences[] = {
      "--no-build-isolation",
      "The module"},
     {Code::wheel_download,
-     "A setup.py tried to download a prebuilt wheel in place of compiling, and could not fetch it or move it into place.",
+     "A setup.py tried to download a prebuilt wheel in place of compiling, and could not fetch it "
+     "or move it into place.",
      "Guessing wheel URL: https://example.org/op-1.0.whl error: <urlopen error timed out>",
-     "download the wheel in another way and `pip install` the file, or set the project's FORCE_BUILD variable to compile it",
+     "download the wheel in another way and `pip install` the file, or set the project's "
+     "FORCE_BUILD variable to compile it",
      "The wheel's URL, if printed"},
     {Code::cmake_package_missing,
-     "CMake's configure step does not find a package or a library that the project, or torch's own CMake files, ask for.",
-     "Could not find a package configuration file provided by \"Torch\" with any of the following names",
+     "CMake's configure step does not find a package or a library that the project, or torch's own "
+     "CMake files, ask for.",
+     "Could not find a package configuration file provided by \"Torch\" with any of the following "
+     "names",
      "install the package, and add its prefix to CMAKE_PREFIX_PATH",
      "The package or library: `Torch`, `nvToolsExt`"},
     {Code::msvc_environment, "Visual C++ runs without its 64-bit environment or the Windows SDK.",
@@ -173,7 +178,8 @@ constexpr CodeReference kReferences[] = {
     {Code::driver_not_found,
      "The NVIDIA driver's library is not installed, or not where Triton or the loader looks.",
      "AssertionError: libcuda.so cannot found!",
-     "check that `nvidia-smi` works; start a container with `--gpus all`, and on a cluster run on a GPU node",
+     "check that `nvidia-smi` works; start a container with `--gpus all`, and on a cluster run on "
+     "a GPU node",
      "The library"},
     {Code::gpu_not_visible,
      "A setup.py asks torch whether there is a GPU, and without one it fails or leaves out its "
@@ -250,7 +256,8 @@ constexpr CodeReference kReferences[] = {
      "--no-binary NAME NAME, after uninstalling it",
      "The symbol, as printed; the message has it demangled"},
     {Code::package_conflict,
-     "A prebuilt package does not fit the torch, CUDA or NumPy beside it, or was built without its CUDA part.",
+     "A prebuilt package does not fit the torch, CUDA or NumPy beside it, or was built without its "
+     "CUDA part.",
      "RuntimeError: operator torchvision::nms does not exist",
      "uninstall the package, and install its build for this torch and CUDA",
      "The package, if the log shows it"},
@@ -260,10 +267,10 @@ constexpr CodeReference kReferences[] = {
      "update it (in conda: conda install -c conda-forge libstdcxx), or rebuild with an older "
      "compiler",
      "The version tag"},
-    {Code::glibc_too_old,
-     "A prebuilt library was made on a newer Linux than this one.",
+    {Code::glibc_too_old, "A prebuilt library was made on a newer Linux than this one.",
      "ImportError: /lib64/libm.so.6: version `GLIBC_2.29' not found",
-     "build the package from source on this machine, or use a newer system image; neither a newer libstdc++ nor a second glibc helps",
+     "build the package from source on this machine, or use a newer system image; neither a newer "
+     "libstdc++ nor a second glibc helps",
      "The version tag"},
     {Code::runtime_library_not_found,
      "The loader does not find a library that the extension needs.",

@@ -1,6 +1,13 @@
 #include "model/depfile.hpp"
 
 namespace torchmend {
+namespace {
+
+std::string escaped(std::string_view file) {
+  return replace_all(replace_all(replace_all(file, " ", "\\ "), "#", "\\#"), "$", "$$");
+}
+
+}  // namespace
 
 Strings read_depfile(std::string_view text) {
   Strings files;
@@ -22,10 +29,13 @@ Strings read_depfile(std::string_view text) {
   return files;
 }
 
+std::string depfile_text(std::string_view target, const Strings& prerequisites) {
+  auto text = escaped(target) + ":";
+  for (const auto& file : prerequisites) text += " \\\n " + escaped(file);
+  return text + "\n";
+}
+
 std::string renamed_in_depfile(std::string_view text, std::string_view from, std::string_view to) {
-  const auto escaped = [](std::string_view file) {
-    return replace_all(replace_all(replace_all(file, " ", "\\ "), "#", "\\#"), "$", "$$");
-  };
   return replace_all(text, escaped(from), escaped(to));
 }
 

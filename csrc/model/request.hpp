@@ -32,6 +32,7 @@ struct Request {
   bool is_jit = true;  // false: setuptools, whose result is installed and not loaded here
   bool is_executable = false;
   bool is_first_call = true;  // for this name in this process
+  bool is_guess = false;      // a build that the program is only expected to ask for
 
   std::string ninja_file;            // torch's build.ninja, or else
   std::vector<Strings> commands;     // the commands that setuptools would spawn

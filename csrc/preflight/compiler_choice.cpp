@@ -55,7 +55,8 @@ bool has_openmp(Machine& machine, const std::string& compiler) {
   Probe probe{{compiler, "-fopenmp", "-shared", "-fPIC", "torchmend_probe.cpp", "-o", "probe.out"},
               "torchmend_probe.cpp",
               "#include <omp.h>\nint threads() { return omp_get_max_threads(); }\n"};
-  probe.keep_answer = false;  // OpenMP is a package of its own, which can go while the compiler stays
+  probe.keep_answer =
+      false;  // OpenMP is a package of its own, which can go while the compiler stays
   return machine.ask(probe).status == 0;
 }
 

@@ -10,12 +10,14 @@ namespace {
 void drop_flags_of_other_kind(Machine& machine, const Step& before, Step& step) {
   const auto compiler = step.program();
   if (compiler == before.program() || compiles_as_c(step) ||
-      inspect_compiler(machine, compiler).kind == inspect_compiler(machine, before.program()).kind) {
+      inspect_compiler(machine, compiler).kind ==
+          inspect_compiler(machine, before.program()).kind) {
     return;
   }
   step.edit([&](const Option& option) -> std::optional<Strings> {
     const auto& flag = option.name;
-    if (!starts_with_any(flag, {"-f", "-g", "-W"}) || starts_with(flag, "-Wl,")) return std::nullopt;
+    if (!starts_with_any(flag, {"-f", "-g", "-W"}) || starts_with(flag, "-Wl,"))
+      return std::nullopt;
     const Probe probe{{compiler, "-Werror", flag, "-E", "-x", "c++", "/dev/null"}};
     return machine.ask(probe).status == 0 ? std::nullopt : std::optional(Strings{});
   });

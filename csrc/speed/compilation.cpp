@@ -67,14 +67,20 @@ void Compilation::list_as_read(const Strings& files) const {
   if (step().depfile.empty()) return;
   const auto depfile = path::join(plan.directory, step().depfile);
   const auto text = machine.system.read(depfile).value_or("");
-  std::string result(before(text, ": "));
-  result += ':';
-  for (const auto& file : read_depfile(text) + files) {
-    if (path::is_under_any(file, machine.store.roots())) continue;
-    result +=
-        " \\\n " + replace_all(replace_all(replace_all(file, "$", "$$"), " ", "\\ "), "#", "\\#");
-  }
-  machine.system.write(depfile, result + "\n");
+  auto all = read_depfile(text) + files;
+  const auto is_header_of_ours = [&](const std::string& file) {
+    auto& store = machine.store;
+    return path::is_under_any(file, store.roots()) && !store.holds_source(file) &&
+           !store.holds_view(file);
+  };
+  all.erase(std::remove_if(all.begin(), all.end(), is_header_of_ours), all.end());
+  write_depfile(all);
+}
+
+void Compilation::write_depfile(const Strings& files) const {
+  if (step().depfile.empty()) return;
+  const auto target = last_value(step().options(), "-MT").value_or(step().output);
+  machine.system.write(path::join(plan.directory, step().depfile), depfile_text(target, files));
 }
 
 Exit Compilation::run(Strings argv, const Environment& changes) const {
@@ -89,7 +95,8 @@ std::optional<Step> plain_compile_step(const Strings& argv) {
   const auto options = step.options();
   step.inputs = values_of(options, {""});
   step.output = last_value(options, "-o").value_or("");
-  const bool lists_headers = has_option(options, "-MD") || has_option(options, "-MMD");
+  const bool lists_headers = has_option(options, "-MD") || has_option(options, "-MMD") ||
+                             has_option(options, "--generate-dependencies-with-compile");
   if (lists_headers) step.depfile = last_value(options, "-MF").value_or("");
   const bool is_known_language =
       step.runs_nvcc() ? ends_with(step.source(), ".cu")

@@ -2,6 +2,7 @@
 
 #include "speed/launcher_config.hpp"
 #include "speed/narrowed_compile.hpp"
+#include "speed/object_cache.hpp"
 #include "speed/routes.hpp"
 #include "storage/eviction.hpp"
 #include "util/path.hpp"
@@ -18,13 +19,51 @@ void note_route(System& system, const LauncherConfig& config, const std::string&
   }
 }
 
+LauncherConfig config_from(Environment environment) {
+  const auto rows = decode_rows(value_of(environment, kLauncherVariable)).value_or(Rows{});
+  auto config = find_row<LauncherConfig>(rows).value_or(LauncherConfig{});
+  // Under ccache, ccache keeps the objects.
+  if (environment.erase("CCACHE_PREFIX") > 0) config.caches_objects = false;
+  config.context.environment = std::move(environment);
+  return config;
+}
+
+Exit compile(const Compilation& compilation, const LauncherConfig& config) {
+  auto& machine = compilation.machine;
+  // The routes spend the threads themselves, and their number must not be part of a key.
+  auto& environment = machine.context.environment;
+  if (config.threads > 1) environment[kNvccFlags] = config.user_nvcc_flags;
+  if (config.threads > 1 && config.user_nvcc_flags.empty()) environment.erase(kNvccFlags);
+  std::string route;
+  const auto fastest = [&](const Compilation& each) {
+    return compile_fastest(each, config, route);
+  };
+  std::optional<Exit> exit;
+  try {
+    machine.system.make_directories(compilation.work, 0777);
+    exit = config.caches_objects && can_be_cached(machine, compilation.plan, compilation.step())
+               ? compile_through_cache(compilation, config.throwaway_folder, fastest)
+               : fastest(compilation);
+  } catch (const std::exception& error) {
+    route = "full headers (" + std::string(error.what()) + ")";
+  }
+  note_route(machine.system, config, compilation.step().output, route);
+  machine.system.remove_tree(compilation.work);
+  return exit ? *exit : compilation.run(texts_of(compilation.step().command));
+}
+
+// The header may outlast the build that asked for it, so it uses none of that build's folders.
+Exit precompile(Compilation compilation, const LauncherConfig& config) {
+  const Scratch scratch(compilation.machine.store);
+  compilation.machine.context.environment["TMPDIR"] = compilation.work = scratch.path();
+  make_header(compilation, config);
+  return {};
+}
+
 }  // namespace
 
 Exit launch(System& system, Environment environment, const std::string& directory, Strings argv) {
-  const auto rows = decode_rows(value_of(environment, kLauncherVariable)).value_or(Rows{});
-  auto config = find_row<LauncherConfig>(rows).value_or(LauncherConfig{});
-  environment.erase("CCACHE_PREFIX");  // it names this launcher
-  config.context.environment = std::move(environment);
+  const auto config = config_from(std::move(environment));
   Machine machine(system, config.context);
   const auto task = starts_with(argv.front(), "--") ? argv.front() : "";
   if (!task.empty()) argv.erase(argv.begin());
@@ -33,25 +72,17 @@ Exit launch(System& system, Environment environment, const std::string& director
   const Compilation compilation{machine,
                                 {directory, {step.value_or(Step{StepKind::cxx, literals(argv)})}},
                                 path::join(config.work, system.unique_name())};
-  std::optional<Exit> exit;
-  std::string route;
+  Exit exit;
   try {
     if (task == kForNvcc) return preprocess_for_nvcc(compilation);
-    if (step) {
-      system.make_directories(compilation.work, 0777);
-      exit = task.empty() ? compile_fastest(compilation, config, route) : make_header(compilation);
-      if (task.empty()) note_route(system, config, step->output, route);
-    }
+    if (task == kMakeHeader) exit = precompile(compilation, config);
   } catch (const std::exception& error) {
-    if (!task.empty()) exit = Exit{1, error.what()};
-    if (task.empty() && step)
-      note_route(system, config, step->output, "full headers (" + std::string(error.what()) + ")");
+    exit = {1, error.what()};
   }
-  if (step) system.remove_tree(compilation.work);
-  if (machine.store.bytes_added > kMegabyte) keep_under_cap(machine.store);
-  if (!exit) exit = compilation.run(argv);
-  if (exit->status == 128 + 9) exit->output += "Killed\n";  // as the shell would say
-  return *exit;
+  if (task.empty()) exit = step ? compile(compilation, config) : compilation.run(argv);
+  if (machine.store.bytes_added > 0) keep_under_cap(machine.store);
+  if (exit.status == 128 + 9) exit.output += "Killed\n";  // as the shell would say
+  return exit;
 }
 
 }  // namespace torchmend

@@ -12,12 +12,18 @@ namespace torchmend {
 // The config is passed in this variable. On the command line, its changing values would make ninja
 // and ccache build again.
 constexpr const char* kLauncherVariable = "_TORCHMEND_LAUNCHER";
+constexpr const char* kNvccFlags = "NVCC_APPEND_FLAGS";
 
 struct LauncherConfig {
   Context context;  // less its environment
   std::string launcher;
   std::string work;  // a folder that the build removes
   BuildCapacity capacity;
+  std::string owner;  // of background work (background.hpp); "" if there is to be none
+  int threads = 1;    // for nvcc. If above 1, kNvccFlags has this added to the user's flags
+  std::string user_nvcc_flags;
+  bool caches_objects = false;   // under setuptools; load() looks in the cache itself
+  std::string throwaway_folder;  // see object_cache.hpp
 
   static constexpr const char* kTag = "launcher";
   auto fields() {
@@ -25,7 +31,8 @@ struct LauncherConfig {
     return std::tie(launcher, work, capacity.build, capacity.has_memory,
                     capacity.has_idle_processor, capacity.has_many_files, context.working_directory,
                     torch.root, torch.version, torch.cuda_home, context.python.version,
-                    context.python.prefix, context.python.include);
+                    context.python.prefix, context.python.include, owner, threads, user_nvcc_flags,
+                    caches_objects, throwaway_folder);
   }
 };
 

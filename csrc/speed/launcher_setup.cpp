@@ -1,8 +1,10 @@
 #include "speed/launcher_setup.hpp"
 
 #include "cache/manifest.hpp"
+#include "speed/background.hpp"
 #include "speed/compilation.hpp"
 #include "speed/launcher_config.hpp"
+#include "speed/object_cache.hpp"
 #include "speed/prefix.hpp"
 #include "toolchain/compiler_cache.hpp"
 #include "toolchain/dependency_files.hpp"
@@ -73,11 +75,9 @@ BuildCapacity capacity_of(Machine& machine, const Plan& plan, const std::vector<
                           int largest_group) {
   std::int64_t long_compiles = 0;
   for (const auto& step : steps) {
-    const auto text = step.compiles()
-                          ? machine.system.read(path::join(plan.directory, step.source()))
-                          : std::nullopt;
-    if (text && (step.kind == StepKind::cxx || contains_any(*text, {"torch/", "ATen/"})))
-      ++long_compiles;
+    const bool is_long = step.kind == StepKind::cxx ||
+                         (step.compiles() && mentions_torch(machine.system, plan.directory, step));
+    if (is_long) ++long_compiles;
   }
   const auto resources = available_resources(machine.system);
   const std::int64_t jobs = job_count(machine, plan);
@@ -92,11 +92,14 @@ BuildCapacity capacity_of(Machine& machine, const Plan& plan, const std::vector<
 }  // namespace
 
 LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Plan& plan,
-                             const Scratch& scratch, std::vector<Step>& steps,
+                             const Scratch& scratch, const Room& room, std::vector<Step>& steps,
                              Environment& environment)
     : system_(machine.system) {
   const auto speed = speed_of(machine.settings, plan);
   if (speed == SpeedLevel::off) return;
+  // Not on the command line, where a changing number would make ninja and ccache build again.
+  const auto user_flags = value_of(environment, kNvccFlags);
+  if (room.threads > 1) environment[kNvccFlags] += formatted(" --threads {}", room.threads);
   std::vector<Step*> suitable;
   std::map<std::string, int> groups;
   int largest_group = 0;
@@ -105,7 +108,10 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
     auto reason = reason_not_to_precompile(step);
     const auto prefix = reason.empty() ? read_prefix(system_, plan.directory, step) : std::nullopt;
     if (prefix) largest_group = std::max(largest_group, ++groups[header_of(*prefix)]);
-    if (prefix || speed == SpeedLevel::max) {
+    const bool has_long_passes =
+        step.runs_nvcc() && room.threads > 1 && mentions_torch(system_, plan.directory, step);
+    if (prefix || speed == SpeedLevel::max || has_long_passes ||
+        (!request.is_jit && is_cached_by_launcher(machine, plan, step))) {
       suitable.push_back(&step);
       reason = "a wrapper, a compiler cache or an unusual flag kept it from the faster routes";
     }
@@ -125,6 +131,13 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
   const auto self = machine.system.self();
   config.capacity.build =
       request.is_jit ? path::name(scratch.path()) : formatted("{}-{}", self.host, self.pid);
+  // The guesses take the idle processors, and would not wait for a header.
+  if (room.has_guesses) config.capacity.has_idle_processor = false;
+  config.owner = room.has_guesses ? "" : owner_name(system_);
+  config.threads = room.threads;
+  config.user_nvcc_flags = user_flags;
+  config.caches_objects = !request.is_jit;
+  config.throwaway_folder = request.is_jit ? "" : throwaway_folder(request.script);
   environment[kLauncherVariable] = encode_rows({to_row(config)});
   if (plan.needs_full_headers) environment["TORCHMEND_SPEED"] = "safe";
   for (auto* step : suitable) {
@@ -146,6 +159,12 @@ std::string LauncherSetup::routes_taken() const {
         formatted("torchmend route for {}: {}\n", source, system_.read(note).value_or(fallback));
   }
   return text;
+}
+
+bool is_cached_by_launcher(Machine& machine, const Plan& plan, const Step& step) {
+  const auto plain = plain_compile_step(texts_of(step.command));
+  return plain && wrapper_of(machine, step) == Wrapper::none &&
+         can_be_cached(machine, plan, *plain);
 }
 
 SpeedLevel speed_of(const Settings& settings, const Plan& plan) {

@@ -12,11 +12,17 @@
 
 namespace torchmend {
 
+// What the other work of this process leaves to a build.
+struct Room {
+  int threads = 1;  // for each nvcc
+  bool has_guesses = false;
+};
+
 class LauncherSetup {
  public:
   // Edits the `steps` that are about to run, and their `environment`.
   LauncherSetup(Machine& machine, const Request& request, const Plan& plan, const Scratch& scratch,
-                std::vector<Step>& steps, Environment& environment);
+                const Room& room, std::vector<Step>& steps, Environment& environment);
 
   // Removes the launcher from `output`, so that logs show commands that a user could run.
   std::string hidden_in(std::string_view output) const;
@@ -34,6 +40,9 @@ class LauncherSetup {
   std::string launcher_;
   std::vector<Route> routes_;
 };
+
+// Whether the launcher would keep this step of a setup.py in the cache.
+bool is_cached_by_launcher(Machine& machine, const Plan& plan, const Step& step);
 
 SpeedLevel speed_of(const Settings& settings, const Plan& plan);
 // Marks a cached result that may have been compiled with narrowed headers.

@@ -1,6 +1,7 @@
 #include "speed/narrowed_compile.hpp"
 
 #include "speed/narrow/narrow.hpp"
+#include "speed/nvcc_passes.hpp"
 #include "speed/prefix.hpp"
 #include "toolchain/compilers.hpp"
 #include "util/format.hpp"
@@ -58,7 +59,8 @@ std::optional<Exit> compile_narrowed(const Compilation& compilation) {
   return exit;
 }
 
-Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& launcher) {
+Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& launcher, int threads,
+                           std::string& how) {
   auto& machine = compilation.machine;
   auto step = compilation.step();
   const auto host = machine.which(host_compiler_of(machine, step), compilation.plan.directory);
@@ -73,8 +75,8 @@ Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& la
   machine.system.make_executable(stand_in);
   step.remove({"-ccbin"});
   step.add({"-ccbin", stand_in});
-  return compilation.run(texts_of(step.command),
-                         overlaid(tuning.environment, variables_without_host(machine)));
+  return run_nvcc(compilation, texts_of(step.command),
+                  overlaid(tuning.environment, variables_without_host(machine)), threads, how);
 }
 
 Exit preprocess_for_nvcc(const Compilation& compilation) {

@@ -12,7 +12,9 @@ std::optional<Exit> compile_narrowed(const Compilation& compilation);
 
 // nvcc preprocesses through its host compiler, once for the host and once for each architecture.
 // It gets a stand-in for that compiler, which hands those calls to `launcher` with kForNvcc first.
-Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& launcher);
+// `threads` and `how` are those of run_nvcc().
+Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& launcher, int threads,
+                           std::string& how);
 constexpr std::string_view kForNvcc = "--preprocess-for-nvcc";
 // Runs one of those preprocessor calls, and narrows its output. Throws NeedsFullHeaders.
 Exit preprocess_for_nvcc(const Compilation& compilation);

@@ -5,11 +5,6 @@ namespace {
 
 constexpr std::int64_t kLargestHeader = kGigabyte;
 constexpr std::int64_t kMostDoublings = 6;
-// How many earlier builds must have wanted a header before it is made. Each use saves over half a
-// compile. Making it delays a build by about that much if a processor is idle, and by three times
-// as much otherwise.
-constexpr std::int64_t kBuildsIfIdle = 1;
-constexpr std::int64_t kBuildsIfBusy = 3;
 
 struct AttemptsRow {
   static constexpr const char* kTag = "attempts";
@@ -48,17 +43,16 @@ When PchPolicy::when_to_make() const {
   }
   if (capacity_.has_many_files && attempts_ == 0) return When::before;
   // Each header that failed, went stale or was evicted doubles the evidence that is asked for.
-  const auto needed = (capacity_.has_idle_processor ? kBuildsIfIdle : kBuildsIfBusy)
-                      << std::min(attempts_, kMostDoublings);
+  const auto needed = std::int64_t{1} << std::min(attempts_, kMostDoublings);
   const auto earlier =
       static_cast<std::int64_t>(builds_.size()) - (has(builds_, capacity_.build) ? 1 : 0);
   if (earlier < needed) return When::never;
-  return capacity_.has_idle_processor ? When::beside : When::before;
+  return capacity_.has_idle_processor ? When::beside : When::after;
 }
 
 void PchPolicy::note_build() {
   read();
-  if (static_cast<std::int64_t>(builds_.size()) > (kBuildsIfBusy << kMostDoublings)) return;
+  if (static_cast<std::int64_t>(builds_.size()) > (1 << kMostDoublings)) return;
   add_once(builds_, capacity_.build);
   save();
 }

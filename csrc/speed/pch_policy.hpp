@@ -17,7 +17,9 @@ struct BuildCapacity {
   bool has_many_files = false;  // so many files wait that they alone repay a header
 };
 
-enum class When { never, beside, before };  // relative to the file's own compile
+// Relative to the file's own compile. Only a build with many files waits for the header, which
+// makes it shorter. Otherwise the header is made in the background.
+enum class When { never, before, beside, after };
 
 // The builds that could have used a header of one family, and the attempts to make one.
 class PchPolicy {

@@ -1,11 +1,11 @@
 #include "speed/routes.hpp"
 
-#include <future>
-
 #include "cache/keys.hpp"
+#include "speed/background.hpp"
 #include "speed/full_header.hpp"
 #include "speed/narrow/unsupported.hpp"
 #include "speed/narrowed_compile.hpp"
+#include "speed/nvcc_passes.hpp"
 #include "storage/lease.hpp"
 #include "util/path.hpp"
 
@@ -26,6 +26,13 @@ class Router {
       : compilation_(compilation), machine_(compilation.machine), config_(config), route_(route) {}
 
   Exit run() {
+    auto exit = by_fastest_route();
+    if (!passes_.empty()) route_ += "; " + passes_;
+    return exit;
+  }
+
+ private:
+  Exit by_fastest_route() {
     if (machine_.settings.speed != SpeedLevel::max) return with_full_headers(true);
     // The key leaves out the file's content, or every edit would repeat a failed attempt to narrow.
     const auto key = key_of(machine_, step_facts(machine_, compilation_.plan, compilation_.step()));
@@ -47,7 +54,6 @@ class Router {
     return exit;
   }
 
- private:
   // These checks need no preprocessor. Learning the same after preprocessing would add a sixth to
   // the file's build time.
   std::string reason_not_to_narrow(const std::string& key) const {
@@ -66,9 +72,10 @@ class Router {
 
   std::optional<Exit> narrowed(std::string& reason) {
     try {
-      auto exit = compilation_.step().runs_nvcc()
-                      ? compile_narrowed_cuda(compilation_, config_.launcher)
-                      : compile_narrowed(compilation_);
+      auto exit =
+          compilation_.step().runs_nvcc()
+              ? compile_narrowed_cuda(compilation_, config_.launcher, config_.threads, passes_)
+              : compile_narrowed(compilation_);
       reason = exit ? "the narrowed text did not compile" : "it includes nothing of torch";
       return exit;
     } catch (const NeedsFullHeaders& refusal) {
@@ -79,7 +86,9 @@ class Router {
 
   Exit plain(const std::string& reason) {
     route_ = "full headers (" + reason + ")";
-    return compilation_.run(texts_of(compilation_.step().command));
+    const auto argv = texts_of(compilation_.step().command);
+    if (!compilation_.step().runs_nvcc()) return compilation_.run(argv);
+    return run_nvcc(compilation_, argv, {}, config_.threads, passes_);
   }
 
   std::optional<Exit> with_stored_header(const SharedHeaders& headers) {
@@ -104,30 +113,34 @@ class Router {
     if (const auto exit = with_stored_header(headers)) return *exit;
 
     PchPolicy policy(machine_.store, headers.family(), config_.capacity);
-    Lease lease(machine_.store, headers.family());
     const auto when = may_make_header ? policy.when_to_make() : When::never;
-    if (when == When::never) {
-      auto exit = plain("a precompiled header would not pay yet");
-      if (exit.status == 0) policy.note_build();
-      return exit;
+    const auto task = Strings{std::string(kMakeHeader)} + texts_of(step.command);
+    if (when == When::before) {
+      compilation_.run(Strings{config_.launcher} + task);
+      const auto exit = with_stored_header(headers);
+      return exit ? *exit : plain("the precompiled header is not ready, or cannot be made");
     }
-    if (!lease.acquire_if_free()) return plain("another compile is making the precompiled header");
-    policy.note_making();
-    const Invocation maker{
-        Strings{config_.launcher, std::string(kMakeHeader)} + texts_of(step.command),
-        machine_.context.environment, compilation_.plan.directory};
-    // Its destructor waits, so that no process outlives the build.
-    const auto made = std::async(std::launch::async, [&] { machine_.system.run(maker); });
-    if (when == When::beside) return plain("the precompiled header is being made beside it");
-    made.wait();
-    const auto exit = with_stored_header(headers);
-    return exit ? *exit : plain("its first includes cannot be precompiled");
+    const auto start_making = [&] {
+      return start_in_background(machine_.system, config_.owner, {config_.launcher}, task,
+                                 {{}, machine_.context.environment, compilation_.plan.directory});
+    };
+    if (when == When::beside && start_making()) {
+      return plain("the precompiled header is being made in the background");
+    }
+    auto exit = plain("a precompiled header would not pay yet");
+    if (exit.status != 0) return exit;
+    policy.note_build();
+    if (when == When::after && start_making()) {
+      route_ = "full headers (the precompiled header is being made in the background)";
+    }
+    return exit;
   }
 
   const Compilation& compilation_;
   Machine& machine_;
   const LauncherConfig& config_;
   std::string& route_;
+  std::string passes_;  // how nvcc's ran
 };
 
 }  // namespace
@@ -137,11 +150,17 @@ Exit compile_fastest(const Compilation& compilation, const LauncherConfig& confi
   return Router(compilation, config, route).run();
 }
 
-Exit make_header(const Compilation& compilation) {
-  const auto prefix =
-      read_prefix(compilation.machine.system, compilation.plan.directory, compilation.step());
-  if (prefix) make_full_header(compilation, SharedHeaders(compilation, *prefix));
-  return {};
+void make_header(const Compilation& compilation, const LauncherConfig& config) {
+  auto& machine = compilation.machine;
+  const auto prefix = read_prefix(machine.system, compilation.plan.directory, compilation.step());
+  if (!prefix) return;
+  const SharedHeaders headers(compilation, *prefix);
+  Lease lease(machine.store, headers.family());
+  if (!lease.acquire_if_free() || headers.find([](const Entry&) { return true; })) return;
+  make_full_header(compilation, headers);
+  // An attempt that its owner's exit cuts short does not get here, and says nothing against the
+  // next.
+  PchPolicy(machine.store, headers.family(), config.capacity).note_making();
 }
 
 }  // namespace torchmend

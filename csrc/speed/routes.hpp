@@ -14,6 +14,6 @@ Exit compile_fastest(const Compilation& compilation, const LauncherConfig& confi
 
 // compile_fastest() starts another launcher with this task, which calls make_header().
 constexpr std::string_view kMakeHeader = "--make-header";
-Exit make_header(const Compilation& compilation);
+void make_header(const Compilation& compilation, const LauncherConfig& config);
 
 }  // namespace torchmend

@@ -10,6 +10,7 @@ namespace {
 
 constexpr auto kHeartbeat = std::chrono::milliseconds(500);
 constexpr Nanoseconds kPoll = 50 * kMillisecond;
+constexpr std::string_view kGuess = "guess";
 
 // Process numbers can be compared only within one boot and one PID namespace.
 std::string process_space(System& system) {
@@ -20,8 +21,8 @@ std::string process_space(System& system) {
 
 // The lines that a lease's file starts with. They may not all have been written yet.
 struct OwnerLines {
-  std::string token, host, pid, process_space;
-  auto fields() { return std::tie(token, host, pid, process_space); }
+  std::string token, host, pid, process_space, role;
+  auto fields() { return std::tie(token, host, pid, process_space, role); }
 };
 
 OwnerLines owner_in(const std::string& text) {
@@ -84,6 +85,15 @@ bool Lease::acquire_if_free() {
   return true;
 }
 
+bool Lease::acquire_for_guess() {
+  role_ = kGuess;
+  return acquire_if_free();
+}
+
+bool Lease::is_awaited() {
+  return heart_.joinable() && contains(store_.system.read(file(generation_)).value_or(""), "?");
+}
+
 void Lease::announce_result() {
   if (heart_.joinable()) try_append(store_.system, file(generation_), "!");
 }
@@ -97,7 +107,8 @@ bool Lease::try_acquire() {
   token_ = system.unique_name();
   const auto mine = file(generation_);
   if (!system.create(
-          mine, join({token_, me.host, std::to_string(me.pid), process_space(system), ""}, "\n"))) {
+          mine,
+          join({token_, me.host, std::to_string(me.pid), process_space(system), role_}, "\n"))) {
     return false;
   }
   heart_ = std::thread([this, mine] {
@@ -130,11 +141,14 @@ void Lease::wait(const std::function<void(const LeaseOwner&)>& on_wait) {
         !announced.empty() && announced != std::exchange(last_announcement_, announced)) {
       return;
     }
+    const bool is_guess = starts_with(owner.role, kGuess);
+    if (is_guess && !contains(owner.role, "?")) try_append(system, watched, "?");
+    if (is_guess && owner.token == token) on_wait({token, "", true});
     if (owner.process_space.empty() || owner.token == token) continue;
     if (!token.empty()) return;  // the first owner is done, and another took over at once
     if (is_known_dead(system, owner) || system.exists(file(generation_ + 1))) break;
     token = owner.token;
-    on_wait({token, formatted("process {} on {}", owner.pid, owner.host)});
+    on_wait({token, formatted("process {} on {}", owner.pid, owner.host), is_guess});
   }
   ++generation_;
 }

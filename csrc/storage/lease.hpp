@@ -22,6 +22,7 @@ constexpr Nanoseconds kLeaseSilence = 5 * kSecond;
 struct LeaseOwner {
   std::string token;
   std::string description;  // "process 4711 on node3"
+  bool is_guess = false;
 };
 
 class Lease {
@@ -32,10 +33,14 @@ class Lease {
   ~Lease();
 
   // True if this process is to build. Otherwise it returns once the owner has a result, has
-  // finished or has gone quiet; look for the result, then call again.
+  // finished or has gone quiet; look for the result, then call again. `on_wait` is called once for
+  // each owner, and with every heartbeat of a guess.
   bool acquire_or_wait(const std::function<void(const LeaseOwner&)>& on_wait);
   // For work that nobody waits for: false if another process is at it.
   bool acquire_if_free();
+  // The same for a build that was only guessed. Its waiters make themselves known.
+  bool acquire_for_guess();
+  bool is_awaited();
   // Wakes the waiters to look for a result, while the lease is kept.
   void announce_result();
   const std::string& key() const { return key_; }
@@ -50,6 +55,7 @@ class Lease {
   std::string key_;
   std::string base_;
   std::string token_;
+  std::string role_;
   int generation_ = 0;
   std::string last_announcement_;
   std::thread heart_;

@@ -211,7 +211,8 @@ std::string advise_openmp(Machine& machine, const Compiler& compiler) {
   if (manager == Manager::apt) {
     package = formatted(is_clang ? "libomp-{}-dev" : "libgcc-{}-dev", compiler.major_version());
   }
-  return "set CXX to a g++ that has OpenMP, or install it: " + command_of(machine, manager, package);
+  return "set CXX to a g++ that has OpenMP, or install it: " +
+         command_of(machine, manager, package);
 }
 
 std::string advise_python_headers(Machine& machine) {

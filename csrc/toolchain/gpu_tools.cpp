@@ -36,7 +36,8 @@ std::vector<Assembler> find_assemblers(Machine& machine) {
   std::vector<Assembler> assemblers;
   for (const auto& file : files) {
     if (!path::is_absolute(file) || !machine.system.is_program(file)) continue;
-    if (const auto version = assembler_version(machine, file)) assemblers.push_back({file, *version});
+    if (const auto version = assembler_version(machine, file))
+      assemblers.push_back({file, *version});
   }
   std::stable_sort(assemblers.begin(), assemblers.end(),
                    [](const Assembler& a, const Assembler& b) { return a.version < b.version; });

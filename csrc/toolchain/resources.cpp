@@ -64,6 +64,13 @@ class Group {
   std::string folder_;
 };
 
+std::optional<int> max_jobs(Machine& machine) {
+  const auto asked = machine.context.variable("MAX_JOBS");
+  const auto number = leading_number(asked);
+  if (!number || std::to_string(*number) != asked) return std::nullopt;
+  return static_cast<int>(std::min<std::int64_t>(*number, 1 << 16));
+}
+
 }  // namespace
 
 Resources available_resources(System& system) {
@@ -90,11 +97,8 @@ int processes_of(const Step& step, const Resources& resources) {
 
 int job_count(Machine& machine, const Plan& plan) {
   if (plan.jobs > 0) return plan.jobs;
-  const auto asked = machine.context.variable("MAX_JOBS");
-  if (const auto number = leading_number(asked); number && std::to_string(*number) == asked) {
-    // To ninja, 0 means no limit.
-    const auto all = static_cast<std::int64_t>(plan.steps.size());
-    return static_cast<int>(*number == 0 ? all : std::min<std::int64_t>(*number, 1 << 16));
+  if (const auto asked = max_jobs(machine)) {
+    return *asked == 0 ? static_cast<int>(plan.steps.size()) : *asked;  // to ninja, 0 is no limit
   }
   const auto resources = available_resources(machine.system);
   int widest = 1;
@@ -119,25 +123,46 @@ bool uses_jobserver(Machine& machine, const Plan& plan, const std::string& ninja
          !(Version::parse(version).value_or(Version{}) < Version{{1, 13, 0}});
 }
 
-int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& steps) {
+int pool_size(Machine& machine) {
+  constexpr std::int64_t kMemoryPerNvcc = 3 * kGigabyte;
+  if (const int asked = max_jobs(machine).value_or(0); asked > 0) return asked;
+  const auto resources = available_resources(machine.system);
+  return static_cast<int>(
+      std::clamp<std::int64_t>(resources.memory / kMemoryPerNvcc, 1, resources.processors));
+}
+
+int architecture_count(const Step& step) {
+  std::vector<int> numbers;
+  for (const auto& target : targets_of(step.command)) add_once(numbers, target.number);
+  return std::max(1, static_cast<int>(numbers.size()));
+}
+
+bool mentions_torch(System& system, const std::string& directory, const Step& step) {
+  const auto text = system.read(path::join(directory, step.source())).value_or("");
+  return contains_any(text, {"torch/", "ATen/"});
+}
+
+int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& steps,
+                  int most_jobs) {
   const auto variables = join(compiler_variables(machine.context.environment), " ");
   const bool is_decided = plan.jobs > 0 || contains_any(variables, {"--threads", "-t ", "-t="});
   if (machine.settings.speed == SpeedLevel::off || is_decided) return 1;
   std::int64_t compiles = 0;
-  std::int64_t architectures = 1;
+  std::int64_t passes = 1;
   for (const auto& step : steps) {
     compiles += step.compiles() ? 1 : 0;
     if (step.kind != StepKind::cuda) continue;
     if (has_option(step.options(), "-t")) return 1;
-    std::vector<int> numbers;
-    for (const auto& target : targets_of(step.command)) add_once(numbers, target.number);
-    architectures = std::max(architectures, static_cast<std::int64_t>(numbers.size()));
+    // The host's pass is worth a processor only if it has torch's headers to read.
+    const int host = mentions_torch(machine.system, plan.directory, step) ? 1 : 0;
+    passes = std::max<std::int64_t>(passes, architecture_count(step) + host);
   }
-  if (architectures == 1) return 1;
+  if (passes == 1) return 1;
   const auto resources = available_resources(machine.system);
-  const auto room = std::min<std::int64_t>(
-      {resources.processors, resources.memory / kMemoryPerCompiler, job_count(machine, plan)});
-  return static_cast<int>(std::clamp<std::int64_t>(room / compiles, 1, architectures));
+  const auto room =
+      std::min<std::int64_t>({resources.processors, resources.memory / kMemoryPerCompiler,
+                              job_count(machine, plan), most_jobs});
+  return static_cast<int>(std::clamp<std::int64_t>(room / compiles, 1, passes));
 }
 
 }  // namespace torchmend

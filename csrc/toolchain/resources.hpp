@@ -23,9 +23,17 @@ int job_count(Machine& machine, const Plan& plan);
 // True if ninja is to take its job slots from make's jobserver. Any -j would switch that off.
 bool uses_jobserver(Machine& machine, const Plan& plan, const std::string& ninja);
 
-// How many architectures each nvcc may compile at once, on processors and memory that the `steps`
-// about to run leave idle. nvcc runs the same programs on the same inputs either way.
-int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& steps);
+// How many compiles a process's real and guessed builds may run together: MAX_JOBS, else what the
+// processors and memory can bear.
+int pool_size(Machine& machine);
+
+// How many of its passes each nvcc may run at once, on processors and memory that the `steps` about
+// to run leave idle, and within `most_jobs` for all. The same programs run on the same inputs.
+int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& steps,
+                  int most_jobs = std::numeric_limits<int>::max());
+int architecture_count(const Step& step);
+// A guess from the source's text. With torch's headers a compile takes many times as long.
+bool mentions_torch(System& system, const std::string& directory, const Step& step);
 
 // What a compiler needs for torch's headers.
 constexpr std::int64_t kMemoryPerCompiler = 2 * kGigabyte;

@@ -6,6 +6,7 @@ import atexit
 import os
 import sys
 
+from . import _family  # noqa: F401 (it must be named before any fork)
 from ._script_frame import running_setup_script
 
 TYPE_CHECKING = False
@@ -17,10 +18,6 @@ if TYPE_CHECKING:
 
 TARGET = "torch.utils.cpp_extension"
 _START_DIRECTORY = os.path.realpath("/proc/self/cwd")  # os.getcwd() raises in a deleted folder
-
-# Names this program, for its forked and spawned workers too, so that one of them gives a notice.
-FAMILY_VARIABLE = "_TORCHMEND_FAMILY"
-FAMILY = os.environ.get(FAMILY_VARIABLE) or os.urandom(16).hex()
 
 
 def is_switched_off() -> bool:

@@ -1,4 +1,4 @@
-"""`%load_ext torchmend`: short build errors, explained imports, and `%pip` under `torchmend run`."""
+"""`%load_ext torchmend`: short build errors, explained imports, `%pip` under `torchmend run`."""
 
 from __future__ import annotations
 

@@ -70,7 +70,9 @@ class Patcher:
         real = getattr(self.module, library)
         stand_in = ModuleType(library)
         vars(stand_in)["__getattr__"] = functools.partial(getattr, real)
-        wrapper = self._wrapper(lambda *args, **kwargs: getattr(real, name)(*args, **kwargs), handler)
+        wrapper = self._wrapper(
+            lambda *args, **kwargs: getattr(real, name)(*args, **kwargs), handler
+        )
         setattr(stand_in, name, wrapper)
         setattr(self.module, library, stand_in)
         self.on_undo(lambda: setattr(self.module, library, real))

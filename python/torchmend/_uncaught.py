@@ -46,7 +46,9 @@ def cause_of(error: BaseException) -> Diagnostic | None:
     lines = [f"torch.__version__ = {torch.version}"]
     for each in reversed(wanted):
         frames = traceback.walk_tb(each.__traceback__)
-        lines += [f'  File "{frame.f_code.co_filename}", line {line}' for frame, line in frames][-6:]
+        lines += [f'  File "{frame.f_code.co_filename}", line {line}' for frame, line in frames][
+            -6:
+        ]
         lines.append(f"{type(each).__name__}: {each}")
     log = "\n".join(lines).encode(errors="replace")
     report = open_session(torch).explain_failure(_core.Request(name="import"), log, None)

@@ -19,7 +19,7 @@ class Case(NamedTuple):
 
 
 def _read(path):
-    """An entry is a line `== code [subject]`, and the log under it. Lines `?? text` check the help."""
+    """An entry is a line `== code [subject]`, then the log. Lines `?? text` check the help."""
     for entry in ("\n" + path.read_text(encoding="utf-8")).split("\n== ")[1:]:
         title, log = entry.split("\n", 1)
         code, _, subject = title.partition(" ")

@@ -45,7 +45,11 @@ def test_a_wrapper_stays_out_of_the_files_name(form):
 @pytest.mark.parametrize(
     ("log", "stage", "quote"),
     [
-        ("Preparing metadata (setup.py) ... error\nKeyError: 'tag'\n", "before any", "KeyError: 'tag'"),
+        (
+            "Preparing metadata (setup.py) ... error\nKeyError: 'tag'\n",
+            "before any",
+            "KeyError: 'tag'",
+        ),
         ("CMake Error at a.txt:3 (message):\n  no luck\n", "configure step", "no luck"),
         ("error: command '/usr/bin/cc' failed with exit code 1\n", "compiling", "exit code 1"),
     ],

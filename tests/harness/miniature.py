@@ -39,6 +39,7 @@ from torch.utils.cpp_extension import load
 load({name!r}, [{file!r}], is_python_module=False, **{arguments!r})
 folder = os.path.join(os.environ["TORCH_EXTENSIONS_DIR"], {name!r})
 result = ctypes.CDLL(os.path.join(folder, {name!r} + ".so")).answer()
+__import__("background").wait_for_workers()
 """
 
 

@@ -10,7 +10,7 @@ import subprocess
 import time
 from pathlib import Path
 
-HANG_SECONDS = 900
+HANG_SECONDS = int(os.environ.get("HANG", 900))
 Process = collections.namedtuple("Process", "pid name arguments")
 
 
@@ -122,6 +122,15 @@ class Run:
     def __repr__(self):
         streams = f"--- stdout\n{self.stdout[-5000:]}\n--- stderr\n{self.stderr[-7000:]}"
         return f"status {self.status}, files in {self.folder}\n{streams}"
+
+
+def wait_until_gone(pid):
+    """For a process that would otherwise run for minutes. A zombie counts as gone."""
+    deadline = time.monotonic() + 60
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        while ") Z " not in Path(f"/proc/{pid}/stat").read_text():
+            assert time.monotonic() < deadline, f"process {pid} lives on"
+            time.sleep(0.02)
 
 
 def _source_of(process):

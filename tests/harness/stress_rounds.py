@@ -28,10 +28,13 @@ WEIGHTS = (12, 6, 1, 8, 12, 6, 3)
 def load_and_check(edition, value):
     try:
         sources, flags = ["first.cpp", "second.cpp"], [f"-DVALUE={value}"]
-        load("stress", sources, extra_cflags=flags, is_python_module=False)
-        expected = f"{edition} {value} {edition} {value}"
-        found = ctypes.string_at(int(Path(f"answer-{os.getpid()}").read_text())).decode()
-        return RIGHT if found == expected else WRONG_MODULE
+        # The second is compiled ahead, so the faults hit guesses too.
+        for name in ("stress", "stress_ahead"):
+            load(name, sources, extra_cflags=flags, is_python_module=False)
+            found = ctypes.string_at(int(Path(f"answer-{os.getpid()}").read_text())).decode()
+            if found != f"{edition} {value} {edition} {value}":
+                return WRONG_MODULE
+        return RIGHT
     except Exception as error:
         if isinstance(error, torchmend.ResourceError) and error.code == "disk-full":
             return OUT_OF_SPACE
@@ -96,7 +99,7 @@ def one_round(edition, disk, chance):
     fault = chance.choices(FAULTS, WEIGHTS)[0]
     values = [chance.randint(1, 2) for _ in range(3)]
     victim, *others = [start(edition, value) for value in values]
-    time.sleep(chance.uniform(0, 0.4))
+    time.sleep(chance.uniform(0, 0.8))
     if fault in ("kill", "pause", "stop"):
         os.kill(victim, signal.SIGKILL if fault == "kill" else signal.SIGSTOP)
     if fault == "pause":

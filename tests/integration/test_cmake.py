@@ -33,7 +33,8 @@ class Build(build_ext):
         {configure}
         subprocess.check_call(["cmake", "--build", "build"])
 
-setup(name="tiny", py_modules=[], ext_modules=[Extension("tiny", [])], cmdclass={{"build_ext": Build}})
+setup(name="tiny", py_modules=[], ext_modules=[Extension("tiny", [])],
+      cmdclass={{"build_ext": Build}})
 """
 RUN = ("torchmend", "run", "--")
 BUILD = ("cmake", "--build", "build")
@@ -135,7 +136,9 @@ def test_native_architectures_without_a_gpu(machine):
 @pytest.mark.wide_stacks()
 def test_a_project_that_is_too_old_for_cmake_4_with_a_stale_cxx(machine):
     machine.env["CXX"] = "/opt/gone/g++"
-    lists = "cmake_minimum_required(VERSION 3.1)\nproject(tiny CXX)\nadd_library(tiny SHARED tiny.cpp)"
+    lists = (
+        "cmake_minimum_required(VERSION 3.1)\nproject(tiny CXX)\nadd_library(tiny SHARED tiny.cpp)"
+    )
     machine.write("CMakeLists.txt", lists)
     run = assert_configure_repaired(machine, "Compatibility with CMake", "dependency-version")
     assert "compiler-not-found" in run.notices
@@ -152,11 +155,20 @@ def test_a_failed_configure_leaves_no_stale_choice(machine):
     assert "_COMPILER:" not in cache
 
 
-@pytest.mark.parametrize("generator", ["Ninja", pytest.param("Unix Makefiles", marks=pytest.mark.wide)])
+@pytest.mark.parametrize(
+    "generator", ["Ninja", pytest.param("Unix Makefiles", marks=pytest.mark.wide)]
+)
 def test_a_source_is_repaired_in_the_build_and_its_header_is_still_watched(machine, generator):
-    machine.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.18)\nproject(tiny CXX)\nadd_library(tiny SHARED tiny.cpp)")
+    machine.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.18)\nproject(tiny CXX)\n"
+        "add_library(tiny SHARED tiny.cpp)",
+    )
     machine.write("value.h", "#define VALUE 1\n")
-    machine.write("tiny.cpp", '#include "value.h"\nextern "C" int answer() { return FLT_MAX > 0 ? VALUE : 0; }')
+    machine.write(
+        "tiny.cpp",
+        '#include "value.h"\nextern "C" int answer() { return FLT_MAX > 0 ? VALUE : 0; }',
+    )
     machine.env["CMAKE_GENERATOR"] = generator
     configure(machine, stock=True).succeeded()
     machine.command(*BUILD).failed_with("FLT_MAX")
@@ -175,7 +187,9 @@ def test_a_source_is_repaired_in_the_build_and_its_header_is_still_watched(machi
     [
         'subprocess.check_call(["cmake", "-S", ".", "-B", "build"])',
         pytest.param('subprocess.check_call("cmake -B build", shell=True)', marks=pytest.mark.wide),
-        pytest.param('assert __import__("os").system("cmake -B build") == 0', marks=pytest.mark.wide),
+        pytest.param(
+            'assert __import__("os").system("cmake -B build") == 0', marks=pytest.mark.wide
+        ),
     ],
 )
 def test_a_setup_script_that_calls_cmake(machine, call_of_cmake):

@@ -45,7 +45,9 @@ def test_a_machine_that_cannot_build_gives_status_1_and_json(machine):
 
 @pytest.mark.wide_stacks("torch231")
 def test_a_toolkit_that_only_setup_py_refuses_gives_status_1(machine):
-    machine.env["CUDA_HOME"] = machine.make_toolkit("12.9" if machine.stack.cuda_major == 13 else "13.2")
+    machine.env["CUDA_HOME"] = machine.make_toolkit(
+        "12.9" if machine.stack.cuda_major == 13 else "13.2"
+    )
     machine.env["CXX"] = "/opt/gone/g++"
     run = machine.command("torchmend", "doctor")
     assert run.status == 1

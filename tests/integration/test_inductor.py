@@ -73,6 +73,10 @@ def test_a_compiler_without_openmp(machine):
 @pytest.mark.parametrize("is_cached", [True, pytest.param(False, marks=pytest.mark.wide)])
 def test_a_result_that_needs_a_newer_libstdcxx(machine, is_cached):
     machine.env["CXX"] = tool("gcc16") / "bin/g++"
+    # Only some kernels use a part of the library that has a newer version.
+    machine.env["CXX"] = machine.write_program(
+        "g++", f'exec {machine.env["CXX"]} -include iostream "$@"'
+    )
     script = QUICK + COMPILE
     cache = "inductor" if is_cached else "other"
     compile_squares(machine, stock=True, script=script, cache=cache).failed_with("GLIBCXX")
@@ -93,7 +97,12 @@ torch._dynamo.config.suppress_errors = True
 eager = torch.compile(lambda x: x + 3)(torch.ones(1)).item()
 result = [isinstance(inner, CppCompileError), inner.code, len(str(inner).splitlines()) <= 25, eager]
 """
-    assert compile_squares(machine, script=script).result == [True, "python-header-missing", True, 4]
+    assert compile_squares(machine, script=script).result == [
+        True,
+        "python-header-missing",
+        True,
+        4,
+    ]
 
 
 @pytest.mark.wide
@@ -113,11 +122,15 @@ def test_a_healthy_compile_is_silent_and_starts_no_further_process(machine):
 
     ours = compile_squares(machine, fresh=True)
     assert "torchmend" not in ours.output
-    assert started(ours) - started(compile_squares(machine, stock=True, fresh=True, cache="b")) == {}
+    assert (
+        started(ours) - started(compile_squares(machine, stock=True, fresh=True, cache="b")) == {}
+    )
 
 
 def test_nothing_is_imported_before_the_user_imports_it(machine):
-    script = "import sys, torch\nresult = [m for m in sys.modules if 'inductor' in m or m == 'triton']"
+    script = (
+        "import sys, torch\nresult = [m for m in sys.modules if 'inductor' in m or m == 'triton']"
+    )
     assert machine.python(script).result == machine.python(script, stock=True).result
 
 

@@ -66,7 +66,9 @@ def test_the_extension_shortens_errors_explains_imports_and_repairs_pip(machine)
         "raise ImportError('/env/site-packages/op/_C.so: undefined symbol: _ZN3c105ErrorC1Ev')",
         f"{install}\nimport os\nresult = any(name.endswith('.so') for name in os.listdir('site'))",
     ]
-    run = machine.python(NOTEBOOK.format(cells=cells), stock=True, env={"PYTHONPATH": tool("jupyter")})
+    run = machine.python(
+        NOTEBOOK.format(cells=cells), stock=True, env={"PYTHONPATH": tool("jupyter")}
+    )
     _, error, _, is_installed = run.result
     assert "error[source-error]" in error
     assert "load(" in error.splitlines()[0]

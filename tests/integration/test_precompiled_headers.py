@@ -7,6 +7,7 @@ import pytest
 from harness import tool
 from harness.miniature import Miniature, routes
 from harness.packages import build_ext, write_setup
+from harness.run import wait_until_gone
 
 INCLUDE = "#include <torch/extension.h>"
 both_compilers = pytest.mark.parametrize("compiler", ["g++", "clang++"])
@@ -132,9 +133,42 @@ def test_no_header_is_made_where_it_could_change_the_meaning(miniature, start):
     assert miniature.headers == []
 
 
-@pytest.mark.parametrize(
-    "setting", [{"TORCHMEND_SPEED": "off"}, {"TORCHMEND_CACHE_SIZE": "1G"}, {"MAX_JOBS": "1"}]
-)
+def test_with_no_idle_processor_the_header_is_made_after_the_build(miniature):
+    miniature.machine.env["MAX_JOBS"] = "1"
+    miniature.precompile()
+    assert routes(miniature.build("later", "at::twos()")) == ["precompiled"]
+
+
+def test_no_build_or_exit_waits_for_the_header_and_it_ends_with_the_program(miniature):
+    machine = miniature.machine
+    held, release = machine.root / "held", machine.root / "release"
+    machine.env["CXX"] = machine.write_program(
+        "slow-g++",
+        f"""
+        case "$*" in *c++-header*) [ -e {release} ] || {{ echo $$ > {held}; sleep 600; }} ;; esac
+        exec /usr/bin/g++ "$@"
+        """,
+    )
+    miniature.build("first", "1").succeeded()
+    machine.write("second.cpp", INCLUDE)
+    run = machine.python(f"""
+        import os, time
+        from torch.utils.cpp_extension import load
+        load("second", ["second.cpp"], is_python_module=False)
+        while not (os.path.exists("{held}") and (maker := open("{held}").read())):
+            time.sleep(0.01)
+        result = [int(maker), os.getpriority(os.PRIO_PROCESS, int(maker))]
+    """)
+    maker, niceness = run.result
+    assert niceness == 19
+    wait_until_gone(maker)
+    assert miniature.headers == []
+    release.touch()
+    miniature.build("third", "1").succeeded()
+    assert len(miniature.headers) == 1
+
+
+@pytest.mark.parametrize("setting", [{"TORCHMEND_SPEED": "off"}, {"TORCHMEND_CACHE_SIZE": "1G"}])
 def test_no_header_is_made_where_it_would_not_pay(miniature, setting):
     for name in "ab":
         miniature.build(name, "at::ones()", env=setting).succeeded()

@@ -9,8 +9,11 @@ import pytest
 from harness.random_project import PARTS, Project
 
 CALL = """
-import ctypes
+import ctypes, sys
 from torch.utils.cpp_extension import load
+if {looks_ahead} and "torchmend" in sys.modules:  # a miss, which has the next call built ahead
+    load("opener", ["opener.cpp"], extra_cflags=["-DROUND={round}"], is_python_module=False)
+    __import__("background").wait_for_workers()
 library = ctypes.CDLL(load("edited", is_python_module=False, **{arguments!r}))
 result = {{name: library[name]() for name in {parts!r}}}
 """
@@ -42,11 +45,15 @@ def check_edits(machine, parts, seed, rounds):
     generator = random.Random(f"{parts} {seed}")
     project = Project(machine.folder("edited"), parts)
     project.show({})
+    machine.write("opener.cpp", "")
     story, faults, by_stock, previous = [], [], {}, {}
     for choices in itertools.islice(random_edits(project.options, generator), rounds):
         dating = generator.choice(["now", "now", "long ago", "as before"])
         arguments, env = project.show(choices, dating)
-        script = CALL.format(arguments=arguments, parts=parts)
+        looks_ahead = len(story) % 3 == 1
+        script = CALL.format(
+            arguments=arguments, parts=parts, looks_ahead=looks_ahead, round=len(story)
+        )
         changes = dict(choices.items() - previous.items())
         story.append(f"{len(story)}: {changes}, dated {dating}")
         previous = choices

@@ -31,9 +31,11 @@ TEST_F(PchPolicyTest, EachHeaderThatDidNotLastDoublesTheEvidenceNeeded) {
   for (const int builds : {1, 2, 4}) EXPECT_EQ(builds_until_made(), builds);
 }
 
-TEST_F(PchPolicyTest, WaitsLongerWithoutAnIdleProcessor) {
+TEST_F(PchPolicyTest, WithoutAnIdleProcessorTheFileIsCompiledFirst) {
   capacity.has_idle_processor = false;
-  EXPECT_EQ(builds_until_made(), 3);
+  PchPolicy(store, "family", capacity).note_build();
+  capacity.build = "second";
+  EXPECT_EQ(PchPolicy(store, "family", capacity).when_to_make(), When::after);
 }
 
 TEST_F(PchPolicyTest, ACrowdOfFilesNeedsNoEarlierBuild) {

@@ -21,16 +21,18 @@ from . import object_code
 from .shell import CHECKOUT
 
 SETUP = """
-import json, os, resource, sys
+import glob, json, os, resource, sys, time
 if os.environ["TORCHMEND_SPEED"]:
     import torchmend
 from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
-source, includes, flags, out = json.loads(sys.argv[1])
+source, includes, flags, out, patience = json.loads(sys.argv[1])
 extension = CUDAExtension("unit", [source], include_dirs=includes, extra_compile_args=flags)
 setup(name="unit", ext_modules=[extension], cmdclass={"build_ext": BuildExtension},
       script_args=["-q", "build_ext", "--build-temp", out, "--build-lib", out])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+for _ in range(patience):  # the header is made only while this process lives
+    time.sleep(0 if glob.glob(os.environ["TORCHMEND_CACHE_DIR"] + "/*/headers/*/*") else 1)
 """
 
 
@@ -44,7 +46,9 @@ class Bench:
     def __init__(self, root: Path, options: argparse.Namespace) -> None:
         self.root, self.options = root, options
 
-    def build(self, source: Path, speed: str, cache: Path, jobs: int = 1) -> Built:
+    def build(
+        self, source: Path, speed: str, cache: Path, jobs: int = 1, patience: int = 0
+    ) -> Built:
         out = Path(tempfile.mkdtemp(dir=self.root))
         common = [f"-O{self.options.optimise}", *(f"-D{each}" for each in self.options.define)]
         nvcc = [*common, *object_code.NVCC_FLAGS, *self.options.nvcc_flag]
@@ -65,7 +69,7 @@ class Bench:
             sys.executable,
             "-c",
             SETUP,
-            json.dumps([str(source), includes, flags, str(out)]),
+            json.dumps([str(source), includes, flags, str(out), patience]),
         ]
         run = subprocess.run(command, cwd=out, env=environment, capture_output=True, text=True)
         if run.returncode != 0:
@@ -74,8 +78,9 @@ class Bench:
 
     def precompile(self, speed: str) -> None:
         """The second build of a kind makes the header that later ones share."""
-        for _ in range(2):
-            self.build(CHECKOUT / "benchmarks/sources/swish.cpp", speed, self.root / speed, jobs=2)
+        for name, patience in (("swish.cpp", 0), ("clamp.cpp", 300)):
+            source = CHECKOUT / "benchmarks/sources" / name
+            self.build(source, speed, self.root / speed, 2, patience)
         if not any((self.root / speed).glob("*/headers/*/*")):
             sys.exit(f"no header was precompiled under {speed}")
 
@@ -89,11 +94,12 @@ class Bench:
             print(f"{source}: {verdict}", *(errors[:1] if stock.file is None else ()), flush=True)
             return [verdict]
         routes = {"narrowed": ("max", cache)}
-        if self.options.precompiled and source.suffix != ".cu":
-            routes["precompiled"] = ("safe", self.root / "safe")
+        if self.options.precompiled:
+            default = "side by side" if source.suffix == ".cu" else "precompiled"
+            routes[default] = ("safe", self.root / "safe")
         verdicts = []
         for route, (speed, folder) in routes.items():
-            built = self.build(source, speed, folder)
+            built = self.build(source, speed, folder, jobs=2 if speed == "safe" else 1)
             count, differing = 0, [built.log[-2000:]]
             if built.file:
                 count, differing = object_code.differences(stock.file, built.file)
@@ -113,7 +119,7 @@ def main() -> int:
     parser.add_argument("-O", dest="optimise", default="0", help="for host code; the default is 0")
     parser.add_argument("--cxx-flag", action="append", default=[])
     parser.add_argument("--nvcc-flag", action="append", default=[])
-    parser.add_argument("--precompiled", action="store_true", help="also with shared headers")
+    parser.add_argument("--precompiled", action="store_true", help="also the default routes")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--keep", type=Path, help="a folder for the objects")
     options = parser.parse_args()

@@ -22,6 +22,7 @@ LAYERS = (
     "engine",
     "frontends/torch",
     "frontends/cmake frontends/command frontends/compiler frontends/load frontends/setuptools",
+    "frontends/ahead",
     "report",
     "bindings",
 )

@@ -125,7 +125,16 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | Conda | Channel] = {
     "pybind211": Wheels("3.11", ("pybind11==2.11.1",)),
     "jupyter": Wheels("3.11", ("ipykernel", "jupyter_client")),
     "wheelhouse": Wheelhouse(
-        ("setuptools", "setuptools<70", "wheel", "psutil", "Cython", "build", "pip==23.0.1", "scikit-build-core")
+        (
+            "setuptools",
+            "setuptools<70",
+            "wheel",
+            "psutil",
+            "Cython",
+            "build",
+            "pip==23.0.1",
+            "scikit-build-core",
+        )
     ),
     "ld233": Conda(("ld_impl_linux-64=2.33",)),
     "libstdcxx7": Conda(("libstdcxx-ng=7.5", "--no-deps")),

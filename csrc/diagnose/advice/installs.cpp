@@ -27,9 +27,10 @@ std::string without_isolation(const LogFacts& facts) {
 void advise_on_isolation(const LogFacts& facts, Clue& clue) {
   auto help = formatted("install torch first, then run {}", without_isolation(facts));
   if (facts.installer == "uv") {
-    help += formatted("; for `uv sync`, add `{} = [\"torch\"]` under "
-                      "[tool.uv.extra-build-dependencies]",
-                      facts.package());
+    help += formatted(
+        "; for `uv sync`, add `{} = [\"torch\"]` under "
+        "[tool.uv.extra-build-dependencies]",
+        facts.package());
   }
   clue.diagnostic.help = help + or_torchmend(facts);
 }
@@ -52,10 +53,10 @@ void advise_on_module(const LogFacts& facts, Diagnostic& diagnostic) {
                          : std::string(known->requirement);
   if (diagnostic.subject == "skbuild") requirement = "scikit-build";
   if (diagnostic.subject == "yaml") requirement = "pyyaml";
-  diagnostic.help =
-      formatted("run `pip install \"{}\"`{}, then {}{}", requirement,
-                known == nullptr && requirement != "torch" ? " (the package's name may differ)" : "",
-                without_isolation(facts), known == nullptr ? "" : or_torchmend(facts));
+  diagnostic.help = formatted(
+      "run `pip install \"{}\"`{}, then {}{}", requirement,
+      known == nullptr && requirement != "torch" ? " (the package's name may differ)" : "",
+      without_isolation(facts), known == nullptr ? "" : or_torchmend(facts));
 }
 
 void advise_on_download(const LogFacts& facts, Clue& clue) {
@@ -69,9 +70,8 @@ void advise_on_download(const LogFacts& facts, Clue& clue) {
   diagnostic.subject = url;
   const auto name = url.empty() ? facts.being_built : std::string(before(base_name(url), "-"));
   const auto variable = force_build_variable(distribution_of(name));
-  const auto compile = variable.empty()
-                           ? "set the project's FORCE_BUILD variable to TRUE"
-                           : formatted("run `{}`", facts.setting(variable, "TRUE"));
+  const auto compile = variable.empty() ? "set the project's FORCE_BUILD variable to TRUE"
+                                        : formatted("run `{}`", facts.setting(variable, "TRUE"));
   const auto wheel = url.empty() ? "the wheel's URL" : url;
   if (contains(clue.context, "cross-device")) {
     diagnostic.help = formatted(
@@ -84,9 +84,9 @@ void advise_on_download(const LogFacts& facts, Clue& clue) {
         "the project's releases list",
         compile);
   } else {
-    diagnostic.help = formatted(
-        "download {} in another way, and `pip install` the file; or {} to compile it", wheel,
-        compile);
+    diagnostic.help =
+        formatted("download {} in another way, and `pip install` the file; or {} to compile it",
+                  wheel, compile);
   }
 }
 

@@ -69,13 +69,15 @@ std::string package_being_built(std::string_view text) {
   }
   // pip unpacks a release into "pip-install-<random>/<name>_<hash>".
   const auto folder = after(text, "pip-install-");
-  const auto name = leading(folder.substr(std::min(leading(folder, "").size() + 1, folder.size())), "-");
+  const auto name =
+      leading(folder.substr(std::min(leading(folder, "").size() + 1, folder.size())), "-");
   return std::string(name.substr(0, name.rfind('_')));
 }
 
 // The first "torch" that a version follows, as in "torch==2.5.1" or "torch.__version__ = 2.5.1".
 std::string torch_version(std::string_view lower) {
-  for (auto at = lower.find("torch"); at != std::string_view::npos; at = lower.find("torch", ++at)) {
+  for (auto at = lower.find("torch"); at != std::string_view::npos;
+       at = lower.find("torch", ++at)) {
     const auto lead = lower.substr(0, at);
     if (at > 0 && is_identifier_char(lead.back()) && !ends_with(lead, "py")) continue;
     const auto rest = lower.substr(at + 5, 64);
@@ -146,7 +148,8 @@ LogFacts read_facts(std::string text) {
 std::string last_package_in(std::string_view text) {
   std::string last;
   for (text = after(text, "-packages"); !text.empty(); text = after(text, "-packages")) {
-    const auto name = leading(text.substr(std::min(text.find_first_not_of("/\\"), text.size())), "");
+    const auto name =
+        leading(text.substr(std::min(text.find_first_not_of("/\\"), text.size())), "");
     const bool is_path = starts_with_any(text, {"/", "\\"});
     if (is_path && !name.empty() && !is_one_of(name, {"torch", "pip", "setuptools", "nvidia"})) {
       last = name;

@@ -18,7 +18,8 @@ std::string package_of(const LogFacts& facts, const Clue& clue) {
   }
   // A library outside any package's folder does not tell its package's name, but its importer may.
   const auto library = after(diagnostic.evidence, "-packages");
-  const bool is_top_level = !contains_any(before(library.substr(library.empty() ? 0 : 1), ".so"), {"/", "\\"});
+  const bool is_top_level =
+      !contains_any(before(library.substr(library.empty() ? 0 : 1), ".so"), {"/", "\\"});
   const auto own = distribution_of(last_package_in(diagnostic.evidence));
   if (!own.empty() && (!is_top_level || !advise_known_package(own, "", false).empty())) return own;
   const auto so_far = before(facts.text, diagnostic.evidence);
@@ -72,13 +73,15 @@ void advise_on_library(const LogFacts& facts, const std::string& package, Clue& 
   const auto& library = diagnostic.subject;
   if (starts_with_any(library, {"libcuda.so", "libnvidia-ml.so", "nvcuda.dll"})) {
     clue.name(Code::driver_not_found, library, diagnostic.message);
-  } else if (starts_with_any(library, {"libc10.so", "libtorch.so", "libtorch_cpu", "libtorch_py"})) {
+  } else if (starts_with_any(library,
+                             {"libc10.so", "libtorch.so", "libtorch_cpu", "libtorch_py"})) {
     diagnostic.help = "write `import torch` before the import of the extension";
   } else if (starts_with_any(library, {"libc10_cuda.so", "libtorch_cuda.so"})) {
-    diagnostic.help = "write `import torch` first. If torch.version.cuda is None, " +
-                      advise_cuda_torch("", "");
-  } else if (!package.empty() && starts_with_any(library, {"libtorch_cuda_", "libcudart.", "libnvrtc.",
-                                                           "libcusparse.", "libcublas"})) {
+    diagnostic.help =
+        "write `import torch` first. If torch.version.cuda is None, " + advise_cuda_torch("", "");
+  } else if (!package.empty() &&
+             starts_with_any(library, {"libtorch_cuda_", "libcudart.", "libnvrtc.", "libcusparse.",
+                                       "libcublas"})) {
     diagnostic.help = "it was built for another torch or CUDA; " + reinstall(facts, package);
   }
 }
@@ -107,8 +110,10 @@ void advise_on_package(const LogFacts& facts, Clue& clue) {
       diagnostic.help = reinstall(facts, package);
     }
   } else if (code == Code::runtime_library_not_found && facts.is_windows() && !package.empty()) {
-    diagnostic.help = "import torch first; if that does not help, it was built for another torch "
-                      "or CUDA: " + reinstall(facts, package);
+    diagnostic.help =
+        "import torch first; if that does not help, it was built for another torch "
+        "or CUDA: " +
+        reinstall(facts, package);
   } else if (code == Code::runtime_library_not_found) {
     advise_on_library(facts, package, clue);
   } else if (code == Code::glibc_too_old && !package.empty()) {

@@ -8,8 +8,9 @@ namespace {
 constexpr std::string_view kPrompt = "the x64 Native Tools Command Prompt (or run vcvars64.bat)";
 
 bool is_for_linux(std::string_view help) {
-  return help.empty() || contains_any(help, {"LD_LIBRARY_PATH", "LIBRARY_PATH", "rpath", "g++",
-                                             "gcc", "apt", "export ", "CPATH", "-ccbin", "ldconfig"});
+  return help.empty() ||
+         contains_any(help, {"LD_LIBRARY_PATH", "LIBRARY_PATH", "rpath", "g++", "gcc", "apt",
+                             "export ", "CPATH", "-ccbin", "ldconfig"});
 }
 
 // nvcc checks the toolset's number, and Visual Studio 2022 has had toolsets 14.30 to 14.44.
@@ -63,15 +64,17 @@ std::string windows_help(const LogFacts& facts, const Diagnostic& diagnostic) {
       return "install the CUDA Toolkit's development parts, and run `set CUDA_HOME=%CUDA_PATH%`; "
              "with CUDA 13, add its include\\cccl folder to INCLUDE";
     case Code::library_not_found:
-      return formatted("add the folder that holds {}.lib to the LIB variable; for CUDA's "
-                       "libraries that is %CUDA_PATH%\\lib\\x64",
-                       subject);
+      return formatted(
+          "add the folder that holds {}.lib to the LIB variable; for CUDA's "
+          "libraries that is %CUDA_PATH%\\lib\\x64",
+          subject);
     case Code::runtime_library_not_found:
       if (contains_any(diagnostic.evidence, {"torch\\lib", "torch\\\\lib"})) {
         return "install the newest Microsoft Visual C++ Redistributable (x64), then reinstall "
                "torch, or try another release of it";
       }
-      return "import torch first, and pass the folder of the missing DLL, such as %CUDA_PATH%\\bin, "
+      return "import torch first, and pass the folder of the missing DLL, such as "
+             "%CUDA_PATH%\\bin, "
              "to os.add_dll_directory(); a wheel for another torch or CUDA must be replaced by "
              "one for this torch, or rebuilt";
     case Code::arch_unset:
@@ -90,9 +93,10 @@ std::string windows_help(const LogFacts& facts, const Diagnostic& diagnostic) {
     case Code::driver_not_found:
       return "install NVIDIA's driver, and check that `nvidia-smi` works";
     case Code::cxx_standard:
-      return formatted("pass /std:{0} to cl and -std={0} to nvcc, in place of the project's own "
-                       "flags",
-                       starts_with(subject, "c++") ? subject : "c++17");
+      return formatted(
+          "pass /std:{0} to cl and -std={0} to nvcc, in place of the project's own "
+          "flags",
+          starts_with(subject, "c++") ? subject : "c++17");
     case Code::undefined_symbol:
       return "add the source or the .lib that defines it; write int64_t where the code has long";
     default:

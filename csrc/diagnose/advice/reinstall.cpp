@@ -20,9 +20,10 @@ std::string from_torchs_index(const std::string& name, const std::string& torch)
         name, index_option("cu128"));
   }
   // With torch pinned, pip picks the release that was built for it.
-  return formatted("install the {0} that was built for this torch: run `pip uninstall -y {0}`, "
-                   "then `pip install {0} torch=={1}{2}`",
-                   name, before(torch, "+"), index_option(after(torch, "+")));
+  return formatted(
+      "install the {0} that was built for this torch: run `pip uninstall -y {0}`, "
+      "then `pip install {0} torch=={1}{2}`",
+      name, before(torch, "+"), index_option(after(torch, "+")));
 }
 
 std::string from_pyg(const std::string& name, const std::string& torch) {
@@ -41,11 +42,16 @@ std::string from_pyg(const std::string& name, const std::string& torch) {
 
 std::string distribution_of(std::string_view module) {
   static const std::pair<std::string_view, std::string_view> names[] = {
-      {"flash_attn", "flash-attn"},       {"selective_scan_cuda", "mamba-ssm"},
-      {"causal_conv1d", "causal-conv1d"}, {"libpyg", "pyg-lib"},
-      {"groundingdino", "groundingdino"}, {"fused_layer_norm_cuda", "apex"},
-      {"amp_C", "apex"},                  {"transformer_engine", "transformer-engine"},
-      {"sgl_kernel", "sgl-kernel"},       {"exllamav2", "exllamav2"}};
+      {"flash_attn", "flash-attn"},
+      {"selective_scan_cuda", "mamba-ssm"},
+      {"causal_conv1d", "causal-conv1d"},
+      {"libpyg", "pyg-lib"},
+      {"groundingdino", "groundingdino"},
+      {"fused_layer_norm_cuda", "apex"},
+      {"amp_C", "apex"},
+      {"transformer_engine", "transformer-engine"},
+      {"sgl_kernel", "sgl-kernel"},
+      {"exllamav2", "exllamav2"}};
   for (const auto& [prefix, name] : names) {
     if (starts_with(module, prefix)) return std::string(name);
   }
@@ -82,11 +88,13 @@ std::string advise_known_package(const std::string& distribution, const std::str
         "{0}` with the torch that its release notes name{1}",
         name, name == "torchtext" ? " (2.3 is the last)" : "");
   }
-  if (name == "bitsandbytes") return "run `pip install -U bitsandbytes`, with a CUDA build of torch";
+  if (name == "bitsandbytes")
+    return "run `pip install -U bitsandbytes`, with a CUDA build of torch";
   if (name != "triton") return "";
   if (is_windows) {
     return "run `pip uninstall -y triton`, then `pip install triton-windows`, in the version that "
-           "its README lists for " + this_torch;
+           "its README lists for " +
+           this_torch;
   }
   return formatted(
       "install the Triton that torch pins: run `pip uninstall -y triton pytorch-triton`, then `pip "

@@ -45,9 +45,9 @@ bool is_exception(std::string_view line) {
 
 // These only say that some other program has failed.
 bool is_wrapper(std::string_view line) {
-  return contains_any(line, {"CalledProcessError", "subprocess-exited", "metadata-generation",
-                             "failed-wheel-build", "legacy-install", "Error compiling objects",
-                             "InstallationError", "ChildFailedError"});
+  return contains_any(
+      line, {"CalledProcessError", "subprocess-exited", "metadata-generation", "failed-wheel-build",
+             "legacy-install", "Error compiling objects", "InstallationError", "ChildFailedError"});
 }
 
 std::string last_exception(const LogFacts& facts) {

@@ -15,12 +15,12 @@ bool is_from_triton(const LogFacts& facts, const Clue& clue) {
 void advise_on_architecture(const LogFacts& facts, Clue& clue) {
   auto& diagnostic = clue.diagnostic;
   const auto number = leading_number(after(diagnostic.subject, "_")).value_or(0);
-  const auto* least = number == 110   ? "13.0"
-                      : number == 103 || number == 121 ? "12.9"
-                      : number >= 100 ? "12.8"
+  const auto* least = number == 110                         ? "13.0"
+                      : number == 103 || number == 121      ? "12.9"
+                      : number >= 100                       ? "12.8"
                       : contains(diagnostic.subject, "90a") ? "12.0"
-                      : number >= 89  ? "11.8"
-                                      : "11.1";
+                      : number >= 89                        ? "11.8"
+                                                            : "11.1";
   if (number >= 75 && is_from_triton(facts, clue)) {
     diagnostic.help = formatted(
         "Triton runs a ptxas of its own, and not nvcc's: set TRITON_PTXAS_PATH (from Triton 3.6, "
@@ -31,12 +31,18 @@ void advise_on_architecture(const LogFacts& facts, Clue& clue) {
     diagnostic.help = formatted(
         "set CUDA_HOME to CUDA {} or newer, with a torch to match; or set TORCH_CUDA_ARCH_LIST to "
         "an architecture that this nvcc knows, with +PTX, such as \"{}+PTX\"",
-        least, number >= 100 ? "9.0" : number > 86 ? "8.6" : "7.5");
+        least,
+        number >= 100 ? "9.0"
+        : number > 86 ? "8.6"
+                      : "7.5");
   } else if (number >= 20 && number < 75) {
     diagnostic.help = formatted(
         "this nvcc has dropped {}: name only your GPU in TORCH_CUDA_ARCH_LIST, and remove it from "
         "the project's -gencode flags; for a GPU of that age, use CUDA {} or older",
-        diagnostic.subject, number >= 50 ? "12.9" : number >= 35 ? "11.8" : "10.2");
+        diagnostic.subject,
+        number >= 50   ? "12.9"
+        : number >= 35 ? "11.8"
+                       : "10.2");
   }
 }
 
@@ -109,12 +115,14 @@ void advise_on_tools(const LogFacts& facts, Clue& clue) {
     diagnostic.help = formatted(
         "install the headers of this very Python: python{0}-dev (apt) or python{0}-devel (dnf)",
         facts.python);
-  } else if (code == Code::toolkit_not_found && (facts.mentions("CMake") || facts.mentions("CMAKE"))) {
+  } else if (code == Code::toolkit_not_found &&
+             (facts.mentions("CMake") || facts.mentions("CMAKE"))) {
     diagnostic.help =
         "CMake does not read CUDA_HOME: put the toolkit's bin folder on PATH, or set CUDACXX to "
         "its nvcc, and configure in a new build folder; install the CUDA toolkit if there is none";
   } else if (code == Code::header_missing && subject == "omp.h") {
-    diagnostic.help = "set CXX to a g++, or install clang's OpenMP (apt: libomp-dev; conda: llvm-openmp)";
+    diagnostic.help =
+        "set CXX to a g++, or install clang's OpenMP (apt: libomp-dev; conda: llvm-openmp)";
   } else if (code == Code::out_of_memory && !facts.installer.empty()) {
     diagnostic.help = formatted(
         "run `{}` and `{}` before the install, and name only your GPU in TORCH_CUDA_ARCH_LIST",

@@ -12,9 +12,10 @@ std::string advice_on(std::string_view package) {
            "torch; print(torch.utils.cmake_prefix_path)\"` prints, or to libtorch's folder";
   }
   if (package == "pybind11" || package == "nanobind") {
-    return formatted("run `pip install {0}`, and configure with -D{0}_DIR set to what `python -m "
-                     "{0} {1}` prints",
-                     package, package == "pybind11" ? "--cmakedir" : "--cmake_dir");
+    return formatted(
+        "run `pip install {0}`, and configure with -D{0}_DIR set to what `python -m "
+        "{0} {1}` prints",
+        package, package == "pybind11" ? "--cmakedir" : "--cmake_dir");
   }
   if (package == "nvToolsExt") {
     return "this torch's CMake files want the old NVTX library, which newer toolkits dropped: "
@@ -25,13 +26,15 @@ std::string advice_on(std::string_view package) {
            "-DPython_EXECUTABLE and -DPython3_EXECUTABLE set to it";
   }
   if (starts_with_any(package, {"cu", "nv"})) {
-    return formatted("install the CUDA toolkit's development package for {0}, or configure with "
-                     "-DCUDA_{0}_LIBRARY set to its file",
-                     package);
+    return formatted(
+        "install the CUDA toolkit's development package for {0}, or configure with "
+        "-DCUDA_{0}_LIBRARY set to its file",
+        package);
   }
-  return formatted("install the development package of {0}, and add its prefix to "
-                   "CMAKE_PREFIX_PATH, or set {0}_DIR",
-                   package);
+  return formatted(
+      "install the development package of {0}, and add its prefix to "
+      "CMAKE_PREFIX_PATH, or set {0}_DIR",
+      package);
 }
 
 bool name_package(std::string_view package, Clue& clue) {
@@ -47,8 +50,8 @@ bool name_package(std::string_view package, Clue& clue) {
 bool is_under_error(const Record& record) {
   const auto lead = std::string(record.preceding) + std::string(record.line());
   const auto error = lead.rfind("CMake Error");
-  const auto since = error == std::string::npos ? std::string_view(lead)
-                                                : std::string_view(lead).substr(error);
+  const auto since =
+      error == std::string::npos ? std::string_view(lead) : std::string_view(lead).substr(error);
   return !contains_any(since, {"CMake Warning", "-- Could"}) &&
          (error != std::string::npos || !contains(lead, "-- "));
 }
@@ -73,7 +76,8 @@ bool name_unset_variable(const Record& /*record*/, const Match& match, Clue& clu
   if (is_one_of(variable, {"CUDA_CUDA_LIB", "CUDA_CUDA_LIBRARY"})) {
     return name_package("cuda_driver", clue);
   }
-  const auto name = before(starts_with(variable, "CUDA_") ? after(variable, "_") : variable, "_LIB");
+  const auto name =
+      before(starts_with(variable, "CUDA_") ? after(variable, "_") : variable, "_LIB");
   return name_package(name == "NVRTC" ? "nvrtc" : name, clue);
 }
 
@@ -119,7 +123,8 @@ Rules cmake_rules() {
        }},
       {Code::cmake_package_missing,
        "contains: {w} but the target|links to: {w} but the target|"
-       "links to target {w} but the target", "", "", name_target},
+       "links to target {w} but the target",
+       "", "", name_target},
       {Code::cmake_package_missing, "tested correctly in the CMake files: {w}", "", "",
        name_unset_variable},
       {Code::cmake_package_missing, "Caffe2 version uses cuDNN but I cannot find", "", "",
@@ -135,9 +140,8 @@ Rules cmake_rules() {
        "Caffe2 version uses CUDA but I cannot find|Specify CUDA_TOOLKIT_ROOT_DIR|"
        "Compiler requires the CUDA toolkit|Could not find `nvcc` executable in",
        "nvcc", "CMake did not find the CUDA toolkit"},
-      {Code::toolkit_mismatch,
-       "Found two conflicting CUDA|FindCUDA says CUDA version is", "FindCUDA",
-       "CMake has found parts of two CUDA toolkits", advise<kOneToolkit>},
+      {Code::toolkit_mismatch, "Found two conflicting CUDA|FindCUDA says CUDA version is",
+       "FindCUDA", "CMake has found parts of two CUDA toolkits", advise<kOneToolkit>},
       {Code::toolkit_not_found,
        "Failed to detect a default CUDA architecture|CUDA compiler identification is unknown|"
        "CUDA compiler identification source file",

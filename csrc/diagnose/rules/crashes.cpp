@@ -42,12 +42,14 @@ bool name_host_compiler(const Record& record, const Match& /*match*/, Clue& clue
 }
 
 bool name_linker(const Record& /*record*/, const Match& /*match*/, Clue& clue) {
-  return name_crash("the linker", clue) && clue.name(Code::compiler_crash, "ld", "the linker crashed");
+  return name_crash("the linker", clue) &&
+         clue.name(Code::compiler_crash, "ld", "the linker crashed");
 }
 
 bool name_step(const Record& record, const Match& /*match*/, Clue& clue) {
   return contains_any(record.preceding, {"nvcc ", "FAILED: "}) &&
-         name_crash(contains_any(record.preceding, {"nvcc ", ".cu"}) ? "nvcc" : "the compiler", clue);
+         name_crash(contains_any(record.preceding, {"nvcc ", ".cu"}) ? "nvcc" : "the compiler",
+                    clue);
 }
 
 }  // namespace

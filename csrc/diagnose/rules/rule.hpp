@@ -28,8 +28,8 @@ struct Clue {
   // Set for an error that does not name its types. This diagnostic replaces it if the same command
   // also has an error from torch's no-half macros.
   std::optional<Diagnostic> beside_half_error;
-  std::size_t step = 0;  // set by the ranking
-  std::string context;   // the message and the lines before it
+  std::size_t step = 0;          // set by the ranking
+  std::string context;           // the message and the lines before it
   bool needs_installer = false;  // it counts only if the log shows an installer's build
   bool lacks_cuda_part = false;  // the package loads, but was built for the CPU
 

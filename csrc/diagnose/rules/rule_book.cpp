@@ -20,10 +20,11 @@ const std::vector<Entry>& entries() {
   static const auto all = [] {
     std::vector<Entry> rows;
     for (const auto family :
-         {resource_rules, setuptools_rules, triton_rules, installer_rules, cmake_rules, package_rules, windows_rules,
- toolkit_rules, crash_rules, compiler_rules, build_tool_rules,
-          standard_rules, architecture_rules, dependency_rules, python_rules, flag_rules,
-          load_rules, link_rules, missing_file_rules, module_rules}) {
+         {resource_rules,     setuptools_rules, triton_rules,       installer_rules,
+          cmake_rules,        package_rules,    windows_rules,      toolkit_rules,
+          crash_rules,        compiler_rules,   build_tool_rules,   standard_rules,
+          architecture_rules, dependency_rules, python_rules,       flag_rules,
+          load_rules,         link_rules,       missing_file_rules, module_rules}) {
       for (const auto& rule : family()) {
         for (auto& pattern : split(rule.patterns, "|")) rows.push_back({std::move(pattern), rule});
       }

@@ -18,7 +18,8 @@ std::string missing_header_in(const Record& record) {
   const auto text = record.from_message();
   const auto limit = record.message().size();
   for (const std::string_view pattern :
-       {"include file {w} not found", "{w} file not found", "cannot open source file {w}", "could not open source file {w}"}) {
+       {"include file {w} not found", "{w} file not found", "cannot open source file {w}",
+        "could not open source file {w}"}) {
     if (const auto match = find_pattern(text, pattern, limit)) return std::string(match->holes[0]);
   }
   if (const auto match = find_pattern(text, "C1083{}`{}`", limit)) {

@@ -52,7 +52,8 @@ std::size_t service_mark_size(std::string_view text) {
   constexpr std::string_view kStamp = "_bk;t=";
   constexpr std::size_t kStampDigits = 13;
   if (starts_with(text, "##[")) return text.find(']') + 1;
-  if (starts_with_any(text, {"::error", "::warning", "::group"}) && contains(text.substr(2), "::")) {
+  if (starts_with_any(text, {"::error", "::warning", "::group"}) &&
+      contains(text.substr(2), "::")) {
     return text.find("::", 2) + 2;
   }
   if (!starts_with(text, kStamp)) return 0;

@@ -21,7 +21,8 @@ std::optional<unsigned> number_in(std::string_view escape) {
 
 bool is_literal(std::string_view line) {
   line = trim(line);
-  return starts_with_any(line, {"\"", "b'", "b\"", "{\""}) && ends_with_any(line, {"\"", "\",", "'", "}"});
+  return starts_with_any(line, {"\"", "b'", "b\"", "{\""}) &&
+         ends_with_any(line, {"\"", "\",", "'", "}"});
 }
 
 // In a repr each backslash starts an escape, which a Windows path seldom manages. A line of C code
@@ -36,7 +37,8 @@ bool is_repr(std::string_view line) {
       has_number |= *number >= 0x80 || *number == 0x1B;
     } else if (escape.size() < 2 || !contains("nrt\\'\"/", escape.substr(1, 1))) {
       return false;
-    } else if (escape[1] == 'n' && !starts_with_any(escape.substr(2), {"\"", "vcc", "vid", "inja\\"})) {
+    } else if (escape[1] == 'n' &&
+               !starts_with_any(escape.substr(2), {"\"", "vcc", "vid", "inja\\"})) {
       ++line_ends;
     }
   }

@@ -109,7 +109,8 @@ std::optional<Diagnostic> ConfigureJob::hidden_fault(const std::string& log) {
   // With no GPU in sight, torch falls back on a list that may hold what nvcc has dropped.
   const auto guess = after(after(log, "Automatic GPU detection failed"), "architecture(s): ");
   const auto targets = parse_target_list(before(guess, "\n")).value_or(Targets{});
-  const auto supported = targets.empty() ? std::vector<int>{} : supported_architectures(machine_, nvcc);
+  const auto supported =
+      targets.empty() ? std::vector<int>{} : supported_architectures(machine_, nvcc);
   for (const auto& target : targets) {
     if (supported.empty() || has(supported, target.number)) continue;
     Diagnostic unset{Code::arch_unset,

@@ -9,17 +9,17 @@ namespace {
 
 bool is_choice(std::string_view name) {
   return is_toolkit_entry(name) || starts_with(name, "TORCHMEND_") ||
-         is_one_of(name, {"CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_HOST_COMPILER",
-                          "CMAKE_CUDA_ARCHITECTURES", "TORCH_CUDA_ARCH_LIST", "Torch_DIR",
-                          "Caffe2_DIR"});
+         is_one_of(name,
+                   {"CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_CUDA_HOST_COMPILER",
+                    "CMAKE_CUDA_ARCHITECTURES", "TORCH_CUDA_ARCH_LIST", "Torch_DIR", "Caffe2_DIR"});
 }
 
 }  // namespace
 
 bool is_toolkit_entry(std::string_view name) {
   return starts_with(name, "CUDAToolkit_") || name == "CMAKE_CUDA_COMPILER" ||
-         (starts_with(name, "CUDA_") &&
-          contains_any(name, {"TOOLKIT", "_LIB", "NVCC_EXECUTABLE", "CUDART", "_VERSION", "NVRTC"}));
+         (starts_with(name, "CUDA_") && contains_any(name, {"TOOLKIT", "_LIB", "NVCC_EXECUTABLE",
+                                                            "CUDART", "_VERSION", "NVRTC"}));
 }
 
 void forget_choices(System& system, const std::string& build_folder,

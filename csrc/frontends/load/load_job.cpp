@@ -1,8 +1,8 @@
 #include "frontends/load/load_job.hpp"
 
 #include "cache/history.hpp"
-#include "cache/keys.hpp"
 #include "cache/shared_failure.hpp"
+#include "engine/look_ahead.hpp"
 #include "engine/repair_loop.hpp"
 #include "engine/reports.hpp"
 #include "frontends/load/cached_builder.hpp"
@@ -12,8 +12,6 @@
 #include "patch/patch.hpp"
 #include "patch/stored_patch.hpp"
 #include "storage/eviction.hpp"
-#include "toolchain/dependency_files.hpp"
-#include "toolchain/flat_options.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
@@ -39,10 +37,11 @@ void point_at_piece(const Request& request, Diagnostic& diagnostic) {
 // What exists only in the process that builds.
 struct LoadJob::Build {
   explicit Build(LoadJob& job)
-      : reasons(reasons_to_build(job.machine_, job.request_.name, job.plan_.directory, job.facts_)),
-        failures(job.machine_, job.plan_, job.plan_facts_),
-        fallback(job.machine_, job.plan_facts_),
-        builder({job.request_, job.machine_, job.console_}),
+      : reasons(
+            reasons_to_build(job.machine_, job.request_.name, job.plan_.directory, job.key_.facts)),
+        failures(job.machine_, job.plan_, job.key_.plan_facts),
+        fallback(job.machine_, job.key_.plan_facts),
+        builder({job.request_, job.machine_, job.console_, nullptr, &job.guesses_}),
         loop(job.request_, job.machine_, job.plan_) {
     loop.start(failures.recall());
   }
@@ -62,18 +61,7 @@ LoadJob::LoadJob(Request request, Machine& machine, Console console)
       console_(std::move(console)),
       plan_(capture(request_, machine)),
       loader_(request_, machine, plan_),
-      plan_facts_(plan_facts(machine, request_, plan_)),
-      facts_(plan_facts_) {
-  for (const auto& step : plan_.steps) {
-    const auto options = flat_options(machine, plan_, step);
-    // Under TORCHMEND_NO_COMPILE no compiler runs, so the user's own dependency file is no
-    // obstacle.
-    const bool needs_depfile = !machine.settings.no_compile && has_own_depfile(step, options);
-    if (needs_depfile || has_side_files(options)) throw LeftToTorch("files beside the objects");
-  }
-  append(facts_, source_facts(machine, plan_, plan_.steps));
-  key_ = key_of(machine, facts_);
-}
+      key_(machine, request_, plan_) {}
 
 LoadJob::~LoadJob() = default;
 
@@ -106,27 +94,21 @@ std::optional<LoadJob::Need> LoadJob::advance() {
 // This runs again after each wait, and after taking the lease, because another process may just
 // have published the library.
 std::optional<LoadJob::Need> LoadJob::look_in_cache() {
-  if (loader_.prepare_cached(key_)) return std::nullopt;
+  if (loader_.prepare_cached(key_.entry)) return std::nullopt;
   if (machine_.settings.no_compile) {
     report_ = load_error_.empty() ? cache_miss() : report_on_log(load_error_, true);
   } else if (lease_) {
     report_ =
         shared_failure(machine_, lease_->key(), plan_.directory, awaited_, request_.is_first_call);
   } else {
-    const auto level = std::to_string(static_cast<int>(machine_.settings.repair));
-    lease_.emplace(machine_.store, machine_.store.key({key_, level}));
+    lease_.emplace(machine_.store, key_.lease);
   }
   if (report_) return std::nullopt;
   if (is_builder_) {
     build_ = std::make_unique<Build>(*this);
     return RunTorchChecks{build_->loop.plan().choices.compilers.empty()};
   }
-  is_builder_ = lease_->acquire_or_wait([&](const LeaseOwner& owner) {
-    if (has(awaited_, owner.token)) return;
-    awaited_.push_back(owner.token);
-    console_.notice(
-        formatted("waiting for {}, which is building '{}'", owner.description, request_.name));
-  });
+  is_builder_ = acquire_or_wait(*lease_, machine_.system, request_, console_, awaited_);
   return std::nullopt;
 }
 
@@ -142,19 +124,18 @@ void LoadJob::build_once() {
 // ranks to load it.
 void LoadJob::publish_and_prepare(const Plan& plan) {
   auto& builder = build_->builder;
-  // The repairs are part of the result, so it also depends on what made them necessary.
-  auto manifest = builder.manifest();
-  manifest.merge(build_->loop.failed_inputs());
-  auto rows = manifest.rows();
-  append(rows, rows_about(machine_, plan, build_->loop.report()));
-  // This check also saves the first warm load from looking through torch's headers.
-  const bool holds =
-      builder.changed_input().empty() &&
-      first_change(machine_, manifest, plan.directory, Trees::if_sources_were_saved).empty();
-  build_->published =
-      holds ? publish(machine_.store, "libraries", key_, builder.stage_result(rows)) : "";
+  const auto [rows, published] = publish_library(machine_, key_, plan, builder, build_->loop);
+  build_->published = published;
   lease_->announce_result();
   if (!loader_.prepare(builder.stage_result(rows))) end_attempt(Failure{std::nullopt, kVanished});
+}
+
+void LoadJob::echo_ahead_log() {
+  const auto rows = machine_.store.recall("speed", key_.ahead_log).value_or(Rows{});
+  if (rows.empty() || rows.front().empty()) return;
+  console_.echo(formatted("{}torchmend route for {}: compiled ahead of its call\n",
+                          rows.front().front(), request_.name));
+  machine_.store.remember("speed", key_.ahead_log, {});
 }
 
 void LoadJob::note_opening(const std::optional<std::string>& error) {
@@ -166,6 +147,7 @@ void LoadJob::note_opening(const std::optional<std::string>& error) {
   } else if (!failure) {
     report_ = Report{true, diagnostics_in(rows), repairs_in(rows)};
     if (!report_->repairs.empty()) mark_patches_used(machine_.store, request_.name);
+    if (request_.verbose) echo_ahead_log();
   } else if (failure->is_final) {
     report_ = report_on_log(failure->text, true);
   } else if (failure->at_load) {
@@ -208,7 +190,7 @@ Report LoadJob::end_build() {
   if (const auto gap = Manifest(rows).gap(); request_.verbose && !gap.empty()) {
     console_.echo(formatted("torchmend: '{}' is not cached: {}\n", request_.name, gap));
   }
-  append(rows, facts_);
+  append(rows, key_.facts);
   record_build(machine_, request_.name, plan_.directory, build_->reasons, rows);
   return report;
 }
@@ -219,7 +201,7 @@ Report LoadJob::cache_miss() {
       formatted("'{}' is not in the cache, and TORCHMEND_NO_COMPILE forbids building it",
                 request_.name),
       request_.name};
-  diagnostic.notes = reasons_to_build(machine_, request_.name, plan_.directory, facts_);
+  diagnostic.notes = reasons_to_build(machine_, request_.name, plan_.directory, key_.facts);
   diagnostic.notes.push_back("looked in " + join(machine_.store.roots(), ", "));
   diagnostic.help =
       "load it once without TORCHMEND_NO_COMPILE, with the same paths, flags and cache";

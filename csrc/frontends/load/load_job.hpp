@@ -11,6 +11,7 @@
 #include <variant>
 
 #include "engine/console.hpp"
+#include "frontends/load/library_entry.hpp"
 #include "frontends/load/library_loader.hpp"
 #include "storage/lease.hpp"
 
@@ -38,6 +39,8 @@ class LoadJob {
 
   // After an OpenLibrary, `load_error` is the text of the exception, if there was one.
   Need resume(const std::optional<std::string>& load_error);
+  // After a RunTorchChecks: the later calls of the program, to be built beside this one.
+  void look_ahead(std::vector<Request> guesses) { guesses_ = std::move(guesses); }
 
  private:
   struct Build;
@@ -46,6 +49,7 @@ class LoadJob {
   std::optional<Need> look_in_cache();
   void build_once();
   void publish_and_prepare(const Plan& plan);
+  void echo_ahead_log();
   void note_opening(const std::optional<std::string>& error);
   void end_attempt(std::optional<Failure> failure);
   Report end_build();
@@ -57,9 +61,8 @@ class LoadJob {
   Console console_;
   Plan plan_;
   LibraryLoader loader_;
-  Rows plan_facts_;
-  Rows facts_;
-  std::string key_;
+  LibraryKey key_;
+  std::vector<Request> guesses_;
   std::optional<Lease> lease_;
   Strings awaited_;  // the tokens of the builders that this process has waited for
   bool is_builder_ = false;

@@ -4,8 +4,10 @@
 #include <set>
 #include <utility>
 
+#include "cache/inputs.hpp"
 #include "cache/keys.hpp"
 #include "engine/failure_inputs.hpp"
+#include "engine/look_ahead.hpp"
 #include "engine/repair_loop.hpp"
 #include "engine/reports.hpp"
 #include "engine/runner.hpp"
@@ -14,18 +16,48 @@
 #include "inspect/loadability.hpp"
 #include "model/code_reference.hpp"
 #include "patch/patch.hpp"
+#include "speed/launcher_setup.hpp"
 #include "storage/eviction.hpp"
+#include "util/format.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
-Attempt run_all_steps(const Runner& runner, const Plan& plan, const Scratch& scratch) {
+std::vector<std::size_t> all_steps(const Plan& plan) {
   std::vector<std::size_t> all(plan.steps.size());
   std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+// The steps that ninja is sure to run, and whose objects the real build can take from the cache.
+std::vector<std::size_t> steps_to_guess(Machine& machine, const Plan& plan) {
+  std::vector<std::size_t> chosen;
+  for (const auto index : all_steps(plan)) {
+    const auto& step = plan.steps[index];
+    const auto source = machine.system.stat(path::join(plan.directory, step.source()));
+    const auto object = machine.system.stat(path::join(plan.directory, step.output));
+    const bool is_due = source && (!object || object->modified < source->modified);
+    if (is_due && is_cached_by_launcher(machine, plan, step)) chosen.push_back(index);
+  }
+  return chosen;
+}
+
+KnownFailures failures_to_expect(const Request& request, const FailureCache& failures,
+                                 const std::optional<Diagnostic>& cause) {
+  auto earlier = failures.recall();
+  if (cause) earlier.push_back({{*cause}, {*cause}});
+  if (const auto reason = reason_to_port_first(request)) {
+    earlier.push_back({*reason, {reason->diagnostic}});
+  }
+  return earlier;
+}
+
+Attempt run_steps(const Runner& runner, const Plan& plan, const std::vector<std::size_t>& chosen,
+                  const Scratch& scratch) {
   ChangeWatch watch(runner.machine.system);
   start_watching(runner.machine, plan, watch);
-  auto attempt = runner.run(plan, all, scratch);
+  auto attempt = runner.run(plan, chosen, scratch);
   attach_inputs(runner.machine, plan, watch, attempt, false);
   return attempt;
 }
@@ -54,17 +86,20 @@ Report ExtensionBuild::run(Request request, const Console& console) {
 
 Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const Console& console) {
   const Scratch scratch(machine_.store);
-  const FailureCache failures(machine_, plan, plan_facts(machine_, request, plan));
-  auto earlier = failures.recall();
-  if (const auto& cause = cause_to_compile_for_) earlier.push_back({{*cause}, {*cause}});
-  if (const auto reason = reason_to_port_first(request)) {
-    earlier.push_back({*reason, {reason->diagnostic}});
+  const auto facts = plan_facts(machine_, request, plan);
+  // A guess may be at work on these very steps.
+  Lease lease(machine_.store, key_of(machine_, facts));
+  Strings awaited;
+  while (!acquire_or_wait(lease, machine_.system, request, console, awaited)) {
   }
+  const FailureCache failures(machine_, plan, facts);
+  const auto earlier = failures_to_expect(request, failures, cause_to_compile_for_);
 
   RepairLoop loop(request, machine_, plan);
   std::optional<Diagnostic> obstacle;
   for (loop.start(earlier); loop.next_plan() != nullptr;) {
-    auto attempt = run_all_steps({request, machine_, console}, loop.plan(), scratch);
+    auto attempt = run_steps({request, machine_, console, nullptr, &guesses_}, loop.plan(),
+                             all_steps(loop.plan()), scratch);
     const auto& last = loop.plan().steps.back();
     const bool has_linked = attempt.failures.empty() && last.kind == StepKind::link;
     obstacle = has_linked ? load_obstacle(machine_, path::join(plan.directory, last.output))
@@ -98,6 +133,27 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
     report.diagnostics.push_back(*obstacle);
   }
   return report;
+}
+
+void compile_ahead(Request request, Machine& machine, Ticket& ticket) {
+  const auto plan = capture(request, machine);
+  const auto chosen = steps_to_guess(machine, plan);
+  if (chosen.empty()) return;
+  ticket.want(static_cast<int>(chosen.size()));
+  const auto facts = plan_facts(machine, request, plan);
+  Lease lease(machine.store, key_of(machine, facts));
+  if (!ticket.wait_for_turn(lease)) return;
+
+  const Scratch scratch(machine.store);
+  const FailureCache failures(machine, plan, facts);
+  const Console silence;
+  RepairLoop loop(request, machine, plan);
+  for (loop.start(failures_to_expect(request, failures, {})); loop.next_plan() != nullptr;) {
+    auto work = loop.plan();
+    for (const auto index : chosen) work.rename_output(index, scratch / formatted("{}.o", index));
+    loop.observe(run_steps({request, machine, silence, &ticket}, work, chosen, scratch));
+  }
+  failures.keep(loop.repaired_failures());
 }
 
 Report ExtensionBuild::check(const Request& request) {

@@ -109,6 +109,10 @@ Plan capture(Request& request, Machine& machine) {
         formatted("torch does not quote the path {} for ninja and the shell", awkward.front());
   }
   for (auto& step : plan.steps) {
+    const auto& words = step.command;
+    if (request.is_guess && std::any_of(words.begin(), words.end(), std::mem_fn(&Word::expands))) {
+      throw LeftToTorch("a shell substitution, which may have side effects");
+    }
     expand_words(machine, plan, step);
     if (step.command.empty() || chains_commands(step)) {
       throw Unrecognised("a command that is no single program");

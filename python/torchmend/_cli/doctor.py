@@ -26,7 +26,9 @@ def main(arguments: argparse.Namespace) -> int:
     inventory = session.inventory()
     trial = _verdict(session, inventory.pop("fingerprint"))
     others = {name: trial.get(name) for name in _OTHER_BUILDS}
-    packages = public(Diagnostic, check_all_packages(session, target.of_this_python()._replace(arguments=[])))
+    packages = public(
+        Diagnostic, check_all_packages(session, target.of_this_python()._replace(arguments=[]))
+    )
     can_install = others["setup_py"] is None or others["setup_py"]["ok"]
     fields = {
         "ok": trial["ok"] and not trial["torch_error"] and can_install and not packages,
@@ -59,7 +61,9 @@ def _verdict(session: Session, fingerprint: str) -> Json:
     if known.get("torch_error") or "compile" in known:
         return dict(known)
     verdict = _trial.run(session, dict(os.environ), scope="all")
-    is_ok = verdict["ok"] and not any(verdict.get(name, {}).get("diagnostics") for name in _OTHER_BUILDS)
+    is_ok = verdict["ok"] and not any(
+        verdict.get(name, {}).get("diagnostics") for name in _OTHER_BUILDS
+    )
     if is_ok and (not verdict["torch_error"] or "named 'torch'" in verdict["torch_error"]):
         session.remember(fingerprint, json.dumps(verdict).encode())
     return verdict
@@ -101,8 +105,13 @@ def _screen(fields: Json) -> list[str]:
         lines += _rows(title, [other["verdict"]])
     if torch["path"]:
         count = len(fields["packages"])
-        lines += _rows("packages", [f"{count} must be reinstalled" if count else "all fit this torch"])
-    repairs = [*fields["repairs"], *(each for other in others.values() for each in other["repairs"])]
+        lines += _rows(
+            "packages", [f"{count} must be reinstalled" if count else "all fit this torch"]
+        )
+    repairs = [
+        *fields["repairs"],
+        *(each for other in others.values() for each in other["repairs"]),
+    ]
     by_change = {each["description"]: each for each in repairs if each["outcome"] == "applied"}
     applied = by_change.values()
     for repair in applied:

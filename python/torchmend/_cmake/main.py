@@ -19,8 +19,9 @@ from typing import NoReturn
 from .. import _channel, _core, _trial
 from .._cli.tee import Tee
 from .._download import Fetcher
+from .._family import FAMILY
 from .._faults import Fault, own_work
-from .._hook import FAMILY, is_switched_off
+from .._hook import is_switched_off
 from .._install import target
 from .._notices import announce, announce_in_family, say
 from .._session import open_session, torch_on_disk

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 INSIDE = "_TORCHMEND_CMAKE"
 SHIM_FOLDER = "torchmend-cmake"
 _SITE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-_START = "import sys; sys.path.append(sys.argv.pop(1)); from torchmend._cmake.main import main; main()"
+_START = (
+    "import sys; sys.path.append(sys.argv.pop(1)); from torchmend._cmake.main import main; main()"
+)
 
 
 def entry_command(python: str) -> list[str]:

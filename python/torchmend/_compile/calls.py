@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from .._core import Author, CallOutcome, CompilerCall, Diagnostic, FoundTool, Report, Session
 from .._download import Fetcher
+from .._family import FAMILY
 from .._faults import Fault, own_work, reraise_if_from_signal_handler
-from .._hook import FAMILY
 from .._notices import announce_in_family, newest
 from .._session import open_session, torch_on_disk
 
@@ -18,7 +18,9 @@ _Outcome = TypeVar("_Outcome", CallOutcome, FoundTool)
 _known: dict[str, list[Diagnostic]] = {}
 
 
-def ask(question: Callable[[Session], _Outcome], again: Callable[[Session], _Outcome] | None = None) -> _Outcome | None:
+def ask(
+    question: Callable[[Session], _Outcome], again: Callable[[Session], _Outcome] | None = None
+) -> _Outcome | None:
     """Gives None after a fault inside torchmend. `again` is asked once tools have been fetched."""
     try:
         with own_work():

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from .. import _channel
-from .._hook import FAMILY, FAMILY_VARIABLE
+from .._family import FAMILY, FAMILY_VARIABLE
 from .._notices import NOTICE_VARIABLE
 from .._patcher import Patcher
 
@@ -26,7 +26,7 @@ def attach(patcher: Patcher) -> None:
     names = vars(patcher.module)
 
     def is_own(name: str) -> bool:
-        return getattr(names.get(name), "__module__", None) == patcher.module.__name__
+        return bool(getattr(names.get(name), "__module__", None) == patcher.module.__name__)
 
     if is_own("cpp_compiler_search"):
         patcher.wrap("cpp_compiler_search", _search)

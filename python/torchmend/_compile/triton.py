@@ -30,7 +30,9 @@ _answers: dict[tuple[str, int], FoundTool | None] = {}
 
 
 def attach(patcher_for: Callable[[Any], Patcher]) -> None:
-    build = patcher_for(sys.modules.get("triton.runtime.build") or sys.modules["triton.common.build"])
+    build = patcher_for(
+        sys.modules.get("triton.runtime.build") or sys.modules["triton.common.build"]
+    )
     build.wrap_library("subprocess", "check_call", _compile)
     build.wrap_library("shutil", "which", _which)
     if "triton.backends" in sys.modules:

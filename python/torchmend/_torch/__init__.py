@@ -9,8 +9,8 @@ from __future__ import annotations
 import threading
 from types import ModuleType
 
-from . import capture, folders, inline, jit, libraries, setup_py, toolkit
 from .._patcher import Patcher
+from . import capture, folders, inline, jit, libraries, setup_py, toolkit
 
 _lock = threading.RLock()
 _patcher: Patcher | None = None

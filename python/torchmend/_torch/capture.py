@@ -9,9 +9,9 @@ from typing import Any
 
 from .. import _core
 from .._faults import own_work, reraise_if_from_signal_handler
+from .._patcher import Patcher
 from .call import Call, current, private_folder
 from .passthrough import run_ninja_aloud
-from .._patcher import Patcher
 
 _ESCAPE = "\x1a"
 
@@ -23,6 +23,7 @@ def attach(patcher: Patcher) -> None:
     patcher.wrap(
         "_write_ninja_file_and_build_library", functools.partial(_write_and_build, patcher)
     )
+    patcher.wrap("_write_ninja_file_and_compile_objects", _write_and_compile)
     patcher.wrap("_write_ninja_file", _write_any_path)
     patcher.wrap("_run_ninja_build", functools.partial(_run_ninja, patcher))
 
@@ -82,6 +83,12 @@ def _write_and_build(patcher: Patcher, original: Any, *args: Any, **kwargs: Any)
         for name in os.listdir(private):  # all that the client built, if it ran ninja itself
             os.replace(os.path.join(private, name), os.path.join(shared, name))
     return None
+
+
+def _write_and_compile(original: Any, *args: Any, **kwargs: Any) -> Any:
+    if current.call is not None and current.call.is_dry and "verbose" in kwargs:
+        kwargs["verbose"] = False
+    return original(*args, **kwargs)
 
 
 def _write_for_load(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import copy
 import importlib
-import inspect
 import os
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from .._core import Report, Request, merged
 from .._hook import TARGET
 from . import is_patched, patch, unpatch
 from .call import Call, entered
+from .guesses import load_arguments, paths_in, write_load
 from .passthrough import is_foreign
 from .setup_py import Build
 from .toolkit import corrections_in
@@ -56,31 +56,15 @@ class _Check(Call):
 
 
 def check_load(module: Any, keywords: dict[str, Any]) -> Report:
-    bound = inspect.signature(module.load).bind(**{"name": "extension", **keywords})
-    bound.apply_defaults()
-    given = bound.arguments
-    sources = [given["sources"]] if isinstance(given["sources"], str) else list(given["sources"])
-    if not sources:
+    given = load_arguments(module, (), {"name": "extension", **keywords})
+    if not given["sources"]:
         raise ValueError("preflight() needs at least one source")
-    if is_foreign(module, sources):
+    if is_foreign(module, given["sources"]):
         return merged([])
-    paths = [os.path.abspath(path) for path in [*sources, *(given["extra_include_paths"] or [])]]
-    call = _Check(module, Request(is_executable=bool(given["is_standalone"]), paths=paths))
+    request = Request(is_executable=bool(given["is_standalone"]), paths=paths_in(given))
+    call = _Check(module, request)
     folder = given["build_directory"]
-    given.update(
-        sources=[os.fspath(source) for source in sources],
-        build_directory=folder if folder and os.path.isdir(folder) else tempfile.gettempdir(),
-        verbose=False,
-    )
-    write = module._write_ninja_file_and_build_library
-    parameters = inspect.signature(write).parameters
-    arguments = {
-        name: list(value or []) if name.startswith("extra_") else value
-        for name, value in given.items()
-        if name in parameters
-    }
-    with entered(call):
-        write(**arguments)
+    write_load(call, given, folder if folder and os.path.isdir(folder) else tempfile.gettempdir())
     return merged(call.reports).as_proposed()
 
 

@@ -7,9 +7,9 @@ import os
 from typing import Any
 
 from .._core import Report, Session
+from .._patcher import Patcher
 from .call import current, session_for
 from .passthrough import explained
-from .._patcher import Patcher
 
 _repaired: dict[str, Report] = {}  # by folder, until its build reports the repair
 

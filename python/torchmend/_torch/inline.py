@@ -17,10 +17,10 @@ import threading
 from typing import Any, NamedTuple
 
 from .._core import InlinePiece, Session
+from .._patcher import Patcher, bind
 from . import folders
 from .call import current, private_folder, session_for
 from .passthrough import explained
-from .._patcher import Patcher, bind
 
 _ARGUMENT_OF_FILE = {"main.cpp": "cpp_sources", "cuda.cu": "cuda_sources"}
 

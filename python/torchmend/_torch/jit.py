@@ -13,11 +13,11 @@ from typing import Any
 
 from .._core import LoadJob, LoadResult, OpenLibrary, Request
 from .._download import Fetcher
-from .._notices import Console
-from . import folders, inline, libraries, passthrough
 from .._faults import Fault, own_work, reraise_if_from_signal_handler
-from .call import Call, current, describe, entered
+from .._notices import Console
 from .._patcher import Patcher, bind
+from . import folders, guesses, inline, libraries, passthrough
+from .call import Call, current, describe, entered
 from .toolkit import corrections_in
 
 _NEEDED = {"name", "sources", "build_directory", "is_python_module", "is_standalone", "verbose"}
@@ -113,6 +113,8 @@ class _Load(Call):
                     need = job.resume(self._open(need))
                 else:
                     self._run_torch_checks(need.checks_compiler)
+                    called = {*_called, self._arguments["name"]}
+                    job.look_ahead(guesses.later_loads(self._patcher, self, called))
                     need = job.resume(None)
             return need
 
@@ -194,8 +196,7 @@ def _load(patcher: Patcher, original: Any, bound: inspect.BoundArguments) -> Any
     with own_work():
         call = _Load(patcher, arguments)
         call.request.pieces = inline.take_over(call.session, arguments)
-        paths = [*arguments["sources"], *(arguments.get("extra_include_paths") or [])]
-        call.request.paths = [os.path.abspath(path) for path in paths]
+        call.request.paths = guesses.paths_in(arguments)
         directory = os.path.abspath(arguments["build_directory"])
     file = libraries.library_path(directory, name)
     libraries.failed.pop(file, None)

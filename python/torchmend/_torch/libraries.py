@@ -13,8 +13,8 @@ from typing import Any
 
 from .._core import LoadResult
 from .._notices import say_once
-from .call import current, entered, session_for
 from .._patcher import Patcher
+from .call import current, entered, session_for
 
 # Both are keyed by the path at which torch would have put the library.
 mapped: dict[str, LoadResult] = {}

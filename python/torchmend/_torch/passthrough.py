@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._core import Request, merged
-from .._notices import Console, newest
 from .._faults import reraise_if_from_signal_handler
-from .call import Call, describe, entered, headline_of
+from .._notices import Console, newest
 from .._patcher import Patcher
+from .call import Call, describe, entered, headline_of
 
 
 def is_foreign(module: Any, sources: Sequence[Any]) -> bool:

@@ -12,12 +12,12 @@ from typing import Any
 
 from .._core import ExtensionBuild, Report, Request, TorchCheck, merged
 from .._download import Fetcher
-from .._notices import Console
-from .._script_frame import running_setup_script
-from . import passthrough
 from .._faults import Fault, own_work
-from .call import Call, current, entered
+from .._notices import Console
 from .._patcher import Patcher
+from .._script_frame import running_setup_script
+from . import guesses, passthrough
+from .call import Call, current, entered
 from .toolkit import corrections_in
 
 
@@ -104,7 +104,11 @@ def _build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
     spawn = "call" if hasattr(compiler, "call") else "spawn"  # renamed in setuptools 83
     with contextlib.ExitStack() as stack:
         for owner, name, handler in (
-            (command, "build_extension", functools.partial(_build_extension, checks, command)),
+            (
+                command,
+                "build_extension",
+                functools.partial(_build_extension, patcher, checks, command),
+            ),
             (compiler, spawn, functools.partial(_spawn, spawn)),
             (compiler, "object_filenames", _object_filenames),
         ):
@@ -123,13 +127,17 @@ def _wrapped(owner: Any, name: str, handler: Any) -> Iterator[None]:
         delattr(owner, name) if own is None else setattr(owner, name, own)
 
 
-def _build_extension(checks: Build, command: Any, original: Any, extension: Any) -> Any:
+def _build_extension(
+    patcher: Patcher, checks: Build, command: Any, original: Any, extension: Any
+) -> Any:
     from .._errors import BuildError
 
     build = Build(checks.module, extension, checks)
     build.library = os.path.basename(command.get_ext_fullpath(extension.name))
     paths = [*extension.sources, *extension.include_dirs]
     build.request.paths = [os.path.abspath(path) for path in paths]
+    if not build.is_dry and extension is command.extensions[0]:
+        build.core.look_ahead(guesses.later_compiles(patcher, checks, command))
     try:
         with entered(build):
             result = _run_passes(build, command, functools.partial(original, extension))
@@ -176,6 +184,8 @@ def _run_passes(build: Build, command: Any, run: Callable[[], Any]) -> Any:
 def _spawn(style: str, original: Any, command: Any, **kwargs: Any) -> Any:
     build = current.call
     argv = [os.fsdecode(word) for word in command]
+    if isinstance(build, guesses.Guess):
+        return build.note(os.getcwd(), [argv])
     if not isinstance(build, Build) or kwargs.get("env") or "-o" not in argv:
         return original(command, **kwargs)
     if not build.takes_over(" ".join(argv)):

@@ -11,10 +11,10 @@ from typing import Any
 from .. import _core
 from .._core import Report
 from .._download import Fetcher
-from .._notices import announce
 from .._faults import Fault, own_work
-from .call import current, failure, headline_of, replaced_homes, session_for
+from .._notices import announce
 from .._patcher import Patcher
+from .call import current, failure, headline_of, replaced_homes, session_for
 
 _corrections: dict[str, Report] = {}
 

@@ -63,8 +63,18 @@ def check_compile(folder: str) -> Json:
     source = os.path.join(folder, "inductor.cpp")
     with open(source, "w") as file:
         file.write(_INDUCTORS_NEEDS)
-    includes = [sysconfig.get_path("include"), *import_module("torch.utils.cpp_extension").include_paths()]
-    command = [*os.environ.get("CXX", "g++").split(), source, standard_flag(), "-shared", "-fPIC", "-fopenmp"]
+    includes = [
+        sysconfig.get_path("include"),
+        *import_module("torch.utils.cpp_extension").include_paths(),
+    ]
+    command = [
+        *os.environ.get("CXX", "g++").split(),
+        source,
+        standard_flag(),
+        "-shared",
+        "-fPIC",
+        "-fopenmp",
+    ]
     command += [*(f"-I{each}" for each in includes), "-o", os.path.join(folder, "inductor.so")]
     call = _core.CompilerCall(_core.Author.generator, command, folder)
     reports = [open_session(torch_on_disk()).run_call(call, []).report]
@@ -75,7 +85,9 @@ def check_compile(folder: str) -> Json:
             return _plain_verdict(False, f"torch.compile fails on the GPU: {problem}")
     works = f"torch.compile will work on {where}"
     verdict = _verdict(_core.merged(reports), works, f"{works}, after `import torchmend`")
-    return verdict if verdict["ok"] else {**verdict, "verdict": f"torch.compile {verdict['verdict']}"}
+    return (
+        verdict if verdict["ok"] else {**verdict, "verdict": f"torch.compile {verdict['verdict']}"}
+    )
 
 
 def _triton_problem(folder: str, reports: list[_core.Report]) -> str:

@@ -1,0 +1,35 @@
+// Hands guessed builds to a background process, and lets a real call wait for one.
+//
+// A guess only ever fills the cache, whose keys come from content. So a wrong guess costs processor
+// time and nothing else, and a real call needs no knowledge of guesses beyond their leases.
+#pragma once
+
+#include <vector>
+
+#include "engine/console.hpp"
+#include "engine/job_pool.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+// The background task. The path of a batch follows it.
+constexpr std::string_view kLookAhead = "--look-ahead";
+
+struct GuessBatch {
+  Context context;  // less its environment, which may hold secrets and is inherited instead
+  JobPool pool;
+  std::vector<Request> guesses;  // the soonest first
+};
+
+bool may_look_ahead(Machine& machine);
+// Best effort.
+void start_guesses(Machine& machine, const std::vector<Request>& guesses);
+// True from then until the last of them has ended.
+bool has_guesses(System& system, const JobPool& pool);
+GuessBatch read_batch(System& system, const std::string& file);
+
+// As Lease::acquire_or_wait(), and tells the user. Adds the real builders to `awaited`.
+bool acquire_or_wait(Lease& lease, System& system, const Request& request, const Console& console,
+                     Strings& awaited);
+
+}  // namespace torchmend

@@ -1,0 +1,61 @@
+#include "frontends/load/guessed_load.hpp"
+
+#include "cache/history.hpp"
+#include "cache/lookup.hpp"
+#include "frontends/load/library_entry.hpp"
+#include "frontends/load/narrowing_fallback.hpp"
+#include "frontends/torch/capture.hpp"
+#include "speed/launcher_setup.hpp"
+
+namespace torchmend {
+namespace {
+
+// A linker's own option may name a file to write, such as a map.
+bool may_write_elsewhere(const Step& link) {
+  return contains_any(render(link.command), {"-Map", "--out-implib", "--dependency-file"});
+}
+
+}  // namespace
+
+void load_ahead(Request request, Machine& machine, Ticket& ticket) {
+  const auto build_folder = request.directory;
+  const Scratch folder(machine.store);
+  request.directory = folder.path();
+  const auto captured = capture(request, machine);
+  const LibraryKey key(machine, request, captured);
+  if (may_write_elsewhere(captured.steps.back())) return;
+  ticket.want(static_cast<int>(captured.steps.size()) - 1);
+  Lease lease(machine.store, key.lease);
+  const auto suits = [&](const Entry& entry) {
+    return suits_speed(machine.settings.speed, entry.rows);
+  };
+  if (!ticket.wait_for_turn(lease) ||
+      find_valid_entry(machine, "libraries", key.entry, captured, captured.steps, suits)) {
+    return;
+  }
+
+  const auto reasons = reasons_to_build(machine, request.name, build_folder, key.facts);
+  const FailureCache failures(machine, captured, key.plan_facts);
+  NarrowingFallback fallback(machine, key.plan_facts);
+  const Console silence;
+  CachedBuilder builder({request, machine, silence, &ticket});
+  RepairLoop loop(request, machine, captured);
+  Plan plan;
+  Attempt attempt;
+  for (loop.start(failures.recall()); loop.next_plan() != nullptr; loop.observe(attempt)) {
+    plan = loop.plan();
+    plan.needs_full_headers = fallback.needs_full_headers();
+    attempt = builder.make(plan);
+    fallback.review(attempt);
+  }
+  failures.keep(loop.repaired_failures());
+  // Repairs and warnings are for the real call to announce and record. It then only has to link.
+  const auto report = loop.report();
+  if (!report.ok || !report.repairs.empty() || !report.diagnostics.empty()) return;
+  machine.store.remember("speed", key.ahead_log, {{attempt.log}});
+  auto rows = publish_library(machine, key, plan, builder, loop).rows;
+  append(rows, key.facts);
+  record_build(machine, request.name, build_folder, reasons, rows);
+}
+
+}  // namespace torchmend

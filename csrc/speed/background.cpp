@@ -1,0 +1,40 @@
+#include "speed/background.hpp"
+
+#include "util/format.hpp"
+
+namespace torchmend {
+namespace {
+
+// The process's number and start time; "" once it has ended.
+std::string name_of(System& system, std::string_view pid) {
+  constexpr std::size_t kStartTime = 19;
+  const auto status = system.read(formatted("/proc/{}/stat", pid)).value_or("");
+  // The fields follow the program's name, which may hold anything.
+  const auto fields = split(status.substr(status.rfind(')') + 1), " ");
+  if (fields.size() <= kStartTime || fields.front() == "Z") return "";
+  return formatted("{}-{}", pid, fields[kStartTime]);
+}
+
+}  // namespace
+
+std::string owner_name(System& system) {
+  const auto self = system.read_link("/proc/self");
+  return self ? name_of(system, self->target) : "";
+}
+
+bool has_ended(System& system, const std::string& owner) {
+  return name_of(system, before(owner, "-")) != owner;
+}
+
+bool start_in_background(System& system, const std::string& owner, const Strings& launcher,
+                         const Strings& task, Invocation how) {
+  if (owner.empty() || launcher.empty()) return false;
+  how.argv = {"/bin/sh", "-c", R"("$@" </dev/null >/dev/null 2>&1 &)", "sh"};
+  append(how.argv, launcher);
+  append(how.argv, {"--owner", owner});
+  append(how.argv, task);
+  how.timeout = kHour;  // which gives it a process group of its own
+  return system.run(how).status == 0;
+}
+
+}  // namespace torchmend

@@ -1,0 +1,149 @@
+#include "speed/object_cache.hpp"
+
+#include <cerrno>
+
+#include "cache/inputs.hpp"
+#include "cache/keys.hpp"
+#include "speed/launcher_setup.hpp"
+#include "storage/entries.hpp"
+#include "toolchain/dependency_files.hpp"
+#include "toolchain/flat_options.hpp"
+#include "util/path.hpp"
+
+namespace torchmend {
+namespace {
+
+// Stands for the throwaway folder in keys and entries.
+constexpr std::string_view kPlaceholder = "/\x01project";
+
+struct PrintedRow {
+  static constexpr const char* kTag = "printed";
+  std::string output;
+  auto fields() { return std::tie(output); }
+};
+
+// What the depfile is to name.
+struct ListedRow {
+  static constexpr const char* kTag = "listed";
+  Strings files;
+  auto fields() { return std::tie(files); }
+};
+
+Rows moved(Rows rows, std::string_view from, std::string_view to) {
+  if (from.empty() || to.empty()) return rows;
+  for (auto& row : rows) {
+    for (auto& field : row) field = replace_all(field, from, to);
+  }
+  return rows;
+}
+
+// A path in a macro or another flag may become a string that the program uses.
+bool only_reads_from(const Step& step, const std::string& folder) {
+  const auto options = step.options();
+  return std::all_of(options.begin(), options.end(), [&](const Option& option) {
+    return is_one_of(option.name, {"", "-I", "-isystem", "-iquote", "-include", "-o", "-MF"}) ||
+           !contains(option.name + option.value, folder);
+  });
+}
+
+// A copy, never a link: the user's tools may change an object in place.
+void copy(System& system, const std::string& from, const std::string& to) {
+  const auto content = system.read(from);
+  if (!content) throw FileError(ENOENT, from);
+  system.write(to, *content);
+}
+
+class ObjectCache {
+ public:
+  ObjectCache(const Compilation& compilation, std::string throwaway)
+      : compilation_(compilation),
+        machine_(compilation.machine),
+        object_(path::join(compilation.plan.directory, compilation.step().output)),
+        throwaway_(std::move(throwaway)) {
+    auto facts = step_facts(machine_, compilation.plan, compilation.step());
+    append(facts, source_facts(machine_, compilation.plan, compilation.plan.steps));
+    facts.push_back({PrintedRow::kTag});  // the objects of load() lack these rows
+    key_ = key_of(machine_, moved(facts, throwaway_, kPlaceholder));
+  }
+
+  std::optional<Exit> reuse() const {
+    const auto fetched = compilation_.file("cached.o");
+    Rows rows;
+    const auto take = [&](const Entry& entry) {
+      rows = moved(entry.rows, kPlaceholder, throwaway_);
+      return suits_speed(machine_.settings.speed, rows) &&
+             first_change(machine_, Manifest(rows), compilation_.plan.directory).empty() &&
+             fetch(machine_.store, entry, fetched);
+    };
+    if (!find_entry(machine_.store, "objects", key_, take)) return std::nullopt;
+    copy(machine_.system, fetched, object_);
+    compilation_.write_depfile(find_row<ListedRow>(rows).value_or(ListedRow{}).files);
+    return Exit{0, find_row<PrintedRow>(rows).value_or(PrintedRow{}).output};
+  }
+
+  void keep(ChangeWatch& watch, const Strings& listed, const Exit& exit) const {
+    auto seen = observe_step(machine_, compilation_.plan, compilation_.step(), listed);
+    seen.watched.merge(seen.named);
+    if (!seen.manifest.gap().empty() || !watch.first_changed(seen.watched).empty()) return;
+    auto rows = seen.manifest.rows();
+    append(rows, speed_rows(machine_.settings.speed));
+    append(rows, {to_row(PrintedRow{exit.output}), to_row(ListedRow{listed})});
+    const Scratch scratch(machine_.store);
+    copy(machine_.system, object_, scratch / "object");
+    publish(
+        machine_.store, "objects", key_,
+        stage(machine_.system, scratch, scratch / "object", moved(rows, throwaway_, kPlaceholder)));
+  }
+
+ private:
+  const Compilation& compilation_;
+  Machine& machine_;
+  std::string object_;
+  std::string throwaway_;
+  std::string key_;
+};
+
+}  // namespace
+
+std::string throwaway_folder(const std::string& script) {
+  // The folders of pip, build and uv.
+  const bool is_throwaway =
+      contains_any(script, {"/pip-install-", "/pip-req-build-", "/pip-wheel-", "/pip-download-",
+                            "/build-via-sdist-", "/sdists-v"});
+  return is_throwaway ? path::parent(script) : "";
+}
+
+bool can_be_cached(Machine& machine, const Plan& plan, const Step& step) {
+  const auto options = flat_options(machine, plan, step);
+  return !has_side_files(options) && !has_own_depfile(step, options) &&
+         machine.context.variable(driver_of(step).no_depfile_switch) != "1";
+}
+
+Exit compile_through_cache(const Compilation& compilation, std::string throwaway,
+                           const std::function<Exit(const Compilation&)>& compile) {
+  auto& machine = compilation.machine;
+  if (!only_reads_from(compilation.step(), throwaway)) throwaway.clear();
+  // The key hashes the source, so the watch begins before it.
+  ChangeWatch watch(machine.system);
+  start_watching(machine, compilation.plan, watch);
+  const ObjectCache cache(compilation, std::move(throwaway));
+  if (const auto hit = cache.reuse()) return *hit;
+
+  auto listing = compilation;
+  auto& step = listing.plan.steps.front();
+  ask_for_dependencies(machine, listing.plan, step);
+  step.rename_file(std::string(step.depfile), compilation.file("listed.d"));
+  auto exit = compile(listing);
+  if (exit.status != 0) return exit;
+  const auto listed = dependencies_of(machine.system, listing.plan, step);
+  if (!listed) return compile(compilation);
+  compilation.write_depfile(*listed);
+  try {
+    cache.keep(watch, *listed, exit);
+  } catch (const FileError&) {
+    return exit;  // a full cache is no reason to compile again
+  }
+  return exit;
+}
+
+}  // namespace torchmend

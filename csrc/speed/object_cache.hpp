@@ -1,0 +1,21 @@
+// The object cache of setup.py builds. It works inside the launcher, so ninja and setuptools stay
+// in charge of their build folder, and see a hit as a quick compile with the same output.
+#pragma once
+
+#include <functional>
+
+#include "speed/compilation.hpp"
+
+namespace torchmend {
+
+// The folder of `script`, if an installer has unpacked it for one build and will delete it; else
+// "". The next install gets another such folder, so paths inside it count only from there on.
+std::string throwaway_folder(const std::string& script);
+
+bool can_be_cached(Machine& machine, const Plan& plan, const Step& step);
+
+// Takes the object from the cache, or else calls `compile` and keeps its object.
+Exit compile_through_cache(const Compilation& compilation, std::string throwaway,
+                           const std::function<Exit(const Compilation&)>& compile);
+
+}  // namespace torchmend

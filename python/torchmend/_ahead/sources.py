@@ -1,0 +1,52 @@
+"""Finds the source of running code, and the statements that come after a line of it."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import linecache
+import warnings
+from types import CodeType
+from typing import Any, NamedTuple
+
+_LONGEST_SOURCE = 500_000
+
+
+class Rest(NamedTuple):
+    """What follows in one block, once the statement that is `running` has ended."""
+
+    running: ast.stmt
+    following: list[ast.stmt]
+
+
+@functools.lru_cache(maxsize=16)
+def _parsed(text: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Python has given them when it compiled the file
+            return ast.parse(text) if len(text) <= _LONGEST_SOURCE else None
+    except (SyntaxError, ValueError):
+        return None
+
+
+def function_of(code: CodeType, names: dict[str, Any]) -> ast.Module | ast.FunctionDef | None:
+    module = _parsed("".join(linecache.getlines(code.co_filename, names)))
+    if module is None or code.co_name == "<module>":
+        return module
+    for node in ast.walk(module):
+        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
+            if first == code.co_firstlineno:
+                return node
+    return None
+
+
+def statements_after(block: list[ast.stmt], line: int) -> list[Rest]:
+    """One Rest for each block around `line`, from the innermost outwards."""
+    for index, statement in enumerate(block):
+        if statement.lineno <= line <= (statement.end_lineno or 0):
+            blocks = [getattr(statement, name, []) for name in ("body", "orelse", "finalbody")]
+            blocks += [handler.body for handler in getattr(statement, "handlers", [])]
+            inner = [rest for each in blocks for rest in statements_after(each, line)]
+            return [*inner, Rest(statement, block[index + 1 :])]
+    return []

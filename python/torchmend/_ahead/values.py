@@ -1,0 +1,157 @@
+"""The values that the look-ahead may compute with, and the functions that it may call.
+
+Only exact built-in types count as plain, since a subclass could bring code of the user's.
+"""
+
+from __future__ import annotations
+
+import builtins
+import glob
+import os
+import pathlib
+import shlex
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+MOST_ITEMS = 10_000
+
+
+class Unknown(Exception):
+    """The value cannot be had without running the program."""
+
+
+class Budget:
+    """Bounds the work, whatever loops the source has."""
+
+    def __init__(self, steps: int) -> None:
+        self._steps = steps
+
+    def spend(self) -> None:
+        self._steps -= 1
+        if self._steps < 0:
+            raise Unknown
+
+
+UNKNOWN = object()
+
+_SCALARS = (str, bytes, int, float, bool, type(None), pathlib.PosixPath)
+_SEQUENCES = (list, tuple, set, frozenset)
+
+
+def _all(owner: object, names: str) -> list[object]:
+    return [getattr(owner, name) for name in names.split()]
+
+
+_PURE_FUNCTIONS = [
+    *_all(builtins, "abs all any bool dict enumerate float int len list max min range repr"),
+    *_all(builtins, "reversed round set sorted str sum tuple zip"),
+    *_all(os.path, "abspath basename dirname exists expanduser expandvars isdir isfile join"),
+    *_all(os.path, "normpath realpath relpath split splitext"),
+    *_all(os, "fspath getcwd getenv"),
+    *_all(shlex, "quote split"),
+    glob.glob,
+    pathlib.Path,
+]
+# Every method of a string or a copied container is harmless. These types have others too.
+PATH_METHODS = frozenset(
+    [
+        "absolute",
+        "as_posix",
+        "exists",
+        "expanduser",
+        "glob",
+        "is_dir",
+        "is_file",
+        "joinpath",
+        "name",
+        "parent",
+        "parents",
+        "relative_to",
+        "resolve",
+        "stem",
+        "suffix",
+        "with_name",
+        "with_suffix",
+    ]
+)
+
+
+def is_one_of(kind: type, kinds: tuple[type, ...]) -> bool:
+    """Compares by identity, as `==` would ask the user's metaclass."""
+    return any(kind is each for each in kinds)
+
+
+def is_pure(function: object) -> bool:
+    return any(function is each for each in _PURE_FUNCTIONS)
+
+
+def finds_sources(pattern: str) -> bool:
+    """False for any other glob, which might take minutes to list a data set."""
+    return "**" not in pattern and pattern.rpartition(".")[2].startswith(("cpp", "cu", "cc", "c*"))
+
+
+def plain(value: Any, depth: int = 8) -> Any:
+    """Returns `value` if it is built-in data throughout."""
+    if is_one_of(type(value), _SCALARS):
+        return value
+    if (
+        depth == 0
+        or not is_one_of(type(value), (*_SEQUENCES, dict, range))
+        or len(value) > MOST_ITEMS
+    ):
+        raise Unknown
+    for item in value.items() if type(value) is dict else value:
+        plain(item, depth - 1)
+    return value
+
+
+class Copies:
+    """Stands in for the program's lists and dictionaries, so that appending to one is harmless."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Any, Any]] = {}  # holds each original, so its id stays taken
+
+    def of(self, value: Any) -> Any:
+        if value is os.environ:
+            return self._known.setdefault(id(value), (value, dict(value)))[1]
+        if value is sys.version_info:
+            return tuple(value)
+        kind = type(value)
+        if not is_one_of(kind, (*_SEQUENCES, dict)):
+            return value
+        if id(value) not in self._known:
+            if len(value) > MOST_ITEMS:
+                raise Unknown
+            self._known[id(value)] = (value, UNKNOWN)  # for one that holds itself
+            if kind is dict:
+                copy = {plain(key): self.of(item) for key, item in list(value.items())}
+            elif kind is list or kind is tuple:
+                copy = kind(map(self.of, value))
+            else:
+                copy = kind(plain(value))
+            self._known[id(value)] = (value, copy)
+            self._known[id(copy)] = (copy, copy)
+        return self._known[id(value)][1]
+
+
+class Scope:
+    """The names of one function or module: those set by the look-ahead, over the real ones."""
+
+    def __init__(self, copies: Copies, real: Mapping[str, Any], outer: Scope | None = None) -> None:
+        self.names: dict[str, Any] = {}
+        self._copies, self._real, self._outer = copies, real, outer
+
+    def child(self) -> Scope:
+        return Scope(self._copies, {}, self)
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self.names:
+            value = self.names[name]
+        elif name in self._real:
+            value = self._copies.of(self._real[name])
+        else:
+            value = self._outer[name] if self._outer else vars(builtins).get(name, UNKNOWN)
+        if value is UNKNOWN:
+            raise Unknown
+        return value

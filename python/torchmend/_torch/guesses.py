@@ -1,0 +1,161 @@
+"""Has torch write the commands of the builds that are expected later, for the core to run ahead."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import inspect
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .._core import Request
+from .._faults import reraise_if_from_signal_handler
+from .._patcher import Patcher
+from .call import Call, entered
+from .passthrough import is_foreign
+
+_MOST_LOADS = 32
+_WRITERS = (
+    "_write_ninja_file",
+    "_write_ninja_file_to_build_library",
+    "_write_ninja_file_and_build_library",
+    "_write_ninja_file_and_compile_objects",
+    "_run_ninja_build",
+)
+
+_guessed: set[tuple[int, str]] = set()  # the process and the ninja file
+
+
+class Guess(Call):
+    """Collects a request wherever torch or setuptools would run something."""
+
+    is_dry = True
+
+    def __init__(self, module: Any, request: Request) -> None:
+        super().__init__(module, request)
+        self.requests: list[Request] = []
+
+    def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
+        self.note(directory, [])
+
+    def note(self, directory: str, commands: list[list[str]]) -> None:
+        request = self.request.copy()
+        request.directory, request.commands = directory, commands
+        self.requests.append(request)
+
+
+@contextlib.contextmanager
+def _best_effort() -> Iterator[None]:
+    """The real call will meet the same error, if there is one, and report it."""
+    try:
+        yield
+    except Exception as error:
+        reraise_if_from_signal_handler(error)
+
+
+def _may_guess(patcher: Patcher, call: Call) -> bool:
+    """False if a client has patched torch's writers, as its code must not run ahead of time."""
+    is_unpatched = all(patcher.is_on_top(name) and patcher.was_torchs(name) for name in _WRITERS)
+    return is_unpatched and call.session.may_look_ahead()
+
+
+def write_load(call: Call, given: dict[str, Any], folder: str) -> None:
+    """Has torch write the commands for these arguments of load(). `folder` must exist."""
+    given = {**given, "build_directory": folder, "verbose": False}
+    write = call.module._write_ninja_file_and_build_library
+    parameters = inspect.signature(write).parameters
+    arguments = {
+        name: list(value or []) if name.startswith("extra_") else value
+        for name, value in given.items()
+        if name in parameters
+    }
+    with entered(call):
+        write(**arguments)
+
+
+def load_arguments(module: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """All of load()'s arguments by name, with the sources as a list of strings."""
+    bound = inspect.signature(module.load).bind(*args, **kwargs)
+    bound.apply_defaults()
+    sources = bound.arguments["sources"]
+    sources = [sources] if isinstance(sources, str) else [os.fspath(each) for each in sources]
+    return {**bound.arguments, "sources": sources}
+
+
+def paths_in(given: dict[str, Any]) -> list[str]:
+    paths = [*given["sources"], *(given.get("extra_include_paths") or [])]
+    return [os.path.abspath(path) for path in paths]
+
+
+def later_loads(patcher: Patcher, call: Call, called: set[str]) -> list[Request]:
+    """The load() calls that follow `call` in the program's source, less those of `called` names."""
+    module = patcher.module
+    requests: list[Request] = []
+    with _best_effort():
+        if not _may_guess(patcher, call):
+            return []
+        from .._ahead import later_calls
+
+        for args, kwargs in later_calls(lambda function: function is module.load):
+            if len(requests) == _MOST_LOADS:
+                break
+            with _best_effort():
+                given = load_arguments(module, args, kwargs)
+                if given["name"] not in called:
+                    requests += _guess_load(call, given)
+    return requests
+
+
+def _guess_load(call: Call, given: dict[str, Any]) -> list[Request]:
+    if (
+        given["is_standalone"]
+        or given.get("with_sycl")
+        or is_foreign(call.module, given["sources"])
+    ):
+        return []
+    guess = Guess(call.module, Request(paths=paths_in(given), script=call.request.script))
+    write_load(guess, given, call.request.directory)
+    (request,) = guess.requests
+    mark = (os.getpid(), request.ninja_file)
+    if mark in _guessed:
+        return []
+    _guessed.add(mark)
+    beside = os.path.join(os.path.dirname(call.request.directory), request.name)
+    request.directory = os.path.abspath(given["build_directory"] or beside)
+    return [request]
+
+
+def later_compiles(patcher: Patcher, checks: Call, command: Any) -> list[Request]:
+    """What a BuildExtension will compile, after the first thing that it does."""
+    requests: list[Request] = []
+    # A project's own compile() might do anything.
+    homes = ("torch.", "distutils.", "setuptools.")
+    if command.parallel or not getattr(command.compiler.compile, "__module__", "").startswith(
+        homes
+    ):
+        return []
+    with _best_effort():
+        if not _may_guess(patcher, checks) or (command.use_ninja and len(command.extensions) < 2):
+            return []
+        for extension in command.extensions:
+            with _best_effort():
+                requests += _guess_extension(checks, command, copy.deepcopy(extension))
+    return requests[1:]
+
+
+def _guess_extension(checks: Call, command: Any, extension: Any) -> list[Request]:
+    guess = Guess(checks.module, checks.request.copy())
+    guess.request.name = extension.name
+    guess.request.paths = [*map(os.path.abspath, [*extension.sources, *extension.include_dirs])]
+    with entered(guess):
+        command.compiler.compile(
+            sorted(extension.sources),
+            output_dir=command.build_temp,
+            macros=[*extension.define_macros, *((name,) for name in extension.undef_macros)],
+            include_dirs=extension.include_dirs,
+            debug=command.debug,
+            extra_postargs=extension.extra_compile_args or [],
+            depends=extension.depends,
+        )
+    return guess.requests

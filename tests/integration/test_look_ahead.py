@@ -1,0 +1,197 @@
+"""Later load() calls and later extensions are compiled while an earlier one is."""
+
+import signal
+
+import pytest
+
+from harness.packages import build_ext
+from harness.run import wait_until_gone
+
+START = """
+import ctypes, os, time
+from torch.utils.cpp_extension import load
+from background import wait_for_workers
+result = {}
+def get(name, *flags):
+    load(name, [f"{name}.cpp"], extra_cflags=list(flags), is_python_module=False)
+    library = os.path.join(os.environ["TORCH_EXTENSIONS_DIR"], name, name + ".so")
+    result[name] = ctypes.CDLL(library).answer()
+def wait_for(file):
+    while not os.path.exists(file):
+        time.sleep(0.01)
+"""
+# A compile of NAME.cpp leaves NAME.started, and then waits for each file that NAME.waits lists.
+COMPILER = """
+for word; do case "$word" in *.cpp) name=${{word%.cpp}} ;; esac; done
+case " $* " in *" -c "*{project}/*)
+  /usr/bin/g++ "$@"; status=$?
+  echo $$ >> "$name.pids"; touch "$name.started"
+  for file in $(cat "$name.waits" 2>/dev/null); do
+    while [ ! -e "{project}/$file" ]; do sleep 0.02; done
+  done
+  exit $status ;;
+esac
+exec /usr/bin/g++ "$@"
+"""
+
+
+@pytest.fixture(autouse=True)
+def sources(machine):
+    machine.env["MAX_JOBS"] = "4"
+    machine.env["CXX"] = machine.write_program("g++", COMPILER.format(project=machine.project))
+    for number, name in enumerate("abc", 1):
+        text = f'#ifndef N\n#define N {number}\n#endif\nextern "C" int answer() {{ return N; }}\n'
+        machine.write(f"{name}.cpp", text)
+
+
+def hold(machine, name, *until):
+    machine.write(f"{name}.waits", " ".join(until))
+
+
+def compilers_of(machine, name):
+    return [int(pid) for pid in (machine.project / f"{name}.pids").read_text().split()]
+
+
+@pytest.mark.both_stacks
+def test_later_calls_are_compiled_meanwhile_and_once(machine):
+    hold(machine, "a", "b.started", "c.started")
+    run = machine.python(START + "get('a')\nflag = f'-DN={4 * 5}'\nget('b', flag)\nget('c')")
+    assert run.result == {"a": 1, "b": 20, "c": 3}
+    assert run.compiles == {"a.cpp": 1, "b.cpp": 1, "c.cpp": 1}
+    assert "torchmend:" not in run.output
+
+
+def test_a_call_takes_over_the_work_under_way_and_shows_its_output(machine):
+    hold(machine, "a", "b.started")
+    hold(machine, "b", "go")
+    machine.append("b.cpp", "#warning mind this")
+    call = "load('b', ['b.cpp'], is_python_module=False, verbose=True)"
+    run = machine.start_python(f"{START}get('a')\n{call}")
+    run.wait_until(lambda: any("?" in each.read_text() for each in leases(machine)))
+    machine.write("go", "")
+    assert run.wait().succeeded().compiles == {"a.cpp": 1, "b.cpp": 1}
+    assert "mind this" in run.stdout
+    assert "route for b: compiled ahead" in run.stdout
+    assert "waiting for" not in run.output
+
+
+def leases(machine):
+    """Those of b, once a has been loaded, so that none vanishes while it is read."""
+    is_ready = (machine.extensions / "a/a.so").exists()
+    found = list(machine.cache.glob("*/leases/*")) if is_ready else []
+    return found if len(found) == 1 else []
+
+
+def test_a_guess_that_never_comes_true_is_neither_loaded_nor_reported(machine):
+    machine.append("b.cpp", "#include <cstdlib>\nstatic int stop = (std::abort(), 0);")
+    machine.append("c.cpp", "int broken = ;")
+    script = "get('a')\nif time.time() < 0:\n    get('b')\n    get('c')\nwait_for_workers()"
+    run = machine.python(START + script)
+    assert run.result == {"a": 1}
+    assert "error" not in run.output
+    assert set(run.compiles) == {"a.cpp", "b.cpp", "c.cpp"}
+    assert [each.name for each in machine.extensions.iterdir()] == ["a"]
+    assert list(machine.cache.glob("*/work/*")) == []
+
+
+def test_a_guess_with_other_flags_is_stopped_by_its_call(machine):
+    hold(machine, "a", "b.started")
+    hold(machine, "b", "never")
+    script = """
+flags = []
+get('a')
+os.remove('b.waits')
+exec("flags.append('-DN=7')")
+get('b', *flags)
+wait_for_workers()
+"""
+    machine.append("b.cpp", "#include <regex>")  # long enough for the guess to see the call
+    assert machine.python(START + script).result == {"a": 1, "b": 7}
+
+
+@pytest.mark.parametrize("edited", ["b.cpp", "b.h"])
+def test_a_file_that_changes_after_it_was_guessed_is_compiled_again(machine, edited):
+    machine.write("b.h", "")
+    machine.write("b.cpp", '#include "b.h"\n' + (machine.project / "b.cpp").read_text())
+    edit = f"text = open('{edited}').read()\nopen('{edited}', 'w').write('#define N 9\\n' + text)"
+    run = machine.python(f"{START}get('a')\nwait_for('b.started')\n{edit}\nget('b')")
+    assert run.result == {"a": 1, "b": 9}
+
+
+def test_a_repair_or_an_error_shows_at_its_own_call(machine):
+    machine.append("b.cpp", "float most = FLT_MAX;")
+    machine.append("c.cpp", "int broken = ;")
+    mark = "print('only now', file=__import__('sys').stderr)"
+    run = machine.python(f"{START}get('a')\nwait_for_workers()\n{mark}\nget('b')\nget('c')")
+    assert "torchmend:" not in run.stderr.partition("only now")[0]
+    assert (run.notices, run.error["code"]) == (["include-missing"], "source-error")
+    assert run.compiles["b.cpp"] == 2  # the guess's failure and its repair
+
+
+def test_the_call_that_is_waited_for_goes_first_within_max_jobs(machine):
+    machine.env["MAX_JOBS"] = "1"
+    hold(machine, "b", "go")
+    hold(machine, "c", "go")
+    script = "get('a')\nwait_for('b.started')\nexec('get(\"c\")')\nget('b')"
+    run = machine.start_python(START + script)
+    run.wait_until((machine.project / "c.started").exists)
+    wait_until_gone(compilers_of(machine, "b")[0])
+    machine.write("go", "")
+    assert run.wait().result == {"a": 1, "b": 2, "c": 3}
+
+
+@pytest.mark.parametrize("end", [None, signal.SIGKILL, signal.SIGINT])
+def test_guesses_end_with_the_program(machine, end):
+    hold(machine, "b", "never")
+    stay = "time.sleep(600)" if end else "exec('raise SystemExit')"
+    run = machine.start_python(f"{START}get('a')\nwait_for('b.started')\n{stay}\nget('b')")
+    if end:
+        run.wait_until((machine.project / "b.started").exists)
+        run.process.send_signal(end)
+    run.wait()
+    wait_until_gone(compilers_of(machine, "b")[0])
+    hold(machine, "b")
+    assert machine.python(START + "get('b')").result == {"b": 2}
+
+
+def test_ranks_share_the_guesses(machine):
+    hold(machine, "a", "b.started", "c.started")
+    ranks = [machine.start_python(START + "get('a')\nget('b')\nget('c')") for _ in range(2)]
+    assert [rank.wait().result for rank in ranks] == [{"a": 1, "b": 2, "c": 3}] * 2
+    assert [len(compilers_of(machine, name)) for name in "abc"] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("setting", "flags"), [({"TORCHMEND_SPEED": "off"}, ""), ({}, ", '-DN=`touch $HOME/ran`1'")]
+)
+def test_no_guess_is_made(machine, setting, flags):
+    script = f"get('a')\nwait_for_workers()\nif time.time() < 0:\n    get('b'{flags})"
+    assert machine.python(START + script, env=setting).succeeded().compiles == {"a.cpp": 1}
+    assert not (machine.root / "home/ran").exists()
+
+
+@pytest.mark.both_stacks
+@pytest.mark.parametrize("use_ninja", [True, False])
+def test_the_extensions_of_a_setup_py_are_compiled_side_by_side(machine, use_ninja):
+    machine.env["CC"] = machine.env["CXX"]
+    machine.write(
+        "setup.py",
+        f"""
+        import os
+        from setuptools import setup
+        from torch.utils.cpp_extension import BuildExtension, CppExtension
+        modules = [CppExtension(name, [os.path.abspath(name + ".cpp")]) for name in "abc"]
+        command = BuildExtension.with_options(use_ninja={use_ninja})
+        setup(name="abc", py_modules=[], ext_modules=modules, cmdclass={{"build_ext": command}})
+        """,
+    )
+    hold(machine, "a", "b.started", "c.started")
+    machine.append("c.cpp", "#warning mind this")
+    run = build_ext(machine).succeeded()
+    assert run.compiles == {"a.cpp": 1, "b.cpp": 1, "c.cpp": 1}
+    assert "mind this" in run.output
+    assert "torchmend:" not in run.output
+    check = "import ctypes, glob, torch\nfiles = sorted(glob.glob('../site/*.so'))\n"
+    check += "result = [ctypes.CDLL(file).answer() for file in files]"
+    assert machine.python(check, stock=True).result == [1, 2, 3]
+    assert build_ext(machine).succeeded().compiles == {}
