@@ -38,7 +38,6 @@ seconds = time.perf_counter() - started
 print(seconds)
 time.sleep(seconds * float(sys.argv[2]))
 """
-WKV = "import wkv_kernels; wkv_kernels.extension()"
 HAS_BARE_INLINE = "'no_implicit_headers' in inspect.signature(extension.load_inline).parameters"
 TWICE = "at::Tensor twice(const at::Tensor& x) { return x.add(x); }"
 BY_HAND = "#include <torch/csrc/Exceptions.h>\n#include <torch/csrc/utils/pybind.h>\n"
@@ -67,8 +66,7 @@ class Side:
         self.name = name
         self.root = Path(tempfile.mkdtemp(dir=root))
         self.sources = self.root / "sources"
-        for folder in (HERE / "sources", HERE.parent / "examples/wkv"):
-            shutil.copytree(folder, self.sources, dirs_exist_ok=True)
+        shutil.copytree(HERE / "sources", self.sources)
         self.environment = {
             "TORCH_CUDA_ARCH_LIST": "8.0",
             **os.environ,
@@ -81,7 +79,9 @@ class Side:
     def python(self, *arguments: object) -> tuple[Sample, str]:
         """Gives the output too."""
         report = self.root / "meter.json"
-        command = [*map(str, [sys.executable, HERE / "meter.py", report, sys.executable, *arguments])]
+        command = [
+            *map(str, [sys.executable, HERE / "meter.py", report, sys.executable, *arguments])
+        ]
         run = subprocess.run(
             command, env=self.environment, cwd=self.root, capture_output=True, text=True
         )
@@ -118,12 +118,14 @@ def ask_torch(expression: str) -> str:
 
 
 def everyday(side: Side) -> Rows:
-    yield Row("first WKV build", side.build(WKV))
-    yield Row("second extension", side.load("clamp.cpp", 1.5 * (side.name == "safe")))
+    shutil.copy(side.sources / "swish.cpp", side.sources / "first.cpp")
+    yield Row("first extension", side.load("first.cpp"))
+    # The header is made while this program goes on, as one that trains would.
+    yield Row("second extension", side.load("clamp.cpp", goes_on=3 if side.name == "safe" else 0))
     yield Row("later extension", side.load("swish.cpp"))
-    binding = side.sources / "wkv_op.cpp"
-    binding.write_text(binding.read_text().replace("v must be like k", "v must match k"))
-    yield Row("WKV, binding edited", side.build(WKV))
+    with open(side.sources / "first.cpp", "a") as file:
+        file.write("int edited = 1;\n")
+    yield Row("rebuild after an edit", side.load("first.cpp"))
 
 
 def cuda(side: Side) -> Rows:
@@ -137,11 +139,14 @@ def script(side: Side) -> Rows:
 
 def setup_py(side: Side) -> Rows:
     package = projects.write_package(side.root / "shifts-1.0")
-    yield Row("pip install of six extensions", side.pip_install(package))
-    yield Row("the same again", side.pip_install(package))
+    first = side.pip_install(package)
+    yield Row("pip install of six extensions", first)
+    # Stock torch keeps nothing from one install for the next, so one sample serves it.
+    is_stock = side.name == "stock"
+    yield Row("the same again", first if is_stock else side.pip_install(package))
     edited = package / "shift3.cpp"
     edited.write_text(edited.read_text().replace("x + 3", "x - 3"))
-    yield Row("the same with one file edited", side.pip_install(package))
+    yield Row("the same with one file edited", first if is_stock else side.pip_install(package))
 
 
 def seen_beforehand(side: Side) -> Rows:

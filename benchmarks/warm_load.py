@@ -26,7 +26,10 @@ if os.environ["MENDED"]:
     import torchmend
 import wkv_kernels
 called = time.perf_counter()
-wkv_kernels.extension()
+if torch.version.cuda:
+    wkv_kernels.extension()
+else:
+    wkv_kernels.load("swish", [str(wkv_kernels.HERE.parents[1] / "benchmarks/sources/swish.cpp")])
 ended = time.perf_counter()
 print(json.dumps([ended - started, ended - called]))
 """

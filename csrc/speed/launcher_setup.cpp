@@ -84,7 +84,9 @@ BuildCapacity capacity_of(Machine& machine, const Plan& plan, const std::vector<
   BuildCapacity capacity;
   capacity.has_memory =
       resources.memory >= (std::min(jobs, long_compiles) + 2) * kMemoryPerCompiler;
-  capacity.has_idle_processor = long_compiles < std::min<std::int64_t>(jobs, resources.processors);
+  // Two processors may be the threads of one core, where no priority keeps them from competing.
+  capacity.has_idle_processor =
+      long_compiles < std::min<std::int64_t>(jobs, resources.processors / 2);
   capacity.has_many_files = largest_group >= 2 * jobs + kFilesThatRepayAHeader;
   return capacity;
 }
@@ -132,7 +134,6 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
   config.capacity.build =
       request.is_jit ? path::name(scratch.path()) : formatted("{}-{}", self.host, self.pid);
   // The guesses take the idle processors, and would not wait for a header.
-  if (room.has_guesses) config.capacity.has_idle_processor = false;
   config.owner = room.has_guesses ? "" : owner_name(system_);
   config.threads = room.threads;
   config.user_nvcc_flags = user_flags;

@@ -1,4 +1,4 @@
-// Decides when to make a precompiled header. Making one costs about one and a half compiles, which
+// Decides when to make a precompiled header. Making one costs about two compiles, which
 // a single small build never earns back. So it waits for a build with many files, or until earlier
 // builds have shown that the header would be reused.
 #pragma once
@@ -17,7 +17,7 @@ struct BuildCapacity {
   bool has_many_files = false;  // so many files wait that they alone repay a header
 };
 
-// Relative to the file's own compile. Only a build with many files waits for the header, which
+// Relative to the build. Only one with many files waits for the header, which
 // makes it shorter. Otherwise the header is made in the background.
 enum class When { never, before, beside, after };
 

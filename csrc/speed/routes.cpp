@@ -120,19 +120,13 @@ class Router {
       const auto exit = with_stored_header(headers);
       return exit ? *exit : plain("the precompiled header is not ready, or cannot be made");
     }
-    const auto start_making = [&] {
-      return start_in_background(machine_.system, config_.owner, {config_.launcher}, task,
-                                 {{}, machine_.context.environment, compilation_.plan.directory});
-    };
-    if (when == When::beside && start_making()) {
+    if (when != When::never &&
+        start_in_background(machine_.system, config_.owner, {config_.launcher}, task,
+                            {{}, machine_.context.environment, compilation_.plan.directory})) {
       return plain("the precompiled header is being made in the background");
     }
     auto exit = plain("a precompiled header would not pay yet");
-    if (exit.status != 0) return exit;
-    policy.note_build();
-    if (when == When::after && start_making()) {
-      route_ = "full headers (the precompiled header is being made in the background)";
-    }
+    if (exit.status == 0) policy.note_build();
     return exit;
   }
 
@@ -157,6 +151,11 @@ void make_header(const Compilation& compilation, const LauncherConfig& config) {
   const SharedHeaders headers(compilation, *prefix);
   Lease lease(machine.store, headers.family());
   if (!lease.acquire_if_free() || headers.find([](const Entry&) { return true; })) return;
+  // The build removes its work folder when it ends.
+  const auto when = PchPolicy(machine.store, headers.family(), config.capacity).when_to_make();
+  while (when == When::after && machine.system.exists(config.work)) {
+    machine.system.sleep(100 * kMillisecond);
+  }
   make_full_header(compilation, headers);
   // An attempt that its owner's exit cuts short does not get here, and says nothing against the
   // next.

@@ -10,7 +10,7 @@ import subprocess
 import time
 from pathlib import Path
 
-HANG_SECONDS = int(os.environ.get("HANG", 900))
+HANG_SECONDS = 900
 Process = collections.namedtuple("Process", "pid name arguments")
 
 

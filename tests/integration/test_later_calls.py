@@ -12,7 +12,7 @@ def load(*args, **kwargs):
         raise Seen
 class Seen(Exception): ...
 def unknown(*_):
-    open("ran", "w").close()
+    return open("ran", "w")
 class Sly(str):
     __format__ = __add__ = __eq__ = __bool__ = __iter__ = __fspath__ = __getattr__ = unknown
     size = property(unknown)

@@ -31,7 +31,7 @@ TEST_F(PchPolicyTest, EachHeaderThatDidNotLastDoublesTheEvidenceNeeded) {
   for (const int builds : {1, 2, 4}) EXPECT_EQ(builds_until_made(), builds);
 }
 
-TEST_F(PchPolicyTest, WithoutAnIdleProcessorTheFileIsCompiledFirst) {
+TEST_F(PchPolicyTest, WithoutAnIdleProcessorTheBuildComesFirst) {
   capacity.has_idle_processor = false;
   PchPolicy(store, "family", capacity).note_build();
   capacity.build = "second";
