@@ -65,9 +65,7 @@ int Ticket::jobs_allowed() {
     if (file >= file_) break;
     const auto rows = decode_rows(system_.read(file).value_or("")).value_or(Rows{});
     const auto ticket = find_row<TicketRow>(rows).value_or(TicketRow{});
-    if (ticket.subject == subject_ && starts_with(file.substr(pool_.prefix.size()), kReal)) {
-      throw Withdrawn();
-    }
+    if (ticket.subject == subject_) throw Withdrawn();
     left -= ticket.jobs;
   }
   return std::max(left, 0);

@@ -26,7 +26,7 @@ struct JobPool {
 // The pool of this process, whose size is left at 1.
 JobPool own_pool(Store& store);
 
-// Ends a guess whose call has come with other arguments, or has begun the work itself.
+// Ends a guess when its call has begun the work itself, or a likelier guess has.
 class Withdrawn : public std::runtime_error {
  public:
   Withdrawn() : std::runtime_error("the real call has come") {}

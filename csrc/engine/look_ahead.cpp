@@ -1,5 +1,6 @@
 #include "engine/look_ahead.hpp"
 
+#include "model/stored.hpp"
 #include "speed/background.hpp"
 #include "toolchain/resources.hpp"
 #include "util/format.hpp"
@@ -35,10 +36,11 @@ struct GuessRow {
   static constexpr const char* kTag = "guess";
   Request request;
   std::string refusals;  // rows of a TorchCheck and its text
-  std::string lists;     // rows of the paths, the project's sources, and each command
+  std::string repairs;
+  std::string lists;  // rows of the paths, the project's sources, and each command
   auto fields() {
     return std::tie(request.name, request.directory, request.is_jit, request.torch_chose_targets,
-                    request.ninja_file, request.script, refusals, lists);
+                    request.ninja_file, request.script, refusals, repairs, lists);
   }
 };
 
@@ -49,7 +51,9 @@ Row row_of(const Request& request) {
   }
   Rows lists{request.paths, request.project_sources};
   append(lists, request.commands);
-  return to_row(GuessRow{request, encode_rows(refusals), encode_rows(lists)});
+  Rows repairs;
+  for (const auto& repair : request.earlier_repairs) repairs.push_back(to_row(repair));
+  return to_row(GuessRow{request, encode_rows(refusals), encode_rows(repairs), encode_rows(lists)});
 }
 
 Request request_of(GuessRow row) {
@@ -58,6 +62,7 @@ Request request_of(GuessRow row) {
   for (const auto& refusal : decode_rows(row.refusals).value_or(Rows{})) {
     request.refusals[static_cast<TorchCheck>(std::stoi(refusal.at(0)))] = refusal.at(1);
   }
+  request.earlier_repairs = repairs_in(decode_rows(row.repairs).value_or(Rows{}));
   const auto lists = decode_rows(row.lists).value_or(Rows{});
   request.paths = lists.at(0);
   request.project_sources = lists.at(1);

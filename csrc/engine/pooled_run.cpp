@@ -46,6 +46,7 @@ Attempt run_in_pool(System& system, Ticket& ticket, std::vector<PooledStep> step
       if (has_ended) note(attempt, job.work, job.process.exit());
       return has_ended;
     });
+    if (!attempt.failures.empty()) waiting.clear();  // as ninja, which starts nothing new then
     ticket.want(static_cast<int>(waiting.size() + running.size()));
     if (waiting.empty() && running.empty()) break;
     const auto allowed = static_cast<std::size_t>(ticket.jobs_allowed());

@@ -127,7 +127,8 @@ MaybeRemedy use_c_compiler(const Case& problem) {
 MaybeRemedy use_compiler_with_openmp(const Case& problem) {
   auto& diagnostic = problem.diagnostic();
   const auto* step = problem.step();
-  if (step == nullptr || !is_one_of(diagnostic.subject, {"omp.h", "omp", "gomp", "-fopenmp"})) {
+  if (step == nullptr || step->runs_nvcc() ||
+      !is_one_of(diagnostic.subject, {"omp.h", "omp", "gomp", "-fopenmp"})) {
     return std::nullopt;
   }
   const auto need = need_of(problem, *step);

@@ -62,7 +62,8 @@ class ObjectCache {
         throwaway_(std::move(throwaway)) {
     auto facts = step_facts(machine_, compilation.plan, compilation.step());
     append(facts, source_facts(machine_, compilation.plan, compilation.plan.steps));
-    facts.push_back({PrintedRow::kTag});  // the objects of load() lack these rows
+    // Debug information names it, and relative sources start there.
+    facts.push_back(fact("the folder", compilation.plan.directory));
     key_ = key_of(machine_, moved(facts, throwaway_, kPlaceholder));
   }
 

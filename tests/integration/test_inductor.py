@@ -72,11 +72,14 @@ def test_a_compiler_without_openmp(machine):
 @pytest.mark.wide_stacks("torch231")
 @pytest.mark.parametrize("is_cached", [True, pytest.param(False, marks=pytest.mark.wide)])
 def test_a_result_that_needs_a_newer_libstdcxx(machine, is_cached):
-    machine.env["CXX"] = tool("gcc16") / "bin/g++"
-    # Only some kernels use a part of the library that has a newer version.
-    machine.env["CXX"] = machine.write_program(
-        "g++", f'exec {machine.env["CXX"]} -include iostream "$@"'
+    # Only some kernels use a part of the library that has a newer version. Here all do.
+    header = machine.write(
+        "newer.h",
+        "namespace std { void ios_base_library_init(); }\n"
+        "static int used = (std::ios_base_library_init(), 0);",
     )
+    compiler = f'exec {tool("gcc16")}/bin/g++ -include {header} "$@"'
+    machine.env["CXX"] = machine.write_program("newer-g++", compiler)
     script = QUICK + COMPILE
     cache = "inductor" if is_cached else "other"
     compile_squares(machine, stock=True, script=script, cache=cache).failed_with("GLIBCXX")

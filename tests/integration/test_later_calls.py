@@ -53,6 +53,16 @@ CASES = {
         "A().f()",
         [[4]],
     ),
+    "object": (
+        "class A:\n def get(self, n):\n  load(self.base << n, verbose=unknown())\n"
+        " def f(self):\n  load(0)\n  self.base = 2**2\n  self.get(1)\nA().f()",
+        [[8]],
+    ),
+    "after a long loop": (
+        "data = [[0] * 999] * 999\nload(0)\nlen(data)\nfor n in range(999):\n unknown()\n"
+        "os.environ['X'] = 'z'\nload(os.getenv('X'), list(map(str, [1])))",
+        [["z", ["1"]]],
+    ),
     "user's code": (
         "load(0)\nload(f'{sly}')\nload(sly + 'a')\nload(sly.size)\nload(sly.other)\nload(*sly)\n"
         "load(os.path.join(sly))\nload(sorted([1, 2], key=unknown))\nload(unknown())\n"
@@ -86,3 +96,20 @@ def test_later_calls(machine):
     """)
     assert run.result == {name: expected for name, (_, expected) in CASES.items()}
     assert not (machine.project / "ran").exists()
+
+
+@pytest.mark.both_stacks
+def test_what_the_program_deletes_is_freed(machine):
+    run = machine.python("""
+        import weakref
+        from torchmend._ahead import later_calls
+        class Model: ...
+        def main():
+            model = Model()
+            watch = weakref.ref(model)
+            later_calls(lambda function: False)
+            del model
+            return watch() is None
+        result = main()
+    """)
+    assert run.result is True

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from harness.packages import build_ext
+from harness.packages import build_ext, write_setup
 from harness.run import wait_until_gone
 
 START = """
@@ -124,7 +124,7 @@ def test_a_repair_or_an_error_shows_at_its_own_call(machine):
     mark = "print('only now', file=__import__('sys').stderr)"
     run = machine.python(f"{START}get('a')\nwait_for_workers()\n{mark}\nget('b')\nget('c')")
     assert "torchmend:" not in run.stderr.partition("only now")[0]
-    assert (run.notices, run.error["code"]) == (["include-missing"], "source-error")
+    assert (run.notices, run.error["code"]) == (["include-omitted"], "source-error")
     assert run.compiles["b.cpp"] == 2  # the guess's failure and its repair
 
 
@@ -170,9 +170,7 @@ def test_no_guess_is_made(machine, setting, flags):
     assert not (machine.root / "home/ran").exists()
 
 
-@pytest.mark.both_stacks
-@pytest.mark.parametrize("use_ninja", [True, False])
-def test_the_extensions_of_a_setup_py_are_compiled_side_by_side(machine, use_ninja):
+def write_three_extensions(machine, use_ninja):
     machine.env["CC"] = machine.env["CXX"]
     machine.write(
         "setup.py",
@@ -185,13 +183,46 @@ def test_the_extensions_of_a_setup_py_are_compiled_side_by_side(machine, use_nin
         setup(name="abc", py_modules=[], ext_modules=modules, cmdclass={{"build_ext": command}})
         """,
     )
+
+
+def answers_of_installed(machine):
+    script = """
+        import ctypes, glob, torch
+        result = [ctypes.CDLL(file).answer() for file in sorted(glob.glob("../site/*.so"))]
+    """
+    return machine.python(script, stock=True).result
+
+
+@pytest.mark.both_stacks
+@pytest.mark.parametrize("use_ninja", [True, False])
+def test_the_extensions_of_a_setup_py_are_compiled_side_by_side(machine, use_ninja):
+    write_three_extensions(machine, use_ninja)
     hold(machine, "a", "b.started", "c.started")
     machine.append("c.cpp", "#warning mind this")
     run = build_ext(machine).succeeded()
     assert run.compiles == {"a.cpp": 1, "b.cpp": 1, "c.cpp": 1}
     assert "mind this" in run.output
     assert "torchmend:" not in run.output
-    check = "import ctypes, glob, torch\nfiles = sorted(glob.glob('../site/*.so'))\n"
-    check += "result = [ctypes.CDLL(file).answer() for file in files]"
-    assert machine.python(check, stock=True).result == [1, 2, 3]
+    assert answers_of_installed(machine) == [1, 2, 3]
     assert build_ext(machine).succeeded().compiles == {}
+
+
+def test_a_projects_own_compiler_hook_is_not_run_ahead(machine):
+    preamble = """
+class Hooked(BuildExtension.with_options(use_ninja=False)):
+    def build_extensions(self):
+        inner = self.compiler._compile
+        self.compiler._compile = lambda *args: print("hook for", args[1]) or inner(*args)
+        super().build_extensions()
+"""
+    write_setup(machine, sources=["a.cpp", "wkv_cpu.cpp"], command="Hooked", preamble=preamble)
+    assert build_ext(machine).succeeded().stdout.count("hook for") == 2
+
+
+def test_guessed_extensions_with_old_sources_are_ported(machine):
+    for name in "abc":
+        machine.append(f"{name}.cpp", "#include <ATen/Error.h>")
+    write_three_extensions(machine, use_ninja=True)
+    run = build_ext(machine).succeeded()
+    assert set(run.notices) == {"torch-api-removed"}
+    assert answers_of_installed(machine) == [1, 2, 3]

@@ -164,15 +164,19 @@ def test_an_error_reads_as_under_the_full_headers_and_is_not_held_against_the_fi
     assert routes(miniature.build("a", "at::twos()")) == ["narrowed"]
 
 
+def host_passes(run):
+    return sum(each.name == "cudafe++" for each in run.processes)
+
+
 @pytest.mark.both_stacks
 def test_nvcc_gets_narrowed_text_for_every_architecture(miniature):
     start = f"{INCLUDE}\n__global__ void kernel(int* x) {{ *x = PART; }}"
     env = {"TORCH_CUDA_ARCH_LIST": "8.0;8.6", "NVCC_PREPEND_FLAGS": "-ccbin g++"}
     run = miniature.build("a", "at::twos()", start, ".cu", env=env)
     passes = [p for p in run.processes if "--preprocess-for-nvcc" in p.arguments]
-    assert (run.result, run.compiles["a.cu"], len({p.pid for p in passes})) == (2, 1, 3)
+    assert (run.result, host_passes(run), len({p.pid for p in passes})) == (2, 1, 3)
     fallback = miniature.build("b", SURPRISE, start, ".cu")
-    assert (fallback.result, fallback.compiles["b.cu"]) == (9, 2)
+    assert (fallback.result, host_passes(fallback)) == (9, 2)
 
 
 def test_narrowed_results_are_kept_from_those_who_did_not_ask_for_them(miniature):

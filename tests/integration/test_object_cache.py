@@ -53,7 +53,8 @@ def test_ninja_still_sees_the_headers_of_a_cached_object(machine):
 
 
 def test_a_project_in_a_lasting_folder_keeps_its_own_paths(machine):
-    write_setup(machine, sources=faults.CPU_SOURCES)
+    without_ninja = "BuildExtension.with_options(use_ninja=False)"  # its paths are relative
+    write_setup(machine, sources=faults.CPU_SOURCES, command=without_ninja)
     build_afresh(machine)
     machine.project = shutil.copytree(machine.project, machine.root / "copy")
     assert set(build_afresh(machine).compiles) == set(faults.CPU_SOURCES)

@@ -34,6 +34,7 @@ setup(
 
 @pytest.mark.parametrize("ninja", [True, False], ids=["ninja", "distutils"])
 def test_a_package_pays_for_one_failure_and_its_patch_suffices(machine, ninja):
+    machine.env["TORCHMEND_SPEED"] = "off"  # a guess would start before the first failure
     machine.write("setup.py", TWO_EXTENSIONS.format(ninja=ninja))
     machine.write("first.cpp", "#include <ATen/Error.h>\nvoid first() { AT_CHECK(true); }\n")
     machine.append("wkv_op.cpp", CHECK.format("second"))

@@ -6,6 +6,7 @@
 #include "frontends/setuptools/extension_build.hpp"
 #include "storage/eviction.hpp"
 #include "util/format.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 
@@ -27,7 +28,13 @@ void build_guesses(System& system, const Environment& environment, const std::st
       keep_under_cap(machine.store);
     }));
   }
-  threads.clear();
+  for (const auto& thread : threads) {
+    while (thread.wait_for(std::chrono::minutes(1)) != std::future_status::ready) {
+      // Eviction takes an hour's silence for death. Work folders are named by their process.
+      const auto own = formatted("{}-{}-", system.self().host, system.self().pid);
+      for (const auto& folder : system.children(path::parent(file), own)) system.touch(folder);
+    }
+  }
   system.remove_tree(file);
 }
 

@@ -23,7 +23,9 @@ void load_ahead(Request request, Machine& machine, Ticket& ticket) {
   request.directory = folder.path();
   const auto captured = capture(request, machine);
   const LibraryKey key(machine, request, captured);
-  if (may_write_elsewhere(captured.steps.back())) return;
+  // Its call would wait for a result that cannot be cached, and then compile it again.
+  const auto uncached = key.entry + "-uncached";
+  if (may_write_elsewhere(captured.steps.back()) || machine.store.recall("speed", uncached)) return;
   ticket.want(static_cast<int>(captured.steps.size()) - 1);
   Lease lease(machine.store, key.lease);
   const auto suits = [&](const Entry& entry) {
@@ -49,6 +51,7 @@ void load_ahead(Request request, Machine& machine, Ticket& ticket) {
     fallback.review(attempt);
   }
   failures.keep(loop.repaired_failures());
+  if (!builder.manifest().gap().empty()) machine.store.remember("speed", uncached, {});
   // Repairs and warnings are for the real call to announce and record. It then only has to link.
   const auto report = loop.report();
   if (!report.ok || !report.repairs.empty() || !report.diagnostics.empty()) return;

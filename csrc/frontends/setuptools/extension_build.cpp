@@ -43,6 +43,11 @@ std::vector<std::size_t> steps_to_guess(Machine& machine, const Plan& plan) {
   return chosen;
 }
 
+std::string lease_key(Machine& machine, const Request& request, const Rows& facts) {
+  const auto* porting = reason_to_port_first(request) ? "ported" : "";
+  return machine.store.key({key_of(machine, facts), request.directory, porting});
+}
+
 KnownFailures failures_to_expect(const Request& request, const FailureCache& failures,
                                  const std::optional<Diagnostic>& cause) {
   auto earlier = failures.recall();
@@ -88,9 +93,10 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
   const Scratch scratch(machine_.store);
   const auto facts = plan_facts(machine_, request, plan);
   // A guess may be at work on these very steps.
-  Lease lease(machine_.store, key_of(machine_, facts));
+  Lease lease(machine_.store, lease_key(machine_, request, facts));
   Strings awaited;
-  while (!acquire_or_wait(lease, machine_.system, request, console, awaited)) {
+  const bool may_be_guessed = may_look_ahead(machine_) && !steps_to_guess(machine_, plan).empty();
+  while (may_be_guessed && !acquire_or_wait(lease, machine_.system, request, console, awaited)) {
   }
   const FailureCache failures(machine_, plan, facts);
   const auto earlier = failures_to_expect(request, failures, cause_to_compile_for_);
@@ -141,7 +147,7 @@ void compile_ahead(Request request, Machine& machine, Ticket& ticket) {
   if (chosen.empty()) return;
   ticket.want(static_cast<int>(chosen.size()));
   const auto facts = plan_facts(machine, request, plan);
-  Lease lease(machine.store, key_of(machine, facts));
+  Lease lease(machine.store, lease_key(machine, request, facts));
   if (!ticket.wait_for_turn(lease)) return;
 
   const Scratch scratch(machine.store);

@@ -6,9 +6,10 @@ import ast
 import inspect
 import itertools
 import operator
+import os
 import pathlib
 from collections.abc import Callable, Iterator, MappingView
-from types import MemberDescriptorType
+from types import FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
 
 from .values import (
@@ -25,11 +26,13 @@ from .values import (
     plain,
 )
 
-# Powers and shifts are left out, as they can make numbers of any size.
+# Those that could make a value of any size are limited.
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: lambda a, b: a * b if {type(a), type(b)} <= {int, float} else UNKNOWN,
+    ast.Pow: lambda a, b: a**b if abs(a) <= 64 and abs(b) <= 64 else UNKNOWN,
+    ast.LShift: lambda a, b: a << b if b <= 64 else UNKNOWN,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
@@ -58,6 +61,13 @@ class _Method(NamedTuple):
     name: str
 
 
+class Bound(NamedTuple):
+    """A function of the program's, and the arguments that come before those of its call."""
+
+    function: FunctionType
+    args: list[Any]
+
+
 def operate(node: ast.AST, *operands: Any) -> Any:
     try:
         result = _OPERATORS[type(node)](*map(plain, operands))
@@ -75,7 +85,7 @@ def items_of(value: Any) -> list[Any]:
 
 
 def assign(target: ast.expr, value: Any, scope: Scope) -> None:
-    """Binds names. It leaves attributes alone, as their objects are the program's own."""
+    """Binds the names in `target`."""
     if isinstance(target, ast.Name):
         scope.names[target.id] = value
     elif isinstance(target, (ast.Tuple, ast.List)):
@@ -87,6 +97,8 @@ def assign(target: ast.expr, value: Any, scope: Scope) -> None:
 class Evaluator:
     def __init__(self, budget: Budget) -> None:
         self.copies = Copies()
+        # What the source assigns to attributes, by the object's id. The object is kept for that.
+        self.attributes: dict[tuple[int, str], tuple[Any, Any]] = {}
         self._budget = budget
 
     def call(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
@@ -94,7 +106,7 @@ class Evaluator:
         raise Unknown
 
     def value(self, node: ast.expr, scope: Scope) -> Any:
-        self._budget.spend()
+        self._budget.check()
         try:
             return getattr(self, f"_{type(node).__name__.lower()}")(node, scope)
         except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError):
@@ -216,10 +228,20 @@ class Evaluator:
             return _Method(owner, node.attr) if callable(found) else found
         if is_one_of(type(owner), _WITH_METHODS) and not node.attr.startswith("_"):
             return _Method(owner, node.attr)
+        if owner is pathlib.Path and node.attr == "cwd":
+            return _Method(pathlib.Path(), "absolute")
+        if owner is os and node.attr == "getenv":
+            return _Method(self.copies.of(os.environ), "get")
+        if (id(owner), node.attr) in self.attributes:
+            return self.attributes[id(owner), node.attr][1]
         # This runs no property and no __getattr__. What it finds for those is not plain.
         found = inspect.getattr_static(owner, node.attr)
         if type(found) is MemberDescriptorType:
             found = found.__get__(owner)
+        if type(found) is FunctionType and found is inspect.getattr_static(
+            type(owner), node.attr, None
+        ):
+            return Bound(found, [owner])
         return self.copies.of(found)
 
     def _call(self, node: ast.Call, scope: Scope) -> Any:
@@ -232,6 +254,8 @@ class Evaluator:
             else:
                 kwargs[keyword.arg] = self.value_or_unknown(keyword.value, scope)
         function = self.value(node.func, scope)
+        if function is map and len(args) == 2 and (args[0] is str or args[0] is os.fspath):
+            return [args[0](item) for item in items_of(plain(args[1]))]
         if type(function) is _Method:
             # These two do not look at the items, which may therefore be anything.
             if function.name == "append":

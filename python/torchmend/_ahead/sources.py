@@ -33,12 +33,16 @@ def function_of(code: CodeType, names: dict[str, Any]) -> ast.Module | ast.Funct
     module = _parsed("".join(linecache.getlines(code.co_filename, names)))
     if module is None or code.co_name == "<module>":
         return module
-    for node in ast.walk(module):
-        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
-            if first == code.co_firstlineno:
-                return node
-    return None
+    return _functions_in(module).get((code.co_name, code.co_firstlineno))
+
+
+@functools.lru_cache(maxsize=16)
+def _functions_in(module: ast.Module) -> dict[tuple[str, int], ast.FunctionDef]:
+    return {
+        (node.name, (node.decorator_list[0] if node.decorator_list else node).lineno): node
+        for node in ast.walk(module)
+        if isinstance(node, ast.FunctionDef)
+    }
 
 
 def statements_after(block: list[ast.stmt], line: int) -> list[Rest]:

@@ -14,13 +14,14 @@ from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from .expressions import Evaluator, assign, items_of, operate
+from .expressions import Bound, Evaluator, assign, items_of, operate
 from .sources import Rest, function_of
 from .values import UNKNOWN, Budget, Scope, Unknown, plain
 
 Arguments = tuple[list[Any], dict[str, Any]]
 
 _MOST_NESTED_CALLS = 4
+_MOST_IDLE_ROUNDS = 32
 
 
 class _Function(NamedTuple):
@@ -55,6 +56,7 @@ class Reader(Evaluator):
         self._found = self.certain
         self._depth = 0
         self._files: set[str] = set()
+        self._locals: list[dict[str, Any]] = []
         self._modules: dict[int, Scope] = {}
 
     def read_from_the_middle(self, rests: list[Rest], scope: Scope, file: str) -> None:
@@ -74,6 +76,17 @@ class Reader(Evaluator):
         """The same for a module's statements and its functions, which see what those have set."""
         return self._modules.setdefault(id(names), Scope(self.copies, names))
 
+    def function_scope(self, names: dict[str, Any], module: Scope) -> Scope:
+        self._locals.append(names)
+        return Scope(self.copies, names, module)
+
+    def close(self) -> None:
+        """Lets go of the program's objects now: a cycle would keep them until a collection."""
+        for names in (*self._locals, *(scope.names for scope in self._modules.values())):
+            names.clear()
+        self.attributes.clear()
+        self.copies.clear()
+
     def _read_again(self, node: ast.stmt, scope: Scope) -> None:
         if any(isinstance(each, (ast.For, ast.comprehension)) for each in ast.walk(node)):
             self._block([node], scope)
@@ -84,8 +97,11 @@ class Reader(Evaluator):
 
     def call(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         if self._is_wanted(function):
+            kwargs.pop("verbose", None)  # often a rank's own, and no part of the build
             self._found.append(copy.deepcopy((plain(args), plain(kwargs))))
             raise Unknown
+        if type(function) is Bound:
+            function, args = function.function, [*function.args, *args]
         if type(function) is FunctionType:
             function = self._from_source(function)
         if type(function) is not _Function or self._depth == _MOST_NESTED_CALLS:
@@ -122,7 +138,7 @@ class Reader(Evaluator):
     def _block(self, nodes: list[ast.stmt], scope: Scope) -> None:
         for node in nodes:
             try:
-                self._budget.spend()
+                self._budget.check()
                 self._statement(node, scope)
             except Unknown:
                 _forget_names_set_by(node, scope)
@@ -169,6 +185,9 @@ class Reader(Evaluator):
             container, key = self.value(target.value, scope), self.value(target.slice, scope)
             if type(container) is dict and type(key) is str:
                 container[key] = value
+        elif isinstance(target, ast.Attribute):
+            owner = self.value(target.value, scope)
+            self.attributes[id(owner), target.attr] = (owner, value)
         assign(target, value, scope)
 
     def _update(self, node: ast.AugAssign, scope: Scope) -> None:
@@ -198,8 +217,10 @@ class Reader(Evaluator):
         self._block(node.body if is_true else node.orelse, scope)
 
     def _for(self, node: ast.For, scope: Scope) -> None:
-        for item in items_of(self.value(node.iter, scope)):
-            self._budget.spend()
+        found = len(self.certain) + len(self.doubtful)
+        for rounds, item in enumerate(items_of(self.value(node.iter, scope))):
+            if rounds == _MOST_IDLE_ROUNDS and found == len(self.certain) + len(self.doubtful):
+                raise Unknown  # a training loop, most likely
             assign(node.target, item, scope)
             try:
                 self._block(node.body, scope)

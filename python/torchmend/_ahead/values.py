@@ -11,10 +11,11 @@ import os
 import pathlib
 import shlex
 import sys
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-MOST_ITEMS = 10_000
+MOST_ITEMS = 2000  # in one value, at all its levels
 
 
 class Unknown(Exception):
@@ -22,14 +23,13 @@ class Unknown(Exception):
 
 
 class Budget:
-    """Bounds the work, whatever loops the source has."""
+    """Bounds the processor time, whatever loops the source has: the real build is waiting."""
 
-    def __init__(self, steps: int) -> None:
-        self._steps = steps
+    def __init__(self, seconds: float) -> None:
+        self._end = time.thread_time() + seconds
 
-    def spend(self) -> None:
-        self._steps -= 1
-        if self._steps < 0:
+    def check(self) -> None:
+        if time.thread_time() > self._end:
             raise Unknown
 
 
@@ -48,7 +48,7 @@ _PURE_FUNCTIONS = [
     *_all(builtins, "reversed round set sorted str sum tuple zip"),
     *_all(os.path, "abspath basename dirname exists expanduser expandvars isdir isfile join"),
     *_all(os.path, "normpath realpath relpath split splitext"),
-    *_all(os, "fspath getcwd getenv"),
+    *_all(os, "fspath getcwd"),
     *_all(shlex, "quote split"),
     glob.glob,
     pathlib.Path,
@@ -91,18 +91,22 @@ def finds_sources(pattern: str) -> bool:
     return "**" not in pattern and pattern.rpartition(".")[2].startswith(("cpp", "cu", "cc", "c*"))
 
 
-def plain(value: Any, depth: int = 8) -> Any:
+def _leaves(value: Any) -> Iterator[Any]:
+    """What the built-in containers in `value` hold. Raises Unknown for one that is too large."""
+    queue = [value]
+    for item in queue:
+        if not is_one_of(type(item), (*_SEQUENCES, dict, range)):
+            yield item
+        elif len(queue) + len(item) > MOST_ITEMS:
+            raise Unknown
+        else:
+            queue += [*item, *item.values()] if type(item) is dict else item
+
+
+def plain(value: Any) -> Any:
     """Returns `value` if it is built-in data throughout."""
-    if is_one_of(type(value), _SCALARS):
-        return value
-    if (
-        depth == 0
-        or not is_one_of(type(value), (*_SEQUENCES, dict, range))
-        or len(value) > MOST_ITEMS
-    ):
+    if not all(is_one_of(type(each), _SCALARS) for each in _leaves(value)):
         raise Unknown
-    for item in value.items() if type(value) is dict else value:
-        plain(item, depth - 1)
     return value
 
 
@@ -111,6 +115,9 @@ class Copies:
 
     def __init__(self) -> None:
         self._known: dict[int, tuple[Any, Any]] = {}  # holds each original, so its id stays taken
+
+    def clear(self) -> None:
+        self._known.clear()
 
     def of(self, value: Any) -> Any:
         if value is os.environ:
@@ -121,9 +128,7 @@ class Copies:
         if not is_one_of(kind, (*_SEQUENCES, dict)):
             return value
         if id(value) not in self._known:
-            if len(value) > MOST_ITEMS:
-                raise Unknown
-            self._known[id(value)] = (value, UNKNOWN)  # for one that holds itself
+            list(_leaves(value))
             if kind is dict:
                 copy = {plain(key): self.of(item) for key, item in list(value.items())}
             elif kind is list or kind is tuple:
@@ -150,8 +155,10 @@ class Scope:
             value = self.names[name]
         elif name in self._real:
             value = self._copies.of(self._real[name])
+        elif self._outer is not None:
+            value = self._outer[name]
         else:
-            value = self._outer[name] if self._outer else vars(builtins).get(name, UNKNOWN)
+            value = self._copies.of(vars(builtins).get(name, UNKNOWN))
         if value is UNKNOWN:
             raise Unknown
         return value

@@ -14,6 +14,9 @@ from .._notices import announce, say_once
 from .._session import torch_on_disk
 from . import declared, exclusions, target
 
+# The modules between a caller and the process that it starts.
+_STARTERS = ("subprocess", "torchmend._cmake.routing")
+
 
 class Host:
     """Edits each child's arguments and variables as `subprocess` announces them."""
@@ -87,7 +90,7 @@ class Host:
 def _is_installers_call() -> bool:
     """A program that imports pip may start processes of its own, and those are no builds."""
     frame: FrameType | None = sys._getframe(2)
-    while frame is not None and frame.f_globals.get("__name__") == "subprocess":
+    while frame is not None and frame.f_globals.get("__name__") in _STARTERS:
         frame = frame.f_back
     package = "" if frame is None else frame.f_globals.get("__name__", "").partition(".")[0]
     return package in ("pip", "build", "pyproject_hooks")

@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._core import Request
+from .._core import Repair, Request
 from .._faults import reraise_if_from_signal_handler
 from .._patcher import Patcher
 from .call import Call, entered
@@ -43,6 +43,24 @@ class Guess(Call):
         request = self.request.copy()
         request.directory, request.commands = directory, commands
         self.requests.append(request)
+
+
+class Expected:
+    """The guessed compiles of one setup.py."""
+
+    def __init__(self) -> None:
+        self.requests: list[Request] = []
+        self._started: set[bool] = set()
+
+    def to_start(self, earlier_repairs: list[Repair]) -> list[Request]:
+        """All of them for the first plan, and again once old sources have changed the commands."""
+        is_ported = any(repair.code.endswith("-api-removed") for repair in earlier_repairs)
+        if is_ported in self._started:
+            return []
+        self._started.add(is_ported)
+        for request in self.requests:
+            request.earlier_repairs = earlier_repairs
+        return self.requests
 
 
 @contextlib.contextmanager
@@ -126,22 +144,27 @@ def _guess_load(call: Call, given: dict[str, Any]) -> list[Request]:
     return [request]
 
 
+def has_stock_compiler(command: Any) -> bool:
+    """False if the project has hooked setuptools' compiler, as its code must not run ahead."""
+    compiler = command.compiler
+    methods = [getattr(compiler, name, None) for name in ("compile", "_compile", "_setup_compile")]
+    return all(
+        getattr(each, "__module__", "").startswith(("distutils.", "setuptools."))
+        for each in (*methods, *filter(callable, vars(compiler).values()))
+    )
+
+
 def later_compiles(patcher: Patcher, checks: Call, command: Any) -> list[Request]:
-    """What a BuildExtension will compile, after the first thing that it does."""
+    """What a BuildExtension will compile. The core passes over what is up to date or under way."""
     requests: list[Request] = []
-    # A project's own compile() might do anything.
-    homes = ("torch.", "distutils.", "setuptools.")
-    if command.parallel or not getattr(command.compiler.compile, "__module__", "").startswith(
-        homes
-    ):
-        return []
     with _best_effort():
-        if not _may_guess(patcher, checks) or (command.use_ninja and len(command.extensions) < 2):
+        is_one_build = command.use_ninja and len(command.extensions) < 2
+        if command.parallel or is_one_build or not _may_guess(patcher, checks):
             return []
         for extension in command.extensions:
             with _best_effort():
                 requests += _guess_extension(checks, command, copy.deepcopy(extension))
-    return requests[1:]
+    return requests
 
 
 def _guess_extension(checks: Call, command: Any, extension: Any) -> list[Request]:

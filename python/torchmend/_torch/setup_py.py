@@ -33,12 +33,14 @@ class Build(Call):
 
     defers_checks = False
 
-    def __init__(self, module: Any, extension: Any = None, parent: Call | None = None) -> None:
+    def __init__(self, module: Any, extension: Any = None, parent: Build | None = None) -> None:
         super().__init__(module, parent.request.copy() if parent else Request(is_jit=False))
         self.request.name = extension.name if extension else ""
         self.core = ExtensionBuild(self.session)
         self.extension = extension
         self.library = ""
+        self.guess: Callable[[], list[Request]] | None = None  # until the first extension comes
+        self.expected: guesses.Expected = parent.expected if parent else guesses.Expected()
         self.earlier = [] if parent is None else parent.reports
         if parent is not None:
             self.is_dry = parent.is_dry
@@ -61,10 +63,11 @@ class Build(Call):
         """Runs one command, or else the request's ninja file."""
         request = self.request.copy()
         request.directory, request.verbose = directory, bool(verbose)
-        request.earlier_repairs = merged([*self.earlier, *self.reports]).repairs
+        request.earlier_repairs = earlier_repairs = merged([*self.earlier, *self.reports]).repairs
         request.commands = [argv] if argv else []
         self.reports += corrections_in(" ".join(argv) if argv else request.ninja_file)
         with own_work():
+            self.core.look_ahead(self.expected.to_start(earlier_repairs))
             report = self._run(request)
             fetcher = Fetcher(self.session, request)
             while fetcher.has_fetched_for(report):
@@ -100,6 +103,8 @@ def _build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
     script = running_setup_script()
     checks.request.script = os.path.abspath(script.f_globals["__file__"] if script else "setup.py")
     checks.request.project_sources = [os.path.abspath(source) for source in sources]
+    if not checks.is_dry and guesses.has_stock_compiler(command):
+        checks.guess = functools.partial(guesses.later_compiles, patcher, checks, command)
     compiler = command.compiler
     spawn = "call" if hasattr(compiler, "call") else "spawn"  # renamed in setuptools 83
     with contextlib.ExitStack() as stack:
@@ -107,7 +112,7 @@ def _build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
             (
                 command,
                 "build_extension",
-                functools.partial(_build_extension, patcher, checks, command),
+                functools.partial(_build_extension, checks, command),
             ),
             (compiler, spawn, functools.partial(_spawn, spawn)),
             (compiler, "object_filenames", _object_filenames),
@@ -127,17 +132,17 @@ def _wrapped(owner: Any, name: str, handler: Any) -> Iterator[None]:
         delattr(owner, name) if own is None else setattr(owner, name, own)
 
 
-def _build_extension(
-    patcher: Patcher, checks: Build, command: Any, original: Any, extension: Any
-) -> Any:
+def _build_extension(checks: Build, command: Any, original: Any, extension: Any) -> Any:
     from .._errors import BuildError
 
+    # Only now has torch added its flags to every extension.
+    guess, checks.guess = checks.guess, None
+    if guess is not None:
+        checks.expected.requests = guess()
     build = Build(checks.module, extension, checks)
     build.library = os.path.basename(command.get_ext_fullpath(extension.name))
     paths = [*extension.sources, *extension.include_dirs]
     build.request.paths = [os.path.abspath(path) for path in paths]
-    if not build.is_dry and extension is command.extensions[0]:
-        build.core.look_ahead(guesses.later_compiles(patcher, checks, command))
     try:
         with entered(build):
             result = _run_passes(build, command, functools.partial(original, extension))
