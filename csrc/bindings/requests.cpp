@@ -5,6 +5,7 @@
 #include "frontends/setuptools/setup_script.hpp"
 #include "model/context.hpp"
 #include "model/request.hpp"
+#include "repair/repair.hpp"
 
 namespace py = pybind11;
 
@@ -143,6 +144,8 @@ void bind_requests(py::module_& module) {
              })
       .def("refuse", [](Request& request, TorchCheck check,
                         py::handle error) { request.refusals[check] = bytes_of(error); })
+      .def("follows_porting",
+           [](const Request& request) { return reason_to_port_first(request).has_value(); })
       .def("copy", [](const Request& request) { return request; });
 }
 

@@ -23,8 +23,10 @@ struct FailureRow {
 FailureCache::FailureCache(Machine& machine, const Plan& captured, const Rows& plan_facts)
     : machine_(machine), directory_(captured.directory) {
   auto& system = machine.system;
-  Row fingerprint{system.identity(system.mapped_library("libstdc++.so.6")),
-                  system.identity("/etc/ld.so.cache"), system.identity("/usr/include/math.h")};
+  const auto& owners = machine.context.owners_libstdcxx;
+  Row fingerprint{
+      system.identity(owners.empty() ? system.mapped_library("libstdc++.so.6") : owners),
+      system.identity("/etc/ld.so.cache"), system.identity("/usr/include/math.h")};
   for (const auto* name : {"MAX_JOBS", "TMPDIR", "LD_LIBRARY_PATH", "TORCH_CUDA_ARCH_LIST"}) {
     fingerprint.push_back(machine.context.variable(name));
   }

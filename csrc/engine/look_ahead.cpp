@@ -20,8 +20,9 @@ struct ContextRow {
     auto& [executable, version, prefix, include, import_paths, base_prefix] = context.python;
     auto& torch = context.torch;
     return std::tie(context.working_directory, context.gpu_script, context.compat_headers,
-                    torch.root, torch.version, cuda, torch.cuda_home, torch.replaced_home,
-                    executable, version, prefix, include, base_prefix, import_paths);
+                    context.owners_libstdcxx, torch.root, torch.version, cuda, torch.cuda_home,
+                    torch.replaced_home, executable, version, prefix, include, base_prefix,
+                    import_paths);
   }
 };
 
@@ -80,9 +81,10 @@ bool may_look_ahead(Machine& machine) {
 
 void start_guesses(Machine& machine, const std::vector<Request>& guesses) {
   auto& system = machine.system;
-  const auto& context = machine.context;
   auto pool = own_pool(machine.store);
   if (guesses.empty() || pool.prefix.empty()) return;
+  auto context = machine.context;
+  context.owners_libstdcxx = system.mapped_library("libstdc++.so.6");
   const auto count = std::min(guesses.size(), kMostGuesses);
   pool.size = pool_size(machine);
   pool.share = std::max(1, pool.size / static_cast<int>(count + 1));

@@ -57,10 +57,11 @@ struct Context {
   std::string working_directory;
   PythonInstall python;
   TorchInstall torch;
-  std::string gpu_script;      // the Python file that lists the GPUs
-  std::string compat_headers;  // the folder of the compatibility headers
-  Strings launcher;            // the command that calls launch() with the words after it
-  Strings ninja_folders;       // where the ninja package that torchmend depends on may be
+  std::string gpu_script;        // the Python file that lists the GPUs
+  std::string compat_headers;    // the folder of the compatibility headers
+  Strings launcher;              // the command that calls launch() with the words after it
+  Strings ninja_folders;         // where the ninja package that torchmend depends on may be
+  std::string owners_libstdcxx;  // in the background: the one that the user's process has mapped
 
   std::string variable(const std::string& name) const { return value_of(environment, name); }
 };

@@ -17,7 +17,7 @@ def embeds_ptx(run):
     return "compute_" in "".join(part.split()[0] for part in command.split("code=")[1:])
 
 
-@pytest.mark.both_stacks
+@pytest.mark.wide_stacks("torch231")
 def test_no_gpu_and_no_list(machine):
     del machine.env["TORCH_CUDA_ARCH_LIST"]
     run = assert_repaired(machine, "IndexError", "arch-unset")

@@ -7,7 +7,7 @@ import pytest
 from harness import faults, tool
 
 
-@pytest.mark.both_stacks
+@pytest.mark.wide_stacks("torch231")
 def test_a_healthy_machine_fits_one_screen(machine):
     machine.add_gpu(80)
     other = machine.install_toolkit("12.1" if machine.stack.cuda_major == 13 else "13.2")
@@ -18,6 +18,7 @@ def test_a_healthy_machine_fits_one_screen(machine):
     assert len(screen.splitlines()) <= 40
 
 
+@pytest.mark.wide
 def test_the_verdict_comes_from_a_real_build_and_is_cached(machine):
     def compilers_run():
         run = machine.command("python", "-m", "torchmend", "doctor").succeeded()
@@ -27,6 +28,7 @@ def test_the_verdict_comes_from_a_real_build_and_is_cached(machine):
     assert compilers_run() == set()
 
 
+@pytest.mark.wide
 def test_a_compiler_that_is_turned_down_is_listed_with_the_one_that_is_used(machine):
     faults.put_gcc16_first(machine)
     screen = machine.command("torchmend", "doctor").stdout

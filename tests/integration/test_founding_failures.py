@@ -60,6 +60,7 @@ def test_cutlass_member_that_was_removed(machine):
     assert str(folder) in error["text"]
 
 
+@pytest.mark.wide
 @pytest.mark.stacks("torch231")
 def test_the_same_source_builds_with_its_own_cutlass(machine):
     faults.cutlass_31_source(machine)

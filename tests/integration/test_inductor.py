@@ -75,8 +75,7 @@ def test_a_result_that_needs_a_newer_libstdcxx(machine, is_cached):
     # Only some kernels use a part of the library that has a newer version. Here all do.
     header = machine.write(
         "newer.h",
-        "namespace std { void ios_base_library_init(); }\n"
-        "static int used = (std::ios_base_library_init(), 0);",
+        'void get_tzdb() asm("_ZNSt6chrono8get_tzdbEv");\nvoid (*used)() = get_tzdb;',
     )
     compiler = f'exec {tool("gcc16")}/bin/g++ -include {header} "$@"'
     machine.env["CXX"] = machine.write_program("newer-g++", compiler)
@@ -118,6 +117,7 @@ def test_a_repair_keeps_vector_instructions(machine):
     assert (run.result, run.notices) == (healthy, ["header-missing"])
 
 
+@pytest.mark.wide
 def test_a_healthy_compile_is_silent_and_starts_no_further_process(machine):
     def started(run):
         assert run.result == SQUARES

@@ -221,7 +221,7 @@ class Hooked(BuildExtension.with_options(use_ninja=False)):
 
 def test_guessed_extensions_with_old_sources_are_ported(machine):
     for name in "abc":
-        machine.append(f"{name}.cpp", "#include <ATen/Error.h>")
+        machine.append(f"{name}.cpp", "#undef N\n#include <ATen/Error.h>")
     write_three_extensions(machine, use_ninja=True)
     run = build_ext(machine).succeeded()
     assert set(run.notices) == {"torch-api-removed"}

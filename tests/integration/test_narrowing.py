@@ -22,7 +22,7 @@ def miniature(machine):
     return Miniature(machine, "max")
 
 
-@pytest.mark.both_stacks
+@pytest.mark.wide_stacks("torch231")
 def test_real_factories_still_hide_atens(machine):
     source = str(CHECKOUT / "tests/equivalence/traps/factories.cpp")
     run = machine.python(REAL_TRAPS.format(source=source), env={"TORCHMEND_SPEED": "max"})

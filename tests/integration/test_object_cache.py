@@ -38,7 +38,7 @@ def test_a_second_install_compiles_only_what_was_edited(machine):
     assert import_installed(machine)["kernel_value"] == 6
 
 
-@pytest.mark.both_stacks
+@pytest.mark.wide_stacks("torch231")
 def test_ninja_still_sees_the_headers_of_a_cached_object(machine):
     write_setup(machine)
     machine.append("wkv_op.cpp", "#warning mind this")

@@ -62,7 +62,7 @@ def test_an_uncaught_error_from_a_prebuilt_extension_is_explained(machine):
     assert "c10::demangle(int)" in run.stderr
 
 
-@pytest.mark.both_stacks
+@pytest.mark.wide_stacks("torch231")
 def test_the_founding_failures_through_pip(machine):
     """All at once: stock torch's message for each is shown in test_founding_failures.py."""
     faults.remove_cudart(machine)

@@ -5,7 +5,7 @@ import pytest
 from harness.porting import add_cuda_libraries, assert_ported, run_loader, write_loader
 
 
-@pytest.mark.both_stacks
+@pytest.mark.wide_stacks("torch231")
 def test_checks_dispatch_and_c10(machine):
     write_loader(machine, "macros.cc")
     run = assert_ported(machine, "AT_CHECK", "torch-api-removed")

@@ -46,6 +46,7 @@ def test_it_fetches_only_with_consent(machine, channel):
     assert list(installed(machine)) == ["cuda-13.2"]
 
 
+@pytest.mark.wide
 def test_a_machine_with_no_tools_at_all(machine, channel):
     del machine.env["CUDA_HOME"]
     machine.hide_system_compilers()
@@ -80,6 +81,7 @@ def test_a_machine_with_no_tools_at_all(machine, channel):
     assert leftovers(machine) == []
 
 
+@pytest.mark.wide
 @pytest.mark.stacks("torch231")
 def test_the_nearest_nvcc_and_a_gcc_that_it_accepts_from_a_folder(machine, new_machine):
     del machine.env["CUDA_HOME"]
@@ -109,6 +111,7 @@ def test_a_header_that_a_build_missed_is_fetched_next(machine, channel):
     assert_repaired(machine, "nvml.h: No such file", "cuda-header-missing")
 
 
+@pytest.mark.wide
 def test_a_header_that_the_channel_lacks_holds_nothing_else_up(machine, channel):
     machine.append("wkv_cuda.cu", "#include <npp.h>")
     assert_refused(machine, "cuda-header-missing")
@@ -120,6 +123,7 @@ def test_a_header_that_the_channel_lacks_holds_nothing_else_up(machine, channel)
     assert list(installed(machine)) == ["python3.11-headers"]
 
 
+@pytest.mark.wide
 def test_an_nvcc_whose_parts_do_not_match_counts_as_missing(machine, channel):
     toolkit = machine.env["CUDA_HOME"] = machine.make_toolkit()
     (toolkit / "bin/ptxas").unlink()

@@ -7,6 +7,7 @@ from harness.toolchains import installed, leftovers, on_a_terminal, remove_pytho
 LOAD = "from wkv_user import *; checked_facts(load_wkv(sources={!r})); print('it' + ' works')"
 
 
+@pytest.mark.wide
 def test_eight_ranks_fetch_once(machine, channel):
     remove_python_headers(machine)
     machine.env.update(TORCHMEND_DOWNLOAD=" Always", MASTER_PORT="1")
@@ -36,6 +37,7 @@ def test_a_rank_that_waited_for_a_failed_fetch_does_not_repeat_it(machine, chann
     assert leftovers(machine) == []
 
 
+@pytest.mark.wide
 def test_a_cxx_build_fetches_no_toolkit_and_a_later_need_is_met_too(machine, channel):
     del machine.env["CUDA_HOME"]
     remove_python_headers(machine)

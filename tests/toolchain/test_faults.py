@@ -74,6 +74,7 @@ def test_an_unreachable_channel_and_a_proxy(machine, channel):
     assert all(gone.url in request for request in channel.requests)
 
 
+@pytest.mark.wide
 def test_a_certificate_of_the_users_own(machine):
     served = Channel()
     authority = served.use_tls(machine.folder("tls"))

@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._core import Repair, Request
+from .._core import Request
 from .._faults import reraise_if_from_signal_handler
 from .._patcher import Patcher
 from .call import Call, entered
@@ -52,14 +52,14 @@ class Expected:
         self.requests: list[Request] = []
         self._started: set[bool] = set()
 
-    def to_start(self, earlier_repairs: list[Repair]) -> list[Request]:
+    def to_start(self, real: Request) -> list[Request]:
         """All of them for the first plan, and again once old sources have changed the commands."""
-        is_ported = any(repair.code.endswith("-api-removed") for repair in earlier_repairs)
+        is_ported = real.follows_porting()
         if is_ported in self._started:
             return []
         self._started.add(is_ported)
         for request in self.requests:
-            request.earlier_repairs = earlier_repairs
+            request.earlier_repairs = real.earlier_repairs
         return self.requests
 
 

@@ -63,11 +63,11 @@ class Build(Call):
         """Runs one command, or else the request's ninja file."""
         request = self.request.copy()
         request.directory, request.verbose = directory, bool(verbose)
-        request.earlier_repairs = earlier_repairs = merged([*self.earlier, *self.reports]).repairs
+        request.earlier_repairs = merged([*self.earlier, *self.reports]).repairs
         request.commands = [argv] if argv else []
         self.reports += corrections_in(" ".join(argv) if argv else request.ninja_file)
         with own_work():
-            self.core.look_ahead(self.expected.to_start(earlier_repairs))
+            self.core.look_ahead(self.expected.to_start(request))
             report = self._run(request)
             fetcher = Fetcher(self.session, request)
             while fetcher.has_fetched_for(report):
