@@ -17,6 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const auto& bytes : {std::string(data, data + size), patched}) {
     system.put("/lib.so", bytes);
     read_elf(system, "/lib.so", Symbols::read);
+    read_gpu_images(system, "/lib.so");
   }
   return 0;
 }

@@ -54,7 +54,7 @@ def run_job(machine, nodes, ranks):
 
 
 @pytest.mark.stacks("torch231")
-@pytest.mark.parametrize(("nodes", "ranks"), [(1, 8), (2, 4)])
+@pytest.mark.parametrize(("nodes", "ranks"), [pytest.param(1, 8, marks=pytest.mark.wide), (2, 4)])
 def test_a_job_compiles_once(machine, nodes, ranks):
     outcomes, compiles = run_job(machine, nodes, ranks)
     assert outcomes == ["wkv"] * ranks

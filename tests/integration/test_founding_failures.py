@@ -46,6 +46,8 @@ def test_cannot_find_lcurand(machine):
     assert_repaired(machine, "cannot find -lcurand", "library-not-found", **arguments)
 
 
+@pytest.mark.stacks("newest")
+@pytest.mark.wide_stacks("torch231")
 def test_cutlass_member_that_was_removed(machine):
     line = faults.cutlass_31_source(machine)
     folder = tool("cutlass38") / "include"

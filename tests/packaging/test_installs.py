@@ -65,7 +65,9 @@ def source(tmp_path_factory):
 @pytest.fixture(scope="module")
 def wheel(source, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    pip_without_fmt(new_venv(folder / "venv"), "wheel", "--no-deps", source, cwd=folder)
+    # Without optimisation it builds in half the time. The wide tests build it as users do.
+    words = ("wheel", "--no-deps", "-Ccmake.build-type=None", source)
+    pip_without_fmt(new_venv(folder / "venv"), *words, cwd=folder)
     (built,) = folder.glob("torchmend-*.whl")
     return built
 

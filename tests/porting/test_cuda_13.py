@@ -68,7 +68,7 @@ def test_a_lerp_that_cxx_20_has_too(machine):
     ("header", "folders"),
     [
         ("<cub/warp/warp_reduce.cuh>", ["third_party"]),
-        ('"third_party/cub/warp/warp_reduce.cuh"', []),
+        pytest.param('"third_party/cub/warp/warp_reduce.cuh"', [], marks=pytest.mark.wide),
     ],
     ids=["on-the-path", "by-its-path"],
 )
