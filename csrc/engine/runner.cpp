@@ -126,6 +126,7 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
                                invocation.environment);
   if (ticket != nullptr) {
     std::vector<PooledStep> pooled;
+    pooled.reserve(steps.size());
     for (std::size_t i = 0; i < steps.size(); ++i) pooled.push_back({chosen[i], steps[i]});
     auto attempt = run_in_pool(machine.system, *ticket, pooled, invocation);
     attempt.log = launcher.hidden_in(attempt.log);

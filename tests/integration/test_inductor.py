@@ -7,24 +7,10 @@ import subprocess
 import pytest
 
 from harness import tool
+from harness.compiles import COMPILE, QUICK, SQUARES
 from harness.toolchains import remove_python_headers
 
 pytestmark = pytest.mark.wide_stacks("torch231", "torchcpu")
-
-# The probes for vector instructions and the precompiled header take most of a first compile.
-QUICK = """
-import torch._inductor.config as config
-config.compile_threads = 1
-config.cpp.vec_isa_ok = False
-if hasattr(config, "cpp_cache_precompile_headers"):
-    config.cpp_cache_precompile_headers = False
-"""
-COMPILE = """
-import torch
-x = torch.arange(8.0)
-result = torch.compile(lambda x: x * x + 1)(x).tolist()
-"""
-SQUARES = [n * n + 1.0 for n in range(8)]
 
 
 def compile_squares(machine, *, stock=False, script=QUICK + COMPILE, cache="inductor", **options):

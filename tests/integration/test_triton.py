@@ -5,26 +5,11 @@ import shutil
 import pytest
 
 from harness import tool
+from harness.compiles import BUILD_LAUNCHER
 from harness.toolchains import remove_python_headers
 
 pytestmark = pytest.mark.both_stacks
 
-BUILD_LAUNCHER = """
-import triton
-if triton.__version__.startswith("2."):
-    from triton.common.build import _build
-    import ctypes, tempfile
-    with open("tiny.c", "w") as file:
-        file.write("#include <Python.h>\\n#include <cuda.h>\\nint start() { return cuInit(0); }")
-    result = ctypes.CDLL(_build("tiny", "tiny.c", tempfile.mkdtemp())).start()
-else:
-    from triton.backends.nvidia import driver
-    from triton.runtime.build import compile_so_from_src
-    import ctypes
-    source = "#include <Python.h>\\n#include <cuda.h>\\nint start() { return cuInit(0); }"
-    options = driver.library_dirs(), driver.include_dirs, driver.libraries
-    result = ctypes.CDLL(compile_so_from_src(source, "tiny", *options)).start()
-"""
 KERNEL = """
 import triton, triton.language as tl
 from triton.backends.compiler import GPUTarget

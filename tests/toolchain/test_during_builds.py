@@ -1,6 +1,9 @@
 """A build that lacks a tool follows TORCHMEND_DOWNLOAD."""
 
+import pytest
+
 from harness import faults
+from harness.compiles import BUILD_LAUNCHER, COMPILE, QUICK, SQUARES
 from harness.packages import import_installed, pip_install, write_setup
 from harness.toolchains import installed, leftovers, on_a_terminal, remove_python_headers
 
@@ -86,3 +89,18 @@ def test_only_run_on_a_terminal_asks(machine, channel):
     on_a_terminal(machine, "n", *run).failed_with("this build needs Python.h")
     assert channel.requests == []
     assert "it works" in on_a_terminal(machine, "yes", *run).succeeded().stdout
+
+
+def test_inductor_and_triton_get_pythons_headers(machine, channel):
+    remove_python_headers(machine)
+    machine.env["TORCHINDUCTOR_CACHE_DIR"] = machine.root / "inductor"
+    machine.env["TRITON_CACHE_DIR"] = machine.root / "triton"
+    machine.python(QUICK + COMPILE, stock=True).failed_with("Python.h")
+    run = machine.python(QUICK + COMPILE, env={"TORCHMEND_DOWNLOAD": "always"})
+    assert (run.result, run.notices) == (SQUARES, ["python-header-missing"])
+
+    driver = machine.add_gpu(80)
+    driver.with_name("libcuda.so").symlink_to(driver)
+    machine.python(BUILD_LAUNCHER, stock=True).failed_with("Python.h")
+    run = machine.python(BUILD_LAUNCHER)
+    assert (run.result, run.notices) == (0, ["python-header-missing"])

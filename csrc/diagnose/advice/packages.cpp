@@ -20,7 +20,7 @@ std::string package_of(const LogFacts& facts, const Clue& clue) {
   const auto library = after(diagnostic.evidence, "-packages");
   const bool is_top_level =
       !contains_any(before(library.substr(library.empty() ? 0 : 1), ".so"), {"/", "\\"});
-  const auto own = distribution_of(last_package_in(diagnostic.evidence));
+  auto own = distribution_of(last_package_in(diagnostic.evidence));
   if (!own.empty() && (!is_top_level || !advise_known_package(own, "", false).empty())) return own;
   const auto so_far = before(facts.text, diagnostic.evidence);
   const auto frames = so_far.substr(so_far.size() - std::min<std::size_t>(so_far.size(), 1500));

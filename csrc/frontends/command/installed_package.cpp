@@ -49,8 +49,8 @@ std::string rebuild_command(Machine& machine, const InstalledPackage& package) {
 
 // Well-known packages have wheels for each torch, and some have no source release at all.
 std::string advise_reinstall(Machine& machine, const InstalledPackage& package) {
-  const auto known = logs::advise_known_package(logs::distribution_of(lowercase(package.name)),
-                                                machine.context.torch.version, false);
+  auto known = logs::advise_known_package(logs::distribution_of(lowercase(package.name)),
+                                          machine.context.torch.version, false);
   if (!known.empty() && package.source.empty()) return known;
   return "build it afresh: " + rebuild_command(machine, package);
 }
