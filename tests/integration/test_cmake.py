@@ -110,7 +110,10 @@ def test_an_nvcc_of_another_major_version(machine, is_explicit):
     write_lists(machine, with_torch=True)
     other = machine.make_toolkit("12.9" if machine.stack.cuda_major == 13 else "13.2")
     machine.prepend_path(other / "bin")
-    run = configure(machine, *[f"-DCMAKE_CUDA_COMPILER={other}/bin/nvcc"] * is_explicit).succeeded()
+    # That toolkit is little more than nvcc.
+    nvrtc = next(machine.stack.site_packages.glob("nvidia/*/lib/libnvrtc.so.*"))
+    explicit = [f"-DCMAKE_CUDA_COMPILER={other}/bin/nvcc", f"-DCUDA_nvrtc_LIBRARY={nvrtc}"]
+    run = configure(machine, *explicit * is_explicit).succeeded()
     assert "toolkit-mismatch" in (run.warnings if is_explicit else run.notices)
     machine.command(*BUILD).succeeded()
     cache = (machine.project / "build/CMakeCache.txt").read_text()
@@ -200,7 +203,8 @@ def test_a_setup_script_that_calls_cmake(machine, call_of_cmake):
 
 
 @pytest.mark.wide
-@pytest.mark.stacks("newest", "torch231")
+@pytest.mark.stacks("newest")
+@pytest.mark.wide_stacks()  # the wheelhouse's scikit-build-core needs Python 3.10
 def test_the_example_is_installed_through_scikit_build_core(machine):
     target = Target(machine)
     project = shutil.copytree(CHECKOUT / "examples/cmake", machine.root / "example")
@@ -217,4 +221,7 @@ def test_the_example_is_installed_through_scikit_build_core(machine):
 def test_condas_torch_is_found(machine):
     lists = LISTS.format(before="", torch="find_package(Torch REQUIRED)", link="")
     machine.write("CMakeLists.txt", lists.replace(" CUDA", "").replace(" tiny_cuda.cu", ""))
+    machine.env["PATH"] = f"{machine.bin}:/usr/bin:/bin"  # as when the environment is not active
+    for name in ("torchmend", "ninja"):
+        (machine.bin / name).symlink_to(machine.stack.python.with_name(name))
     assert_configure_repaired(machine, "TorchConfig.cmake", "cmake-package-missing")

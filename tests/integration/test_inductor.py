@@ -36,7 +36,7 @@ def test_a_stale_cxx(machine):
 
 def test_a_compiler_that_is_too_old(machine):
     machine.env["CXX"] = tool("gcc8") / "bin/g++"
-    says = "too old version of GCC" if machine.stack.name == "torch231" else "-std=c++20"
+    says = "expected identifier" if machine.stack.name == "torch231" else "-std=c++20"
     assert_compile_repaired(machine, says, "compiler-too-old")
 
 
@@ -48,6 +48,7 @@ def use_clang_without_openmp(machine):
     machine.bind(headers, f"{resources}/include")
 
 
+@pytest.mark.wide_stacks("torch231")  # conda's torch brings an omp.h
 def test_a_compiler_without_openmp(machine):
     use_clang_without_openmp(machine)
     run = assert_compile_repaired(machine, "omp.h", "header-missing")
@@ -94,7 +95,8 @@ result = [isinstance(inner, CppCompileError), inner.code, len(str(inner).splitli
 
 
 @pytest.mark.wide
-@pytest.mark.stacks("newest", "torch231", "torchcpu")
+@pytest.mark.stacks("newest", "torch231")
+@pytest.mark.wide_stacks()
 def test_a_repair_keeps_vector_instructions(machine):
     script = COMPILE + "import torch._inductor.codecache as c\nresult = str(c.pick_vec_isa())"
     healthy = compile_squares(machine, stock=True, script=script, cache="other").result

@@ -126,11 +126,13 @@ std::optional<Diagnostic> ConfigureJob::hidden_fault(const std::string& log) {
 void ConfigureJob::observe(int status, const std::string& log) {
   follow_projects_torch(read_cmake_cache(read_cache()));
   Attempt attempt{log};
-  if (status != 0) {
-    attempt.failures.push_back({0, log});
-  } else if (const auto fault = hidden_fault(log)) {
+  // The wrong toolkit comes first, as it may be why a library was not found.
+  const auto fault = hidden_fault(log);
+  if (fault && (status == 0 || fault->code == Code::toolkit_mismatch)) {
     attempt.failures.push_back({0});
     attempt.failures.front().causes = {*fault};
+  } else if (status != 0) {
+    attempt.failures.push_back({0, log});
   }
   loop_.observe(attempt);
   if (loop_.next_plan() != nullptr) forget_for_next_run();

@@ -6,7 +6,10 @@
 #include "model/depfile.hpp"
 #include "model/ninja_file.hpp"
 #include "patch/patch.hpp"
+#include "preflight/compiler_choice.hpp"
+#include "preflight/preflight.hpp"
 #include "repair/single_command.hpp"
+#include "toolchain/driver.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -34,6 +37,13 @@ Attempt attempt_of(Machine& machine, const CompilerCall& call, const Plan& plan,
   Attempt attempt{render(step.command) + "\n" + failure.value_or("")};
   if (failure) {
     attempt.failures.push_back({0, attempt.log});
+    // To an old compiler, generated code may look like a syntax error. Torch's headers say more.
+    if (call.author == Author::generator && step.kind == StepKind::cxx && !compiles_as_c(step)) {
+      const auto guard = try_torch_guard(machine, step.program(), "");
+      if (const auto finding = proven_by(guard, 0, {Code::compiler_too_old})) {
+        attempt.failures.front().causes = {finding->diagnostic};
+      }
+    }
   } else if (call.author == Author::generator && step.links()) {
     const auto obstacle = load_obstacle(machine, path::join(plan.directory, step.output));
     if (obstacle && obstacle->code == Code::libstdcxx_too_old) {

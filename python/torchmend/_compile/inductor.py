@@ -71,7 +71,10 @@ def _search(original: Any, search: Any) -> Any:
 def _output_of(error: Exception) -> bytes | None:
     if isinstance(error, OSError):
         return str(error).encode(errors="replace")
-    output = getattr(error, "output", None)
+    # Older releases keep it only in the CalledProcessError that they have raised from.
+    output = getattr(error, "output", None) or getattr(error.__cause__, "output", None)
+    if isinstance(output, bytes):
+        return output
     return output.encode(errors="replace") if isinstance(output, str) else None
 
 
