@@ -61,6 +61,7 @@ def test_a_job_compiles_once(machine, nodes, ranks):
     assert compiles == {"wkv_op.cpp": 1, "wkv_cuda.cu": 1}
 
 
+@pytest.mark.wide
 @pytest.mark.stacks("torch231")
 def test_a_failing_build_is_compiled_once_and_every_rank_raises_the_same(machine):
     machine.append("wkv_cuda.cu", "int broken = ;")

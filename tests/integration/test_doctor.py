@@ -36,6 +36,7 @@ def test_a_compiler_that_is_turned_down_is_listed_with_the_one_that_is_used(mach
     assert "/usr/bin/" in screen
 
 
+@pytest.mark.wide
 def test_a_machine_that_cannot_build_gives_status_1_and_json(machine):
     faults.put_gcc16_first(machine)
     machine.hide_system_compilers()
@@ -45,6 +46,7 @@ def test_a_machine_that_cannot_build_gives_status_1_and_json(machine):
     assert "compiler-too-new" in run.stdout
 
 
+@pytest.mark.wide
 @pytest.mark.wide_stacks("torch231")
 def test_a_toolkit_that_only_setup_py_refuses_gives_status_1(machine):
     machine.env["CUDA_HOME"] = machine.make_toolkit(

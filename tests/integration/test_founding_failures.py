@@ -4,7 +4,7 @@ import pytest
 
 from harness import assert_healthy, assert_refused, assert_repaired, faults, tool
 
-pytestmark = pytest.mark.both_stacks
+pytestmark = pytest.mark.wide_stacks("torch231")
 
 
 def test_rwkv_flags_need_no_repair_on_a_healthy_machine(machine):
@@ -46,8 +46,6 @@ def test_cannot_find_lcurand(machine):
     assert_repaired(machine, "cannot find -lcurand", "library-not-found", **arguments)
 
 
-@pytest.mark.stacks("newest")
-@pytest.mark.wide_stacks("torch231")
 def test_cutlass_member_that_was_removed(machine):
     line = faults.cutlass_31_source(machine)
     folder = tool("cutlass38") / "include"

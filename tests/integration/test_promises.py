@@ -9,7 +9,7 @@ import pytest
 from harness import faults, tool
 from harness.faults import CPU_SOURCES
 
-pytestmark = pytest.mark.both_stacks
+pytestmark = pytest.mark.wide_stacks("torch231")
 
 
 def is_running(pid):

@@ -8,7 +8,7 @@ from harness import tool
 from harness.compiles import BUILD_LAUNCHER
 from harness.toolchains import remove_python_headers
 
-pytestmark = pytest.mark.both_stacks
+pytestmark = pytest.mark.wide_stacks("torch231")
 
 KERNEL = """
 import triton, triton.language as tl
@@ -109,14 +109,14 @@ def bundle_old_ptxas(machine):
         machine.bind(tool("cuda121") / "bin/ptxas", ptxas)
 
 
-@pytest.mark.stacks("newest")
+@pytest.mark.wide_stacks()
 def test_a_ptxas_that_is_too_old_for_the_gpu(machine):
     bundle_old_ptxas(machine)
     run = assert_triton_repaired(machine, "sm_100", "arch-unsupported", ASSEMBLE, ELF)
     assert_lasting_fix_works(machine, run, ASSEMBLE)
 
 
-@pytest.mark.stacks("newest")
+@pytest.mark.wide_stacks()
 def test_inductors_workers_are_repaired_too(machine):
     bundle_old_ptxas(machine)
     run = run_triton(machine, IN_WORKERS)

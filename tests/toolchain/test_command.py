@@ -102,6 +102,7 @@ def test_the_nearest_nvcc_and_a_gcc_that_it_accepts_from_a_folder(machine, new_m
     assert "toolchains" not in healthy.load(name="other").succeeded().stderr
 
 
+@pytest.mark.wide
 def test_a_header_that_a_build_missed_is_fetched_next(machine, channel):
     machine.append("wkv_cuda.cu", "#include <nvml.h>\nstatic_assert(NVML_SUCCESS == 0);")
     error = assert_refused(machine, "cuda-header-missing").error

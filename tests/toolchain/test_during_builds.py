@@ -66,6 +66,7 @@ def test_pip_installs_a_package_on_a_machine_with_no_tools(machine, channel):
     assert import_installed(machine)["kernel_gcc"] == 12
 
 
+@pytest.mark.wide
 def test_preflight_passes_a_package_with_fetched_headers(machine, channel):
     remove_python_headers(machine)
     check = "import torchmend\ntorchmend.preflight([CppExtension('a', ['wkv_cpu.cpp'])])"
@@ -78,6 +79,7 @@ def test_preflight_passes_a_package_with_fetched_headers(machine, channel):
     machine.command(*run, env={"TORCHMEND_DOWNLOAD": "always"}).succeeded()
 
 
+@pytest.mark.wide
 def test_only_run_on_a_terminal_asks(machine, channel):
     remove_python_headers(machine)
     load = ("python", "-c", "import torchmend; " + LOAD.format(faults.CPU_SOURCES))
@@ -91,6 +93,7 @@ def test_only_run_on_a_terminal_asks(machine, channel):
     assert "it works" in on_a_terminal(machine, "yes", *run).succeeded().stdout
 
 
+@pytest.mark.wide
 def test_inductor_and_triton_get_pythons_headers(machine, channel):
     remove_python_headers(machine)
     machine.env["TORCHINDUCTOR_CACHE_DIR"] = machine.root / "inductor"

@@ -31,6 +31,7 @@ def assert_works(machine, **env):
     assert leftovers(machine) == WHOLE
 
 
+@pytest.mark.wide
 def test_a_killed_or_interrupted_fetch(machine, channel):
     channel.may_finish.clear()
     for number in (signal.SIGINT, signal.SIGKILL):
@@ -64,6 +65,7 @@ def test_a_damaged_package_in_a_folder(machine):
     assert_fails_cleanly(machine, "must be a URL, or a channel's folder", TORCHMEND_CHANNEL="typo")
 
 
+@pytest.mark.wide
 def test_an_unreachable_channel_and_a_proxy(machine, channel):
     gone = Channel()
     gone.server_close()
@@ -95,6 +97,7 @@ def test_a_full_disk_and_an_unwritable_folder(machine, channel):
     assert channel.packages == []
 
 
+@pytest.mark.wide
 def test_tools_that_fail_their_trial_are_not_kept(machine, channel):
     broken = machine.write("../broken/Python.h", "#error no good").parent
     assert_fails_cleanly(machine, "a trial build with the new tools failed", CPATH=broken)
