@@ -167,7 +167,15 @@ MaybeRemedy name_torch(const Case& problem) {
     problem.diagnostic().help = "install torch in this environment first";
     return std::nullopt;
   }
-  return defining(problem, {{"Torch_DIR", folder}});
+  auto remedy = defining(problem, {{"Torch_DIR", folder}});
+  // conda's torch looks for further packages of its environment, such as protobuf.
+  const auto& context = problem.machine.context;
+  if (remedy && problem.machine.system.exists(path::join(context.python.prefix, "conda-meta"))) {
+    auto prefixes = split(context.variable("CMAKE_PREFIX_PATH"), ":");
+    add_once(prefixes, context.python.prefix);
+    remedy->plan.environment["CMAKE_PREFIX_PATH"] = join(prefixes, ":");
+  }
+  return remedy;
 }
 
 // NVTX has been headers alone since version 3, and torch's library brings what it needs itself.

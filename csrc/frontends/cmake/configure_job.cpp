@@ -112,12 +112,13 @@ std::optional<Diagnostic> ConfigureJob::hidden_fault(const std::string& log) {
   const auto supported =
       targets.empty() ? std::vector<int>{} : supported_architectures(machine_, nvcc);
   for (const auto& target : targets) {
-    if (supported.empty() || has(supported, target.number)) continue;
-    Diagnostic unset{Code::arch_unset,
-                     formatted("no GPU is visible, and torch's guess holds {}, which this nvcc "
-                               "does not know",
-                               target.text()),
-                     "TORCH_CUDA_ARCH_LIST"};
+    const bool is_refused = contains(log, "Unknown CUDA Architecture Name " + target.text());
+    if (!is_refused && (supported.empty() || has(supported, target.number))) continue;
+    Diagnostic unset{
+        Code::arch_unset,
+        formatted("no GPU is visible, and torch's guess holds {}, which {}", target.text(),
+                  is_refused ? "its own CMake files refuse" : "this nvcc does not know"),
+        "TORCH_CUDA_ARCH_LIST"};
     if (loop_.can_repair(unset)) return unset;
   }
   return std::nullopt;
@@ -126,9 +127,9 @@ std::optional<Diagnostic> ConfigureJob::hidden_fault(const std::string& log) {
 void ConfigureJob::observe(int status, const std::string& log) {
   follow_projects_torch(read_cmake_cache(read_cache()));
   Attempt attempt{log};
-  // The wrong toolkit comes first, as it may be why a library was not found.
+  // Such a fault comes first, as it may be why a library was not found.
   const auto fault = hidden_fault(log);
-  if (fault && (status == 0 || fault->code == Code::toolkit_mismatch)) {
+  if (fault) {
     attempt.failures.push_back({0});
     attempt.failures.front().causes = {*fault};
   } else if (status != 0) {
