@@ -47,7 +47,8 @@ def main() -> None:
             subprocess.run(command, env=variables, stdout=subprocess.DEVNULL, check=True)
             return time.perf_counter() - started
 
-        doctor("none")  # caches the trial builds
+        for site in ("none", "many"):
+            doctor(site)  # caches the trial builds
         samples = [(doctor("none"), doctor("many")) for _ in range(options.runs)]
     without, many = map(statistics.median, zip(*samples))
     print(f"{without:.1f} s without them, {many:.1f} s with {options.packages} packages")
