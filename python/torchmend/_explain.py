@@ -109,10 +109,11 @@ def _cut_at_line_ends(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 def _mixed_as_utf8(text: str) -> bytes:
     """Decodes line by line: on Windows, Python and the compiler write different encodings."""
-    if text.isascii() or not _UNDECODED.search(text):
+    try:
         return text.encode()
-    lines = text.encode(errors="surrogateescape").splitlines(keepends=True)
-    return b"".join(map(_line_as_utf8, lines))
+    except UnicodeEncodeError:
+        lines = text.encode(errors="surrogateescape").splitlines(keepends=True)
+        return b"".join(map(_line_as_utf8, lines))
 
 
 def _line_as_utf8(line: bytes) -> bytes:

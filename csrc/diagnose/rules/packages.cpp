@@ -7,6 +7,8 @@ namespace torchmend::logs {
 namespace {
 
 constexpr std::string_view kOtherTorch = "{0} was built for another torch or CUDA";
+constexpr std::string_view kMissingOperator =
+    "the operator {0} is missing, so its package was built for another torch";
 constexpr std::string_view kNumPy =
     "run `pip install \"numpy<2\"`, or upgrade the package that was built for NumPy 1";
 constexpr std::string_view kWheelTags =
@@ -33,6 +35,13 @@ bool is_of_companion(const Record& /*record*/, const Match& match, Clue& clue) {
   return is_one_of(package, {"torchvision", "torchaudio", "xformers", "torch_scatter",
                              "torch_sparse", "torch_cluster"}) &&
          clue.name(Code::package_conflict, package, clue.diagnostic.message);
+}
+
+bool name_missing_operator(const Record& record, const Match& /*match*/, Clue& clue) {
+  const auto whole = find_pattern(record.text, "operator {w} does not exist", record.line_end);
+  if (!whole) return false;
+  clue.diagnostic.message = whole->fill(kMissingOperator);
+  return is_of_companion(record, *whole, clue);
 }
 
 // "PyTorch 2.5.1+cu124 with CUDA 1204 (you have 2.5.1+cpu)"
@@ -80,8 +89,9 @@ bool name_pin(const Record& /*record*/, const Match& match, Clue& clue) {
 
 Rules package_rules() {
   return {
-      {Code::package_conflict, "operator {w} does not exist|No such operator {w}", "",
-       "the operator {0} is missing, so its package was built for another torch", is_of_companion},
+      // "operator" alone would be found in every nvcc command, in __CUDA_NO_HALF_OPERATORS__.
+      {Code::package_conflict, "operator torch|operator xformers", "", "", name_missing_operator},
+      {Code::package_conflict, "No such operator {w}", "", kMissingOperator, is_of_companion},
       {Code::package_conflict, "Could not run {w} with arguments from the `CUDA` backend", "",
        "the operator {0} has no CUDA kernel, so its package is a build for the CPU",
        is_of_companion},
