@@ -147,6 +147,18 @@ def test_a_project_that_is_too_old_for_cmake_4_with_a_stale_cxx(machine):
     assert "compiler-not-found" in run.notices
 
 
+def test_ninja_is_off_path_and_cc_is_stale(machine):
+    faults.take_ninja_off_path(machine)
+    (machine.bin / "torchmend").symlink_to(machine.stack.python.with_name("torchmend"))
+    machine.env["CC"] = "/opt/gone/gcc"
+    # Before 3.19, CMake takes a hidden ninja for a program.
+    lists = "cmake_minimum_required(VERSION 3.19)\nproject(tiny)\nadd_library(tiny SHARED tiny.c)"
+    machine.write("CMakeLists.txt", lists)
+    machine.write("tiny.c", "int answer(void) { return 42; }\n")
+    run = assert_configure_repaired(machine, "CMAKE_MAKE_PROGRAM", "ninja-not-found")
+    assert "compiler-not-found" in run.notices
+
+
 def test_a_failed_configure_leaves_no_stale_choice(machine):
     put_nvcc_on_path(machine)
     faults.put_gcc16_first(machine)
