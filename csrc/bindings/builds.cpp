@@ -7,6 +7,7 @@
 #include "frontends/setuptools/extension_build.hpp"
 #include "frontends/torch/checks.hpp"
 #include "repair/cuda_home.hpp"
+#include "util/path.hpp"
 
 namespace py = pybind11;
 
@@ -32,6 +33,7 @@ Report report_of(const std::optional<Repair>& repair) {
 // A traceback may keep the Python object alive for long, so close() ends the job and its lease.
 struct ClosableLoadJob {
   std::unique_ptr<LoadJob> job;
+  Report refusal;  // fails if there could be no job
 };
 
 void bind_load(py::module_& module) {
@@ -45,19 +47,30 @@ void bind_load(py::module_& module) {
   py::class_<LoadResult>(module, "LoadResult")
       .def_readonly("report", &LoadResult::report)
       .def_property_readonly("mapped", path_in(&LoadResult::mapped))
-      .def("first_change", [](const LoadResult& result, Session& session, py::handle directory) {
-        const auto inputs = result.inputs.without_gap();  // a gap does not show an edit
-        return text_to_python(first_change(session.machine, inputs, bytes_of(directory),
-                                           Trees::if_sources_were_saved));
+      .def("first_change",
+           [](const LoadResult& result, Session& session, py::handle directory) {
+             const auto inputs = Manifest(result.entry.rows).without_gap();  // a gap shows no edit
+             return text_to_python(first_change(session.machine, inputs, bytes_of(directory),
+                                                Trees::if_sources_were_saved));
+           })
+      .def("put_back", [](const LoadResult& result, Session& session, py::handle file) {
+        const auto where = bytes_of(file);
+        install(session.machine, {"", path::parent(where)}, path::name(where), result.entry);
       });
   const auto start = [](Session& session, const Request& request, py::handle console) {
-    return ClosableLoadJob{without_gil(
-        [&] { return std::make_unique<LoadJob>(request, session.machine, console_of(console)); })};
+    try {
+      return ClosableLoadJob{without_gil([&] {
+        return std::make_unique<LoadJob>(request, session.machine, console_of(console));
+      })};
+    } catch (const Unreadable& error) {
+      return ClosableLoadJob{nullptr, {false, {error.cause}}};
+    }
   };
   py::class_<ClosableLoadJob>(module, "LoadJob")
       .def(py::init(start), py::keep_alive<1, 2>(), py::keep_alive<1, 4>())
       .def("resume",
-           [](ClosableLoadJob& self, py::handle error) {
+           [](ClosableLoadJob& self, py::handle error) -> LoadJob::Need {
+             if (!self.refusal.ok) return LoadResult{self.refusal};
              if (!self.job) throw py::value_error("the job is closed");
              const auto text = error.is_none() ? std::nullopt : std::optional(bytes_of(error));
              return without_gil([&] { return self.job->resume(text); });

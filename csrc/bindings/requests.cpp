@@ -74,6 +74,7 @@ void bind_context(py::module_& module) {
       .field("working_directory", &Context::working_directory)
       .field("python", &Context::python)
       .field("torch", &Context::torch)
+      .field("interpreter", &Context::interpreter)
       .field("gpu_script", &Context::gpu_script)
       .field("compat_headers", &Context::compat_headers)
       .field("launcher", &Context::launcher)
@@ -105,13 +106,16 @@ void bind_command_values(py::module_& module) {
 void bind_requests(py::module_& module) {
   bind_context(module);
   bind_command_values(module);
-  ValueClass<InlinePiece>(module, "InlinePiece")
-      .field("file", &InlinePiece::file)
-      .field("first_line", &InlinePiece::first_line)
-      .field("line_count", &InlinePiece::line_count)
-      .field("label", &InlinePiece::label)
-      .field("caller_file", &InlinePiece::caller_file)
-      .field("caller_line", &InlinePiece::caller_line);
+  ValueClass<InlineSource>(module, "InlineSource")
+      .field("file", &InlineSource::file)
+      .field("argument", &InlineSource::argument)
+      .field("strings", &InlineSource::strings)
+      .field("is_list", &InlineSource::is_list)
+      .field("first_line", &InlineSource::first_line)
+      .field("functions", &InlineSource::functions)
+      .field("caller_file", &InlineSource::caller_file)
+      .field("caller_text", &InlineSource::caller_text)
+      .field("call_line", &InlineSource::call_line);
   ValueClass<SetupRun>(module, "SetupRun")
       .field("script", &SetupRun::script)
       .field("error", &SetupRun::error)
@@ -133,7 +137,7 @@ void bind_requests(py::module_& module) {
       .field("torch_chose_targets", &Request::torch_chose_targets)
       .field("ninja_file", &Request::ninja_file)
       .field("paths", &Request::paths)
-      .field("pieces", &Request::pieces)
+      .field("inline_sources", &Request::inline_sources)
       .field("script", &Request::script)
       .field("project_sources", &Request::project_sources)
       .field("earlier_repairs", &Request::earlier_repairs)

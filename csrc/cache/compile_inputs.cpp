@@ -16,13 +16,12 @@ namespace {
 
 class CompileObserver {
  public:
-  CompileObserver(Observation& observation, const Step& step, SearchPath search, bool may_run)
+  CompileObserver(Observation& observation, const Step& step, SearchPath search)
       : observation_(observation),
         machine_(observation.machine),
         step_(step),
         search_(std::move(search)),
-        options_(flat_options(machine_, observation.plan, step)),
-        may_run_(may_run) {
+        options_(flat_options(machine_, observation.plan, step)) {
     // -D and -include flags act like directives, so they are treated as one more source file,
     // located in the folder where the compiler runs.
     std::string flags;
@@ -60,7 +59,7 @@ class CompileObserver {
     // In the headers of torch, CUDA and the standard library, only `__has_include` tests are read.
     const auto& text =
         machine_.once<Text>("tests " + where, [&] { return read_directives(where, true); });
-    if (text && may_run_) packaged_.emplace(file, text);
+    if (text) packaged_.emplace(file, text);
   }
 
   // Adds each file that an #include may lead to, until that finds no more.
@@ -85,7 +84,7 @@ class CompileObserver {
     }
     if (any_text(&Directives::may_embed_files)) add_embedded_files(lookups);
     lookups.record();
-    if (may_run_) lookups.record_links(values_of(options_, {"-I", "-iquote"}));
+    lookups.record_links(values_of(options_, {"-I", "-iquote"}));
   }
 
  private:
@@ -121,7 +120,6 @@ class CompileObserver {
     const auto headers = macros_.resolve(operand);
     if (!headers) observation_.manifest.note_gap("a macro names a header in " + includer);
     for (const auto& header : headers.value_or(HeaderNames{})) {
-      if (!may_run_ && header.name == "Python.h") continue;
       if (!followed_.emplace(header.is_quoted ? path::parent(includer) : "", header.name).second)
         continue;
       for (const auto& file : places_for(path::parent(includer), header)) {
@@ -196,7 +194,6 @@ class CompileObserver {
   std::optional<std::string> preprocessed_source() const {
     if (ends_with(step_.source(), ".s"))
       return machine_.system.read(observation_.where(step_.source()));
-    if (!may_run_) return std::nullopt;
     const Scratch scratch(machine_.store);
     auto words = command_without_files(step_);
     append(words, driver_of(step_).host_prefix);
@@ -235,7 +232,6 @@ class CompileObserver {
   const Step& step_;
   SearchPath search_;
   Options options_;
-  bool may_run_;
   std::set<std::string> read_;
   std::map<std::string, Text> users_;
   std::map<std::string, Text> packaged_;
@@ -257,16 +253,9 @@ void observe_compile(Observation& observation, const Step& step,
       observation.manifest.note_gap(step.program() + " does not say where it looks for headers");
   }
   observation.packages.add_standard_library(builtin_include_folders(machine, step));
-  CompileObserver observer(observation, step, *search, true);
+  CompileObserver observer(observation, step, *search);
   for (const auto& file : listed.value_or(Strings{})) observer.add_file(file);
   if (!listed) observer.follow_includes();
-  observer.record();
-}
-
-void observe_sources(Observation& observation, const Step& step) {
-  CompileObserver observer(
-      observation, step, search_path_in_flags(observation.machine, observation.plan, step), false);
-  observer.follow_includes();
   observer.record();
 }
 

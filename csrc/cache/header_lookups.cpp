@@ -91,11 +91,15 @@ void HeaderLookups::add_test(const std::string& folder, const HeaderName& header
 }
 
 void HeaderLookups::record() {
+  Folders folders;
   for (std::size_t i = 0; i < search_.folders.size(); ++i)
-    record_in(search_.folders[i], searched_, i);
-  for (const auto& folder : search_.ignored) record_in(folder, searched_, 0);
-  for (const auto& [folder, names] : beside_) record_in(folder, names, 0);
-  for (const auto& folder : unknown_includers_) record_in(folder, searched_, 0);
+    folders.emplace_back(search_.folders[i], i);
+  for (const auto& folder : search_.ignored) folders.emplace_back(folder, 0);
+  record_in(folders, searched_);
+  for (const auto& [folder, names] : beside_) record_in({{folder, 0}}, names);
+  folders.clear();
+  for (const auto& folder : unknown_includers_) folders.emplace_back(folder, 0);
+  record_in(folders, searched_);
 }
 
 void HeaderLookups::record_links(const Strings& plain_folders) {
@@ -123,35 +127,42 @@ void HeaderLookups::record_links(const Strings& plain_folders) {
   }
 }
 
-void HeaderLookups::record_in(const std::string& folder, const Names& names, std::size_t place) {
-  const bool is_ours = observation_.machine.store.holds_view(folder);
-  if (is_ours || is_left_to_its_tree(observation_.packages.of_folder(folder))) return;
-  const auto listed = system_.list(observation_.where(folder));
-  Strings absent;
+void HeaderLookups::record_in(const Folders& folders, const Names& names) {
+  Search search;
+  Strings tested;
   for (const auto& [part, name] : names.below) {
-    if (name.last_folder < place) continue;
-    const auto file = path::join(folder, part);
-    // An empty listing proves nothing, since a folder may allow access but not listing. A listed
-    // name may still be a dangling link.
-    const bool may_exist = listed.empty() || part == "." || part == ".." ||
-                           std::binary_search(listed.begin(), listed.end(), part);
-    const auto info = may_exist ? system_.stat(observation_.where(file)) : std::nullopt;
-    if (!info) {
-      absent.push_back(part);
-      if (name.is_tested && name.below.empty() && !ends_with_any(part, {".gch", ".pch"}))
-        observation_.watched.insert(observation_.where(file));
-    } else if (!info->is_directory) {
-      record_present(file, name);
-    } else if (name.below.empty()) {
-      // Compilers pass over a folder that has a header's name, but read one named *.gch.
-      const bool is_read = ends_with(part, ".gch");
-      observation_.record(is_read ? Input::Kind::tree : Input::Kind::resolves, file);
-    } else {
-      if (system_.read_link(observation_.where(file))) observation_.record_link(file);
-      record_in(file, name, place);
+    search.names.insert(search.names.end(), part);
+    if (name.is_tested && name.below.empty() && !ends_with_any(part, {".gch", ".pch"})) {
+      tested.push_back(part);
     }
   }
-  observation_.record_absent(folder, absent);
+  std::map<std::string, Folders> subfolders;
+  for (const auto& [folder, place] : folders) {
+    const bool is_ours = observation_.machine.store.holds_view(folder);
+    if (is_ours || is_left_to_its_tree(observation_.packages.of_folder(folder))) continue;
+    search.folders.push_back(folder);
+    for (const auto& part : tested) {
+      observation_.watched.insert(observation_.where(path::join(folder, part)));
+    }
+    for (const auto& part : names_in(system_, observation_.where(folder), search.names)) {
+      const auto& name = names.below.at(part);
+      const auto file = path::join(folder, part);
+      search.found.insert(file);
+      if (name.last_folder < place) continue;
+      if (!system_.is_directory(observation_.where(file))) {
+        record_present(file, name);
+      } else if (name.below.empty()) {
+        // Compilers pass over a folder that has a header's name, but read one named *.gch.
+        const bool is_read = ends_with(part, ".gch");
+        observation_.record(is_read ? Input::Kind::tree : Input::Kind::resolves, file);
+      } else {
+        if (system_.read_link(observation_.where(file))) observation_.record_link(file);
+        subfolders[part].emplace_back(file, place);
+      }
+    }
+  }
+  observation_.manifest.add(search);
+  for (const auto& [part, below] : subfolders) record_in(below, names.below.at(part));
 }
 
 void HeaderLookups::record_present(const std::string& file, const Names& name) {

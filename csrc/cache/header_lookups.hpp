@@ -48,8 +48,11 @@ class HeaderLookups {
     bool has(std::string_view name) const;
   };
 
+  // Each with its place in the search path.
+  using Folders = std::vector<std::pair<std::string, std::size_t>>;
+
   void add_read_file(const std::string& file);
-  void record_in(const std::string& folder, const Names& names, std::size_t place);
+  void record_in(const Folders& folders, const Names& names);
   void record_present(const std::string& file, const Names& name);
   void find_links(const std::string& folder, int depth, std::size_t& budget, Strings& links);
 

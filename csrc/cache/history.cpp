@@ -29,10 +29,7 @@ Strings reasons_to_build(Machine& machine, const std::string& name, const std::s
   }
   if (reasons.empty()) {
     reasons.emplace_back(
-        Manifest(*last).is_old()
-            ? "its entry is from 0.1.0 and may be out of date, or was evicted, or needs other GPUs "
-              "or repair settings"
-            : "its entry was evicted or damaged, or needs other GPUs or repair settings");
+        "its entry was evicted or damaged, or needs other GPUs or repair settings");
   }
   return reasons;
 }

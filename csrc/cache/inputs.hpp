@@ -21,7 +21,5 @@ Observation observe_step(Machine& machine, const Plan& plan, const Step& step,
 void observe_compile(Observation& observation, const Step& step,
                      const std::optional<Strings>& listed);
 void observe_link(Observation& observation, const Step& step, const std::optional<Strings>& listed);
-// Like observe_compile() with no list, but it starts no process, and passes over Python.h.
-void observe_sources(Observation& observation, const Step& step);
 
 }  // namespace torchmend

@@ -8,11 +8,9 @@
 
 namespace torchmend {
 
-// Offers each valid entry under `key` until `take` accepts one. `steps` are those that the entry
-// would replace.
+// Offers each valid entry under `key` until `take` accepts one.
 std::optional<Entry> find_valid_entry(Machine& machine, const std::string& section,
                                       const std::string& key, const Plan& plan,
-                                      const std::vector<Step>& steps,
                                       const std::function<bool(const Entry&)>& take,
                                       std::set<Row>* verified = nullptr);
 

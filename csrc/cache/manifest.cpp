@@ -8,8 +8,8 @@ namespace {
 
 using Kind = Input::Kind;
 
-constexpr std::string_view kKindNames[] = {"file",   "installed", "dated",   "resolves",
-                                           "absent", "tree",      "program", "variable"};
+constexpr std::string_view kKindNames[] = {"file", "installed", "dated",   "resolves",
+                                           "tree", "program",   "variable"};
 // Rows that share a file with a manifest, and say nothing about inputs.
 constexpr std::string_view kOtherRows[] = {"artifact", "preload", "gpus",  "repair",  "diagnostic",
                                            "narrowed", "given",   "part",  "fact",    "built",
@@ -30,11 +30,18 @@ struct StateRow {
   auto fields() { return std::tie(input.path, input.state, input.signature); }
 };
 
+// A search of one folder that found nothing.
 struct AbsentRow {
   static constexpr const char* kTag = "absent";
   std::string folder;
   Strings names;
   auto fields() { return std::tie(folder, names); }
+};
+
+struct SearchRow {
+  static constexpr const char* kTag = "search";
+  std::string lists;  // further rows: the folders, the names, and what was found
+  auto fields() { return std::tie(lists); }
 };
 
 std::string place_of(Kind kind, const std::string& directory, const std::string& path) {
@@ -78,20 +85,16 @@ std::string state_of(Machine& machine, Kind kind, const std::string& where) {
     case Kind::variable:
       return machine.context.environment.count(where) > 0 ? "=" + machine.context.variable(where)
                                                           : "";
-    case Kind::absent:
-      break;
   }
   return "";
 }
 
-std::string first_present(System& system, const std::string& folder, const Strings& names) {
-  constexpr std::size_t kCheaperToList = 16;
-  const bool by_listing = names.size() > kCheaperToList;
-  if (!by_listing) system.revalidate(folder);
-  const auto listed = by_listing ? system.list(folder) : Strings{};
-  for (const auto& name : names) {
-    if (by_listing && !std::binary_search(listed.begin(), listed.end(), name)) continue;
-    if (auto file = path::join(folder, name); system.exists(file)) return file;
+std::string first_new_file(System& system, const Search& search, const std::string& directory) {
+  for (const auto& folder : search.folders) {
+    for (const auto& name : names_in(system, path::join(directory, folder), search.names)) {
+      const auto file = path::join(folder, name);
+      if (search.found.count(file) == 0) return path::join(directory, file);
+    }
   }
   return "";
 }
@@ -99,10 +102,6 @@ std::string first_present(System& system, const std::string& folder, const Strin
 // Also adds a file's modification time to `save_times`.
 std::string change_of(Machine& machine, const Input& input, const std::string& where,
                       std::string& save_times) {
-  if (input.kind == Kind::absent) {
-    const auto file = first_present(machine.system, where, input.names);
-    return file.empty() ? "" : file + " is new";
-  }
   if (const auto info = input.kind == Kind::file ? machine.system.stat(where) : std::nullopt) {
     save_times += std::to_string(info->modified);
     if (signature_of(*info) == input.signature) return "";
@@ -113,10 +112,18 @@ std::string change_of(Machine& machine, const Input& input, const std::string& w
 }
 
 Row row_of(const Input& input) {
-  if (input.kind == Kind::absent) return to_row(AbsentRow{input.path, input.names});
   Row row{std::string(kKindNames[static_cast<std::size_t>(input.kind)]), input.path, input.state};
   if (input.kind == Kind::file) row.push_back(input.signature);
   return row;
+}
+
+Row row_of(const Search& search) {
+  const Strings names(search.names.begin(), search.names.end());
+  if (search.folders.size() == 1 && search.found.empty()) {
+    return to_row(AbsentRow{search.folders.front(), names});
+  }
+  const Strings found(search.found.begin(), search.found.end());
+  return to_row(SearchRow{encode_rows({search.folders, names, found})});
 }
 
 // The state of a tree when the user's files were first seen with these modification times. It is
@@ -136,6 +143,27 @@ std::string tree_as_of(Machine& machine, const std::string& folder, const std::s
 
 }  // namespace
 
+Strings names_in(System& system, const std::string& folder, const std::set<std::string>& names) {
+  constexpr std::size_t kCheaperToList = 16;
+  Strings found;
+  const auto look_for = [&](const std::string& name) {
+    if (system.exists(path::join(folder, name))) found.push_back(name);  // a link may dangle
+  };
+  if (!system.is_directory(folder)) return found;
+  // A folder may allow access but not listing.
+  if (names.size() <= kCheaperToList || !system.allows(folder, Access::read)) {
+    system.revalidate(folder);
+    std::for_each(names.begin(), names.end(), look_for);
+    return found;
+  }
+  auto listed = system.list(folder);
+  append(listed, {".", ".."});
+  for (const auto& name : listed) {
+    if (names.count(name) > 0) look_for(name);
+  }
+  return found;
+}
+
 Input observe(Machine& machine, Kind kind, const std::string& directory, const std::string& path) {
   auto& system = machine.system;
   const auto where = place_of(kind, directory, path);
@@ -145,13 +173,20 @@ Input observe(Machine& machine, Kind kind, const std::string& directory, const s
   return {kind, path, state_of(machine, kind, where), signature};
 }
 
-Manifest::Manifest(const Rows& rows) : is_old_(!find_row<ManifestRow>(rows)) {
+Manifest::Manifest(const Rows& rows) {
+  if (!find_row<ManifestRow>(rows))
+    note_gap("its entry is from a release that listed fewer inputs");
   for (const auto& row : rows) {
     const auto tag = row.empty() ? "" : row.front();
     const auto* name = std::find(std::begin(kKindNames), std::end(kKindNames), tag);
     if (tag == AbsentRow::kTag) {
-      auto [folder, names] = from_row<AbsentRow>(row);
-      inputs_.push_back({Kind::absent, folder, "", "", std::move(names)});
+      const auto [folder, names] = from_row<AbsentRow>(row);
+      add(Search{{folder}, {names.begin(), names.end()}});
+    } else if (tag == SearchRow::kTag) {
+      auto lists = decode_rows(from_row<SearchRow>(row).lists).value_or(Rows{});
+      if (lists.size() < 3) note_gap("its entry is damaged");
+      lists.resize(3);
+      add(Search{lists[0], {lists[1].begin(), lists[1].end()}, {lists[2].begin(), lists[2].end()}});
     } else if (name != std::end(kKindNames)) {
       inputs_.push_back(from_row<StateRow>(row).input);
       inputs_.back().kind = static_cast<Kind>(name - std::begin(kKindNames));
@@ -166,6 +201,7 @@ Manifest::Manifest(const Rows& rows) : is_old_(!find_row<ManifestRow>(rows)) {
 Rows Manifest::rows() const {
   Rows rows{to_row(ManifestRow{gap_})};
   for (const auto& input : inputs_) rows.push_back(row_of(input));
+  for (const auto& [folders, search] : searches_) rows.push_back(row_of(search));
   return rows;
 }
 
@@ -174,19 +210,28 @@ void Manifest::add(Input input) {
   // A file that two steps saw differently stays twice, so that the manifest cannot hold.
   const auto identity =
       formatted("{} {} {}", static_cast<int>(input.kind), input.state, input.path);
-  const auto [position, is_new] = positions_.try_emplace(identity, inputs_.size());
-  if (is_new) inputs_.emplace_back(input).names.clear();
-  auto& names = inputs_[position->second].names;
-  std::sort(input.names.begin(), input.names.end());
-  if (std::includes(names.begin(), names.end(), input.names.begin(), input.names.end())) return;
-  Strings both;
-  std::set_union(names.begin(), names.end(), input.names.begin(), input.names.end(),
-                 std::back_inserter(both));
-  names = std::move(both);
+  if (identities_.insert(identity).second) inputs_.push_back(std::move(input));
+}
+
+void Manifest::add(const Search& search) {
+  if (search.folders.empty() || search.names.empty()) return;
+  auto& all = searches_[search.folders];
+  all.folders = search.folders;
+  // A file that only one of two searches for its name found has to count as new.
+  for (auto file = all.found.begin(); file != all.found.end();) {
+    const bool was_missed =
+        search.found.count(*file) == 0 && search.names.count(path::name(*file)) > 0;
+    file = was_missed ? all.found.erase(file) : std::next(file);
+  }
+  for (const auto& file : search.found) {
+    if (all.names.count(path::name(file)) == 0) all.found.insert(file);
+  }
+  all.names.insert(search.names.begin(), search.names.end());
 }
 
 void Manifest::merge(const Manifest& other) {
   for (const auto& input : other.inputs_) add(input);
+  for (const auto& [folders, search] : other.searches_) add(search);
   note_gap(other.gap_);
 }
 
@@ -207,6 +252,13 @@ std::string first_change(Machine& machine, const Manifest& manifest, const std::
     auto change =
         change_of(machine, input, place_of(input.kind, directory, input.path), save_times);
     if (!change.empty()) return change;
+    if (verified != nullptr) verified->insert(row);
+  }
+  for (const auto& [folders, search] : manifest.searches()) {
+    const auto row = verified != nullptr ? row_of(search) : Row{};
+    if (verified != nullptr && verified->count(row) > 0) continue;
+    const auto file = first_new_file(machine.system, search, directory);
+    if (!file.empty()) return file + " is new";
     if (verified != nullptr) verified->insert(row);
   }
   for (const auto& input : manifest.inputs()) {

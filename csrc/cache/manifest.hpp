@@ -21,7 +21,6 @@ struct Input {
     installed,  // by real path, size and modification time
     dated,      // by size and time alone, which is cheaper for a toolkit's many headers
     resolves,   // a link, by where it leads: compilers name some headers by their real path
-    absent,     // a folder, in which none of `names` exists
     tree,       // a package's folder, by the names, sizes and times of all files below it
     program,    // a name, by the identity of what PATH gives for it
     variable,   // of the environment, by its value
@@ -31,7 +30,14 @@ struct Input {
   std::string path;
   std::string state;
   std::string signature;  // of a file: while it is the same, the content need not be read
-  Strings names;
+};
+
+// Says that no file of one of these names is in one of these folders, but for those that were
+// found. Names and folders are listed once each, since there may be thousands of both.
+struct Search {
+  Strings folders;
+  std::set<std::string> names;
+  std::set<std::string> found;  // paths
 };
 
 // Marks a result that may have been compiled with narrowed headers.
@@ -39,6 +45,9 @@ struct NarrowedRow {
   static constexpr const char* kTag = "narrowed";
   auto fields() { return std::tie(); }
 };
+
+// Those of `names` that exist in `folder`.
+Strings names_in(System& system, const std::string& folder, const std::set<std::string>& names);
 
 // Describes `path` as it is now.
 Input observe(Machine& machine, Input::Kind kind, const std::string& directory,
@@ -52,6 +61,7 @@ class Manifest {
   Rows rows() const;
 
   void add(Input input);
+  void add(const Search& search);
   void merge(const Manifest& other);
   Manifest without_gap() const;
   void note_gap(const std::string& reason) {
@@ -60,14 +70,13 @@ class Manifest {
 
   const std::vector<Input>& inputs() const { return inputs_; }
   const std::string& gap() const { return gap_; }
-  // True if release 0.1.0 wrote it; see cache/old_entries.hpp.
-  bool is_old() const { return is_old_; }
+  const std::map<Strings, Search>& searches() const { return searches_; }
 
  private:
   std::vector<Input> inputs_;
-  std::map<std::string, std::size_t> positions_;
+  std::set<std::string> identities_;
+  std::map<Strings, Search> searches_;  // by their folders
   std::string gap_;
-  bool is_old_ = false;
 };
 
 // Torch alone has some 10,000 headers, too many to look at in every warm load. Such a load looks

@@ -9,7 +9,7 @@ std::string Observation::where(const std::string& path) const {
 }
 
 void Observation::record(Input::Kind kind, const std::string& path) {
-  manifest.add(takes_states ? observe(machine, kind, plan.directory, path) : Input{kind, path});
+  manifest.add(observe(machine, kind, plan.directory, path));
   const bool is_path = kind != Input::Kind::program && kind != Input::Kind::variable;
   if (is_path && kind != Input::Kind::tree) watched.insert(where(path));
 }
@@ -31,8 +31,8 @@ void Observation::record_file(const std::string& file) {
   record(Input::Kind::tree, root);
 }
 
-void Observation::record_absent(const std::string& folder, Strings names) {
-  if (!names.empty()) manifest.add({Input::Kind::absent, folder, "", "", std::move(names)});
+void Observation::record_absent(const std::string& folder, const Strings& names) {
+  manifest.add(Search{{folder}, {names.begin(), names.end()}});
 }
 
 void Observation::record_link(const std::string& path) {

@@ -21,14 +21,13 @@ struct Observation {
   void record(Input::Kind kind, const std::string& path);
   // Records a file that a tool has read, by the cheapest kind that is safe for it.
   void record_file(const std::string& file);
-  void record_absent(const std::string& folder, Strings names);
+  void record_absent(const std::string& folder, const Strings& names);
   // Records where a path leads, if that is somewhere else.
   void record_link(const std::string& path);
 
   Machine& machine;
   const Plan& plan;
   Packages packages;
-  bool takes_states = true;  // false where only the paths are wanted
   Manifest manifest;
   std::set<std::string> watched;  // as given by where()
   std::set<std::string> named;    // the same for files that only a flag names

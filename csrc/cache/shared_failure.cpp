@@ -71,7 +71,7 @@ std::optional<Report> shared_failure(Machine& machine, const std::string& key,
                             machine.system.wall_clock() - builder.time < kLatestRank;
   if (!is_late_rank && !has(awaited_tokens, builder.token)) return std::nullopt;
   const Manifest inputs(*rows);
-  if (inputs.is_old() || !first_change(machine, inputs, directory).empty()) return std::nullopt;
+  if (!first_change(machine, inputs, directory).empty()) return std::nullopt;
   auto report = find_row<FailureRow>(*rows).value_or(FailureRow{}).report;
   report.ok = false;
   report.diagnostics = diagnostics_in(*rows);

@@ -86,4 +86,17 @@ int least_architecture(const Diagnostic& diagnostic) {
   return architecture_for(diagnostic.subject);
 }
 
+bool name_instruction_set(std::string_view intrinsic, std::string_view features,
+                          Diagnostic& diagnostic) {
+  const auto names = split(features, ", ");
+  diagnostic.code = Code::instruction_set;
+  diagnostic.subject = intrinsic;
+  diagnostic.message = formatted("`{}` needs {}, which the flags do not enable", intrinsic,
+                                 names.empty() ? "an instruction set" : join(names, " and "));
+  if (names.empty()) return true;
+  diagnostic.help = formatted("pass -m{}, if every processor that will run the code has that",
+                              join(names, " -m"));
+  return true;
+}
+
 }  // namespace torchmend

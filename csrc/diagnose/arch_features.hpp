@@ -21,4 +21,8 @@ int architecture_for_atomic(std::string_view function, std::string_view pointer)
 // Makes `diagnostic` an arch-too-old that names `least`. Returns true.
 bool name_needed_architecture(std::string_view feature, int least, Diagnostic& diagnostic);
 
+// Says that an intrinsic of the processor needs `features`, which may be unknown. Returns true.
+bool name_instruction_set(std::string_view intrinsic, std::string_view features,
+                          Diagnostic& diagnostic);
+
 }  // namespace torchmend

@@ -49,6 +49,12 @@ bool reports_error(const logs::Record& record) {
          !starts_with(record.evidence, "FAILED:");
 }
 
+// For a fault of the machine, the user's line would only mislead.
+bool is_about_the_code(Code code) {
+  return (family_of(code) == Family::compile && code != Code::header_missing) ||
+         code == Code::instruction_set || code == Code::arch_too_old;
+}
+
 }  // namespace
 
 void check_log_size(std::uint64_t size) {
@@ -61,10 +67,10 @@ void check_log_size(std::uint64_t size) {
 
 class LogReader::Pipeline {
  public:
-  explicit Pipeline(LogOrigin origin)
-      : records_(origin, [this](const logs::Record& record) {
-          if (auto clue = logs::judge(record)) ranking_.add(std::move(*clue), record.step);
-        }) {}
+  Pipeline(LogOrigin origin, logs::IsLibrary is_library)
+      : is_library_(std::move(is_library)),
+        ranking_(origin == LogOrigin::captured),
+        records_(origin, [this](const logs::Record& record) { read(record); }) {}
 
   void feed(std::string_view piece) {
     size_ += piece.size();
@@ -80,12 +86,23 @@ class LogReader::Pipeline {
   Diagnostic stop() const { return logs::describe_stop(records_.facts()); }
 
  private:
+  void read(const logs::Record& record) {
+    auto clue = logs::judge(record);
+    if (!clue) return;
+    auto& diagnostic = clue->diagnostic;
+    diagnostic.trail = logs::trail_of(record, is_library_);
+    if (is_about_the_code(diagnostic.code)) logs::move_to_users_line(diagnostic);
+    ranking_.add(std::move(*clue), record.step);
+  }
+
+  logs::IsLibrary is_library_;
   std::uint64_t size_ = 0;
   logs::Ranking ranking_;
   RecordStream records_;
 };
 
-LogReader::LogReader(LogOrigin origin) : pipeline_(std::make_unique<Pipeline>(origin)) {}
+LogReader::LogReader(LogOrigin origin, const logs::IsLibrary& is_library)
+    : pipeline_(std::make_unique<Pipeline>(origin, is_library)) {}
 
 LogReader::~LogReader() = default;
 
@@ -110,8 +127,8 @@ Diagnostic unknown_cause(std::string_view log) {
   return stop;
 }
 
-Diagnostics diagnose(std::string_view log, LogOrigin origin) {
-  LogReader reader(origin);
+Diagnostics diagnose(std::string_view log, LogOrigin origin, const logs::IsLibrary& is_library) {
+  LogReader reader(origin, is_library);
   reader.feed(log);
   return reader.finish();
 }

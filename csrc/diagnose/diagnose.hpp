@@ -13,6 +13,8 @@
 #include <string>
 #include <string_view>
 
+#include "diagnose/source/libraries.hpp"
+#include "diagnose/source/trail.hpp"
 #include "model/diagnostic.hpp"
 
 namespace torchmend {
@@ -23,14 +25,16 @@ constexpr std::uint64_t kLargestLog = std::uint64_t{2} << 30U;
 void check_log_size(std::uint64_t size);
 
 // Line wraps are undone only in pasted logs. That step is a heuristic, and output captured straight
-// from a tool does not need it.
+// from a tool does not need it. In captured output each command's errors are known to be whole, so
+// the first of them leads.
 enum class LogOrigin { captured, pasted };
 
 // Reads a log in pieces, in linear time and constant memory. Where the pieces are cut makes no
 // difference to the result.
 class LogReader {
  public:
-  explicit LogReader(LogOrigin origin);
+  explicit LogReader(LogOrigin origin,
+                     const logs::IsLibrary& is_library = logs::looks_like_library);
   ~LogReader();
 
   void feed(std::string_view piece);
@@ -45,7 +49,8 @@ class LogReader {
 };
 
 // Root cause first, repeats folded; empty if the log shows no cause.
-Diagnostics diagnose(std::string_view log, LogOrigin origin = LogOrigin::captured);
+Diagnostics diagnose(std::string_view log, LogOrigin origin = LogOrigin::captured,
+                     const logs::IsLibrary& is_library = logs::looks_like_library);
 
 // What there is to say of a failure whose log shows no cause.
 Diagnostic unknown_cause(std::string_view log);

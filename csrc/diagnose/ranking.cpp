@@ -2,7 +2,7 @@
 
 #include "diagnose/advice/advice.hpp"
 #include "diagnose/arch_features.hpp"
-#include "diagnose/source/libraries.hpp"
+#include "diagnose/text/names.hpp"
 #include "model/code_reference.hpp"
 
 namespace torchmend::logs {
@@ -10,24 +10,44 @@ namespace {
 
 constexpr std::size_t kMostOfOneCode = 32;
 constexpr std::size_t kMostSymbols = 5;
-constexpr std::size_t kMostSourceErrorsInAFile = 3;
+constexpr std::size_t kMostSourceErrors = 1000;
 
-enum class Tier { machine, setup, explained_source, source, link_or_load, consequence, warning };
+bool is_shortage(Code code) {
+  return code == Code::out_of_memory || code == Code::disk_full || code == Code::limit_reached;
+}
 
-Tier tier_of(const Clue& clue) {
+Tier own_tier_of(const Clue& clue) {
   const Code code = clue.diagnostic.code;
   if (clue.diagnostic.severity == Severity::warning) return Tier::warning;
   if (clue.weight == Weight::consequence) return Tier::consequence;
-  if (code == Code::out_of_memory || code == Code::disk_full) return Tier::machine;
+  if (clue.weight == Weight::last_resort) return Tier::hint;
+  if (is_shortage(code)) return Tier::machine;
   if (code == Code::source_error) return Tier::source;
   if (code == Code::package_conflict) return Tier::explained_source;
   if (code == Code::header_missing) return Tier::setup;
-  if (code == Code::arch_too_old || family_of(code) == Family::compile) {
+  if (code == Code::arch_too_old || code == Code::instruction_set ||
+      family_of(code) == Family::compile) {
     return Tier::explained_source;
   }
   const bool after_compiling = family_of(code) == Family::link || family_of(code) == Family::load ||
                                code == Code::no_kernel_image;
   return after_compiling ? Tier::link_or_load : Tier::setup;
+}
+
+Tier tier_of(const Clue& clue) {
+  return std::max(own_tier_of(clue), clue.earliest_tier);
+}
+
+bool is_compile_error(const Diagnostic& diagnostic) {
+  return diagnostic.severity == Severity::error && diagnostic.line > 0 &&
+         family_of(diagnostic.code) != Family::resource && !is_script(diagnostic.file);
+}
+
+// A syntax error in a header is most often the end of an unfinished line before its #include.
+bool is_users_mistake(const Diagnostic& diagnostic) {
+  return diagnostic.code == Code::source_error &&
+         (!diagnostic.is_in_library() || diagnostic.trail.is_use ||
+          starts_with(diagnostic.message, "expected"));
 }
 
 bool makes_headers_unreadable(Code code) {
@@ -38,10 +58,11 @@ bool makes_headers_unreadable(Code code) {
 bool is_repeat(const Diagnostic& kept, const Diagnostic& next) {
   if (kept.code != next.code) return false;
   if (kept.code == Code::source_error) {
-    return kept.file == next.file && kept.message == next.message;
+    // One wrong argument of a template gives many errors in its header.
+    return kept.line == next.line && kept.file == next.file &&
+           (next.is_in_library() || kept.message == next.message);
   }
-  const bool has_one_cause = kept.code == Code::out_of_memory || kept.code == Code::disk_full ||
-                             kept.code == Code::ninja_call_edited ||
+  const bool has_one_cause = is_shortage(kept.code) || kept.code == Code::ninja_call_edited ||
                              kept.code == Code::toolchain_clash || kept.code == Code::stale_lock;
   if (kept.code == Code::compiler_crash) return true;
   return has_one_cause || next.subject.empty() || kept.subject == next.subject;
@@ -49,30 +70,36 @@ bool is_repeat(const Diagnostic& kept, const Diagnostic& next) {
 
 }  // namespace
 
-bool Ranking::has_room_for(const Diagnostic& diagnostic) const {
-  std::size_t of_code = 0;
-  std::size_t in_file = 0;
-  for (const auto& clue : clues_) {
-    if (clue.diagnostic.code != diagnostic.code) continue;
-    ++of_code;
-    if (clue.diagnostic.file == diagnostic.file) ++in_file;
-  }
-  if (diagnostic.code == Code::source_error && in_file >= kMostSourceErrorsInAFile) return false;
-  return of_code < (family_of(diagnostic.code) == Family::load ? kMostSymbols : kMostOfOneCode);
+bool Ranking::has_room_for(Code code) const {
+  const auto count = counts_.find(code);
+  const auto most = code == Code::source_error        ? kMostSourceErrors
+                    : family_of(code) == Family::load ? kMostSymbols
+                                                      : kMostOfOneCode;
+  return count == counts_.end() || count->second < most;
 }
 
 void Ranking::add(Clue clue, std::size_t step) {
   const Diagnostic& diagnostic = clue.diagnostic;
-  if (unfit_step_ == step && diagnostic.line > 0 && owner_of(diagnostic.file) != Owner::user) {
-    return;
+  if (step != step_.number) step_ = {step};
+  if (is_compile_error(diagnostic)) {
+    const bool is_consequence =
+        step_.has_unfit_tools || (step_.has_mistake && !diagnostic.trail.is_use);
+    if (diagnostic.is_in_library() && is_consequence) return;
+    const bool follows_mistake = step_.has_mistake && diagnostic.is_in_library();
+    if (step_.first && (first_error_leads_ || follows_mistake)) clue.earliest_tier = *step_.first;
+    if (!step_.first) {
+      step_.first = tier_of(clue);
+      step_.has_mistake = is_users_mistake(diagnostic);
+    }
   }
-  if (makes_headers_unreadable(diagnostic.code) && diagnostic.severity == Severity::error) {
-    unfit_step_ = step;
-  }
-  if (diagnostic.code == Code::half_operators_disabled) half_step_ = step;
+  const bool is_error =
+      diagnostic.severity == Severity::error && clue.weight != Weight::last_resort;
+  step_.has_unfit_tools |=
+      is_error && !step_.has_mistake && makes_headers_unreadable(diagnostic.code);
+  step_.has_half_error |= diagnostic.code == Code::half_operators_disabled;
   clue.step = step;
   keep(std::move(clue));
-  if (half_step_ == step) blame_half_macros(step);
+  if (step_.has_half_error) blame_half_macros(step);
 }
 
 // Once a step has shown an error from torch's no-half macros, its errors that name no type are
@@ -93,6 +120,8 @@ void Ranking::blame_half_macros(std::size_t step) {
 
 void Ranking::keep(Clue clue) {
   const Diagnostic& diagnostic = clue.diagnostic;
+  const bool has_room = has_room_for(diagnostic.code);
+  if (!has_room && diagnostic.code == Code::source_error) return;
   for (auto& kept : clues_) {
     // A traceback's frame hints at a cause that its last line may then name.
     const bool is_vaguer = kept.weight == Weight::consequence && kept.diagnostic.subject.empty() &&
@@ -107,7 +136,9 @@ void Ranking::keep(Clue clue) {
     if (needs_more || tier_of(clue) < tier_of(kept)) kept = std::move(clue);
     return;
   }
-  if (has_room_for(diagnostic)) clues_.push_back(std::move(clue));
+  if (!has_room) return;
+  ++counts_[diagnostic.code];
+  clues_.push_back(std::move(clue));
 }
 
 Diagnostics Ranking::ranked(bool saw_failure, const LogFacts& facts) const {
@@ -124,6 +155,7 @@ Diagnostics Ranking::ranked(bool saw_failure, const LogFacts& facts) const {
       if (static_cast<int>(tier_of(clue)) != tier || clue.diagnostic.code == Code::unknown)
         continue;
       if (clue.weight == Weight::if_build_failed && !saw_failure) continue;
+      if (clue.weight == Weight::last_resort && !diagnostics.empty()) continue;
       auto& diagnostic = diagnostics.emplace_back(clue.diagnostic);
       if (diagnostic.help.empty()) diagnostic.help = default_help(diagnostic.code);
     }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -14,20 +15,32 @@ namespace torchmend::logs {
 
 class Ranking {
  public:
+  // With `first_error_leads`, no later compile error of a command outranks its first.
+  explicit Ranking(bool first_error_leads) : first_error_leads_(first_error_leads) {}
+
   // `step` tells apart the commands of one log.
   void add(Clue clue, std::size_t step);
   Diagnostics ranked(bool saw_failure, const LogFacts& facts) const;
 
  private:
-  bool has_room_for(const Diagnostic& diagnostic) const;
+  // What the current command has shown so far.
+  struct Step {
+    std::size_t number = 0;
+    std::optional<Tier> first;  // of its first compile error
+    // After either of these, further errors inside headers are consequences, and are dropped.
+    bool has_mistake = false;      // that first error is the user's
+    bool has_unfit_tools = false;  // its compiler or C++ standard cannot read the headers
+    bool has_half_error = false;
+  };
+
+  bool has_room_for(Code code) const;
   void keep(Clue clue);
   void blame_half_macros(std::size_t step);
 
+  bool first_error_leads_;
   std::vector<Clue> clues_;
-  // The last step whose compiler or C++ standard cannot read the libraries' headers. Its further
-  // errors inside those headers are consequences, and are dropped.
-  std::optional<std::size_t> unfit_step_;
-  std::optional<std::size_t> half_step_;  // the last step that hit one of the half macros
+  std::map<Code, std::size_t> counts_;
+  Step step_;
 };
 
 }  // namespace torchmend::logs

@@ -37,8 +37,6 @@ FailureCache::FailureCache(Machine& machine, const Plan& captured, const Rows& p
   }
   auto facts = plan_facts;
   facts.push_back(fingerprint);
-  // Release 0.1.0 stored failures without their inputs. This row keeps its files from being found.
-  facts.push_back({"with inputs"});
   key_ = key_of(machine, facts);
 }
 

@@ -1,16 +1,62 @@
 // The part of RepairLoop that writes its report: which failures are shown, and in what order.
 #include "diagnose/diagnose.hpp"
 #include "engine/repair_loop.hpp"
-#include "inspect/inspect.hpp"
 #include "model/code_reference.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
+namespace {
+
+// Whether `later` is the trouble that a repair of `earlier` was meant to end.
+bool is_same_trouble(const Diagnostic& earlier, const Diagnostic& later) {
+  if (family_of(earlier.code) == Family::compile) {
+    return earlier.subject == later.subject && earlier.file == later.file &&
+           earlier.line == later.line;
+  }
+  // Each compiler trips over another name in the same headers.
+  return earlier.code == later.code &&
+         (earlier.subject == later.subject || earlier.code == Code::toolchain_clash);
+}
+
+// True if the error lies with the tools or their headers, and not with the user's code.
+bool is_tools_own_trouble(const Diagnostic& error) {
+  return error.code == Code::toolchain_clash ||
+         (error.code == Code::source_error && error.trail.fails_alone);
+}
+
+}  // namespace
+
+void RepairLoop::give_up_on_repairs_of(const KnownFailure& failure) {
+  for (auto& earlier : applied_) {
+    const auto& cause = earlier.known.finding;
+    const auto is_back = [&](const Diagnostic& error) {
+      return is_same_trouble(cause.diagnostic, error);
+    };
+    if (cause.step == failure.finding.step &&
+        std::any_of(failure.errors.begin(), failure.errors.end(), is_back)) {
+      earlier.repair.outcome = Outcome::failed;
+    }
+  }
+}
+
+void RepairLoop::note_steps_that_ran(const Attempt& attempt) {
+  for (auto& earlier : applied_) {
+    const auto step = earlier.known.finding.step;
+    const auto is_as_far = [&](const Failure& failure) {
+      return failure.step == step || failure.at_load;
+    };
+    if ((step && has(attempt.finished, *step)) ||
+        std::any_of(attempt.failures.begin(), attempt.failures.end(), is_as_far)) {
+      earlier.is_untried = false;
+    }
+  }
+}
 
 // Marks the repairs that did not help. If a repair only traded one failure for another, the
 // original failure is reported first.
 void RepairLoop::blame_repairs(KnownFailures& failures) {
   const auto last = failures.front().finding;
+  for (const auto& failure : failures) give_up_on_repairs_of(failure);
   std::optional<KnownFailure> original;
   for (auto& earlier : applied_) {
     const auto& seen = earlier.known.errors;
@@ -22,10 +68,8 @@ void RepairLoop::blame_repairs(KnownFailures& failures) {
                               differs_at(earlier.before, plan_, last.step) &&
                               (earlier.repair.code == Code::half_operators_disabled
                                    ? last.step == earlier.known.finding.step
-                                   : is_tools_own_trouble(machine_, last.diagnostic));
-    if (is_its_doing || same_cause(earlier.known.finding, last)) {
-      earlier.repair.outcome = Outcome::failed;
-    }
+                                   : is_tools_own_trouble(last.diagnostic));
+    if (is_its_doing) earlier.repair.outcome = Outcome::failed;
     if (!is_its_doing || original) continue;
     original = earlier.known;
     original->finding.diagnostic.notes.push_back(formatted(
@@ -93,7 +137,13 @@ Report RepairLoop::report_with(const KnownFailures& failures, bool ok) const {
   }
   for (const auto& each : applied_) {
     add(each.known.finding.diagnostic);
-    result.repairs.push_back(each.repair);
+    auto& repair = result.repairs.emplace_back(each.repair);
+    const auto is_still_open = [&](const Finding& finding) {
+      return finding.is_error() && same_cause(each.known.finding, finding);
+    };
+    if (ok || repair.outcome != Outcome::applied) continue;
+    if (each.is_untried) repair.outcome = Outcome::proposed;
+    if (std::any_of(open_.begin(), open_.end(), is_still_open)) repair.outcome = Outcome::failed;
   }
   if (!ok) append(result.repairs, offered_);
   return result;

@@ -28,6 +28,7 @@ bool RepairLoop::try_repair(KnownFailure& known, bool was_run) {
   }
   remedy->repair.outcome = Outcome::applied;
   known.finding.diagnostic.help = remedy->repair.permanent_fix;
+  give_up_on_repairs_of(known);
   applied_.push_back({known, remedy->repair, was_run, remedy->may_break, plan_});
   plan_ = std::move(remedy->plan);
   return true;
@@ -58,11 +59,7 @@ KnownFailures RepairLoop::read_failures(const Attempt& attempt) {
   KnownFailures failures;
   for (const auto& failure : attempt.failures) {
     auto errors = failure.causes;
-    for (auto& diagnostic : diagnose(failure.text)) {
-      if (diagnostic.severity != Severity::error) continue;
-      inspect(machine_, plan_, failure.step, diagnostic);
-      errors.push_back(std::move(diagnostic));
-    }
+    append(errors, errors_of(machine_, plan_, failure.step, failure.text));
     if (errors.empty()) errors.push_back(unknown_cause(failure.text));
     // Repairs for resources, such as fewer jobs, do not change the compiled code. So they stay
     // valid when the sources change, and need no inputs.
@@ -88,7 +85,11 @@ bool RepairLoop::repair_failures(KnownFailures& failures, bool may_retry) {
   const auto ran = plan_;
   const auto untried = applied_.size();
   for (auto failure = failures.begin(); failure != failures.end(); ++failure) {
-    if (differs_at(ran, plan_, failure->finding.step) || try_repair(*failure, true)) continue;
+    if (differs_at(ran, plan_, failure->finding.step)) continue;
+    if (try_repair(*failure, true)) {
+      applied_.back().is_untried = true;
+      continue;
+    }
     for (auto i = untried; i < applied_.size(); ++i) {
       offered_.push_back(applied_[i].repair);
       offered_.back().outcome = Outcome::proposed;
@@ -126,6 +127,7 @@ void RepairLoop::observe(const Attempt& attempt) {
     return;
   }
   auto failures = read_failures(attempt);
+  note_steps_that_ran(attempt);
   if (!repair_failures(failures, ++attempts_ < kSpareAttempts + plan_.steps.size())) {
     return end_in_failure(attempt, failures);
   }

@@ -58,12 +58,15 @@ class RepairLoop {
     bool was_run = false;  // a run showed the failure; the checks would not
     bool may_break = false;
     Plan before;
+    bool is_untried = false;  // its step has not run since, so nothing shows that it helps
   };
 
   bool try_repair(KnownFailure& known, bool was_run);
   void repair_proven(Depth depth);
   KnownFailures read_failures(const Attempt& attempt);
   bool repair_failures(KnownFailures& failures, bool may_retry);
+  void give_up_on_repairs_of(const KnownFailure& failure);
+  void note_steps_that_ran(const Attempt& attempt);
   void end_if_blocked();
   void end_in_failure(const Attempt& attempt, KnownFailures failures);
   void blame_repairs(KnownFailures& failures);

@@ -19,6 +19,7 @@ Report report_on_log(const std::string& log, bool at_load) {
 }
 
 Report report_on_file_error(const FileError& error) {
+  if (error.number == EMFILE || error.number == ENFILE) return {false, diagnose(error.what())};
   if (!error.is_out_of_space() && error.number != EACCES && error.number != EROFS) {
     throw FileError(error.number, error.path);
   }

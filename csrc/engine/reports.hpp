@@ -13,7 +13,8 @@ namespace torchmend {
 
 // A failed report for output or an exception that did not come from a plan's own steps.
 Report report_on_log(const std::string& log, bool at_load);
-// A failed report for a full disk or a refused write. Any other error is thrown again.
+// A failed report for a full disk, a refused write or too many open files. Any other error is
+// thrown again.
 Report report_on_file_error(const FileError& error);
 
 void save_log(const Request& request, Machine& machine, Report& report);

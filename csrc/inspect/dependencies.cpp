@@ -1,5 +1,6 @@
 // Finds which copy and version of CUTLASS, CUB or Thrust a failed compile used.
 
+#include "inspect/blame.hpp"
 #include "inspect/inspect.hpp"
 #include "toolchain/toolkits.hpp"
 #include "util/format.hpp"
@@ -91,6 +92,15 @@ void inspect_dependency(Machine& machine, const Plan& plan, const Step& step,
                                          version.empty() ? "of an unknown version" : version,
                                          folder,
                                          is_unknown ? "; its headers have no such name" : ""));
+    // The names that left CUB and Thrust have a code of their own, so this one is not among them.
+    const bool is_misspelt = dependency.name != "CUTLASS" && diagnostic.subject != own.front() &&
+                             !diagnostic.is_in_library() && diagnostic.line > 0 &&
+                             contains(diagnostic.message, " has no ");
+    if (!is_misspelt) continue;
+    blame_source(diagnostic);
+    diagnostic.help =
+        formatted("correct the name; if it is right, include its header or use a {} that has it",
+                  dependency.name);
   }
 }
 

@@ -1,26 +1,57 @@
 #include "inspect/inspect.hpp"
 
+#include "diagnose/diagnose.hpp"
+#include "inspect/blame.hpp"
 #include "inspect/source_scanner.hpp"
-#include "util/path.hpp"
 
 namespace torchmend {
+namespace {
 
-void inspect(Machine& machine, const Plan& plan, std::optional<std::size_t> step,
-             Diagnostic& diagnostic) {
-  if (step) recognise_old_source(machine, plan, plan.steps[*step], diagnostic);
-  if (diagnostic.code == Code::dependency_version && step) {
-    inspect_dependency(machine, plan, plan.steps[*step], diagnostic);
-  } else if (diagnostic.code == Code::undefined_symbol ||
-             diagnostic.code == Code::torch_abi_mismatch) {
-    inspect_symbol(machine, !plan.steps.empty(), diagnostic);
-  }
+// Each look at the sources costs a scan, and so many errors are no longer independent ones.
+constexpr std::size_t kMostInspected = 50;
+
+Diagnostics errors_among(Diagnostics diagnostics) {
+  const auto is_warning = [](const Diagnostic& each) { return each.severity != Severity::error; };
+  diagnostics.erase(std::remove_if(diagnostics.begin(), diagnostics.end(), is_warning),
+                    diagnostics.end());
+  return diagnostics;
 }
 
-bool is_tools_own_trouble(Machine& machine, const Diagnostic& diagnostic) {
-  if (diagnostic.code == Code::toolchain_clash) return true;
-  if (diagnostic.code != Code::source_error) return false;
-  return path::is_under(diagnostic.file, machine.context.torch.root) ||
-         contains_any(diagnostic.file, {"/include/c++/", "/lib/gcc/", "/include/crt/", "/bits/"});
+Diagnostics errors_of_compile(Machine& machine, const Plan& plan, const Step& step,
+                              std::string_view output) {
+  Includes includes(machine, plan, step);
+  auto errors = errors_among(diagnose(output, LogOrigin::captured, [&](std::string_view file) {
+    return includes.is_library(file);
+  }));
+  for (std::size_t i = 0; i < std::min(errors.size(), kMostInspected); ++i) {
+    auto& error = errors[i];
+    if (i == 0 && error.code == Code::source_error)
+      inspect_name(machine, plan, step, output, error);
+    if (!recognise_old_source(machine, plan, step, error)) {
+      settle_blame(machine, plan, step, includes, error, i == 0);
+    }
+    if (error.code == Code::dependency_version) inspect_dependency(machine, plan, step, error);
+    if (error.code == Code::instruction_set) inspect_instruction_set(machine, step, error);
+  }
+  // After a mistake, what a header says while it is only being read follows from that mistake.
+  const auto follows = [](const Diagnostic& each) {
+    return each.is_in_library() && !each.trail.is_use;
+  };
+  if (!errors.empty() && errors.front().code == Code::source_error) {
+    errors.erase(std::remove_if(errors.begin() + 1, errors.end(), follows), errors.end());
+  }
+  return errors;
+}
+
+}  // namespace
+
+Diagnostics errors_of(Machine& machine, const Plan& plan, std::optional<std::size_t> step,
+                      std::string_view output) {
+  const bool compiles = step && plan.steps[*step].compiles();
+  auto errors = compiles ? errors_of_compile(machine, plan, plan.steps[*step], output)
+                         : errors_among(diagnose(output));
+  for (auto& error : errors) inspect_symbol(machine, true, error);
+  return errors;
 }
 
 }  // namespace torchmend

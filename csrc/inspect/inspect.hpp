@@ -10,18 +10,22 @@
 
 namespace torchmend {
 
-void inspect(Machine& machine, const Plan& plan, std::optional<std::size_t> step,
-             Diagnostic& diagnostic);
+// The errors in what a failed step printed, the cause first. A failure to load has no step.
+Diagnostics errors_of(Machine& machine, const Plan& plan, std::optional<std::size_t> step,
+                      std::string_view output);
 
+// Blames the extension's name if it is no identifier, and the compiler's `output` involves it.
+void inspect_name(Machine& machine, const Plan& plan, const Step& step, std::string_view output,
+                  Diagnostic& error);
+// Names the instruction set that an intrinsic needs, and the -march that lacks it.
+void inspect_instruction_set(Machine& machine, const Step& step, Diagnostic& error);
 // Names the version and folder of the CUTLASS, CUB or Thrust that the step used.
 void inspect_dependency(Machine& machine, const Plan& plan, const Step& step,
                         Diagnostic& diagnostic);
-// Looks the symbol up in torch's libraries. `was_just_built` rules out another torch as the cause.
+// Looks an undefined symbol up in torch's libraries, and leaves other diagnostics alone.
+// `was_just_built` rules out another torch as the cause.
 void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic);
 // True if the symbol is in one of torch's namespaces.
 bool is_torch_symbol(std::string_view symbol);
-
-// True if the error lies with the tools or their headers, and not in the user's files.
-bool is_tools_own_trouble(Machine& machine, const Diagnostic& diagnostic);
 
 }  // namespace torchmend

@@ -188,17 +188,18 @@ std::vector<port::BundledLibrary> SourceScanner::bundled_libraries(const Step& s
   return libraries;
 }
 
-void recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
+bool recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
                           Diagnostic& diagnostic) {
   const bool is_vague =
       diagnostic.code == Code::source_error || diagnostic.code == Code::dependency_version;
   if (!step.compiles() || diagnostic.line == 0 ||
       (family_of(diagnostic.code) != Family::compile &&
        diagnostic.code != Code::cuda_header_missing)) {
-    return;
+    return false;
   }
   SourceScanner scanner(machine, plan);
-  const auto file = path::join(plan.directory, diagnostic.file);
+  const auto file = path::join(
+      plan.directory, diagnostic.is_in_library() ? diagnostic.trail.header.file : diagnostic.file);
   auto searching = step;
   searching.porting.takes_every_branch = true;  // the compiler has shown that the line is alive
   append(searching.porting.reported, port::overload_names());
@@ -217,10 +218,11 @@ void recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
         std::any_of(names.begin(), names.end(), lies_in) ||
         (contains(diagnostic.message, "ambiguous") && contains(diagnostic.message, library.name));
     if (is_clash && !step.porting.replaces_bundled_libraries) {
-      return blame_bundled_library(library, diagnostic);
+      blame_bundled_library(library, diagnostic);
+      return true;
     }
   }
-  const auto real_file = machine.system.real_path(file);
+  const auto real_file = machine.system.real_path(path::join(plan.directory, diagnostic.file));
   for (const auto& use : is_vague ? scan.uses : port::Uses{}) {
     const auto [use_file, line] = scan.location_of(use);
     if (line != diagnostic.line || machine.system.real_path(use_file) != real_file) continue;
@@ -231,8 +233,9 @@ void recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
       continue;
     if (needs_proof && !contains(diagnostic.message, before(use.name, "("))) continue;
     describe_removal(use.name, use.vendor == port::Vendor::torch, diagnostic);
-    return;
+    return true;
   }
+  return false;
 }
 
 }  // namespace torchmend

@@ -53,8 +53,8 @@ class SourceScanner {
 };
 
 // Some old code gives errors that look like any mistake. If the error lies at a removed name, or
-// in a bundled library that clashes, this gives the diagnostic that cause.
-void recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
+// in a bundled library that clashes, this gives the diagnostic that cause and returns true.
+bool recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
                           Diagnostic& diagnostic);
 
 }  // namespace torchmend

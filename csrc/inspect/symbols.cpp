@@ -80,6 +80,9 @@ bool is_torch_symbol(std::string_view symbol) {
 }
 
 void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic) {
+  if (diagnostic.code != Code::undefined_symbol && diagnostic.code != Code::torch_abi_mismatch) {
+    return;
+  }
   const auto& torch = machine.context.torch;
   const auto& symbol = diagnostic.subject;
   if (torch.root.empty() || symbol.empty() || contains_any(symbol, {" ", "(", "::"})) return;

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <iterator>
 
+#include "util/format.hpp"
+
 namespace torchmend {
 namespace {
 
@@ -133,12 +135,31 @@ constexpr CodeReference kReferences[] = {
      "nvcc fatal   : Value 'c++20' is not defined for option 'std'",
      "remove the project's own -std flag, or use a compiler that knows the standard",
      "The standard needed or refused: `c++17`"},
+    {Code::instruction_set,
+     "The code calls an intrinsic of an instruction set that the flags do not enable.",
+     "avx512fintrin.h:6357:1: error: inlining failed in call to 'always_inline' 'void "
+     "_mm512_storeu_ps(void*, __m512)': target specific option mismatch",
+     "enable that instruction set with its -m flag, if every processor that will run the code has "
+     "it",
+     "The intrinsic"},
+    {Code::name_invalid,
+     "The extension's name is no C++ identifier, and torch puts it into the code as "
+     "TORCH_EXTENSION_NAME.",
+     "error[name-invalid]: the extension's name 'my-op' is no C++ identifier",
+     "name the extension with letters, digits and underscores alone", "The name"},
     {Code::source_not_found,
      "A listed source does not exist. Packages on PyPI sometimes leave theirs out.",
      "ninja: error: '/src/op.cu', needed by 'op.cuda.o', missing and no known rule to make it",
      "correct the path, or build from a full checkout with `git submodule update --init "
      "--recursive`",
      "The path"},
+    {Code::source_unsupported,
+     "A file among the sources is a header, an object or something else that compiles to no "
+     "object.",
+     "c++: warning: notes.txt: linker input file unused because linking not done",
+     "take it out of the sources: a header is reached by #include, and an object or library goes "
+     "into the linker's flags",
+     "The file"},
     {Code::duplicate_object, "A source is listed twice, or two sources have the same base name.",
      "ninja: error: build.ninja:31: multiple rules generate op.o",
      "list each source once, and rename one of two that differ only in folder or extension",
@@ -303,6 +324,10 @@ constexpr CodeReference kReferences[] = {
      "OSError: [Errno 28] No space left on device: '/tmp/op'",
      "free some space, or point TMPDIR and TORCH_EXTENSIONS_DIR at a larger disk",
      "The path, if printed"},
+    {Code::limit_reached,
+     "The process has reached a limit on open files, processes, file size or processor time.",
+     "ninja: fatal: pipe: Too many open files", "raise that limit; `ulimit -a` lists them",
+     "The option of `ulimit` that sets it"},
     {Code::permission_denied,
      "A folder belongs to another user, is read-only, or is mounted noexec.",
      "PermissionError: [Errno 13] Permission denied: '/.cache'",
@@ -344,6 +369,15 @@ const CodeReference& reference_of(Code code) {
 
 std::string_view default_help(Code code) {
   return reference_of(code).fix;
+}
+
+Diagnostic invalid_name(std::string_view name, std::string evidence) {
+  Diagnostic diagnostic{Code::name_invalid,
+                        formatted("the extension's name '{}' is no C++ identifier", name),
+                        std::string(name)};
+  diagnostic.evidence = std::move(evidence);
+  diagnostic.help = default_help(Code::name_invalid);
+  return diagnostic;
 }
 
 }  // namespace torchmend

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/code.hpp"
+#include "model/diagnostic.hpp"
 
 namespace torchmend {
 
@@ -21,5 +21,8 @@ const CodeReference& reference_of(Code code);
 
 // What to do, when nothing more exact is known.
 std::string_view default_help(Code code);
+
+// For an extension whose name is no identifier.
+Diagnostic invalid_name(std::string_view name, std::string evidence = "");
 
 }  // namespace torchmend

@@ -57,7 +57,8 @@ struct Context {
   std::string working_directory;
   PythonInstall python;
   TorchInstall torch;
-  std::string gpu_script;        // the Python file that lists the GPUs
+  std::string interpreter;  // a plain Python; `python.executable` may be a program that embeds one
+  std::string gpu_script;   // the Python file that lists the GPUs
   std::string compat_headers;    // the folder of the compatibility headers
   Strings launcher;              // the command that calls launch() with the words after it
   Strings ninja_folders;         // where the ninja package that torchmend depends on may be

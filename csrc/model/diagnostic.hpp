@@ -13,6 +13,20 @@ namespace torchmend {
 
 enum class Severity { error, warning };
 
+struct Place {
+  std::string file;
+  int line = 0;
+  int column = 0;
+};
+
+// How the user's code led to an error that the compiler reported inside a library's header.
+struct Trail {
+  Place header;              // no file if the error is not in such a header
+  Place user;                // the nearest line of the user's; no file if the compiler shows none
+  bool is_use = false;       // that line uses a template or macro; otherwise it is an #include
+  bool fails_alone = false;  // it was shown that the headers fail with none of the user's code
+};
+
 // Empty strings and zeros mean "unknown".
 struct Diagnostic {
   Code code = Code::unknown;
@@ -25,6 +39,9 @@ struct Diagnostic {
   std::string evidence;  // the tool's own line, verbatim
   Strings notes;         // further facts, one line each
   std::string help;      // what to do
+  Trail trail;           // not stored in the cache
+
+  bool is_in_library() const { return !trail.header.file.empty(); }
 };
 
 using Diagnostics = std::vector<Diagnostic>;

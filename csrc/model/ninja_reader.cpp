@@ -20,6 +20,33 @@ std::string placeholder(std::size_t index) {
   return formatted("/torchmend-path-{}-", index);
 }
 
+Unreadable malformed(std::string_view word, std::string_view why, std::string help) {
+  Diagnostic cause{Code::flag_malformed, formatted("`{}` {}", word, why), std::string(word)};
+  cause.help = std::move(help);
+  return Unreadable(cause);
+}
+
+// `text` follows a $ that starts no escape, and `lead` precedes it.
+[[noreturn]] void refuse_escape(std::string_view lead, std::string_view text) {
+  if (text.empty() || text.front() == '^') throw Unrecognised("a $-escape in build.ninja");
+  throw malformed(formatted("{}${}", lead.substr(lead.rfind(' ') + 1), before(text, " ")),
+                  "holds a $, which torch does not escape for ninja",
+                  "work the value out in Python; or write $$ for a $ that the shell is to see");
+}
+
+void refuse_open_quote(const std::string& command) {
+  // The shell reads these by rules that split_command() does not know in full.
+  if (contains_any(command, {" #", "$(", "${", "`"})) return;
+  // The quote opens in the word after the longest start that is whole.
+  for (auto end = command.rfind(' '); end != std::string::npos && end > 0;
+       end = command.rfind(' ', end - 1)) {
+    if (!split_command(command.substr(0, end))) continue;
+    const auto word = before(std::string_view(command).substr(end + 1), " ");
+    throw malformed(word, "opens a quote that nothing closes",
+                    "close the quote, or put a backslash before it");
+  }
+}
+
 std::string expand(std::string_view text, const Scope& scope, bool keep_escapes = false) {
   std::string result;
   while (contains(text, "$")) {
@@ -38,7 +65,7 @@ std::string expand(std::string_view text, const Scope& scope, bool keep_escapes 
     } else {
       used = 0;
       while (used < text.size() && (is_identifier_char(text[used]) || text[used] == '-')) ++used;
-      if (used == 0) throw Unrecognised("a bad $-escape in build.ninja");
+      if (used == 0) refuse_escape(result, text);
       result += value_of(scope, std::string(text.substr(0, used)));
     }
     text.remove_prefix(used);
@@ -85,7 +112,9 @@ Step step_of(const Edge& edge, const std::map<std::string, Scope>& rules, const 
   step.depfile = expand(value_of(rule, "depfile"), scope);
   scope["out"] = shell_quote(step.output);
   scope["in"] = render(literals(step.inputs));
-  const auto command = split_command(expand(value_of(rule, "command"), scope));
+  const auto text = expand(value_of(rule, "command"), scope);
+  const auto command = split_command(text);
+  if (!command) refuse_open_quote(text);
   if (!command || command->empty() || rule.count("rspfile") > 0) {
     throw Unrecognised(formatted("the command for '{}'", step.output));
   }

@@ -15,14 +15,17 @@ namespace torchmend {
 // Stands for CUDA_HOME in captured commands when torch has none.
 constexpr std::string_view kNoToolkit = "/torchmend-no-cuda-toolkit";
 
-// One string of a load_inline call, inside the file that torch generated from it.
-struct InlinePiece {
+// One argument of a load_inline call, inside the file that torch generated from it.
+struct InlineSource {
   std::string file;
-  int first_line = 0;
-  int line_count = 0;
-  std::string label;  // "cpp_sources[1]"
+  std::string argument;  // "cpp_sources"
+  Strings strings;       // torch has joined them with line ends
+  bool is_list = false;
+  int first_line = 1;
+  Strings functions;  // torch has bound each on a line of its own, after the strings
   std::string caller_file;
-  int caller_line = 0;  // where the string starts in that Python file; 0 if unknown
+  std::string caller_text;
+  int call_line = 0;
 };
 
 struct Request {
@@ -38,7 +41,7 @@ struct Request {
   std::vector<Strings> commands;     // the commands that setuptools would spawn
   Strings paths;                     // sources and include folders, which torch may have misquoted
   bool torch_chose_targets = false;  // TORCH_CUDA_ARCH_LIST reaches the commands
-  std::vector<InlinePiece> pieces;
+  std::vector<InlineSource> inline_sources;
   std::string script;                          // the setup.py, or the file that called load()
   Strings project_sources;                     // of all the extensions of a setup.py
   Repairs earlier_repairs;                     // what its earlier extensions and files needed
@@ -51,6 +54,14 @@ struct Request {
 class Unrecognised : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+// Commands that ninja or the shell is sure to refuse, so that no plan can be made of them.
+class Unreadable : public Unrecognised {
+ public:
+  explicit Unreadable(Diagnostic why) : Unrecognised(why.message), cause(std::move(why)) {}
+
+  Diagnostic cause;
 };
 
 // A build that is known to be right only when torch runs it itself.

@@ -110,11 +110,11 @@ class Recorder {
 
   void add_edits(const port::SourceFile& file, const port::Edits& edits) {
     if (edits.empty()) return;
-    const auto is_inline = [&](const InlinePiece& piece) {
-      return machine_.system.real_path(path::parent(piece.file)) == path::parent(file.path) &&
+    const auto is_inline = [&](const InlineSource& source) {
+      return machine_.system.real_path(path::parent(source.file)) == path::parent(file.path) &&
              starts_with(file.text, "#line 1 ");
     };
-    if (std::any_of(request_.pieces.begin(), request_.pieces.end(), is_inline)) {
+    if (std::any_of(request_.inline_sources.begin(), request_.inline_sources.end(), is_inline)) {
       for (const auto& edit : edits) {
         const auto old_text = std::string(trim(file.text.substr(edit.offset, edit.length)));
         const auto new_text = trim(edit.text);

@@ -3,8 +3,10 @@
 
 #include <functional>
 
+#include "diagnose/diagnose.hpp"
 #include "preflight/preflight.hpp"
 #include "toolchain/packages.hpp"
+#include "toolchain/trial_run.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -24,8 +26,15 @@ std::string proven_problem(const CheckInput& input, const Step& step, const std:
   if (file.empty()) return "it was not found";
   if (step.runs_nvcc() && is_launcher(host)) return "it is a launcher, which nvcc cannot use";
   if (!step.compiles() || ends_with(step.source(), ".c")) return "";
-  const auto problem = inspect_compiler(input.machine, file).problem;
-  return contains(problem, "cc1plus") ? problem : "";
+  const auto compiler = inspect_compiler(input.machine, file);
+  if (compiler.version || compiler.compiles_only_c) return compiler.problem;
+  // A wrapper may compile well, and yet not answer a question about its macros.
+  const auto exit = try_step_on(input.machine, input.plan, step, "");
+  if (exit.status == 0) return "";
+  const auto causes = diagnose(exit.output);
+  if (!causes.empty() && causes.front().code != Code::compiler_not_found) return "";
+  return formatted("it compiles no empty file{}{}", exit.output.empty() ? "" : ": ",
+                   before(exit.output, "\n"));
 }
 
 void check_nvcc_host(const CheckInput& input, std::size_t index, const std::string& host,

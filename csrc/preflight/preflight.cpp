@@ -11,7 +11,7 @@ std::string CheckInput::open_refusal(TorchCheck check) const {
 Findings preflight(const CheckInput& input) {
   Findings all;
   for (const auto check : {check_inputs, check_resources, check_toolkit, check_host_tools,
-                           check_architectures, check_flags, check_libraries}) {
+                           check_architectures, check_flags, check_libraries, check_by_trial}) {
     check(input, all);
   }
   Findings distinct;

@@ -36,6 +36,8 @@ void check_host_tools(const CheckInput& input, Findings& findings);
 void check_architectures(const CheckInput& input, Findings& findings);
 void check_flags(const CheckInput& input, Findings& findings);
 void check_libraries(const CheckInput& input, Findings& findings);
+// Only if the others have found no error.
+void check_by_trial(const CheckInput& input, Findings& findings);
 
 // The first cause in a failed probe's output, if it has one of `codes`.
 std::optional<Finding> proven_by(const Exit& probe, std::size_t step,

@@ -41,6 +41,16 @@ CompilerNeed need_of(const Case& problem, const Step& step) {
   return need;
 }
 
+// True for a program that the user has chosen and that is there, but fails. It may be a wrapper
+// that adds something which the build needs, so another compiler is not sure to mean the same.
+bool is_users_own_program(Machine& machine, const Compiler& compiler) {
+  const auto is_named_in = [&](const char* variable) {
+    return machine.which(machine.context.variable(variable)) == compiler.path;
+  };
+  return (is_named_in("CXX") || is_named_in("CC")) && !compiler.version &&
+         !is_launcher(compiler.path) && !compiler.compiles_only_c;
+}
+
 // Gives every step that shares `example`'s compiler another one, and describes the change.
 std::optional<Repair> swap(const Case& problem, Plan& plan, const Step& example,
                            const CompilerNeed& need) {
@@ -108,6 +118,10 @@ MaybeRemedy use_other_compiler(const Case& problem) {
   }
   auto remedy = remedy_for(problem, plan, repair->description, repair->permanent_fix);
   remedy.may_break = true;
+  if (code == Code::compiler_not_found && is_users_own_program(machine, current)) {
+    remedy.repair.grade = Grade::risky;
+    problem.diagnostic().help = "mend it, or choose another: " + repair->permanent_fix;
+  }
   return remedy;
 }
 

@@ -72,6 +72,7 @@ std::string render_diagnostic(const Diagnostic& diagnostic) {
 std::string render_failure(const std::string& headline, const Report& report) {
   constexpr std::size_t kMostHeadlines = 3;
   constexpr std::size_t kMostNotes = 10;
+  constexpr std::size_t kMostOthers = 3;
   auto lines = split(headline, "\n");
   lines.resize(std::min(lines.size(), kMostHeadlines));
   if (!report.diagnostics.empty()) {
@@ -89,15 +90,26 @@ std::string render_failure(const std::string& headline, const Report& report) {
       add_once(rest, one_line(repair_line(repair), kLongestNote));
     }
   }
-  for (std::size_t i = 1, shown = 0; i < report.diagnostics.size() && shown < 3; ++i) {
+  append(lines, rest);
+  // Two lines are kept for the count and the log.
+  lines.resize(std::min(lines.size(), kMostMessageLines - 2));
+  std::size_t shown = 0;
+  std::size_t left_out = 0;
+  for (std::size_t i = 1; i < report.diagnostics.size(); ++i) {
     const auto& other = report.diagnostics[i];
     if (other.severity != Severity::error || has(repaired, other.code)) continue;
-    rest.push_back(formatted("  also: {}{}", title(other),
-                             other.file.empty() ? "" : " (" + place(other) + ")"));
+    if (shown == kMostOthers || lines.size() == kMostMessageLines - 2) {
+      ++left_out;
+      continue;
+    }
+    lines.push_back(formatted("  also: {}{}", title(other),
+                              other.file.empty() ? "" : " (" + place(other) + ")"));
     ++shown;
   }
-  append(lines, rest);
-  lines.resize(std::min(lines.size(), kMostMessageLines - 1));
+  if (left_out > 0) {
+    lines.push_back(formatted("  also: {} more error{}, in the exception's `diagnostics`", left_out,
+                              left_out == 1 ? "" : "s"));
+  }
   if (!report.log_path.empty()) lines.push_back("  log:  " + report.log_path);
   return join(lines, "\n");
 }

@@ -12,8 +12,7 @@
 namespace torchmend {
 namespace {
 
-// Marks a file for which narrowing has failed, with the value 2. Release 0.1.0 also wrote 1, which
-// is ignored.
+// Marks a file for which narrowing has failed, with the value 2.
 struct RouteRow {
   static constexpr const char* kTag = "route";
   int route = 2;

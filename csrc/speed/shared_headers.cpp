@@ -89,7 +89,7 @@ bool SharedHeaders::never_spells_left_out_macro(const Entry& entry,
 }
 
 std::optional<Entry> SharedHeaders::find(const std::function<bool(const Entry&)>& take) const {
-  return find_valid_entry(compilation_.machine, "headers", family_, compilation_.plan, {},
+  return find_valid_entry(compilation_.machine, "headers", family_, compilation_.plan,
                           [&](const Entry& entry) { return suits(entry) && take(entry); });
 }
 

@@ -94,10 +94,12 @@ bool is_intact(System& system, const Entry& entry, const std::string& file) {
   return system.digest(system.read(file).value_or("")) == entry.digest();
 }
 
-bool fetch(Store& store, const Entry& entry, const std::string& file) {
+bool fetch(Store& store, const Entry& entry, const std::string& file, Sharing sharing) {
   auto& system = store.system;
   try {
-    system.link_or_copy(entry.artifact(), file);
+    if (sharing == Sharing::must_copy || !system.link(entry.artifact(), file)) {
+      system.copy(entry.artifact(), file);
+    }
     if (is_intact(system, entry, file)) return true;
   } catch (const FileError& error) {
     if (error.path != entry.artifact()) {

@@ -27,8 +27,12 @@ std::optional<Entry> find_entry(Store& store, const std::string& section, const 
 
 // Whether `file` is the entry's artifact, undamaged.
 bool is_intact(System& system, const Entry& entry, const std::string& file);
-// Links or copies the artifact to `file`. False, and the entry is dropped, if it is damaged.
-bool fetch(Store& store, const Entry& entry, const std::string& file);
+// The loader takes two links to one file for one library, so a library to load must be a copy.
+enum class Sharing { may_link, must_copy };
+
+// Puts the artifact at `file`. False, and the entry is dropped, if it is damaged.
+bool fetch(Store& store, const Entry& entry, const std::string& file,
+           Sharing sharing = Sharing::may_link);
 
 // Stages `file` in a new folder inside `scratch`, ready to be loaded from or published.
 Entry stage(System& system, const Scratch& scratch, const std::string& file, Rows rows);

@@ -86,7 +86,8 @@ std::optional<FileInfo> PosixSystem::stat(const std::string& path) {
 }
 
 bool PosixSystem::allows(const std::string& path, Access access) {
-  return ::access(path.c_str(), access == Access::execute ? X_OK : W_OK) == 0;
+  const int mode = access == Access::execute ? X_OK : access == Access::read ? R_OK : W_OK;
+  return ::access(path.c_str(), mode) == 0;
 }
 
 std::optional<std::string> PosixSystem::read_part(const std::string& path, std::uint64_t offset,
@@ -181,8 +182,8 @@ bool PosixSystem::link(const std::string& from, const std::string& to) {
   return ::link(from.c_str(), to.c_str()) == 0;
 }
 
-void PosixSystem::link_or_copy(const std::string& from, const std::string& to) {
-  if (!link(from, to)) copy_file(from, to);
+void PosixSystem::copy(const std::string& from, const std::string& to) {
+  copy_file(from, to);
 }
 
 void PosixSystem::symlink(const std::string& target, const std::string& path) {

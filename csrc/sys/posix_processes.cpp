@@ -83,11 +83,12 @@ std::vector<char*> c_array(Strings& texts) {
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);  // a killed builder leaves no compiler behind
   if (invocation.timeout > 0) ::setpgid(0, 0);
-  const bool ready = ::dup2(output, 1) >= 0 && ::dup2(output, 2) >= 0 &&
-                     ::dup2(::open("/dev/null", O_RDONLY), 0) >= 0 &&
-                     (status < 0 || (::dup2(status, kStatusDescriptor) >= 0 &&
-                                     ::fcntl(kStatusDescriptor, F_SETFD, 0) == 0)) &&
-                     (invocation.directory.empty() || ::chdir(invocation.directory.c_str()) == 0);
+  ::close(0);  // so that the next call needs no spare descriptor
+  const bool ready =
+      ::dup2(output, 1) >= 0 && ::dup2(output, 2) >= 0 && ::open("/dev/null", O_RDONLY) == 0 &&
+      (status < 0 ||
+       (::dup2(status, kStatusDescriptor) >= 0 && ::fcntl(kStatusDescriptor, F_SETFD, 0) == 0)) &&
+      (invocation.directory.empty() || ::chdir(invocation.directory.c_str()) == 0);
   if (ready) ::execve(argv[0], argv, environment);
   ::_exit(kCannotStart);
 }

@@ -34,7 +34,7 @@ class PosixSystem final : public System {
   bool append(const std::string& path, std::string_view content) override;
   bool rename(const std::string& from, const std::string& to) override;
   bool link(const std::string& from, const std::string& to) override;
-  void link_or_copy(const std::string& from, const std::string& to) override;
+  void copy(const std::string& from, const std::string& to) override;
   void symlink(const std::string& target, const std::string& path) override;
   void make_executable(const std::string& path) override;
   void touch(const std::string& path) override;

@@ -81,7 +81,7 @@ class FileError : public std::runtime_error {
   std::string path;
 };
 
-enum class Access { execute, write };
+enum class Access { execute, read, write };
 
 // Queries follow symlinks and answer "nothing" on any error. Changes throw FileError.
 // Every method may be called from several threads.
@@ -113,8 +113,8 @@ class System {
   virtual bool rename(const std::string& from, const std::string& to) = 0;
   // A hard link. False if `to` exists, or the file system makes none.
   virtual bool link(const std::string& from, const std::string& to) = 0;
-  // A hard link, else a copy with the same modification time. `to` must not exist.
-  virtual void link_or_copy(const std::string& from, const std::string& to) = 0;
+  // The copy has the same modification time. `to` must not exist.
+  virtual void copy(const std::string& from, const std::string& to) = 0;
   virtual void symlink(const std::string& target, const std::string& path) = 0;
   // Grants execute permission to everyone who has read permission.
   virtual void make_executable(const std::string& path) = 0;
@@ -141,6 +141,9 @@ class System {
   bool is_directory(const std::string& path);
   bool is_file(const std::string& path);
   bool is_program(const std::string& path);
+  void link_or_copy(const std::string& from, const std::string& to) {
+    if (!link(from, to)) copy(from, to);
+  }
   // Readers see the old content or the new, never a part.
   void write(const std::string& path, std::string_view content);
   std::string temporary_path(const std::string& directory);

@@ -61,7 +61,8 @@ Compiler inspect_compiler(Machine& machine, const std::string& program) {
   if (compiler.path.empty()) return {program, CompilerKind::gcc, std::nullopt, "it was not found"};
   const auto answer = machine.ask({{compiler.path, "-dM", "-E", "-x", "c++", "/dev/null"}});
   if (answer.status != 0) {
-    compiler.problem = contains(answer.output, "cc1plus")
+    compiler.compiles_only_c = contains(answer.output, "cc1plus");
+    compiler.problem = compiler.compiles_only_c
                            ? "it has no cc1plus, so it compiles C alone"
                            : formatted("it does not run: {}", before(answer.output, "\n"));
     return compiler;

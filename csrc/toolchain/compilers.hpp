@@ -17,6 +17,7 @@ struct Compiler {
   CompilerKind kind = CompilerKind::gcc;
   std::optional<Version> version;
   std::string problem;  // why it cannot compile C++; "" if it can
+  bool compiles_only_c = false;
 
   std::string label() const;  // "gcc 12.2 (/usr/bin/g++)"
   int major_version() const { return version.value_or(Version{}).major_part(); }

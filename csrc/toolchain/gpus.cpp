@@ -38,7 +38,7 @@ std::string Gpus::fingerprint() const {
 
 const Gpus& find_gpus(Machine& machine) {
   return machine.once<Gpus>("gpus", [&] {
-    Probe probe{{machine.context.python.executable, "-I", "-S", machine.context.gpu_script}};
+    Probe probe{{machine.context.interpreter, "-I", "-S", machine.context.gpu_script}};
     probe.depends_on = visibility(machine);
     Gpus gpus;
     for (const auto& line : split(machine.ask(probe).output, "\n")) {

@@ -38,13 +38,18 @@ bool names_input(const Step& step, const Option& option) {
                                  (!copies.empty() && option.value == copies.front().copy));
 }
 
-Strings command_without_files(Step step) {
+Step without_files(Step step) {
   step.edit([&](const Option& option) -> std::optional<Strings> {
     if (names_input(step, option)) return Strings{};
     return std::nullopt;
   });
   step.remove(
       {"-c", "-o", "-MD", "-MMD", "-MP", "-MF", "-MT", "--generate-dependencies-with-compile"});
+  return step;
+}
+
+Strings command_without_files(Step step) {
+  step = without_files(std::move(step));
   auto words = texts_of(step.command);
   if (program_index(step.command) > 0 && ends_with(words.front(), "ccache"))
     words.erase(words.begin());

@@ -27,7 +27,9 @@ SearchPath search_path_in_flags(Machine& machine, const Plan& plan, const Step& 
 // The folders that the step's host compiler searches when nobody adds any.
 Strings builtin_include_folders(Machine& machine, const Step& step);
 
-// The step's command, less its source and outputs, and less any compiler cache in front.
+// The step, less its inputs and outputs.
+Step without_files(Step step);
+// The words of its command, less any compiler cache in front too.
 Strings command_without_files(Step step);
 
 // Whether the option is one of the step's inputs, or the private copy that stands for its source.

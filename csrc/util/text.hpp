@@ -27,6 +27,10 @@ inline bool is_space(char c) {
 inline bool is_identifier_char(char c) {
   return is_alpha(c) || is_digit(c) || c == '_';
 }
+inline bool is_identifier(std::string_view text) {
+  return !text.empty() && !is_digit(text.front()) &&
+         std::all_of(text.begin(), text.end(), is_identifier_char);
+}
 
 inline bool starts_with(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;

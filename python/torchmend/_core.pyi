@@ -38,19 +38,23 @@ class Context:
     working_directory: str
     python: PythonInstall = ...
     torch: TorchInstall = ...
+    interpreter: str = ""
     gpu_script: str = ""
     compat_headers: str = ""
     launcher: Sequence[str] = ()
     ninja_folders: Sequence[str] = ()
 
 @dataclass
-class InlinePiece:
+class InlineSource:
     file: str
+    argument: str
+    strings: Sequence[str]
+    is_list: bool
     first_line: int
-    line_count: int
-    label: str
+    functions: Sequence[str]
     caller_file: str
-    caller_line: int
+    caller_text: str
+    call_line: int
 
 class TorchCheck(Enum):
     architectures = 0
@@ -68,7 +72,7 @@ class Request:
     torch_chose_targets: bool = False
     ninja_file: str = ""
     paths: Sequence[str] = ()
-    pieces: Sequence[InlinePiece] = ()
+    inline_sources: Sequence[InlineSource] = ()
     commands: Sequence[Sequence[str]] = ()
     script: str = ""
     project_sources: Sequence[str] = ()
@@ -154,6 +158,7 @@ class LoadResult:
     report: Report
     mapped: str
     def first_change(self, session: Session, directory: str) -> str: ...
+    def put_back(self, session: Session, file: str) -> None: ...
 
 class LoadJob:
     def __init__(self, session: Session, request: Request, console: _Console) -> None: ...

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import copyreg
 import functools
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 from . import _core
 from ._findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
@@ -33,8 +34,7 @@ class BuildError(RuntimeError):
         return BaseException.__str__(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        classes = vars(type(self)).get("_mixed_from", (type(self), None))
-        return _rebuild, (*classes, self.args, _state_of(self))
+        return _rebuild, (type(self), self.args, _state_of(self))
 
     def to_dict(self) -> Json:
         return {
@@ -93,7 +93,8 @@ def error_for(
         log_path=report.log_path or None,
     )
     torch_type = None if original is None else type(original)
-    return _rebuild(_CLASSES[_core.exception_name(report.code)], torch_type, (message,), state)
+    kind = _mixed(_CLASSES[_core.exception_name(report.code)], torch_type)
+    return _rebuild(kind, (message,), state)
 
 
 def _state_of(error: BaseException) -> Json:
@@ -101,19 +102,26 @@ def _state_of(error: BaseException) -> Json:
     return {**{name: value for name, value in built_in.items() if value is not None}, **vars(error)}
 
 
+class _Mixed(type):
+    """The type of a class that is made on demand. No name leads to one, so pickle needs help."""
+
+
 @functools.cache
 def _mixed(ours: type[BuildError], theirs: type[BaseException] | None) -> type[BuildError]:
     if theirs is None or issubclass(ours, theirs):
         return ours
-    namespace = {"__module__": "torchmend", "_mixed_from": (ours, theirs)}
     try:
-        return type(ours.__name__, (ours, theirs), namespace)
+        return cast(Any, _Mixed(ours.__name__, (ours, theirs), {"__module__": "torchmend"}))
     except TypeError:  # a type that cannot be combined with RuntimeError
         return ours
 
 
-def _rebuild(ours: Any, theirs: Any, args: tuple[object, ...], state: Json) -> BuildError:
-    error = _mixed(ours, theirs)(*args)
+# A DataLoader's worker sends its parent the class of an error, and not the error.
+copyreg.pickle(_Mixed, lambda kind: (_mixed, kind.__bases__))
+
+
+def _rebuild(kind: type[BuildError], args: tuple[object, ...], state: Json) -> BuildError:
+    error = kind(*args)
     for name, value in state.items():
         with contextlib.suppress(AttributeError):
             setattr(error, name, value)

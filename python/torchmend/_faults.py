@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from typing import TypeVar
 
 from ._core import LeftToTorch
 from ._notices import say_once
+
+_Error = TypeVar("_Error", bound=BaseException)
 
 
 class Fault(Exception):
@@ -37,8 +40,17 @@ def reraise_if_from_signal_handler(error: Exception) -> None:
     """
     import traceback
 
-    for frame, _ in traceback.walk_tb(error.__traceback__):
+    # The first frame has caught the error. Reading its variables would tie the two in a circle.
+    for frame, _ in list(traceback.walk_tb(error.__traceback__))[1:]:
         values = list(frame.f_locals.values())
         values += [item for value in values if type(value) is tuple for item in value]
         if frame.f_back is not None and any(value is frame.f_back for value in values):
             raise error
+
+
+def without_frames(error: _Error) -> _Error:
+    """Drops the tracebacks of an error that is to be kept. They hold every caller's variables."""
+    error.__traceback__ = error.__context__ = None
+    if error.__cause__ is not None:
+        without_frames(error.__cause__)
+    return error

@@ -18,17 +18,25 @@ if TYPE_CHECKING:
 
 TARGET = "torch.utils.cpp_extension"
 _START_DIRECTORY = os.path.realpath("/proc/self/cwd")  # os.getcwd() raises in a deleted folder
+_undo: dict[str, Callable[[], None]] = {}
 
 
 def is_switched_off() -> bool:
     return os.environ.get("TORCHMEND", "").strip().lower() in ("off", "0", "false", "no")
 
 
+def is_installed() -> bool:
+    return _FINDER in sys.meta_path
+
+
 def install() -> None:
     """Patch torch, now or when it is imported. Safe to repeat; a no-op under TORCHMEND=off."""
     if is_switched_off():
         return
-    if _FINDER not in sys.meta_path:
+    if not is_installed():
+        # An earlier import, which the program has since removed from sys.modules, steps back.
+        for finder in [each for each in sys.meta_path if type(each).__module__ == __name__]:
+            finder.uninstall()  # type: ignore[attr-defined]
         sys.meta_path.insert(0, _FINDER)
         atexit.register(_explain_uncaught_error)
     if hasattr(sys.modules.get("torch"), "cuda"):
@@ -49,12 +57,8 @@ def uninstall() -> None:
     if _FINDER in sys.meta_path:
         sys.meta_path.remove(_FINDER)
         atexit.unregister(_explain_uncaught_error)
-    for name in ("_torch", "_compile"):
-        if (adapter := sys.modules.get(f"{__package__}.{name}")) is not None:
-            adapter.unpatch()
-    watcher = sys.modules.get(f"{__package__}._setup_script")
-    if watcher is not None:
-        watcher.unwatch(sys.modules["torch"].cuda)
+    while _undo:
+        _undo.popitem()[1]()
 
 
 def _explain_uncaught_error() -> None:
@@ -70,15 +74,17 @@ def _explain_uncaught_error() -> None:
 def _watch_setup_script(torch: ModuleType) -> None:
     script = running_setup_script()
     if script is not None and hasattr(torch, "cuda"):
-        from ._setup_script import watch
+        from ._setup_script import unwatch, watch
 
+        _undo["setup.py"] = lambda: unwatch(torch.cuda)
         watch(torch.cuda, script, _START_DIRECTORY)
 
 
 def _patch(module: ModuleType) -> None:
     try:
-        from ._torch import patch
+        from ._torch import patch, unpatch
 
+        _undo["torch"] = unpatch
         patch(module)
     except Exception as error:
         from ._notices import say_once
@@ -88,8 +94,9 @@ def _patch(module: ModuleType) -> None:
 
 
 def _patch_compiler(module: ModuleType) -> None:
-    from ._compile import patch
+    from ._compile import patch, unpatch
 
+    _undo["compilers"] = unpatch
     patch(module)
 
 
@@ -122,6 +129,8 @@ class _Loader:
 class _Finder:
     def __init__(self) -> None:
         self._is_asking = False  # the import lock is held, so no other thread can be here
+
+    uninstall = staticmethod(uninstall)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _core, _trial
+from ._faults import Fault
+from ._findings import Diagnostic
 from ._report import Report, report_from
 from ._session import open_session
 from ._torch import dry_run
@@ -18,6 +20,14 @@ def preflight(ext_modules: Iterable[Any] | None = None, **load_keywords: Any) ->
     Give a setup.py's list of `Extension` objects, or `load()`'s keywords, or nothing to check the
     machine alone. No finding raises: see `Report.raise_for_errors()`.
     """
+    try:
+        return _check(ext_modules, load_keywords)
+    except Fault as fault:
+        message = f"this build was not checked, and will be left to torch: {fault.__cause__}"
+        return Report(True, [Diagnostic("unknown", "warning", message)])
+
+
+def _check(ext_modules: Iterable[Any] | None, load_keywords: dict[str, Any]) -> Report:
     if ext_modules is None and not load_keywords:
         return report_from(_check_machine())
     if ext_modules is None:

@@ -39,7 +39,7 @@ class FakeSystem final : public System {
   }
   bool allows(const std::string& file, Access access) override {
     if (access == Access::execute) return programs_.count(real_path(file)) > 0;
-    return exists(file) && !path::is_under_any(file, read_only);
+    return exists(file) && (access == Access::read || !path::is_under_any(file, read_only));
   }
   std::optional<std::string> read_part(const std::string& file, std::uint64_t offset,
                                        std::size_t limit) override {
@@ -109,7 +109,7 @@ class FakeSystem final : public System {
     const Lock lock(mutex_);
     return exists(from) && nodes_.emplace(to, nodes_.at(from)).second;
   }
-  void link_or_copy(const std::string& from, const std::string& to) override {
+  void copy(const std::string& from, const std::string& to) override {
     if (!link(from, to)) throw FileError(ENOENT, from);
   }
   void symlink(const std::string& target, const std::string& file) override {

@@ -8,7 +8,7 @@ from pathlib import Path
 from . import builds, stacks
 from .shell import announce, attempt, run
 
-COMMIT = "502f316"
+COMMIT = "45eed11"
 PYTHON = "3.11"
 FOLDER = stacks.ROOT / "release"
 

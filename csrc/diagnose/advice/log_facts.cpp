@@ -49,11 +49,12 @@ std::string installer_of(std::string_view text) {
   if (contains_any(text, {"The build backend returned", "builds-v", "Build backend failed to"})) {
     return "uv";
   }
-  const bool is_pip = contains_any(
-      text, {"subprocess-exited-with-error", "Getting requirements to build", "pip-build-env-",
-             "metadata-generation-failed", "Failed building wheel", "did not run successfully",
-             "Command errored out with exit status", "pip-install-", "pip-req-build-",
-             "[end of output]", "Installing build dependencies"});
+  const bool is_pip =
+      contains_any(text, {"subprocess-exited-with-error", "Getting requirements to build",
+                          "pip-build-env-", "metadata-generation-failed", "Failed building wheel",
+                          "did not run successfully", "Command errored out with exit status",
+                          "pip-install-", "pip-req-build-", "when getting requirements to build",
+                          "[end of output]", "Installing build dependencies"});
   return is_pip ? "pip" : "";
 }
 

@@ -6,6 +6,9 @@
 
 namespace torchmend::logs {
 
+// What nvcc prints for the place of an error that it notices only after the last line.
+constexpr std::string_view kEndOfSource = "At end of source";
+
 struct Location {
   std::string_view file;
   int line = 0;

@@ -79,6 +79,7 @@ std::optional<Span> origin_before_colon(std::string_view text, std::size_t colon
     word.begin = word_begin(text, word.begin - 7);
   }
   if (word.begin == word.end) return std::nullopt;
+  if (ends_with(text.substr(0, end), kEndOfSource)) return Span{end - kEndOfSource.size(), end};
   if (parse_location(view(text, word)).line > 0) return Span{path_begin(text, word, line), end};
   if (word.begin < line.begin) return std::nullopt;
   return word;

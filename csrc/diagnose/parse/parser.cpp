@@ -8,9 +8,10 @@
 namespace torchmend::logs {
 namespace {
 
-constexpr std::size_t kWindowSize = std::size_t{256} << 10U;
+constexpr std::size_t kWindowSize = std::size_t{2} << 20U;
 constexpr std::size_t kLongestMessage = std::size_t{32} << 10U;
-constexpr std::size_t kLookAhead = kLongestMessage + 4096;
+// nvcc lists every candidate for an operator before it says which line used the template.
+constexpr std::size_t kLookAhead = std::size_t{256} << 10U;
 // On a joined line, a phrase further than this from a head belongs to a later message.
 constexpr std::size_t kReachOfHead = 400;
 constexpr std::size_t kReachOfCode = 120;
@@ -48,6 +49,10 @@ std::size_t window_cut(std::string_view text, const std::vector<Head>& heads) {
   return gap == std::string_view::npos ? latest : earliest + gap + 1;
 }
 
+bool starts_finding(const Head& head) {
+  return head.tone != Tone::plain && head.tone != Tone::source && head.tone != Tone::note;
+}
+
 }  // namespace
 
 void Parser::feed(std::string_view text) {
@@ -73,13 +78,25 @@ void Parser::read(bool is_last) {
     if (sign == Sign::head) {
       const Head& head = *next_head++;
       passage = {head, passage_end()};
+      if (head.tone == Tone::error) {
+        const auto next = std::find_if(next_head, scan.heads.end(), starts_finding);
+        passage.follow_up_end = next == scan.heads.end() ? window_.size() : next->origin.begin;
+      }
       read_head(passage, lines);
+      if (starts_finding(head) || head.tone == Tone::note) {
+        lead_in_begin_ = head.message_begin;
+        earlier_lead_in_.clear();
+      }
     } else if (sign == Sign::flag) {
       read_flag(passage, at, lines.around(at));
     } else if (at >= passage.read_until) {
       read_phrase(passage, at, lines.around(at));
     }
   }
+  if (earlier_lead_in_.size() > kLookAhead) earlier_lead_in_.clear();
+  const auto kept = std::max(std::min(lead_in_begin_, cut), cut - std::min(cut, kLookAhead));
+  earlier_lead_in_.append(window_, kept, cut - kept);
+  lead_in_begin_ = 0;
   window_.erase(0, cut);
 }
 
@@ -95,7 +112,15 @@ void Parser::read_head(Passage& passage, Lines& lines) {
   while (first_word < passage.end && is_space(window_[first_word])) ++first_word;
   passage.read_until =
       std::min({lines.around(first_word).end, passage.end, head.message_begin + kLongestMessage});
-  emit(head, passage.read_until, passage.end);
+  const std::string_view text = window_;
+  const auto begin = std::min(lead_in_begin_, head.origin.begin);
+  auto lead_in = text.substr(begin, head.origin.begin - begin);
+  if (!earlier_lead_in_.empty()) lead_in = earlier_lead_in_.append(lead_in);
+  Record record;
+  record.lead_in = lead_in.substr(lead_in.size() - std::min(lead_in.size(), kLookAhead));
+  record.follow_up = text.substr(0, passage.follow_up_end)
+                         .substr(std::min(head.message_begin, passage.follow_up_end), kLookAhead);
+  emit(std::move(record), head, passage.read_until, passage.end);
 }
 
 void Parser::read_flag(Passage& passage, std::size_t at, Span line) {
@@ -135,14 +160,13 @@ void Parser::read_phrase(Passage& passage, std::size_t at, Span line) {
     head = {Tone::plain, {begin, begin}, begin};
   }
   passage.read_until = std::min({line.end, passage.end, at + kLongestSequel});
-  emit(head, passage.read_until, passage.end);
+  emit({}, head, passage.read_until, passage.end);
 }
 
-void Parser::emit(const Head& head, std::size_t line_end, std::size_t end) {
+void Parser::emit(Record record, const Head& head, std::size_t line_end, std::size_t end) {
   const auto between = [&](std::size_t from, std::size_t to) {
     return std::string_view(window_).substr(from, std::max(from, to) - from);
   };
-  Record record;
   record.tone = head.tone;
   record.evidence = trim(between(head.origin.begin, line_end));
   record.origin = between(head.origin.begin, head.origin.end);

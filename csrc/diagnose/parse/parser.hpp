@@ -30,17 +30,20 @@ class Parser {
     std::size_t end = 0;
     std::size_t read_until = 0;  // a record already holds what is before this
     std::size_t command_end = 0;
+    std::size_t follow_up_end = 0;
   };
 
   void read(bool is_last);
   void read_head(Passage& passage, Lines& lines);
   void read_flag(Passage& passage, std::size_t at, Span line);
   void read_phrase(Passage& passage, std::size_t at, Span line);
-  void emit(const Head& head, std::size_t line_end, std::size_t end);
+  void emit(Record record, const Head& head, std::size_t line_end, std::size_t end);
 
   const Scanner& scanner_;
   Sink sink_;
   std::string window_;
+  std::size_t lead_in_begin_ = 0;
+  std::string earlier_lead_in_;  // the part of the next error's lead-in that has left the window
   CommandLine command_;
   std::size_t step_ = 0;
   bool saw_failure_ = false;

@@ -30,6 +30,10 @@ struct Record {
   std::string_view origin;    // the tool, the exception's type, or the place in a file
   Location location;
   std::string_view preceding;  // the last few lines before it, where a traceback shows its frames
+  // For an error, as printed: the lines since the message before it, in which gcc says how it got
+  // there, and those up to the next error or warning, in which clang and nvcc do.
+  std::string_view lead_in;
+  std::string_view follow_up;
   // Canonical and in English. It runs on into the next lines, which may hold the rest of a wrapped
   // message, the types of a call's arguments, or the line of code.
   std::string text;
@@ -40,7 +44,8 @@ struct Record {
 
   // True for an error inside a template that some other code instantiated.
   bool is_in_instantiation() const {
-    return contains(text, "detected during") || contains(preceding, "required from");
+    return contains(text, "detected during") || contains(lead_in, "required from") ||
+           contains_any(follow_up, {"detected during", "note: in instantiation of"});
   }
   std::string_view line() const { return std::string_view(text).substr(0, line_end); }
   std::string_view message() const { return line().substr(message_begin); }

@@ -2,6 +2,7 @@
 #include "diagnose/arch_features.hpp"
 #include "diagnose/rules/rule.hpp"
 #include "diagnose/text/names.hpp"
+#include "model/version.hpp"
 #include "util/format.hpp"
 
 namespace torchmend::logs {
@@ -43,6 +44,28 @@ bool name_kernel(const Record& record, const Match& match, Clue& clue) {
   return true;
 }
 
+// A package that checks for itself words it in its own way.
+bool says_it_has_no_code(const Record& record, const Match& match, Clue& clue) {
+  const auto line = lowercase(record.message());
+  clue.diagnostic.help = match.fill(
+      "build the package again with {0} in TORCH_CUDA_ARCH_LIST, or in its own variable for "
+      "architectures");
+  return record.tone == Tone::error && Version::parse(match.holes[0]) &&
+         contains_any(line, {"binar", "built for", "compiled for"}) &&
+         contains_any(line, {"none of", "no ", "not "});
+}
+
+// "90a", "9.0a" or "8.6+PTX", which a script has tried to read as a number.
+bool is_target_with_suffix(const Record& record, const Match& match, Clue& clue) {
+  const auto value = match.holes[0];
+  const auto suffix = value.substr(std::min(value.find_first_not_of("0123456789."), value.size()));
+  clue.diagnostic.help =
+      "set TORCH_CUDA_ARCH_LIST to plain numbers, such as 9.0; if the script asks torch for its "
+      "list instead, have it strip the suffix";
+  return suffix.size() < value.size() && is_one_of(suffix, {"a", "f", "+PTX"}) &&
+         contains_any(lowercase(record.preceding), {"arch", "sm_", "capab"});
+}
+
 }  // namespace
 
 Rules architecture_rules() {
@@ -67,6 +90,9 @@ Rules architecture_rules() {
        "invalid target ID {w}|unsupported HIP gpu architecture: {w}|"
        "unsupported CUDA gpu architecture: {w}|invalid offload arch combinations: {w}",
        "{0}", "this compiler does not know the architecture {0}"},
+      {Code::arch_unsupported,
+       "invalid literal for int() with base 10: {w}|could not convert string to float: {w}", "{0}",
+       "the script cannot read the architecture {0} as a number", is_target_with_suffix},
       {Code::arch_unsupported, "invalid value for --gpu-architecture", "",
        "this NVRTC does not know the GPU's architecture"},
       {Code::arch_too_old,
@@ -91,6 +117,9 @@ Rules architecture_rules() {
        "", "the library holds no code that this GPU can run"},
       {Code::no_kernel_image, "with CUDA capability {w} is not compatible with the current PyTorch",
        "{0}", "this torch holds no code for {0}", nullptr, Weight::also_as_warning},
+      {Code::no_kernel_image, "compute capability {w}", "{0}",
+       "the package holds no code for compute capability {0}", says_it_has_no_code,
+       Weight::consequence},
       {Code::driver_too_old,
        "provided PTX was compiled with an unsupported toolchain|cudaErrorUnsupportedPtxVersion|"
        "CUDA_ERROR_UNSUPPORTED_PTX_VERSION",

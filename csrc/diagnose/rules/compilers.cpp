@@ -52,6 +52,16 @@ bool only_warn(const Record& /*record*/, const Match& /*match*/, Clue& clue) {
   return true;
 }
 
+// A mistake in the source seldom gives dozens of errors that end inside a library's header.
+bool is_flood_in_headers(const Record& record, const Match& match, Clue& clue) {
+  constexpr int kFlood = 20;
+  clue.diagnostic.help =
+      "the first error would show the cause. If it lies in a header too, compare `nvcc --version` "
+      "with `g++ --version`, and name an older g++ in NVCC_CCBIN";
+  return leading_number(match.holes[0]).value_or(0) >= kFlood &&
+         contains_any(record.preceding, {"torch/include/", "include/c++/"});
+}
+
 }  // namespace
 
 Rules compiler_rules() {
@@ -91,6 +101,10 @@ Rules compiler_rules() {
        Weight::if_build_failed},
       {Code::compiler_too_old, "Your compiler ({}) may be ABI-incompatible with PyTorch", "{0}",
        "torch warns that {0} is too old for it", only_warn, Weight::if_build_failed},
+      {Code::toolchain_clash, "{w} errors detected in the compilation of", "",
+       "the log lacks the first of nvcc's {0} errors; so many in headers often mean a gcc that is "
+       "too new",
+       is_flood_in_headers, Weight::last_resort},
       {Code::compiler_not_found,
        "cannot execute {w}|error trying to exec {w}|unable to execute {w}", "", "", name_program},
       {Code::compiler_not_found, "Command `[`which`, {w}]|Command `[`where`, {w}]", "{0}",
@@ -113,7 +127,7 @@ Rules compiler_rules() {
       {Code::compiler_not_found,
        "Error checking compiler version for {w}: [WinError 2]|"
        "Error checking compiler version for {w}: [Errno 2]",
-       "{0}", "torch could not run the compiler {0}", only_warn, Weight::if_build_failed},
+       "{0}", "torch could not run the compiler {0}", only_warn, Weight::also_as_warning},
   };
 }
 

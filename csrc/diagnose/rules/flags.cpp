@@ -1,4 +1,5 @@
 // Flags that are misspelled, badly split, or meant for another tool; and inputs that clash.
+#include "diagnose/arch_features.hpp"
 #include "diagnose/rules/rule.hpp"
 #include "diagnose/text/names.hpp"
 #include "util/format.hpp"
@@ -42,6 +43,18 @@ bool blame_stray_word(const Record& record, const Match& /*match*/, Clue& clue) 
                    formatted("the path {} was split at its space", facts.split_path));
 }
 
+// gcc names only the function. Its newer headers bear the name of their instruction set.
+bool name_gcc_intrinsic(const Record& record, const Match& match, Clue& clue) {
+  const auto name = last_word(before(match.holes[0], "("));
+  const auto header = base_name(record.location.file);
+  const bool tells = starts_with_any(header, {"avx", "fma", "f16c", "bmi"});
+  return name_instruction_set(name, tells ? before(header, "intrin") : "", clue.diagnostic);
+}
+
+bool name_feature(const Record& /*record*/, const Match& match, Clue& clue) {
+  return name_instruction_set(match.holes[0], match.holes[1], clue.diagnostic);
+}
+
 bool is_build_path(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
   return contains_any(record.line(), {"ninja", "build", "temp"});
 }
@@ -70,6 +83,18 @@ Rules flag_rules() {
        "unknown target CPU {w}|the clang compiler does not support {w}|"
        "invalid argument {w} not allowed with|D8016 {w}|{w}: no option `-W",
        "{0}", "the compiler cannot use `{0}` here"},
+      {Code::instruction_set, "{w}: target specific option mismatch", "", "", name_gcc_intrinsic},
+      {Code::instruction_set,
+       "{w} requires target feature {w}|{w} needs target feature {w}|{w} needs isa option -m{w}",
+       "", "", name_feature},
+      {Code::source_unsupported,
+       "{w}: linker input file unused because linking not done|{w}: `linker` input unused", "{0}",
+       "the compiler does not take {0} for a source",
+       [](const Record& /*record*/, const Match& match, Clue& /*clue*/) {
+         return !starts_with(match.holes[0], "-") && !match.holes[0].empty();
+       },
+       Weight::if_build_failed},
+      {Code::name_invalid, "error[name-invalid]", "", "the extension's name is no C++ identifier"},
       {Code::flag_malformed, "A single input file is required for a non-link phase", "",
        "nvcc took a stray word of its command for a second input file", blame_stray_word},
       {Code::flag_malformed, "Don't know what to do with {w}", "{0}",

@@ -13,7 +13,7 @@ bool is_under_installer(const Record& record) {
                        "lines of output]", "build backend returned", "pip-setuptools-caller",
                        "/pip-install-", "/pip-req-build-"}) ||
          contains_any(record.text, {"[end of output]", "Backend subprocess exited", "hint: This",
-                                    "hint: Build failures"});
+                                    "hint: Build failures", "when getting requirements to build"});
 }
 
 bool name_dependency(std::string_view module, Clue& clue) {

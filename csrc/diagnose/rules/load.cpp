@@ -110,6 +110,17 @@ bool is_extension_module(const Record& record, const Match& match, Clue& clue) {
   return clue.name(Code::artifact_missing, name, match.fill("the extension {0} was not built"));
 }
 
+// Only a name that the code uses as a module counts, and not a variable such as use_cuda.
+bool is_swallowed_import(const Record& record, const Match& match, Clue& clue) {
+  const std::string name(match.holes[0]);
+  clue.diagnostic.help = formatted(
+      "its import most likely failed inside a `try`; to see why, run: python -c \"import torch, "
+      "{}\"",
+      name);
+  return ends_with_any(name, {"_cuda", "_ext", "_C", "_kernel", "_kernels", "_ops"}) &&
+         contains(record.preceding, name + ".");
+}
+
 bool is_custom_operator(const Record& /*record*/, const Match& match, Clue& /*clue*/) {
   return !starts_with_any(match.holes[0], {"aten::", "quantized::"});
 }
@@ -133,7 +144,7 @@ Rules load_rules() {
       {Code::undefined_symbol,
        "undefined symbol: {w}|Symbol not found: {w}|symbol not found in flat namespace {w}|"
        ": symbol {w} version {w} not defined in file|: symbol {w}, version {w} not defined in file",
-       "", "", name_loaded_symbol},
+       "", "", name_loaded_symbol, Weight::also_as_warning},
       {Code::undefined_symbol,
        "undefined reference to {w}|{w}, referenced from:|Unresolved extern function {w}", "", "",
        name_linked_symbol},
@@ -172,6 +183,9 @@ Rules load_rules() {
        Weight::consequence},
       {Code::artifact_missing, "cannot import name `_C`", "_C",
        "the package's extension _C was not built, or failed to load", nullptr, Weight::consequence},
+      {Code::artifact_missing, "NameError: name {w} is not defined", "{0}",
+       "the extension {0} was not built, or failed to load", is_swallowed_import,
+       Weight::consequence},
       {Code::module_not_registered, "`_OpNamespace` {w} object has no attribute {w}", "{0}::{1}",
        "no library that registers the operator {0}::{1} has been loaded", nullptr,
        Weight::consequence},

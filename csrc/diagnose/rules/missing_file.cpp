@@ -164,7 +164,7 @@ Rules missing_file_rules() {
       {Code::source_not_found,
        "No such file or directory: {w}|{w}: No such file or directory|"
        "{w} failed: No such file or directory|{w}, needed by {w}, missing and no known rule|"
-       "{w}: linker input file not found|can't copy {w}: doesn't exist|"
+       "{w}: linker input file not found|"
        "Cannot open source file: {w}",
        "", "", name_file},
       {Code::compiler_not_found,

@@ -88,7 +88,10 @@ bool explain_missing_header(std::string_view header, Clue& clue) {
       return clue.name(Code::toolkit_too_old, header, message);
     }
   }
-  if (is_from_toolkit(header)) return clue.name(Code::cuda_header_missing, header, message);
+  const bool is_misspelt =
+      contains(header, ".") && !ends_with_any(header, {".h", ".hpp", ".cuh", ".inl"});
+  if (is_from_toolkit(header) && !is_misspelt)
+    return clue.name(Code::cuda_header_missing, header, message);
   const bool is_on_windows = contains(clue.diagnostic.file, "\\");
   if (is_from_windows_sdk(header) ? clue.diagnostic.file.substr(0, 1) != "/"
                                   : is_on_windows && is_standard(header)) {

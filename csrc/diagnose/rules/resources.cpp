@@ -1,4 +1,4 @@
-// Memory, disk space, permissions and locks.
+// Memory, disk space, limits, permissions and locks.
 #include "diagnose/rules/missing_file.hpp"
 #include "diagnose/rules/rule.hpp"
 #include "diagnose/text/names.hpp"
@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::string_view kKilled = "the compiler was killed, most likely for lack of memory";
 constexpr std::string_view kNoMemory = "the compiler or linker ran out of memory";
+constexpr std::string_view kRaiseOpenFiles = "allow more before the program starts: ulimit -n 4096";
+constexpr std::string_view kRaiseProcesses =
+    "lower MAX_JOBS, or raise `ulimit -u` or the container's limit on processes";
 
 // Accepts "Killed" as the shell prints it for a process, but not as a word in a sentence.
 bool is_shell_report(const Record& record, const Match& match, Clue& /*clue*/) {
@@ -97,6 +100,16 @@ Rules resource_rules() {
          return contains(record.preceding, "std::bad_alloc");
        }},
       {Code::out_of_memory, "Cannot allocate memory", "", kNoMemory, is_from_a_build_tool},
+      {Code::limit_reached, "Too many open files|shared object file: Error 24", "-n",
+       "too many files are open", advise<kRaiseOpenFiles>},
+      {Code::limit_reached,
+       "fork: Resource temporarily unavailable|fork: retry: Resource temporarily|Cannot fork|"
+       "vfork: Resource temporarily unavailable|posix_spawn: Resource temporarily unavailable",
+       "-u", "no further process may be started", advise<kRaiseProcesses>},
+      {Code::limit_reached, "File size limit exceeded", "-f",
+       "a file grew past the limit of `ulimit -f`"},
+      {Code::limit_reached, "CPU time limit exceeded", "-t",
+       "the compiler ran past the limit of `ulimit -t`"},
       {Code::permission_denied, "{w}: failed to map segment", "{0}",
        "code cannot be run from {0}; its folder is probably mounted noexec", advise_on_noexec},
       {Code::permission_denied,

@@ -17,9 +17,22 @@ namespace torchmend::logs {
 enum class Weight {
   cause,
   consequence,      // often follows from something else, so any other error comes first
+  last_resort,      // a mere hint, reported only if the log shows no other error
   also_as_warning,  // tools print it as a warning too, and then it is reported as one
   if_build_failed,  // also a warning, but reported only if the log shows a failure
   also_as_note      // the compiler's note on the error before it
+};
+
+// The order in which causes are reported.
+enum class Tier {
+  machine,
+  setup,
+  explained_source,
+  source,
+  link_or_load,
+  consequence,
+  hint,
+  warning
 };
 
 struct Clue {
@@ -28,7 +41,8 @@ struct Clue {
   // Set for an error that does not name its types. This diagnostic replaces it if the same command
   // also has an error from torch's no-half macros.
   std::optional<Diagnostic> beside_half_error;
-  std::size_t step = 0;          // set by the ranking
+  std::size_t step = 0;  // set by the ranking, like the next
+  Tier earliest_tier = Tier::machine;
   std::string context;           // the message and the lines before it
   bool needs_installer = false;  // it counts only if the log shows an installer's build
   bool lacks_cuda_part = false;  // the package loads, but was built for the CPU

@@ -52,6 +52,19 @@ bool is_unfilled(const Match& match) {
                      [](std::string_view hole) { return starts_with(hole, "{"); });
 }
 
+// An error at a line of code quotes that code, which may hold any words. A compiler that meets a
+// problem with files, memory or flags there says that it is fatal.
+bool only_quotes_code(const Record& record, Code code) {
+  const bool is_about_code =
+      record.tone == Tone::error && record.location.line > 0 && !is_numbered(record.message()) &&
+      ends_with_any(record.location.file, {".c", ".cc", ".cpp", ".cu", ".h", ".hpp", ".cuh"}) &&
+      !contains_any(record.line(), {"fatal", "atastrophic", "internal"});
+  const auto family = family_of(code);
+  return is_about_code && (family == Family::resource || family == Family::link ||
+                           family == Family::load || code == Code::source_not_found ||
+                           code == Code::compiler_not_found || code == Code::path_unsupported);
+}
+
 Clue blank_clue(const Record& record) {
   Clue clue;
   clue.diagnostic.severity = record.tone == Tone::warning ? Severity::warning : Severity::error;
@@ -63,7 +76,8 @@ Clue blank_clue(const Record& record) {
 
 std::optional<Clue> apply(const Entry& entry, const Record& record) {
   const Rule& rule = entry.rule;
-  if (!applies_to(rule.weight, record.tone)) return std::nullopt;
+  if (!applies_to(rule.weight, record.tone) || only_quotes_code(record, rule.code))
+    return std::nullopt;
   const auto match = find_pattern(record.text, entry.pattern, record.line_end);
   if (!match || is_unfilled(*match)) return std::nullopt;
   auto clue = blank_clue(record);

@@ -18,6 +18,9 @@ constexpr std::string_view kTooOld = "this setuptools is too old for the project
 constexpr std::string_view kGit = "install git, and put it on PATH";
 constexpr std::string_view kRust =
     "install a release that has a wheel for this Python, or install Rust to build this one";
+constexpr std::string_view kCopy =
+    "if it is a link to a folder, put a copy of that folder in its place; if it is missing, build "
+    "from a whole checkout of the project";
 constexpr std::string_view kDevelop =
     "run `pip install --no-build-isolation -e .` in place of `python setup.py develop`";
 
@@ -55,6 +58,8 @@ Rules setuptools_rules() {
        advise<kGit>},
       {Code::build_dependency, "can't find Rust compiler", "rust", "the package is built with Rust",
        advise<kRust>},
+      {Code::source_not_found, "can't copy {w}: doesn't exist or not a regular file", "{0}",
+       "setuptools cannot copy {0}: it is missing, or is a folder or a link to one", advise<kCopy>},
       {Code::build_isolation, "`-e`, `.`, `--use-pep517`", "torch",
        "`setup.py develop` started an isolated build, which has no torch", advise<kDevelop>,
        Weight::consequence},

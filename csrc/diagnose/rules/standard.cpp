@@ -53,7 +53,7 @@ Rules standard_rules() {
        "requires at least C++{w}|requires C++{w} or|C++ versions less than C++{w} are not|"
        "only available with -std=c++{w}|requires compiler and library support for the ISO C++ "
        "20{w}|"
-       "require at least `/std:c++{w}|requires at least `/std:c++{w}|"
+       "require at least /std:c++{w}|requires at least /std:c++{w}|"
        "requires compiler flag `/std:c++{w}|"
        "is a C++{w} extension|is a C++{w} feature|are a C++{w} extension",
        "", "", is_year},

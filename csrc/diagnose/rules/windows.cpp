@@ -12,6 +12,9 @@ constexpr std::string_view kUseCuda =
 constexpr std::string_view kPreprocessor =
     "pass /Zc:preprocessor to cl, and -Xcompiler /Zc:preprocessor to nvcc: run `set "
     "CL=/Zc:preprocessor` before the build";
+constexpr std::string_view kLeanWindows =
+    "run `set NVCC_APPEND_FLAGS=-DWIN32_LEAN_AND_MEAN` before the build, or write `#undef small` "
+    "before the #include";
 constexpr std::string_view kBigObject = "run `set CL=/bigobj` before the build";
 constexpr std::string_view kRedistributable =
     "install the newest Microsoft Visual C++ Redistributable (x64), and import torch before other "
@@ -32,6 +35,13 @@ Rules windows_rules() {
       {Code::toolchain_clash, "MSVC/cl.exe with traditional preprocessor is used",
        "/Zc:preprocessor", "CUDA's headers need the standard preprocessor of Visual C++",
        advise<kPreprocessor>},
+      {Code::toolchain_clash, "invalid combination of type specifiers", "small",
+       "a macro of windows.h, most likely `small`, has replaced a name in this header",
+       [](const Record& record, const Match& match, Clue& clue) {
+         const auto& file = record.location.file;
+         return has_drive(file) && owner_of(file) != Owner::user && !record.is_in_instantiation() &&
+                advise<kLeanWindows>(record, match, clue);
+       }},
       {Code::flag_malformed, "C1128:", "/bigobj", "the object file has too many sections",
        advise<kBigObject>},
       {Code::torch_abi_mismatch,

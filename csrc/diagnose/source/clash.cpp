@@ -24,11 +24,12 @@ bool name_clash(std::string_view key, std::string_view whose, std::string_view h
 // template is about the types that it was given, and a missing semicolon belongs to the line before
 // the #include.
 bool is_caused_by_user(const Record& record) {
-  return contains_any(
-      record.from_message(),
-      {"detected during", "expected a `;`", "#error", "static assert", "static_assert", "no match",
-       "deleted", "incomplete type", "cannot convert", "no instance of", "invalid conversion",
-       "is private", "cannot bind", "cannot be referenced", "discards qualifiers"});
+  return record.is_in_instantiation() ||
+         contains_any(
+             record.from_message(),
+             {"expected a `;`", "#error", "static assert", "static_assert", "no match", "deleted",
+              "incomplete type", "cannot convert", "no instance of", "invalid conversion",
+              "is private", "cannot bind", "cannot be referenced", "discards qualifiers"});
 }
 
 }  // namespace

@@ -91,8 +91,8 @@ bool explain_as_source_error(const Record& record, const std::optional<UnknownNa
   const auto message = own_words(record);
 
   const bool is_ptx = record.origin == "ptxas" && contains(record.line(), ", line ");
-  const bool has_place =
-      record.location.line > 0 && !ends_with_any(record.location.file, {".py", ".txt", ".cmake"});
+  const bool has_place = (record.location.line > 0 && !is_script(record.location.file)) ||
+                         record.origin == kEndOfSource || record.origin == "<command-line>";
   if (record.tone != Tone::error || !(has_place || is_numbered(message) || is_ptx || unknown)) {
     return false;
   }

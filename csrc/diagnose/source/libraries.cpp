@@ -27,6 +27,11 @@ Owner owner_of(std::string_view file) {
   return is_of_libc || is_of_compiler ? Owner::system : Owner::user;
 }
 
+bool looks_like_library(std::string_view file) {
+  return owner_of(file) != Owner::user ||
+         contains_any(file, {"/usr/include/", "/include/python3", "-linux/include/"});
+}
+
 std::string_view library_of_name(std::string_view name) {
   for (const std::string_view keyword : {"const ", "class ", "struct ", "::"}) {
     if (starts_with(name, keyword)) name.remove_prefix(keyword.size());

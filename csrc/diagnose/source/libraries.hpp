@@ -11,6 +11,8 @@ enum class Owner { user, system, toolkit, torch, pybind11, cutlass, cub, thrust 
 
 // Whose header `file` is, by its path.
 Owner owner_of(std::string_view file);
+// True for those of any owner but the user, and for Python's and other installed headers.
+bool looks_like_library(std::string_view file);
 
 // "CUTLASS", "CUB" or "Thrust" if `name` is from one of them; else "".
 std::string_view library_of_name(std::string_view name);

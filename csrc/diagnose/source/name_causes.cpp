@@ -48,7 +48,7 @@ std::string arrival_of(const Arrivals& arrivals, std::string_view name) {
 }
 
 bool explain_old_standard(const Record& record, const std::string& name, Clue& clue) {
-  if (!starts_with(name, "std::")) return false;
+  if (!starts_with(name, "std::") || contains(name, "<")) return false;
   const auto year = ends_with(name, "_v") ? "17" : arrival_of(kStandards, after(name, "::"));
   if (year.empty()) return false;
   const int in_use = record.command->facts().standard;
@@ -114,7 +114,8 @@ bool explain_unknown_name(const Record& record, const UnknownName& unknown, Clue
   if (!is_plain_word && explain_removed_api(name, clue.diagnostic)) return true;
   if (is_of_context && explain_removed_api(unknown.name, clue.diagnostic)) return true;
   if (explain_old_standard(record, name, clue)) return true;
-  if (include_suffices_for(name)) {
+  // A class that lacks a member has been declared, so its header is there.
+  if (!contains(unknown.scope, "<") && include_suffices_for(name)) {
     const std::string header(header_declaring(name));
     clue.diagnostic.help = formatted("add `#include <{}>` to this file", header);
     return clue.name(Code::include_omitted, name,

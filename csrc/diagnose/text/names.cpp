@@ -77,4 +77,8 @@ std::string demangled(std::string_view symbol) {
   return text ? text.get() : name;
 }
 
+bool is_script(std::string_view file) {
+  return ends_with_any(file, {".py", ".txt", ".cmake"});
+}
+
 }  // namespace torchmend::logs

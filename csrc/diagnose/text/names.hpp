@@ -25,4 +25,7 @@ std::string shortened(std::string_view text);
 // `symbol` itself if it is not mangled, or could take long to demangle.
 std::string demangled(std::string_view symbol);
 
+// True for the files of Python and CMake, whose errors have a line too.
+bool is_script(std::string_view file);
+
 }  // namespace torchmend::logs

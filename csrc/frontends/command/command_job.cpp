@@ -85,7 +85,7 @@ Diagnostics CommandJob::causes_of(const CommandRun& run) {
         std::any_of(run.repairs.begin(), run.repairs.end(), has_repaired)) {
       continue;
     }
-    inspect(machine_, {}, std::nullopt, cause);
+    inspect_symbol(machine_, false, cause);
     for (const auto& suspect : run.suspects) {
       if (suspect.subject != cause.subject) continue;
       cause.message = suspect.message;

@@ -44,7 +44,7 @@ bool is_same_file(System& system, const std::string& a, const std::string& b) {
 bool make_hashed_link(Store& store, const Entry& entry, const std::string& hashed) {
   auto& system = store.system;
   const auto fresh = system.temporary_path(path::parent(hashed));
-  if (!fetch(store, entry, fresh)) return false;
+  if (!fetch(store, entry, fresh, Sharing::must_copy)) return false;
   // When ranks race, the first one's link stays, so that all of them map the same inode.
   if (!system.link(fresh, hashed) && !is_intact(system, entry, hashed))
     system.rename(fresh, hashed);
@@ -91,23 +91,31 @@ std::optional<Installed> install(Machine& machine, const Request& request,
           Outcome::applied};
     }
   }
-  installed.hashed = path::join(hashed_folder, hashed_name(file_name, entry.digest()));
+  const auto own_name = installed.repair
+                            ? formatted("{}-{}", machine.store.key({request.directory}), file_name)
+                            : file_name;
+  installed.hashed = path::join(hashed_folder, hashed_name(own_name, entry.digest()));
   if (!is_intact(system, entry, installed.hashed)) {
     if (!make_hashed_link(machine.store, entry, installed.hashed)) return std::nullopt;
-    prune_hashed_files(system, installed.hashed, file_name);
+    prune_hashed_files(system, installed.hashed, own_name);
   }
   if (!is_same_file(system, installed.hashed, installed.file)) {
     expose(system, installed, installed.repair.has_value());
   }
   const auto ninja_file = path::join(request.directory, "build.ninja");
-  if (system.read(ninja_file) != request.ninja_file) system.write(ninja_file, request.ninja_file);
+  if (!request.ninja_file.empty() && system.read(ninja_file) != request.ninja_file) {
+    system.write(ninja_file, request.ninja_file);
+  }
   return installed;
 }
 
 std::string write_inline_source(System& system, const std::string& directory,
                                 const std::string& name, const std::string& text) {
   const auto file = path::join(directory, name);
-  const auto hashed_text = formatted("#line 1 {}\n{}", string_literal(file), text);
+  // A byte order mark is allowed only at the very start of a file.
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  const auto code = std::string_view(text).substr(starts_with(text, kMark) ? kMark.size() : 0);
+  const auto hashed_text = formatted("#line 1 {}\n{}", string_literal(file), code);
   auto hashed = path::join(directory, hashed_name(name, system.digest(hashed_text)));
   if (system.read(file) != text) system.write(file, text);
   if (system.read(hashed) != hashed_text) {
@@ -115,6 +123,18 @@ std::string write_inline_source(System& system, const std::string& directory,
     prune_hashed_files(system, hashed, name);
   }
   return hashed;
+}
+
+std::string without_hashed_names(std::string_view text) {
+  std::string plain;
+  while (contains(text, kHashedPrefix)) {
+    plain += before(text, kHashedPrefix);
+    text = after(text, kHashedPrefix);
+    const bool is_ours = text.find_first_not_of("0123456789abcdef") == kDigestDigits;
+    if (is_ours) text.remove_prefix(kDigestDigits + 1);
+    if (!is_ours) plain += kHashedPrefix;
+  }
+  return plain.append(text);
 }
 
 UsableFolder usable_build_folder(Machine& machine, const std::string& wanted, bool is_default) {

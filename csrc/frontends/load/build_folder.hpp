@@ -32,6 +32,9 @@ std::optional<Installed> install(Machine& machine, const Request& request,
 std::string write_inline_source(System& system, const std::string& directory,
                                 const std::string& name, const std::string& text);
 
+// `text`, with each hashed file called by the name that it stands for.
+std::string without_hashed_names(std::string_view text);
+
 struct UsableFolder {
   std::string path;
   std::optional<Repair> repair;

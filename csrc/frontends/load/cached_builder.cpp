@@ -75,14 +75,9 @@ bool CachedBuilder::reuse(const Plan& plan, std::size_t step, const std::string&
     return suits_speed(speed_of(machine_.settings, plan), entry.rows) &&
            fetch(machine_.store, entry, plan.steps[step].output);
   };
-  const auto entry =
-      find_valid_entry(machine_, "objects", key, plan, {plan.steps[step]}, take, &verified_);
+  const auto entry = find_valid_entry(machine_, "objects", key, plan, take, &verified_);
   if (!entry) return false;
-  const Manifest stored(entry->rows);
-  // A manifest from release 0.1.0 misses some inputs. They are observed now, so that the new
-  // library's manifest is complete.
-  if (stored.is_old()) inputs_[step] = observe_step(machine_, plan, plan.steps[step], {}).manifest;
-  inputs_[step].merge(stored);
+  inputs_[step].merge(Manifest(entry->rows));
   return true;
 }
 
@@ -130,6 +125,13 @@ Attempt CachedBuilder::make(const Plan& plan) {
     if (work.steps[index].compiles()) ask_search_path(machine_, work, work.steps[index]);
   }
   auto attempt = runner_.run(work, chosen, scratch_);
+  // A wrapper may report success and write nothing.
+  for (const auto index : chosen) {
+    if (!attempt.failures.empty() || system.exists(work.steps[index].output)) continue;
+    attempt.finished.clear();
+    attempt.failures.push_back({index, work.steps[index].program() + " wrote no output\n"});
+    attempt.log += attempt.failures.back().text;
+  }
   for (const auto index : attempt.failures.empty() ? chosen : attempt.finished) {
     store_object(work, index, keys[index]);
   }

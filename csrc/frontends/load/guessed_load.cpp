@@ -32,7 +32,7 @@ void load_ahead(Request request, Machine& machine, Ticket& ticket) {
     return suits_speed(machine.settings.speed, entry.rows);
   };
   if (!ticket.wait_for_turn(lease) ||
-      find_valid_entry(machine, "libraries", key.entry, captured, captured.steps, suits)) {
+      find_valid_entry(machine, "libraries", key.entry, captured, suits)) {
     return;
   }
 

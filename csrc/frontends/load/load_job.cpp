@@ -5,7 +5,9 @@
 #include "engine/look_ahead.hpp"
 #include "engine/repair_loop.hpp"
 #include "engine/reports.hpp"
+#include "frontends/load/build_folder.hpp"
 #include "frontends/load/cached_builder.hpp"
+#include "frontends/load/inline_places.hpp"
 #include "frontends/load/narrowing_fallback.hpp"
 #include "frontends/torch/capture.hpp"
 #include "model/stored.hpp"
@@ -15,24 +17,6 @@
 #include "util/format.hpp"
 
 namespace torchmend {
-namespace {
-
-// Moves an error from the file that load_inline generated to the user's own string.
-void point_at_piece(const Request& request, Diagnostic& diagnostic) {
-  for (const auto& piece : request.pieces) {
-    const int offset = diagnostic.line - piece.first_line;
-    if (diagnostic.file != piece.file || offset < 0 || offset >= piece.line_count) continue;
-    diagnostic.file = piece.label;
-    diagnostic.line = offset + 1;
-    if (piece.caller_line > 0) {
-      diagnostic.notes.push_back(
-          formatted("that is {}:{}", piece.caller_file, piece.caller_line + offset));
-    }
-    return;
-  }
-}
-
-}  // namespace
 
 // What exists only in the process that builds.
 struct LoadJob::Build {
@@ -61,7 +45,11 @@ LoadJob::LoadJob(Request request, Machine& machine, Console console)
       console_(std::move(console)),
       plan_(capture(request_, machine)),
       loader_(request_, machine, plan_),
-      key_(machine, request_, plan_) {}
+      key_(machine, request_, plan_) {
+  console_.echo = [echo = console_.echo](std::string_view text) {
+    echo(without_hashed_names(text));
+  };
+}
 
 LoadJob::~LoadJob() = default;
 
@@ -177,6 +165,7 @@ Report LoadJob::end_build() {
     // A failure to load, or an interrupt, may be particular to this process, so it is not shared.
     // The waiters can try cheaply, as the compiled objects are cached.
     if (report.failed_at_load || contains(report.log, "interrupted by user")) return report;
+    report.log = without_hashed_names(report.log);
     save_log(request_, machine_, report);
     share_failure(machine_, lease_->key(), lease_->token(), report,
                   build_->loop.failed_inputs().without_gap());
@@ -210,9 +199,9 @@ Report LoadJob::cache_miss() {
 
 LoadResult LoadJob::result() {
   LoadResult result{*report_, loader_.mapped()};
-  if (!result.mapped.empty()) result.inputs = Manifest(loader_.entry().rows);
+  if (!result.mapped.empty()) result.entry = loader_.entry();
   append(result.report.repairs, loader_.relocations());
-  for (auto& diagnostic : result.report.diagnostics) point_at_piece(request_, diagnostic);
+  use_callers_names(request_, result.report);
   finish_report(request_, machine_, result.report);
   build_.reset();
   lease_.reset();

@@ -26,7 +26,7 @@ struct RunTorchChecks {
 struct LoadResult {
   Report report;
   std::string mapped;  // the file that is in the process now, even after a failure; or ""
-  Manifest inputs;     // what that file was made from
+  Entry entry;         // that file in the cache, with what it was made from
 };
 
 class LoadJob {

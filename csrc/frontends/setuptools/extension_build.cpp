@@ -76,11 +76,13 @@ void keep_newest(std::vector<Step>& steps, const Step& step) {
 }  // namespace
 
 Report ExtensionBuild::run(Request request, const Console& console) {
-  auto plan = capture(request, machine_);
-  follow_choices(machine_, choices_, plan);
   Report report;
   try {
+    auto plan = capture(request, machine_);
+    follow_choices(machine_, choices_, plan);
     report = run_plan(request, plan, console);
+  } catch (const Unreadable& error) {
+    report = {false, {error.cause}};
   } catch (const FileError& error) {
     report = report_on_file_error(error);
   }

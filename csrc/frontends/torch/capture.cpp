@@ -1,5 +1,6 @@
 #include "frontends/torch/capture.hpp"
 
+#include "model/code_reference.hpp"
 #include "model/ninja_file.hpp"
 #include "repair/repairs.hpp"
 #include "toolchain/libraries.hpp"
@@ -16,13 +17,16 @@ Strings awkward_paths(const Request& request, Machine& machine) {
     const auto is_special = [](char c) {
       return c > 0 && shell_quote(std::string(1, c)).size() > 1;
     };
-    if (contains(path, ":") || std::any_of(path.begin(), path.end(), is_special)) {
-      add_once(awkward, path);
-    }
+    const bool is_awkward =
+        contains(path, ":") || std::any_of(path.begin(), path.end(), is_special);
+    if (is_awkward) add_once(awkward, path);
+    return is_awkward;
   };
   // A path that does not exist as written may hold escapes that the user meant for ninja.
   for (const auto& path : request.paths) {
-    if (machine.system.exists(path)) consider(path);
+    if (!machine.system.exists(path) || !consider(path) || !request.is_jit) continue;
+    // load() names each object after its source.
+    for (const auto* suffix : {".o", ".cuda.o"}) consider(path::stem(path) + suffix);
   }
   for (const auto& path : {context.torch.root, context.torch.cuda_home, context.python.include}) {
     consider(path);
@@ -102,6 +106,10 @@ Plan capture(Request& request, Machine& machine) {
   }
   if (!plan.uses_ninja) return plan;
 
+  // Torch puts the name into the ninja file and into a -D flag as it is.
+  if (request.is_jit && contains_any(request.name, {" ", ":", "\"", "'", "(", ")"})) {
+    throw Unreadable(invalid_name(request.name));
+  }
   const auto awkward = awkward_paths(request, machine);
   plan.steps = read_ninja_file(request.ninja_file, awkward);
   if (!awkward.empty() && !reads_the_same(request.ninja_file, plan.steps)) {

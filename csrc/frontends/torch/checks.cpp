@@ -29,6 +29,8 @@ Report check_request(Request request, Machine& machine, ToolChoices& choices) tr
   return report;
 } catch (const FileError& error) {
   return report_on_file_error(error);
+} catch (const Unreadable& error) {
+  return {false, {error.cause}};
 }
 
 Report require_ninja(Machine& machine) {
@@ -47,7 +49,7 @@ Report require_toolkit(Machine& machine, std::string& root) {
 Report explain_torch_error(const Request& request, Machine& machine, const std::string& log,
                            const std::string& missing_source) {
   auto report = report_on_log(log, false);
-  for (auto& diagnostic : report.diagnostics) inspect(machine, {}, std::nullopt, diagnostic);
+  for (auto& diagnostic : report.diagnostics) inspect_symbol(machine, false, diagnostic);
   if (!missing_source.empty()) {
     const auto file = path::normal(path::join(machine.context.working_directory, missing_source));
     report.diagnostics = {{Code::source_not_found,

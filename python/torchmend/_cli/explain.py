@@ -13,6 +13,8 @@ from .._explain import read
 from .._findings import Diagnostic, public
 from .output import UsageError, print_json, print_text
 
+_MOST_MISTAKES = 3
+
 
 def main(arguments: argparse.Namespace) -> int:
     if arguments.code is not None:
@@ -30,8 +32,18 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json({"diagnostics": [asdict(each) for each in diagnostics], "advice": advice})
     else:
-        print_text(advice or "\n\n".join(map(str, diagnostics)))
+        print_text(advice or _describe_all(diagnostics))
     return int(any(each.severity == "error" for each in diagnostics))
+
+
+def _describe_all(diagnostics: list[Diagnostic]) -> str:
+    """Later mistakes in the source often follow from the first, so most are only counted."""
+    mistakes = [index for index, each in enumerate(diagnostics) if each.code == "source-error"]
+    left_out = set(mistakes[_MOST_MISTAKES:])
+    texts = [str(each) for index, each in enumerate(diagnostics) if index not in left_out]
+    if left_out:
+        texts.append(f"and {len(left_out)} more in the source; --json lists them")
+    return "\n\n".join(texts)
 
 
 def _describe(code: str, as_json: bool) -> int:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _core
+from .._session import plain_interpreter
 
 _HERE = Path(__file__).absolute().parent
 _LONGEST_SILENCE = 300
@@ -68,7 +69,7 @@ class Channel:
                 environment.setdefault("SSL_CERT_FILE", environment[name])
         arguments = (_location(), _core.CONDA_PLATFORM, index_folder, _HERE.parents[1])
         self._worker = subprocess.Popen(
-            [sys.executable, "-I", _HERE / "worker.py", *arguments],
+            [plain_interpreter() or "python3", "-I", _HERE / "worker.py", *arguments],
             env=environment,
             bufsize=0,
             stdin=subprocess.PIPE,

@@ -41,5 +41,10 @@ def unpatch() -> None:
             _patcher = None
 
 
+def will_take_over() -> bool:
+    """False if torch is unpatched, or a client had put its own way of running ninja in place."""
+    return _patcher is not None and _patcher.was_torchs("_run_ninja_build")
+
+
 def is_patched() -> bool:
     return _patcher is not None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import _channel
 from .._core import Report, Request, Session, TorchCheck, TorchInstall, merged
+from .._faults import without_frames
 from .._notices import announce, newest
 from .._session import open_session
 
@@ -92,9 +93,12 @@ class Call:
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
         raise NotImplementedError
 
+    def note_refusal(self, check: str, error: BaseException) -> None:
+        self.refusals[check] = without_frames(error)
+
     def refuse(self, check: TorchCheck, error: BaseException) -> None:
         """Notes that torch would have given up here, and lets the core try to repair that."""
-        self.refusals[check.name] = error
+        self.note_refusal(check.name, error)
         self.request.refuse(check, describe(error))
 
     def conclude(self) -> Report:

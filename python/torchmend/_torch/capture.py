@@ -37,7 +37,7 @@ def _check_compiler(original: Any, *args: Any, **kwargs: Any) -> Any:
             return original(*args, **kwargs)
         except Exception as error:
             reraise_if_from_signal_handler(error)
-            call.refusals["compiler"] = error
+            call.note_refusal("compiler", error)
     return False, getattr(call.module, "TorchVersion", str)("0.0.0")
 
 

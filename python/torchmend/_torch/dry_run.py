@@ -13,8 +13,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._core import Report, Request, merged
+from .._faults import own_work
 from .._hook import TARGET
-from . import is_patched, patch, unpatch
+from .._session import without_repairs
+from . import is_patched, patch, unpatch, will_take_over
 from .call import Call, entered
 from .guesses import load_arguments, paths_in, write_load
 from .passthrough import is_foreign
@@ -24,15 +26,20 @@ from .toolkit import corrections_in
 
 @contextlib.contextmanager
 def patched_module() -> Iterator[Any]:
-    """Raises ImportError without torch. After uninstall(), torch is patched just for the check."""
+    """Raises ImportError without torch. After uninstall(), torch is patched just for the check.
+
+    Repairs count only if the real build will get them.
+    """
     module = sys.modules.get(TARGET) or _import_without_cuda()
     was_patched = is_patched()
-    patch(module)
-    try:
-        yield module
-    finally:
-        if not was_patched:
-            unpatch()
+    with contextlib.nullcontext() if will_take_over() else without_repairs():
+        with own_work():
+            patch(module)
+        try:
+            yield module
+        finally:
+            if not was_patched:
+                unpatch()
 
 
 def _import_without_cuda() -> Any:
@@ -52,7 +59,8 @@ class _Check(Call):
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
         self.reports += corrections_in(self.request.ninja_file)
         self.request.directory = directory
-        self.reports.append(self.session.check(self.request))
+        with own_work():
+            self.reports.append(self.session.check(self.request))
 
 
 def check_load(module: Any, keywords: dict[str, Any]) -> Report:
@@ -74,7 +82,7 @@ def check_extensions(module: Any, extensions: Sequence[Any]) -> Report:
     if not extensions or is_foreign(module, [path for each in extensions for path in each.sources]):
         return merged([])
     checks = Build(module)
-    checks.is_dry = checks.defers_checks = True
+    checks.is_dry = True
     with tempfile.TemporaryDirectory(dir=checks.session.work_folder()) as scratch, entered(checks):
         distribution = setuptools.Distribution({"ext_modules": copy.deepcopy(list(extensions))})
         distribution.verbose = False

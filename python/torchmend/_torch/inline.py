@@ -16,13 +16,14 @@ import shutil
 import threading
 from typing import Any, NamedTuple
 
-from .._core import InlinePiece, Session
+from .._core import InlineSource, Session
 from .._patcher import Patcher, bind
 from . import folders
 from .call import current, private_folder, session_for
 from .passthrough import explained
 
 _ARGUMENT_OF_FILE = {"main.cpp": "cpp_sources", "cuda.cu": "cuda_sources"}
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class _Pending(NamedTuple):
@@ -69,27 +70,27 @@ def _load_inline(
         return original(*bound.args, **bound.kwargs)
 
 
-def take_over(session: Session | None, arguments: dict[str, Any]) -> list[InlinePiece]:
+def take_over(session: Session | None, arguments: dict[str, Any]) -> list[InlineSource]:
     """Points `_jit_compile`'s arguments back at the real folder, and says where the user's strings
     lie in the generated files. Without a session the files are put there as torch would have."""
     pending = _state.pending
     if pending is None or arguments["build_directory"] != pending.private:
         return []
     directory = os.path.abspath(pending.build_directory)
-    pieces, sources = [], []
+    described, sources = [], []
     for generated in arguments["sources"]:
         name = os.path.basename(generated)
         file = os.path.join(directory, name)
         text = _read(generated)
         if session is not None:
             sources.append(session.write_inline_source(directory, name, text))
-            pieces += _pieces(pending, file, text)
+            described += _describe(pending, file, text)
             continue
         if not os.path.exists(file) or _read(file) != text:
             shutil.copyfile(generated, file)
         sources.append(file)
     arguments.update(sources=sources, build_directory=pending.build_directory)
-    return pieces
+    return described
 
 
 def _read(path: str) -> bytes:
@@ -97,41 +98,35 @@ def _read(path: str) -> bytes:
         return file.read()
 
 
-def _pieces(pending: _Pending, file: str, text: bytes) -> list[InlinePiece]:
+def _describe(pending: _Pending, file: str, text: bytes) -> list[InlineSource]:
     argument = _ARGUMENT_OF_FILE.get(os.path.basename(file), "")
-    given = pending.strings.get(argument) or []
+    given = pending.strings.get(argument) or ""
+    strings = [given] if isinstance(given, str) else given
+    joined = "\n".join(strings).encode(errors="replace")
+    # An empty argument follows the header that torch may have put first.
+    start = text.find(joined) if joined else text.find(b"\n") + 1 if text[:1] == b"#" else 0
+    if not argument or start < 0:
+        return []
+    functions = pending.strings["functions"] if argument == "cpp_sources" else None
     caller_file, call_line = pending.caller
-    pieces, start = [], 0
-    for index, string in enumerate([given] if isinstance(given, str) else given):
-        at = text.find(string.encode(errors="replace"), start)
-        if at < 0 or not string:
-            continue
-        start = at + len(string.encode(errors="replace"))
-        pieces.append(
-            InlinePiece(
-                file=file,
-                first_line=text.count(b"\n", 0, at) + 1,
-                line_count=string.count("\n") + 1,
-                label=argument if isinstance(given, str) else f"{argument}[{index}]",
-                caller_file=caller_file,
-                caller_line=_line_of(string, caller_file, call_line),
-            )
-        )
-    return pieces
-
-
-def _line_of(string: str, file: str, call_line: int) -> int:
-    """Where the string stands, as written, in the caller's file; 0 if it does not."""
-    program = "".join(linecache.getlines(file))
-    lines, at = [], program.find(string)
-    while at >= 0:
-        lines.append(program.count("\n", 0, at) + 1)
-        at = program.find(string, at + len(string))
-    return min(lines, key=lambda line: abs(line - call_line), default=0)
+    source = InlineSource(
+        file=file,
+        argument=argument,
+        strings=strings,
+        is_list=not isinstance(given, str),
+        first_line=text.count(b"\n", 0, start) + 1,
+        functions=[functions]
+        if isinstance(functions, str)
+        else [*map(str, dict.fromkeys(functions or ()))],
+        caller_file=caller_file,
+        caller_text="".join(linecache.getlines(caller_file)),
+        call_line=call_line,
+    )
+    return [source]
 
 
 def _caller() -> tuple[str, int]:
     frame = inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith(os.path.dirname(__file__)):
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back
     return ("", 0) if frame is None else (frame.f_code.co_filename, frame.f_lineno)

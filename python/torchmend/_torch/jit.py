@@ -13,9 +13,10 @@ from typing import Any
 
 from .._core import LoadJob, LoadResult, OpenLibrary, Request
 from .._download import Fetcher
-from .._faults import Fault, own_work, reraise_if_from_signal_handler
+from .._faults import Fault, own_work, reraise_if_from_signal_handler, without_frames
 from .._notices import Console
 from .._patcher import Patcher, bind
+from .._session import working_directory
 from . import folders, guesses, inline, libraries, passthrough
 from .call import Call, current, describe, entered
 from .toolkit import corrections_in
@@ -128,7 +129,7 @@ class _Load(Call):
                 self._patcher.original(name)(*arguments)
             except Exception as error:
                 reraise_if_from_signal_handler(error)
-                self.refusals[check] = error
+                self.note_refusal(check, error)
 
     def _open(self, need: OpenLibrary) -> str | None:
         """Gives the text of the exception, if there is one."""
@@ -144,7 +145,7 @@ class _Load(Call):
                 ]
         except Exception as error:
             reraise_if_from_signal_handler(error)
-            self._load_error = _renamed(error, need.hashed_file, need.file)
+            self._load_error = _renamed(without_frames(error), need.hashed_file, need.file)
             return "\n".join(describe(each) for each in (error.__cause__, error) if each)
         return None
 
@@ -154,7 +155,7 @@ def _calling_file() -> str:
     frame = inspect.currentframe()
     while frame is not None:
         if frame.f_globals.get("__name__", "").partition(".")[0] not in ("torch", "torchmend"):
-            return os.path.abspath(frame.f_code.co_filename)
+            return os.path.normpath(os.path.join(working_directory(), frame.f_code.co_filename))
         frame = frame.f_back
     return ""
 
@@ -195,7 +196,7 @@ def _load(patcher: Patcher, original: Any, bound: inspect.BoundArguments) -> Any
     name = arguments["name"]
     with own_work():
         call = _Load(patcher, arguments)
-        call.request.pieces = inline.take_over(call.session, arguments)
+        call.request.inline_sources = inline.take_over(call.session, arguments)
         call.request.paths = guesses.paths_in(arguments)
         directory = os.path.abspath(arguments["build_directory"])
     file = libraries.library_path(directory, name)
@@ -207,13 +208,15 @@ def _load(patcher: Patcher, original: Any, bound: inspect.BoundArguments) -> Any
     except Fault:
         raise
     except Exception as error:
-        libraries.failed[file] = passthrough.explained(
-            patcher.module, name, error, arguments["sources"]
-        )
+        failure = passthrough.explained(patcher.module, name, error, arguments["sources"])
+        libraries.note_failure(file, failure)
     else:
         call.conclude()
         return result
-    raise libraries.failed[file].with_traceback(None)
+    try:
+        raise failure.with_traceback(None)
+    finally:
+        del failure  # its traceback holds this frame, and so the caller's
 
 
 @contextlib.contextmanager

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import ctypes
 import functools
 import importlib.machinery
@@ -16,9 +18,10 @@ from .._notices import say_once
 from .._patcher import Patcher
 from .call import current, entered, session_for
 
-# Both are keyed by the path at which torch would have put the library.
-mapped: dict[str, LoadResult] = {}
-failed: dict[str, BaseException] = {}
+# Both are keyed by the path at which torch would have put the library. What is mapped stays so
+# when torchmend is imported a second time, so that is kept outside the package.
+mapped: dict[str, LoadResult] = vars(sys).setdefault("_torchmend_mapped", {})
+failed: dict[str, Exception] = {}
 
 _modules: dict[str, ModuleType] = {}
 
@@ -33,6 +36,19 @@ def library_path(directory: Any, name: str) -> str:
     return os.path.join(os.path.abspath(directory), f"{name}.so")
 
 
+def note_failure(file: str, error: Exception) -> None:
+    """Keeps a copy, since an error that is raised gains a traceback with its callers' variables."""
+    with contextlib.suppress(Exception):  # not every exception can be copied
+        failed[file] = copy.copy(error)
+
+
+def _answer_to_its_name(shown: str) -> None:
+    """Tells the loader that this path is the library, so that it opens even once it is deleted."""
+    for name in {shown, os.path.realpath(shown)}:
+        with contextlib.suppress(OSError):  # another process has put its own build there
+            ctypes.CDLL(name, mode=os.RTLD_NOLOAD)
+
+
 def open_library(
     torch_import: Any, hashed_file: str, shown: str, preload: list[str], is_python_module: bool
 ) -> Any:
@@ -45,6 +61,7 @@ def open_library(
         known = sys.modules["torch"].ops.loaded_libraries
         known.discard(os.path.realpath(hashed_file))
         known.add(os.path.realpath(shown))
+        _answer_to_its_name(shown)
         return None if result is None else shown
     name = os.path.splitext(os.path.basename(shown))[0]
     loader = importlib.machinery.ExtensionFileLoader(name, hashed_file)
@@ -54,6 +71,7 @@ def open_library(
     as_stock = importlib.util.spec_from_file_location(name, shown)  # absolute in newer Pythons
     module.__file__ = spec.origin = loader.path = getattr(as_stock, "origin", shown)
     loader.exec_module(module)
+    _answer_to_its_name(shown)
     _modules[name] = module
     return module
 
@@ -65,14 +83,18 @@ def _import(module: Any, original: Any, module_name: str, path: Any, is_python_m
         return call.opened.pop()
     # gsplat catches a failed build's error and imports whatever the folder holds.
     if call is None and file in failed and not current.is_stock:
-        raise failed[file]
+        raise copy.copy(failed[file])
     with entered(None):
         if file not in mapped:
             return original(module_name, path, is_python_module)
         loaded = mapped[file]
         if call is not None:
             call.reports.append(loaded.report.as_success())
-        if change := loaded.first_change(session_for(module), os.path.dirname(file)):
+        session = session_for(module)
+        if not os.path.exists(file):
+            with contextlib.suppress(OSError):
+                loaded.put_back(session, file)
+        if change := loaded.first_change(session, os.path.dirname(file)):
             say_once(
                 f"warning: {change} after '{module_name}' was loaded; "
                 "restart the process to use the new code"

@@ -39,7 +39,10 @@ def run(patcher: Patcher, name: str, build: Callable[[], Any]) -> Any:
     else:
         newest.report = merged([])
         return result
-    raise failure
+    try:
+        raise failure
+    finally:
+        del failure  # its traceback holds this frame, and so the caller's
 
 
 def run_ninja_aloud(module: Any, directory: str, error_prefix: str) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from .. import _core
 from .._core import Report
 from .._download import Fetcher
-from .._faults import Fault, own_work
+from .._faults import Fault, own_work, without_frames
 from .._notices import announce
 from .._patcher import Patcher
 from .call import current, failure, headline_of, replaced_homes, session_for
@@ -101,9 +101,9 @@ def _join_cuda_home(module: Any, original: Any, *paths: str) -> Any:
     except OSError as error:
         if current.is_stock:
             raise
-        refusal = error
+        refusal = without_frames(error)
     if current.call is not None:
-        current.call.refusals["toolkit"] = refusal
+        current.call.note_refusal("toolkit", refusal)
         return os.path.join(_core.NO_TOOLKIT, *paths)
     session = session_for(module)
     root, report = session.require_toolkit()

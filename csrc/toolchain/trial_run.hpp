@@ -1,0 +1,22 @@
+// Runs a step's own command, with its flags and in its folder, on another input. That tells a
+// fault of the tools or flags from one in the step's source. Outputs go to a scratch folder.
+#pragma once
+
+#include <string>
+
+#include "model/plan.hpp"
+#include "toolchain/machine.hpp"
+
+namespace torchmend {
+
+// Compiles `text` in place of the step's source, or for a link step compiles and links it. A run
+// that leaves no output has failed, whatever its status was.
+Exit try_step_on(Machine& machine, const Plan& plan, const Step& step, const std::string& text);
+
+enum class Text { kept, dropped };
+
+// Preprocesses the step's source. A text that is kept is in the output, with its #include lines, up
+// to where the preprocessor gave up if it did.
+Exit preprocess(Machine& machine, const Plan& plan, const Step& step, Text text);
+
+}  // namespace torchmend
