@@ -4,6 +4,7 @@
 #include "frontends/command/installed_package.hpp"
 #include "frontends/command/lending.hpp"
 #include "model/build_modules.hpp"
+#include "util/secrets.hpp"
 
 namespace py = pybind11;
 
@@ -28,7 +29,6 @@ void bind_job(py::module_& module) {
   py::class_<CommandJob>(module, "CommandJob")
       .def(py::init(start), py::keep_alive<1, 2>())
       .def_property_readonly("kind", &CommandJob::kind)
-      .def_property_readonly("allows_stand_in", &CommandJob::allows_stand_in)
       .def("next_variables", &next_variables)
       .def("observe", &CommandJob::observe)
       .def("report", &CommandJob::report);
@@ -42,18 +42,22 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
   for (const auto& each : kBuildModules) modules[py::str(each.name)] = each.requirement;
   module.attr("BUILD_MODULES") = modules;
   module.attr("SUPPLY_VARIABLE") = kSupplyVariable;
+  module.def("without_passwords", [](const std::string& text) { return without_passwords(text); });
   module.def("uv_subcommand",
              [](py::handle argv) { return path_to_python(uv_subcommand(strings_of(argv))); });
   module.def("index_options",
              [](py::handle argv) { return paths_to_python(index_options(strings_of(argv))); });
-  module.def("option_values",
-             [](py::handle argv, const std::string& name, const std::string& letter) {
-               return paths_to_python(option_values(strings_of(argv), {name, letter}));
-             });
+  module.def("option_values", [](py::handle argv, const std::string& name) {
+    return paths_to_python(option_values(strings_of(argv), {name}));
+  });
   session
       .def("judge_torch_loan",
            [](Session& self, const std::string& excluded_by) {
              return judge_torch_loan(self.machine, excluded_by);
+           })
+      .def("judge_rebuild",
+           [](Session& self, const std::string& package, const std::string& built_for) {
+             return judge_rebuild(self.machine, package, built_for);
            })
       .def("warn_of_missing_torch",
            [](Session& self) { return warn_of_missing_torch(self.machine); })

@@ -89,7 +89,7 @@ void bind_command_values(py::module_& module) {
       .field("has_reported_error", &CommandRun::has_reported_error)
       .field("repairs", &CommandRun::repairs)
       .field("suspects", &CommandRun::suspects)
-      .field("had_stand_in", &CommandRun::had_stand_in)
+      .field("can_be_repeated", &CommandRun::can_be_repeated)
       .field("other_python", &CommandRun::other_python)
       .field("other_torch", &CommandRun::other_torch);
   ValueClass<InstalledPackage>(module, "InstalledPackage")
@@ -97,6 +97,7 @@ void bind_command_values(py::module_& module) {
       .field("version", &InstalledPackage::version)
       .field("libraries", &InstalledPackage::libraries)
       .field("source", &InstalledPackage::source)
+      .field("is_local_build", &InstalledPackage::is_local_build)
       .field("installer", &InstalledPackage::installer)
       .field("arguments", &InstalledPackage::arguments);
 }

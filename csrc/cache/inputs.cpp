@@ -33,6 +33,13 @@ void record_tools(Observation& observation, const Step& step, const Options& opt
   for (const auto& name : wrapper_variables(machine, observation.plan, step)) {
     observation.record(Input::Kind::variable, name);
   }
+  // Nothing lists the files that a wrapper reads, but their effect shows on an empty source.
+  if (auto words = wrapper_command(machine, observation.plan, step);
+      step.compiles() && !words.empty()) {
+    append(words, step.runs_nvcc() ? Strings{"-Xcompiler", "-dM"} : Strings{"-v", "-dM"});
+    append(words, {"-E", "-x", "c++", "/dev/null"});
+    observation.record(Input::Kind::wrapper, render(literals(words)));
+  }
 }
 
 }  // namespace

@@ -8,8 +8,8 @@ namespace {
 
 using Kind = Input::Kind;
 
-constexpr std::string_view kKindNames[] = {"file", "installed", "dated",   "resolves",
-                                           "tree", "program",   "variable"};
+constexpr std::string_view kKindNames[] = {"file", "installed", "dated",    "resolves",
+                                           "tree", "program",   "variable", "wrapper"};
 // Rows that share a file with a manifest, and say nothing about inputs.
 constexpr std::string_view kOtherRows[] = {"artifact", "preload", "gpus",  "repair",  "diagnostic",
                                            "narrowed", "given",   "part",  "fact",    "built",
@@ -45,7 +45,22 @@ struct SearchRow {
 };
 
 std::string place_of(Kind kind, const std::string& directory, const std::string& path) {
-  return kind == Kind::program || kind == Kind::variable ? path : path::join(directory, path);
+  const bool is_path = kind != Kind::program && kind != Kind::variable && kind != Kind::wrapper;
+  return is_path ? path::join(directory, path) : path;
+}
+
+bool is_costly(const Input& input) {
+  return input.kind == Kind::tree || input.kind == Kind::wrapper;
+}
+
+// Only a source that uses __DATE__ or __TIME__ counts both by its content and by its time.
+std::string file_with_time_of_build(const Manifest& manifest) {
+  std::set<std::string_view> hashed;
+  for (const auto& input : manifest.inputs()) {
+    if (input.kind == Kind::file) hashed.insert(input.path);
+    if (input.kind == Kind::dated && hashed.count(input.path) > 0) return input.path;
+  }
+  return "";
 }
 
 void describe_tree(System& system, const std::string& folder, int depth, std::string& text) {
@@ -79,6 +94,11 @@ std::string state_of(Machine& machine, Kind kind, const std::string& where) {
         std::string text;
         describe_tree(system, where, 16, text);
         return system.digest(text);
+      });
+    case Kind::wrapper:
+      return machine.once<std::string>("wrapper " + where, [&] {
+        const Invocation probe{{"/bin/sh", "-c", where}, machine.child_environment({}), "/"};
+        return system.digest(system.run(probe).output);
       });
     case Kind::program:
       return machine.program_identity(where);
@@ -126,19 +146,23 @@ Row row_of(const Search& search) {
   return to_row(SearchRow{encode_rows({search.folders, names, found})});
 }
 
-// The state of a tree when the user's files were first seen with these modification times. It is
-// stored, so the tree is walked again only after one of them has been saved.
-std::string tree_as_of(Machine& machine, const std::string& folder, const std::string& save_times) {
+// A costly input's state is stored with the modification times of the user's files, so it is looked
+// at again only after one of them has been saved.
+bool holds(Machine& machine, const Input& input, const std::string& where,
+           const std::string& save_times, Trees trees) {
   auto& store = machine.store;
-  const auto key = store.key({"tree", folder, save_times});
-  if (const auto known = store.recall_answer(key)) return *known;
-  auto state = state_of(machine, Kind::tree, folder);
+  if (trees == Trees::always) return input.state == state_of(machine, input.kind, where);
+  const auto key = store.key({"tree", where, save_times});
+  const auto known = store.recall_answer(key);
+  if (trees == Trees::if_sources_were_saved && known == input.state) return true;
+  const auto state = state_of(machine, input.kind, where);
   // Writing to a read-only cache would make the store fall back to another folder, which a warm
   // load should not cause.
-  if (!store.roots().empty() && machine.system.allows(store.roots().front(), Access::write)) {
+  if (known != state && !store.roots().empty() &&
+      machine.system.allows(store.roots().front(), Access::write)) {
     store.remember_answer(key, state);
   }
-  return state;
+  return input.state == state;
 }
 
 }  // namespace
@@ -246,7 +270,7 @@ std::string first_change(Machine& machine, const Manifest& manifest, const std::
   if (!manifest.gap().empty()) return manifest.gap();
   std::string save_times;
   for (const auto& input : manifest.inputs()) {
-    if (input.kind == Kind::tree) continue;
+    if (is_costly(input)) continue;
     const auto row = verified != nullptr ? row_of(input) : Row{};
     if (verified != nullptr && verified->count(row) > 0) continue;
     auto change =
@@ -262,13 +286,14 @@ std::string first_change(Machine& machine, const Manifest& manifest, const std::
     if (verified != nullptr) verified->insert(row);
   }
   for (const auto& input : manifest.inputs()) {
-    if (input.kind != Kind::tree) continue;
-    const auto where = path::join(directory, input.path);
-    const bool holds = trees == Trees::if_sources_were_saved &&
-                       input.state == tree_as_of(machine, where, save_times);
-    if (!holds && input.state != state_of(machine, Kind::tree, where)) {
-      return "a file in " + where + " changed";
-    }
+    const auto where = place_of(input.kind, directory, input.path);
+    if (!is_costly(input) || holds(machine, input, where, save_times, trees)) continue;
+    return input.kind == Kind::tree ? "a file in " + where + " changed"
+                                    : "the compiler's wrapper passes other flags";
+  }
+  if (trees != Trees::if_sources_were_saved && !machine.settings.no_compile) {
+    const auto file = file_with_time_of_build(manifest);
+    if (!file.empty()) return file + " is compiled with the time of its build";
   }
   return "";
 }

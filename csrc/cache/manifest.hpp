@@ -24,6 +24,7 @@ struct Input {
     tree,       // a package's folder, by the names, sizes and times of all files below it
     program,    // a name, by the identity of what PATH gives for it
     variable,   // of the environment, by its value
+    wrapper,    // a script in a compiler's place, by the flags and macros that come out of it
   };
 
   Kind kind = Kind::file;
@@ -79,9 +80,10 @@ class Manifest {
   std::string gap_;
 };
 
-// Torch alone has some 10,000 headers, too many to look at in every warm load. Such a load looks
-// at them only once one of the user's files has been saved again, as stock torch would.
-enum class Trees { if_sources_were_saved, always };
+// Torch alone has some 10,000 headers, too many to look at in every warm load, and a wrapper has to
+// be run to be judged. A load looks at those only when stock torch would compile: once one of the
+// user's files has been saved again, or the library has gone from the build folder.
+enum class Trees { if_sources_were_saved, as_the_library_has_gone, always };
 
 // Describes the first input that has changed; "" if none has. Rows in `verified` are skipped, and
 // unchanged ones are added to it, because the objects of one build share most of their inputs.

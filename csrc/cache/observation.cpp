@@ -10,7 +10,8 @@ std::string Observation::where(const std::string& path) const {
 
 void Observation::record(Input::Kind kind, const std::string& path) {
   manifest.add(observe(machine, kind, plan.directory, path));
-  const bool is_path = kind != Input::Kind::program && kind != Input::Kind::variable;
+  const bool is_path =
+      kind != Input::Kind::program && kind != Input::Kind::variable && kind != Input::Kind::wrapper;
   if (is_path && kind != Input::Kind::tree) watched.insert(where(path));
 }
 

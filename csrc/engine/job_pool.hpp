@@ -41,6 +41,7 @@ class Ticket {
   ~Ticket() { system_.remove_tree(file_); }
 
   const JobPool& pool() const { return pool_; }
+  bool is_awaited() const { return is_awaited_; }
   void want(int jobs);
 
   // The rest is for guesses, and throws Withdrawn.

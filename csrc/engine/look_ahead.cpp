@@ -2,6 +2,8 @@
 
 #include "model/stored.hpp"
 #include "speed/background.hpp"
+#include "toolchain/dependency_files.hpp"
+#include "toolchain/flat_options.hpp"
 #include "toolchain/resources.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -22,7 +24,7 @@ struct ContextRow {
     return std::tie(context.working_directory, context.gpu_script, context.compat_headers,
                     context.owners_libstdcxx, torch.root, torch.version, cuda, torch.cuda_home,
                     torch.replaced_home, executable, version, prefix, include, base_prefix,
-                    import_paths);
+                    context.interpreter, import_paths);
   }
 };
 
@@ -77,6 +79,12 @@ bool may_look_ahead(Machine& machine) {
   // make's jobserver hands out the jobs there, and a guess has no part in it.
   return machine.settings.speed != SpeedLevel::off &&
          !contains(machine.context.variable("MAKEFLAGS"), "--jobserver");
+}
+
+bool may_guess(Machine& machine, const Plan& plan) {
+  return std::all_of(plan.steps.begin(), plan.steps.end(), [&](const Step& step) {
+    return has_only_known_outputs(flat_options(machine, plan, step));
+  });
 }
 
 void start_guesses(Machine& machine, const std::vector<Request>& guesses) {

@@ -22,6 +22,8 @@ struct GuessBatch {
 };
 
 bool may_look_ahead(Machine& machine);
+// False if a command might write a file other than its output: the call may never come.
+bool may_guess(Machine& machine, const Plan& plan);
 // Best effort.
 void start_guesses(Machine& machine, const std::vector<Request>& guesses);
 // True from then until the last of them has ended.

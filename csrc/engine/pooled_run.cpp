@@ -1,6 +1,7 @@
 #include "engine/pooled_run.hpp"
 
 #include <list>
+#include <utility>
 
 #include "sys/async_process.hpp"
 
@@ -31,7 +32,7 @@ void note(Attempt& attempt, const PooledStep& work, const Exit& exit) {
 }  // namespace
 
 Attempt run_in_pool(System& system, Ticket& ticket, std::vector<PooledStep> steps,
-                    const Invocation& how) {
+                    const Invocation& how, const std::function<bool()>& is_outdated) {
   const auto links = std::stable_partition(steps.begin(), steps.end(),
                                            [](const auto& each) { return each.step.compiles(); });
   // nvcc takes longest, so it starts first.
@@ -40,6 +41,7 @@ Attempt run_in_pool(System& system, Ticket& ticket, std::vector<PooledStep> step
   std::list<PooledStep> waiting(steps.begin(), links);
   std::list<Job> running;
   Attempt attempt;
+  bool was_awaited = false;
   for (;; system.sleep(kPoolPoll)) {
     running.remove_if([&](Job& job) {
       const bool has_ended = job.process.has_ended();
@@ -50,6 +52,8 @@ Attempt run_in_pool(System& system, Ticket& ticket, std::vector<PooledStep> step
     ticket.want(static_cast<int>(waiting.size() + running.size()));
     if (waiting.empty() && running.empty()) break;
     const auto allowed = static_cast<std::size_t>(ticket.jobs_allowed());
+    if (ticket.is_awaited() && !std::exchange(was_awaited, true) && is_outdated())
+      throw Withdrawn();
     for (; running.size() > allowed; running.pop_back()) waiting.push_front(running.back().work);
     for (; running.size() < allowed && !waiting.empty(); waiting.pop_front()) {
       running.emplace_back(system, waiting.front(), how);

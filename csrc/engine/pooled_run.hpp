@@ -3,6 +3,7 @@
 // when there is room.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "engine/attempt.hpp"
@@ -15,8 +16,9 @@ struct PooledStep {
   Step step;
 };
 
-// `how` has the environment and the directory for every step. Throws Withdrawn.
+// `how` has the environment and the directory for every step. Throws Withdrawn, also if
+// `is_outdated` says so when the real call has come to wait.
 Attempt run_in_pool(System& system, Ticket& ticket, std::vector<PooledStep> steps,
-                    const Invocation& how);
+                    const Invocation& how, const std::function<bool()>& is_outdated);
 
 }  // namespace torchmend

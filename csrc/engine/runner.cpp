@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "cache/inputs.hpp"
 #include "engine/look_ahead.hpp"
 #include "engine/pooled_run.hpp"
 #include "model/ninja_file.hpp"
@@ -109,7 +110,9 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   for (const auto index : chosen) steps.push_back(plan.steps[index]);
   Progress progress(*this, steps.size(), scratch.path());
   Invocation invocation{{}, machine.child_environment(plan.environment), plan.directory};
-  if (plan.own_temporary_folder) invocation.environment["TMPDIR"] = scratch.path();
+  // A guess is often stopped, and nvcc then leaves its temporary files behind.
+  if (plan.own_temporary_folder || ticket != nullptr)
+    invocation.environment["TMPDIR"] = scratch.path();
 
   const auto pool = ticket != nullptr ? ticket->pool() : own_pool(machine.store);
   const int jobs = job_count(machine, plan);
@@ -128,7 +131,15 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
     std::vector<PooledStep> pooled;
     pooled.reserve(steps.size());
     for (std::size_t i = 0; i < steps.size(); ++i) pooled.push_back({chosen[i], steps[i]});
-    auto attempt = run_in_pool(machine.system, *ticket, pooled, invocation);
+    ChangeWatch watch(machine.system);
+    start_watching(machine, plan, watch);
+    const auto has_changed_input = [&](const Step& step) {
+      return step.compiles() &&
+             !watch.first_changed(observe_step(machine, plan, step, std::nullopt).watched).empty();
+    };
+    auto attempt = run_in_pool(machine.system, *ticket, pooled, invocation, [&] {
+      return std::any_of(steps.begin(), steps.end(), has_changed_input);
+    });
     attempt.log = launcher.hidden_in(attempt.log);
     for (auto& failure : attempt.failures) failure.text = launcher.hidden_in(failure.text);
     return attempt;

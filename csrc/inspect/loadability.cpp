@@ -65,7 +65,51 @@ bool lacks_cuda_runtime(Machine& machine, const ElfLibrary& extension, const std
          !loader_finds(machine, extension, soname);
 }
 
+// These export no C++ names but those of the standard library and of the compiler's runtime.
+bool is_runtime_library(std::string_view soname) {
+  return starts_with_any(soname, {"libstdc++.", "libgcc_s.", "libc.", "libm.", "libdl.", "librt.",
+                                  "libpthread.", "libgomp", "ld-linux", "libcudart.", "libcuda.",
+                                  "libcublas", "libcurand.", "libcusparse.", "libpython"});
+}
+
+// In a mangled name, one that the user chose starts with its length. `std` has letters for that.
+bool is_chosen_name(std::string_view symbol) {
+  if (!starts_with(symbol, "_Z")) return false;
+  const auto name = symbol.substr(std::min(symbol.find_first_not_of("NKTVI", 2), symbol.size()));
+  const auto letters = name.find_first_not_of("0123456789");
+  return letters > 0 && letters < name.size() && !starts_with(name.substr(letters), "__");
+}
+
 }  // namespace
+
+std::optional<Diagnostic> undefined_own_symbol(Machine& machine, const std::string& file,
+                                               const Strings& siblings) {
+  auto& system = machine.system;
+  const auto extension = read_elf(system, file, Symbols::imports).value_or(ElfLibrary{});
+  const auto is_known = [](const std::string& soname) {
+    return is_runtime_library(soname) || is_torch_library(soname);
+  };
+  // Any other library may define the name. So may the program that loads a plugin.
+  if (!contains_any(path::name(file), {".cpython-", ".abi3."}) ||
+      !std::all_of(extension.needed.begin(), extension.needed.end(), is_known)) {
+    return std::nullopt;
+  }
+  for (const auto& symbol : extension.imports) {
+    if (!is_chosen_name(symbol) || is_torch_symbol(symbol)) continue;
+    const auto& own = machine.once<SymbolSet>("exports of " + join(siblings, ":"),
+                                              [&] { return exports_of(system, siblings); });
+    const auto& torchs = machine.once<SymbolSet>(
+        "torch exports", [&] { return exports_of(system, torch_libraries(machine)); });
+    if (own.count(symbol) > 0 || torchs.count(symbol) > 0) continue;
+    Diagnostic missing{Code::undefined_symbol,
+                       formatted("it uses `{}`, which nothing defines", logs::demangled(symbol)),
+                       symbol};
+    missing.file = file;
+    missing.help = "make the declaration and the definition agree, and list the source that has it";
+    return missing;
+  }
+  return std::nullopt;
+}
 
 std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& file,
                                          const Strings& siblings) {

@@ -19,4 +19,8 @@ std::optional<Diagnostic> load_obstacle(Machine& machine, const std::string& fil
 std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& file,
                                          const Strings& siblings);
 
+// A C++ function that the Python module `file` declares, and that none of its libraries defines.
+std::optional<Diagnostic> undefined_own_symbol(Machine& machine, const std::string& file,
+                                               const Strings& siblings);
+
 }  // namespace torchmend

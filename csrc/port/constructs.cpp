@@ -84,7 +84,7 @@ void add_c10(Table& table) {
   table.add("#c10/util/variant.h", "variant");
   table.add_each("variant visit get get_if holds_alternative monostate", "at::{0}", "std::{0}",
                  "variant");
-  table.add("at::guts::to_string", "c10::str", "c10/util/StringUtil.h");
+  table.add("at::guts::to_string", "value_to_string", "sstream string", 0, to_string_helper());
   table.add_each("min max", "at::guts::{0}", "std::{0}", "algorithm");
   table.group(Vendor::torch, {{2, 3}}, Method::header, "c10.h");
   table.add("#c10/util/in_place.h", "utility");
@@ -149,7 +149,6 @@ void add_th(Table& table) {
   table.add("THFree", "c10::free_cpu", "c10/core/impl/alloc_cpu.h");
   table.add("THMin", "THMin", "", 0, "#define THMin(a, b) ((a) < (b) ? (a) : (b))\n");
   table.add("THMax", "THMax", "", 0, "#define THMax(a, b) ((a) > (b) ? (a) : (b))\n");
-  table.add("THInf", "DBL_MAX", "cfloat");
   table.add("TH_INDEX_BASE", "0");
   table.add("THHalf", "c10::Half", "c10/util/Half.h");
 
@@ -184,7 +183,7 @@ void add_thc(Table& table) {
   table.add("THCAssertSameGPU", "TORCH_CHECK", kException);
   table.add("THCudaMalloc(", "c10::cuda::CUDACachingAllocator::raw_alloc(", allocator, 1);
   table.add("THCudaFree(", "c10::cuda::CUDACachingAllocator::raw_delete(", allocator, 1);
-  table.add("THCState_getNumDevices(", "c10::cuda::device_count(", kContext, 1);
+  table.add("THCState_getNumDevices(", "at::cuda::getNumGPUs(", kContext, 1);
   table.add("THCState_getCurrentStream(", "at::cuda::getCurrentCUDAStream(", kContext, 1);
   table.add("THCState_getCurrentStreamOnDevice(", "at::cuda::getCurrentCUDAStream(", kContext, 1);
   table.add("THCState_getCurrentBlasHandle(", "at::cuda::getCurrentCUDABlasHandle(", kContext, 1);
@@ -217,11 +216,15 @@ void add_thc_numerics(Table& table) {
     table.add(formatted("THCNumerics<>::{}", before(pair, "=")),
               formatted("std::{}<$1>()", after(pair, "=")), "functional");
   }
-  table.add_each("abs pow exp log log1p sqrt sin cos tanh floor ceil", "THCNumerics<>::{0}",
-                 "std::{0}", "cmath");
-  table.add_each("isnan isinf", "THCNumerics<>::{0}", "at::_{0}", "ATen/NumericUtils.h");
+  // These convert their arguments to the type first, which the standard functions do not.
+  for (const auto& name :
+       split("abs pow exp log log1p sqrt sin cos tanh floor ceil isnan isinf", " ")) {
+    table.add("THCNumerics<>::" + name, name + "_as<$1>",
+              "cmath type_traits ATen/OpMathType.h c10/macros/Macros.h", 0, numerics_helper(name));
+  }
   table.add("THCNumerics");
-  table.add("ScalarConvert<>::to", "static_cast<$2>");
+  table.add("ScalarConvert<>::to", "convert_scalar<$1, $2>", "c10/macros/Macros.h", 0,
+            conversion_helper());
   table.add("ScalarConvert");
 
   table.group(Vendor::torch, {{1, 11}}, Method::header);
@@ -234,6 +237,7 @@ void add_thc_numerics(Table& table) {
       "THFloatTensor THDoubleTensor THLongTensor THIntTensor THByteTensor THCUNN_ "
       "THNN_",
       "{0}*");
+  table.add("THInf");  // its value depended on the type that a generic file was being compiled for
 }
 
 void add_cuda_runtime(Table& table) {
@@ -270,8 +274,9 @@ void add_cccl(Table& table) {
   table.add("cub::Division", "::cuda::std::divides<>", functional);
   table.add("cub::Equality", "::cuda::std::equal_to<>", functional);
   table.add("cub::Inequality", "::cuda::std::not_equal_to<>", functional);
-  table.add("cub::Max", "::cuda::maximum<>", "cuda/functional");
-  table.add("cub::Min", "::cuda::minimum<>", "cuda/functional");
+  // cuda::maximum and cuda::minimum pass over a NaN, which these did not.
+  table.add("cub::Max", "MaxOfTwo", traits, 0, extremum_helper("MaxOfTwo", ">"));
+  table.add("cub::Min", "MinOfTwo", traits, 0, extremum_helper("MinOfTwo", "<"));
   table.add("cub::Int2Type<>::VALUE", "($1)");
   table.add("cub::Int2Type<>", "std::integral_constant<int, $1>", traits);
   table.add("cub::If<>::Type", "std::conditional<$1, $2, $3>::type", traits);
@@ -280,7 +285,7 @@ void add_cccl(Table& table) {
   table.add("cub::FpLimits<>::Lowest", "::cuda::std::numeric_limits<$1>::lowest",
             "cuda/std/limits");
   table.add_each("If Equals FpLimits", "cub::{0}");
-  table.add("cub::DivideAndRoundUp", "::cuda::ceil_div", "cuda/cmath");
+  table.add("cub::DivideAndRoundUp", "divide_and_round_up", "", 0, rounding_helper());
   table.add("cub::CTA_SYNC", "__syncthreads");
   table.add("cub::WARP_SYNC", "__syncwarp");
   for (const auto* vote : {"ANY", "ALL", "BALLOT"}) {
@@ -294,10 +299,13 @@ void add_cccl(Table& table) {
     table.add(formatted("cub::LaneMask{}", relation),
               "::cuda::ptx::get_sreg_lanemask_" + lowercase(relation), "cuda/ptx");
   }
-  table.add("CUB_MAX", "::cuda::maximum<>()", "cuda/functional");
-  table.add("CUB_MIN", "::cuda::minimum<>()", "cuda/functional");
-  table.add("CUB_QUOTIENT_CEILING", "::cuda::ceil_div", "cuda/cmath");
-  table.add("CUB_ROUND_UP_NEAREST", "::cuda::round_up", "cuda/cmath");
+  for (const std::string macro :
+       {"CUB_MAX(a, b) ((b) > (a) ? (b) : (a))", "CUB_MIN(a, b) ((b) < (a) ? (b) : (a))",
+        "CUB_QUOTIENT_CEILING(a, b) (((a) + (b) - 1) / (b))",
+        "CUB_ROUND_UP_NEAREST(a, b) ((((a) + (b) - 1) / (b)) * b)"}) {
+    const std::string name(before(macro, "("));
+    table.add(name, name, "", 0, formatted("#define {}\n", macro));
+  }
 
   table.group(Vendor::cuda, {{13, 0}}, Method::header, "cub_iterators.cuh");
   table.add_each("transform counting constant", "#cub/iterator/{0}_input_iterator.cuh",
@@ -316,7 +324,7 @@ void add_cccl(Table& table) {
   table.add("#thrust/optional.h", "cuda/std/optional");
   table.add_each("optional nullopt nullopt_t make_optional", "thrust::{0}", "::cuda::std::{0}",
                  "cuda/std/optional");
-  table.add("thrust::identity<>", "::cuda::std::identity", functional);
+  table.add("thrust::identity", "IdentityAs", "", 0, identity_helper());
   for (const auto* pattern : {": public thrust::{0}<> {{", ": thrust::{0}<> {{"}) {
     table.add_each("unary_function binary_function", pattern, "{{");
   }

@@ -89,6 +89,87 @@ std::string printf_check_helper() {
 )";
 }
 
+std::string to_string_helper() {
+  return R"(template <typename T>
+auto value_to_string(const T& value, int) -> decltype(std::to_string(value)) {
+  return std::to_string(value);
+}
+template <typename T>
+std::string value_to_string(const T& value, long) {
+  std::ostringstream text;
+  text << value;
+  return text.str();
+}
+template <typename T>
+std::string value_to_string(const T& value) {
+  return value_to_string(value, 0);
+}
+)";
+}
+
+std::string numerics_helper(std::string_view function) {
+  if (function == "pow") {
+    return R"(template <typename T>
+C10_HOST_DEVICE T pow_as(T base, T exponent) {
+  if constexpr (std::is_integral_v<T>) {
+    T power = 1;
+    for (; exponent != 0; exponent /= 2, base *= base) power *= exponent % 2 != 0 ? base : 1;
+    return power;
+  } else {
+    return std::pow(at::opmath_type<T>(base), at::opmath_type<T>(exponent));
+  }
+}
+)";
+  }
+  const bool is_test = starts_with(function, "is");
+  const auto value = function == "abs" ? "value <= T(0) ? T(T(0) - value) : value"
+                     : is_test         ? formatted("std::{}(static_cast<double>(value))", function)
+                                       : formatted("std::{}(at::opmath_type<T>(value))", function);
+  return formatted(
+      "template <typename T>\nC10_HOST_DEVICE {} {}_as(T value) {{\n  return {};\n}}\n",
+      is_test ? "bool" : "T", function, value);
+}
+
+std::string conversion_helper() {
+  return R"(template <typename From, typename To>
+C10_HOST_DEVICE To convert_scalar(From value) {
+  return static_cast<To>(value);
+}
+)";
+}
+
+std::string extremum_helper(std::string_view name, std::string_view comparison) {
+  return formatted(R"(struct {} {{
+  template <typename A, typename B>
+  __host__ __device__ std::common_type_t<A, B> operator()(const A& a, const B& b) const {{
+    return b {} a ? b : a;
+  }}
+}};
+)",
+                   name, comparison);
+}
+
+std::string rounding_helper() {
+  return R"(template <typename N, typename D>
+__host__ __device__ constexpr N divide_and_round_up(N dividend, D divisor) {
+  return static_cast<N>(dividend / divisor + (dividend % divisor == 0 ? 0 : 1));
+}
+)";
+}
+
+std::string identity_helper() {
+  return R"(template <typename T = void>
+struct IdentityAs {
+  __host__ __device__ T operator()(const T& value) const { return value; }
+};
+template <>
+struct IdentityAs<void> {
+  template <typename T>
+  __host__ __device__ T&& operator()(T&& value) const { return static_cast<T&&>(value); }
+};
+)";
+}
+
 std::string device_attribute_helper() {
   return R"(static inline int device_attribute(const cudaDeviceProp& properties, cudaDeviceAttr attribute) {
   int count = 0;

@@ -11,6 +11,12 @@ namespace torchmend::port {
 
 std::string dispatch_case_helper();
 std::string printf_check_helper();
+std::string to_string_helper();
+std::string numerics_helper(std::string_view function);
+std::string conversion_helper();
+std::string extremum_helper(std::string_view name, std::string_view comparison);
+std::string rounding_helper();
+std::string identity_helper();
 std::string device_attribute_helper();
 // "gemm" or "gemv".
 std::string cpu_blas_helper(std::string_view routine);

@@ -330,6 +330,40 @@ void find_redefined_overloads(const TranslationUnit& unit, const Installation& i
   }
 }
 
+// Whether the argument is one of `values`, or a variable that the file sets to one and to no other.
+bool is_always(const SourceFile& file, Span argument, Choices values) {
+  if (argument.last != argument.first + 1) return false;
+  const auto name = file[argument.first];
+  bool is_found = is_one_of(name, values);
+  for (std::size_t at = 0; at < file.tokens.size(); ++at) {
+    const bool is_typed = file[at] == "cusparseSetMatType" && file[at + 2] == name;
+    if (!is_typed && (file[at] != name || file[at + 1] != "=")) continue;
+    if (!is_one_of(file[at + (is_typed ? 4 : 2)], values)) return false;
+    is_found = true;
+  }
+  return is_found;
+}
+
+// The functions that cuSPARSE has left serve only general matrices, and transpose neither factor
+// of a sparse product.
+void refuse_unsupported_products(const TranslationUnit& unit, Uses& uses) {
+  for (auto& use : uses) {
+    const auto& file = *unit[use.file].file;
+    if (use.family != "sparse.h" || file[use.token + 1] != "(") continue;
+    for (const auto argument : file.arguments_at(use.token + 1)) {
+      const bool is_special =
+          is_always(file, argument,
+                    {"CUSPARSE_MATRIX_TYPE_SYMMETRIC", "CUSPARSE_MATRIX_TYPE_HERMITIAN",
+                     "CUSPARSE_MATRIX_TYPE_TRIANGULAR"});
+      const bool is_transposed =
+          is_always(file, argument,
+                    {"CUSPARSE_OPERATION_TRANSPOSE", "CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE"});
+      if (is_special || (is_transposed && contains(use.name, "gemm")))
+        use.method = Method::unrepairable;
+    }
+  }
+}
+
 }  // namespace
 
 const Strings& overload_names() {
@@ -346,6 +380,7 @@ void find_idioms(const TranslationUnit& unit, const Installation& installation, 
     find_type_in_dispatch(unit, uses);
   }
   if (!installation.has_header("THC/THC.h")) StateFinder(unit, uses).find();
+  refuse_unsupported_products(unit, uses);
   find_device_properties(unit, installation, uses);
   find_redefined_overloads(unit, installation, uses);
   if (has(installation.reported, "lerp(float)")) find_own_lerp(unit, uses);

@@ -60,8 +60,8 @@ class Layout {
 
 // Several files of one compile may get the same helper.
 std::string guarded(const std::string& definition) {
-  if (starts_with(definition, "struct ")) return definition;
-  const auto head = before(definition, "(");
+  if (!contains(definition, "(")) return definition;  // a declaration may be repeated
+  const auto head = trim(before(before(definition, "("), "{"));
   std::string name(head.substr(head.rfind(' ') + 1));
   if (starts_with(definition, "#define")) {
     return formatted("\n#ifndef {}\n{}#endif\n", name, definition);

@@ -1,5 +1,7 @@
 // Repairs for GPU architectures that are unset, or that torch or nvcc does not accept.
 
+#include "inspect/source_scanner.hpp"
+#include "port/lockstep.hpp"
 #include "preflight/preflight.hpp"
 #include "preflight/user_targets.hpp"
 #include "repair/repairs.hpp"
@@ -176,6 +178,7 @@ MaybeRemedy fit_architectures_to_nvcc(const Case& problem) {
   auto plan = problem.plan;
   Strings changes;
   Targets result;
+  auto grade = Grade::safe;
   for (auto& step : plan.steps) {
     const auto targets = step.runs_nvcc() ? targets_of(step.command) : Targets{};
     if (std::all_of(targets.begin(), targets.end(), is_known)) continue;
@@ -213,15 +216,23 @@ MaybeRemedy fit_architectures_to_nvcc(const Case& problem) {
       plan.depends_on_architecture_list = true;
       add_once(changes, "built for " + target_list_text(result));
     }
-    if (drops_all && targets.back().number < 70) {
-      add_once(changes, "code that assumes warps in lockstep needs checking from sm_70 on");
+    if (drops_all && targets.back().number < 70 && result.back().number >= 70) {
+      const auto place = port::find_lockstep(SourceScanner(machine, plan).scan(step).unit);
+      if (!place.empty()) {
+        grade = Grade::risky;
+        add_once(changes, place +
+                              " relies on warps in lockstep, which ends with sm_70: check its "
+                              "results, or add __syncwarp()");
+      }
+    } else if (!drops_all && may_be_needed_elsewhere(problem, dropped)) {
+      grade = Grade::risky;
     }
     plan.depends_on_gpus |= !dropped.empty();
     step.command = with_targets(step.command, result);
   }
   if (changes.empty()) return std::nullopt;
   return remedy_for(problem, plan, join(changes, "; "),
-                    lasting_targets(problem, *problem.step(), result));
+                    lasting_targets(problem, *problem.step(), result), grade);
 }
 
 }  // namespace torchmend

@@ -146,9 +146,7 @@ std::string cmake_architectures(const Targets& targets) {
 MaybeRemedy choose_architectures(const Case& problem) {
   const auto other = on_typical_build(problem, supply_architectures, 1);
   if (!other) return std::nullopt;
-  auto targets = targets_of(other->plan.steps[1].command);
-  // The CMake files of older torches refuse a name such as 9.0a.
-  for (auto& target : targets) target.suffix = {};
+  const auto targets = targets_of(other->plan.steps[1].command);
   CMakeEntries values{{"TORCH_CUDA_ARCH_LIST", target_list_text(targets)}};
   const auto given = read_cmake_call(problem.request.commands.front()).definitions;
   if (given.count("TORCH_CUDA_ARCH_LIST") > 0) values.clear();

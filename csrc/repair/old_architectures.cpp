@@ -3,6 +3,7 @@
 
 #include "diagnose/arch_features.hpp"
 #include "diagnose/diagnose.hpp"
+#include "preflight/user_targets.hpp"
 #include "repair/repairs.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/format.hpp"
@@ -81,6 +82,16 @@ Targets after_dropping(const Case& problem, const Targets& targets, const Target
   return kept;
 }
 
+bool may_be_needed_elsewhere(const Case& problem, const Targets& dropped) {
+  if (dropped.empty() || !find_gpus(problem.machine).capabilities.empty()) return false;
+  const auto asked = user_targets(problem.machine, problem.request);
+  const auto is_asked = [&](const Target& target) { return has(asked, target); };
+  if (std::none_of(dropped.begin(), dropped.end(), is_asked)) return false;
+  add_once(problem.diagnostic().notes,
+           formatted("no GPU is visible to show that {} is not needed", target_list_text(dropped)));
+  return true;
+}
+
 MaybeRemedy drop_old_architectures(const Case& problem) {
   const auto* step = problem.step();
   if (step == nullptr || step->kind != StepKind::cuda) return std::nullopt;
@@ -104,7 +115,8 @@ MaybeRemedy drop_old_architectures(const Case& problem) {
   return remedy_for(problem, plan,
                     formatted("dropped {} for {}, which does not compile there",
                               target_list_text(dropped), path::name(step->source())),
-                    lasting_targets(problem, *step, kept));
+                    lasting_targets(problem, *step, kept),
+                    may_be_needed_elsewhere(problem, dropped) ? Grade::risky : Grade::safe);
 }
 
 }  // namespace torchmend

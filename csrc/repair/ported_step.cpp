@@ -45,6 +45,11 @@ void force_headers(Machine& machine, const Scan& scan, Step& step) {
   }
   std::string withdrawals;
   for (const auto& name : scan.own_names) withdrawals += formatted("#undef {}\n", name);
+  // A call that its header cannot serve must fail to compile.
+  for (const auto& use : scan.uses) {
+    if (use.method == port::Method::unrepairable && !use.family.empty())
+      withdrawals += formatted("#undef {}\n", use.name);
+  }
   step.edit([&](const Option& option) -> std::optional<Strings> {
     const bool is_earlier_one =
         option.name == "-include" && machine.store.holds_source(option.value);

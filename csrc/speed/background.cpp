@@ -5,14 +5,16 @@
 namespace torchmend {
 namespace {
 
-// The process's number and start time; "" once it has ended.
+// The process's number and start time, and the address of its stack, which exec changes. "" once
+// it has ended.
 std::string name_of(System& system, std::string_view pid) {
   constexpr std::size_t kStartTime = 19;
+  constexpr std::size_t kStack = 25;
   const auto status = system.read(formatted("/proc/{}/stat", pid)).value_or("");
   // The fields follow the program's name, which may hold anything.
   const auto fields = split(status.substr(status.rfind(')') + 1), " ");
-  if (fields.size() <= kStartTime || fields.front() == "Z") return "";
-  return formatted("{}-{}", pid, fields[kStartTime]);
+  if (fields.size() <= kStack || fields.front() == "Z") return "";
+  return formatted("{}-{}.{}", pid, fields[kStartTime], fields[kStack]);
 }
 
 }  // namespace

@@ -64,6 +64,11 @@ class ObjectCache {
     append(facts, source_facts(machine_, compilation.plan, compilation.plan.steps));
     // Debug information names it, and relative sources start there.
     facts.push_back(fact("the folder", compilation.plan.directory));
+    // An object's __FILE__ names the folder that it was compiled in, and that may name the release.
+    if (!throwaway_.empty()) {
+      const auto metadata = machine_.system.read(path::join(throwaway_, "PKG-INFO")).value_or("");
+      facts.push_back(fact("the release", machine_.system.digest(metadata)));
+    }
     key_ = key_of(machine_, moved(facts, throwaway_, kPlaceholder));
   }
 

@@ -21,6 +21,75 @@ bool linker_lists_inputs(Machine& machine, const Plan& plan, const Step& link) {
   return machine.ask(probe).status == 0;
 }
 
+bool names_no_output(const Option& option) {
+  if (option.name.empty() || option.takes_value) return true;
+  const auto name = starts_with(option.name, "--") ? option.name.substr(1) : option.name;
+  // A compiler's -f option can name a file only after "=".
+  const bool is_switch = starts_with(name, "-f") && !contains(name, "=");
+  return is_switch ||
+         starts_with_any(name, {"-O",
+                                "-g",
+                                "-W",
+                                "-march=",
+                                "-mtune=",
+                                "-mcpu=",
+                                "-mavx",
+                                "-msse",
+                                "-mno-",
+                                "-mamx",
+                                "-stdlib=",
+                                "-rpath",
+                                "-Bsymbolic",
+                                "-diag_suppress",
+                                "-expt-",
+                                "-fvisibility=",
+                                "-fopenmp=",
+                                "-ffp-contract=",
+                                "-fabi-version=",
+                                "-fuse-ld=",
+                                "-fdiagnostics-color=",
+                                "-fmax-errors=",
+                                "-ftemplate-",
+                                "-flto="}) ||
+         is_one_of(name, {"-",
+                          "-c",
+                          "-w",
+                          "-v",
+                          "-s",
+                          "-z",
+                          "-MD",
+                          "-MMD",
+                          "-shared",
+                          "-pthread",
+                          "-pipe",
+                          "-pedantic",
+                          "-m64",
+                          "-mfma",
+                          "-mf16c",
+                          "-mbmi2",
+                          "-static-libstdc++",
+                          "-static-libgcc",
+                          "-as-needed",
+                          "-no-as-needed",
+                          "-sort-common",
+                          "-disable-new-dtags",
+                          "-enable-new-dtags",
+                          "-allow-shlib-undefined",
+                          "-use_fast_math",
+                          "-extended-lambda",
+                          "-lineinfo",
+                          "-res-usage",
+                          "-resource-usage",
+                          "-restrict",
+                          "-verbose",
+                          "-extra-device-vectorization",
+                          "-allow-unsupported-compiler",
+                          "-G",
+                          "-dc",
+                          "-dlto",
+                          "-compress-all"});
+}
+
 }  // namespace
 
 void ask_for_dependencies(Machine& machine, const Plan& plan, Step& step) {
@@ -73,9 +142,17 @@ bool has_side_files(const Options& options) {
                             before(name, "=").find_first_not_of("-acdghilmns") == std::string::npos;
     return is_listing || is_one_of(before(name, "="), {"-time", "-keep", "-keep-dir"}) ||
            contains(name, "-coverage") ||
-           starts_with_any(name, {"-fprofile-", "-fbranch-probabilities", "-gsplit-dwarf",
-                                  "-save-temps", "-ftime-trace", "-fstack-usage", "-fdump-"});
+           starts_with_any(
+               name, {"-fprofile-", "-fbranch-probabilities", "-gsplit-dwarf", "-save-temps",
+                      "-ftime-trace", "-fstack-usage", "-fdump-", "-fopt-info", "-aux-info",
+                      "-fcallgraph-info", "-fsave-optimization-record", "-foptimization-record",
+                      "-serialize-diagnostics", "-Map", "-out-implib"});
   });
+}
+
+bool has_only_known_outputs(const Options& options) {
+  return values_of(options, {"-o"}).size() <= 1 && values_of(options, {"-MF"}).size() <= 1 &&
+         !has_side_files(options) && std::all_of(options.begin(), options.end(), names_no_output);
 }
 
 }  // namespace torchmend

@@ -18,5 +18,7 @@ bool has_own_depfile(const Step& step, const Options& options);
 // True if a flag makes the compiler write, or later read, a file beside its object: coverage,
 // profiles, split debug information, a listing.
 bool has_side_files(const Options& options);
+// True if every option is known to write nothing but the step's output. A guess needs that.
+bool has_only_known_outputs(const Options& options);
 
 }  // namespace torchmend

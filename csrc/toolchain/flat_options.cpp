@@ -130,6 +130,17 @@ Strings files_named_in_flags(Machine& machine, const Plan& plan, const Step& ste
   return files;
 }
 
+Strings wrapper_command(Machine& machine, const Plan& plan, const Step& step) {
+  const auto program = machine.which(step.program(), plan.directory);
+  if (machine.system.read_part(program, 0, 2) == "#!") return {program};
+  // As in CXX="sh wrap.sh".
+  const auto options = step.options();
+  if (options.empty() || !options.front().name.empty() || has(step.inputs, options.front().value)) {
+    return {};
+  }
+  return {program, path::join(plan.directory, options.front().value)};
+}
+
 Strings wrapper_variables(Machine& machine, const Plan& plan, const Step& step) {
   constexpr std::size_t kLongestScript = 1 << 14;
   Strings scripts{machine.which(step.program(), plan.directory)};

@@ -1,6 +1,7 @@
 #include "toolchain/resources.hpp"
 
 #include "model/architecture.hpp"
+#include "toolchain/toolkits.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -158,6 +159,8 @@ int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& s
     passes = std::max<std::int64_t>(passes, architecture_count(step) + host);
   }
   if (passes == 1) return 1;
+  const Version first_with_threads{{11, 2}};
+  if (toolkit_in_use(machine, plan).version.value_or(Version{}) < first_with_threads) return 1;
   const auto resources = available_resources(machine.system);
   const auto room =
       std::min<std::int64_t>({resources.processors, resources.memory / kMemoryPerCompiler,

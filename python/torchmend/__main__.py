@@ -1,3 +1,17 @@
-from ._cli import main
+"""The entry point of the `torchmend` command."""
 
-raise SystemExit(main())
+import os
+import sys
+
+
+def main() -> None:
+    # The user's PYTHONPATH is meant for their command, and may shadow the standard library.
+    library = os.path.dirname(os.__file__)
+    sys.path.sort(key=lambda folder: folder not in (library, os.path.join(library, "lib-dynload")))
+    from . import _cli
+
+    raise SystemExit(_cli.main())
+
+
+if __name__ == "__main__":
+    main()

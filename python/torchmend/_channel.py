@@ -11,10 +11,13 @@ import os
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
 
     from ._core import Report
 
 VARIABLE = "_TORCHMEND_CHANNEL"
+# Set under `torchmend run`, with or without a supervisor: its Python and that one's path, as JSON.
+RUNNER = "_TORCHMEND_PYTHON"
 # The process ID of a `torchmend run` that has a terminal to ask on.
 ASKER = "_TORCHMEND_ASKER"
 _LONGEST_WAIT = 600
@@ -30,7 +33,9 @@ def identity(descriptor: int) -> str:
 
 def send(kind: str, text: str = "") -> None:
     path = os.environ.get(VARIABLE, "").partition(":")[2]
-    if not path:
+    # A step's try with its own torch has another behind it, whose errors are the ones to show.
+    is_aside = os.environ.get("_TORCHMEND_STEP", "").endswith((":tried", ":fallback"))
+    if not path or (is_aside and kind in ("error", "cause", "suspect")):
         return
     import json
 
@@ -74,13 +79,23 @@ def send_cause(diagnostic: object) -> None:
     send_findings("cause" if is_error else "report", [diagnostic])
 
 
+def supervised(command: Iterable[object]) -> list[Any]:
+    """For a command that needs a supervisor, below a script that `torchmend run` has become."""
+    import json
+
+    python, _ = json.loads(os.environ[RUNNER])
+    site = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    start = "import sys; sys.path.append(sys.argv.pop(1)); import torchmend.__main__ as m; m.main()"
+    return [python, "-I", "-c", start, site, "run", "--", *command]
+
+
 def folder() -> str:
     """A folder that is private to this `torchmend run`, and ends with it."""
     return os.path.dirname(os.environ[VARIABLE].partition(":")[2])
 
 
 def shares_stderr() -> bool:
-    return os.environ.get(VARIABLE, "").partition(":")[0] == identity(2)
+    return os.environ.get(VARIABLE, identity(2)).partition(":")[0] == identity(2)
 
 
 def forward_notice(text: str) -> None:
@@ -89,10 +104,10 @@ def forward_notice(text: str) -> None:
         send("notice", text)
 
 
-def answer_line(question: str, is_yes: bool) -> bytes:
+def answer_line(question: str, agrees: bool) -> bytes:
     import json
 
-    return (json.dumps({"kind": "yes" if is_yes else "no", "text": question}) + "\n").encode()
+    return (json.dumps({"kind": "yes" if agrees else "no", "text": question}) + "\n").encode()
 
 
 def ask(question: str) -> bool:
@@ -101,6 +116,8 @@ def ask(question: str) -> bool:
 
     path = os.environ.get(VARIABLE, "").partition(":")[2]
     with contextlib.suppress(KeyError, OSError, ValueError):
+        if not path:
+            return ASKER in os.environ and _ask_here(question)
         asker = int(os.environ[ASKER])
         send("question", question)
         deadline = time.monotonic() + _LONGEST_WAIT
@@ -108,8 +125,24 @@ def ask(question: str) -> bool:
             os.kill(asker, 0)
             with open(path, "rb") as file:
                 heard = file.read()
-            for is_yes in (True, False):
-                if answer_line(question, is_yes) in heard:
-                    return is_yes
+            for agrees in (True, False):
+                if answer_line(question, agrees) in heard:
+                    return agrees
             time.sleep(0.1)
     return False
+
+
+def _ask_here(question: str) -> bool:
+    """Without a supervisor, the process has the terminal itself."""
+    import termios
+
+    with open("/dev/tty") as keys, open("/dev/tty", "w") as screen:
+        if os.tcgetpgrp(keys.fileno()) != os.getpgrp():
+            return False
+        termios.tcflush(keys, termios.TCIFLUSH)  # what was typed before is no answer
+        print(f"\ntorchmend: {question} [y/N]", file=screen, flush=True)
+        return is_yes(keys.readline())
+
+
+def is_yes(answer: str) -> bool:
+    return answer.strip().lower() in ("y", "yes")

@@ -15,12 +15,21 @@ if TYPE_CHECKING:
 
 def attach(boot: str) -> None:
     # A launcher may forward PYTHONPATH, and not the way to `torchmend run`.
-    if not is_switched_off() and _channel.VARIABLE in os.environ:
-        finders.attach(boot)
+    if not is_switched_off() and _channel.RUNNER in os.environ:
         when_imported("subprocess", _watch_for_cmake)
+        when_imported("_curses", _take_real_terminal)
+        finders.attach(boot)
 
 
 def _watch_for_cmake(subprocess: ModuleType) -> None:
     from ._cmake.routing import watch
 
     watch(subprocess)
+
+
+def _take_real_terminal(curses: ModuleType) -> None:
+    """curses sets the keyboard's modes on its output, and a supervisor would copy them late."""
+    ours = os.environ.get(_channel.VARIABLE, "").partition(":")[0]
+    for stream in (1, 2):
+        if _channel.identity(stream) == ours and os.isatty(stream) and os.isatty(0):
+            os.dup2(0, stream)

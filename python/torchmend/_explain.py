@@ -14,6 +14,7 @@ from ._findings import Diagnostic, public
 
 Log = Union[str, bytes, bytearray, memoryview, "os.PathLike[str]", IO[bytes]]
 
+BINARY_STARTS = (b"\x7fELF", b"!<arch>\n", b"PK\x03\x04")
 _PIECE_SIZE = 1 << 15  # larger pieces leave the processor's cache, and are slower
 _WIDE_ENCODINGS = ["utf_32", "utf_16"]
 _LINE_ENCODINGS = ["gbk", "cp1252"]
@@ -90,6 +91,8 @@ def _encoding_of(data: bytes, choices: list[str]) -> str | None:
 
 def _recoded(pieces: Iterator[bytes]) -> Iterator[bytes]:
     first = next(pieces, b"")
+    if first.startswith(BINARY_STARTS):
+        return iter(())  # the texts inside a library are no messages that a tool has printed
     pieces = itertools.chain([first], pieces)
     if not first[:8].isascii() and (wide := _encoding_of(first[:8], _WIDE_ENCODINGS)):
         return (text.encode() for text in codecs.iterdecode(pieces, wide, "replace"))

@@ -64,8 +64,9 @@ def uninstall() -> None:
 def _explain_uncaught_error() -> None:
     """It runs at exit, as frameworks replace sys.excepthook at will."""
     error = getattr(sys, "last_value", None)
-    # At a prompt, the last error may be long past.
-    if error is not None and not hasattr(sys, "ps1"):
+    # At a prompt, the last error may be long past. After Ctrl-C, any exec() here would make Python
+    # forget to die by the signal.
+    if isinstance(error, Exception) and not hasattr(sys, "ps1"):
         from ._uncaught import tell_at_exit
 
         tell_at_exit(error)

@@ -5,11 +5,21 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 # Called with the function that it replaces, then that function's arguments.
 Handler = Callable[..., Any]
+# Where the functions in torch's cpp_extension come from.
+_TRUSTED = (
+    "torch",
+    "torchmend",
+    "builtins",
+    "typing",
+    "typing_extensions",
+    "setuptools",
+    "distutils",
+)
 
 
 class Patcher:
@@ -31,6 +41,11 @@ class Patcher:
     def is_on_top(self, name: str) -> bool:
         """False once a client has wrapped or replaced our wrapper."""
         return getattr(self.module, name) is self._wrappers[name]
+
+    def is_all_torchs(self) -> bool:
+        """False if a client has replaced any of the module's functions, before us or after."""
+        values = [*vars(self.module).values(), *self._originals.values()]
+        return all(_home_of(value).partition(".")[0] in _TRUSTED for value in values)
 
     def was_torchs(self, name: str) -> bool:
         """False if a client had replaced the function before we came."""
@@ -115,8 +130,26 @@ class Patcher:
                 return handler(original, *args, **kwargs)
             return original(*args, **kwargs)
 
+        # A cached function has these from its type, where functools.wraps does not look.
+        for name in ("cache_clear", "cache_info", "cache_parameters"):
+            if hasattr(original, name):
+                setattr(wrapper, name, getattr(original, name))
         wrapper._torchmend_wraps = (wrapper, original)  # type: ignore[attr-defined]
         return wrapper
+
+
+def _home_of(value: Any) -> str:
+    """The module whose code a call of `value` would run. functools.wraps cannot disguise it."""
+    kind = type(value)
+    if issubclass(kind, type) or not callable(value):
+        return "builtins"
+    if kind is functools.partial:
+        return _home_of(value.func)
+    if kind is MethodType:
+        return _home_of(value.__func__)
+    if kind.__module__ == "functools" and hasattr(value, "__wrapped__"):
+        return _home_of(value.__wrapped__)
+    return str(value.__globals__.get("__name__") if kind is FunctionType else kind.__module__)
 
 
 def _trampoline(*args: Any, _torchmend_target: Any, **kwargs: Any) -> Any:

@@ -8,12 +8,17 @@ plain Python alike.
 
 from __future__ import annotations
 
+import ast
 import atexit
+import contextlib
 import dis
 import functools
 import os
+import re
 import sys
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -27,6 +32,7 @@ from ._session import open_session, torch_on_disk
 _SECOND_RUN = "_TORCHMEND_SECOND_RUN"
 # These do nothing but run the script, so the whole process can safely start again.
 _RUNNERS = ("<string>", "<pip-setuptools-caller>", "build_meta.py", "_in_process.py")
+_OF_GPU = re.compile("cuda|gpu|nvcc|nvidia", re.IGNORECASE)
 
 
 def watch(cuda: Any, script: FrameType, start_directory: str) -> None:
@@ -91,6 +97,8 @@ class _Watcher:
             has_raised = not dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN")
             error = self._error if has_raised else None
             if isinstance(error, (Exception, SystemExit)) and type(error).__module__ != "torchmend":
+                if self._first_error is None and not _may_be_for_want_of_gpu(error):
+                    return None
                 self._judge(f"{type(error).__name__}: {error}".partition("\n")[0][:500], [])
             elif error is None and self._first_error is not None:
                 self._judge("", [])
@@ -130,7 +138,29 @@ class _Watcher:
 
     def _run_again(self, error: str) -> None:
         mark = f"{os.getpid()}:{error}".replace("\0", "")
-        restart(self._start_directory, {_SECOND_RUN.encode(): mark.encode(errors="replace")})
+        restart(self._start_directory, {_SECOND_RUN: mark.encode(errors="replace").decode()})
+
+
+def _may_be_for_want_of_gpu(error: BaseException) -> bool:
+    """True if the error speaks of the GPU, or was raised under a condition that does."""
+    if isinstance(error, NameError):
+        return True  # only the other branch has set the name
+    if isinstance(error, ImportError) or getattr(error, "errno", None):
+        return False
+    if _OF_GPU.search(str(error)):
+        return True
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        with contextlib.suppress(OSError, SyntaxError, ValueError):
+            tree = ast.parse(Path(frame.f_globals.get("__file__") or "").read_bytes())
+            for node in ast.walk(tree):
+                if not isinstance(node, (ast.If, ast.Assert)) or node.lineno > line:
+                    continue
+                # What follows an early return is the condition's other branch.
+                returns = isinstance(node, ast.If) and isinstance(node.body[-1], ast.Return)
+                is_under = line <= (node.end_lineno or 0) + 3 * returns
+                if is_under and _OF_GPU.search(ast.unparse(node.test)):
+                    return True
+    return False
 
 
 def _say_last(diagnostic: _core.Diagnostic) -> None:

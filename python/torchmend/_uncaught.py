@@ -21,12 +21,14 @@ _OF_OLD_CODE = ("torch-api-removed", "dependency-version")
 
 
 def tell_at_exit(error: BaseException) -> None:
-    is_under_run = _channel.VARIABLE in os.environ
+    is_supervised = _channel.VARIABLE in os.environ
     with contextlib.suppress(Exception):
         cause = cause_of(error)
-        if cause is not None and is_under_run:
+        if cause is not None and is_supervised:
             _channel.send_cause(cause)
-        elif cause is not None and cause.code not in _OF_OLD_CODE:
+        elif cause is not None and (
+            _channel.RUNNER in os.environ or cause.code not in _OF_OLD_CODE
+        ):
             print(f"\ntorchmend: {cause}", file=sys.stderr)
 
 

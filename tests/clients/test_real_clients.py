@@ -114,3 +114,25 @@ def test_cuda_util_of_lightseq(machine):
     run = machine.python(script)
     assert 80 in run.result
     assert set(run.notices) == {"include-omitted", "arch-too-old"}
+
+
+def test_deepspeed_cpu_adam_trains_as_under_stock_torch(machine):
+    machine.env.update(CUDA_HOME=None, DS_ACCELERATOR="cuda")
+    script = """
+        import torch
+        from deepspeed.ops.adam import DeepSpeedCPUAdam
+        from deepspeed.ops.op_builder import CPUAdamBuilder
+        CPUAdamBuilder().load()
+        torch.manual_seed(0)
+        model, inputs = torch.nn.Linear(8, 1), torch.randn(64, 8)
+        optimiser, result = DeepSpeedCPUAdam(model.parameters(), lr=0.05), []
+        for _ in range(100):
+            optimiser.zero_grad()
+            loss = (model(inputs) - inputs.sum(1, keepdim=True)).square().mean()
+            loss.backward()
+            optimiser.step()
+            result.append(loss.item())
+    """
+    losses = machine.python(script).result
+    assert losses[-1] < losses[0] / 100
+    assert losses == machine.python(script, stock=True).result

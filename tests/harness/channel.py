@@ -17,6 +17,9 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
     def parse_request(self):
         is_valid = super().parse_request()
         self.server.requests.append(f"{self.command} {self.path}")
+        if self.server.password not in (None, self.headers.get("Authorization")):
+            self.send_error(401)
+            return False
         # As a proxy, it is asked for whole URLs.
         self.path = urllib.parse.urlsplit(self.path).path
         return is_valid
@@ -41,7 +44,7 @@ class Channel(http.server.ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests, self.damages = [], False
+        self.requests, self.damages, self.password = [], False, None
         self.is_halfway, self.may_finish = threading.Event(), threading.Event()
         self.may_finish.set()
 

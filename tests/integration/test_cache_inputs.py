@@ -228,3 +228,35 @@ def test_a_change_of_route_while_the_compiler_runs(machine, change):
     assert builder.wait().result == 2
     later = machine.python(script)
     assert (later.result, later.compiles) == (2, {})
+
+
+def test_without_the_build_folder_an_edit_in_torchs_headers_is_seen(machine):
+    header = machine.stack.site_packages / "torch/include/c10/util/Type.h"
+    copy = machine.write("Type.h", header.read_text() + "#define VALUE 1\n")
+    machine.bind(copy, header)
+    start_kernel_file_with(machine, "#include <c10/util/Type.h>")
+    assert value(machine) == 1
+    machine.write("Type.h", header.read_text() + "#define VALUE 22\n")
+    shutil.rmtree(machine.extensions)
+    assert [value(machine), value(machine)] == [22, 22]
+
+
+def test_without_the_build_folder_a_file_that_a_wrapper_reads_is_seen(machine):
+    flags = machine.write("flags.txt", "-DVALUE=1")
+    machine.env["CXX"] = machine.write_program("wrap-g++", f'exec g++ $(cat {flags}) "$@"')
+    assert value(machine) == 1
+    flags.write_text("-DVALUE=2")
+    shutil.rmtree(machine.extensions)
+    assert value(machine) == 2
+    assert_cached(machine)
+
+
+def test_without_the_build_folder_the_time_and_the_reports_are_new(machine):
+    start_kernel_file_with(machine, "extern const char kBuilt[] = __TIME__;")
+    report = machine.project / "report.txt"
+    for arguments in ({}, {"extra_cflags": [f"-fopt-info-all={report}"]}):
+        for _ in range(2):
+            report.unlink(missing_ok=True)
+            assert machine.load(**CPU, **arguments).succeeded().compiles["wkv_cpu.cpp"] == 1
+            shutil.rmtree(machine.extensions)
+    assert report.exists()

@@ -1,5 +1,6 @@
 """CMake under `torchmend run`: plain, through scikit-build-core, and from a setup.py."""
 
+import json
 import shutil
 
 import pytest
@@ -237,3 +238,28 @@ def test_condas_torch_is_found(machine):
     for name in ("torchmend", "ninja"):
         (machine.bin / name).symlink_to(machine.stack.python.with_name(name))
     assert_configure_repaired(machine, "TorchConfig.cmake", "cmake-package-missing")
+
+
+@pytest.mark.parametrize("source", ["-C", "--preset"])
+def test_the_users_own_project_include_still_runs(machine, source):
+    own = machine.write("own.cmake", 'message(STATUS "own include ran")')
+    machine.write("first.cmake", f'set(CMAKE_PROJECT_INCLUDE_BEFORE "{own}" CACHE FILEPATH "")')
+    preset = {"name": "first.cmake", "cacheVariables": {"CMAKE_PROJECT_INCLUDE_BEFORE": str(own)}}
+    machine.write("CMakePresets.json", json.dumps({"version": 3, "configurePresets": [preset]}))
+    machine.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.18)\nproject(tiny NONE)")
+    assert "own include ran" in configure(machine, source, "first.cmake").succeeded().stdout
+
+
+def test_a_failed_configure_step_remembers_the_users_compiler(machine):
+    lists = "cmake_minimum_required(VERSION 3.18)\nproject(tiny CXX)\n"
+    machine.write("CMakeLists.txt", lists + 'message(FATAL_ERROR "not yet")')
+    machine.command(*RUN, "cmake", "-B", "build", env={"CXX": "clang++"}).failed_with("not yet")
+    machine.write("CMakeLists.txt", lists + 'message(STATUS "is ${CMAKE_CXX_COMPILER_ID}")')
+    assert "is Clang" in configure(machine, stock=True).succeeded().stdout
+
+
+def test_a_repair_keeps_the_suffix_of_an_architecture(machine):
+    machine.env["TORCH_CUDA_ARCH_LIST"] = "9.0a"
+    machine.prepend_path(machine.toolkit / "bin")
+    run = configure(machine, "-DCMAKE_CUDA_ARCHITECTURES=native").succeeded()
+    assert "CMAKE_CUDA_ARCHITECTURES=90a" in run.stderr

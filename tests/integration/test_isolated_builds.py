@@ -45,7 +45,7 @@ def test_a_project_that_does_not_declare_torch(machine, installer):
         pytest.param("pip with venvs", marks=pytest.mark.wide),
     ],
 )
-def test_a_declared_torch_is_not_fetched_again(machine, installer):
+def test_a_declared_torch_gives_way_to_the_installed_one(machine, installer):
     target = Target(machine, *(["pip==23.0.1"] if installer == "pip 23" else []))
     target.offer_other_torch("99.0")
     write_package(machine, "torch>=2")
@@ -53,7 +53,6 @@ def test_a_declared_torch_is_not_fetched_again(machine, installer):
     command += ["--use-feature=venv-isolation"] if installer == "pip with venvs" else []
     machine.command(*command).failed_with("the second torch was used")
 
-    (target.index / "torch-99.0-py3-none-any.whl").write_text("fetching this fails")
     assert target.run(*command).succeeded().notices == ["build-isolation"]
     target.check_tiny()
     assert "torch" not in target.packages
@@ -61,8 +60,9 @@ def test_a_declared_torch_is_not_fetched_again(machine, installer):
 
 def test_python_dash_m_build(machine):
     target = Target(machine, "build")
+    target.offer_other_torch("99.0")
     write_package(machine, "torch")
-    links = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": target.links[2]}
+    links = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": f"{target.links[2]} {target.index}"}
     command = [target.python, "-m", "build", "--wheel", "--outdir", "dist", "pkg"]
     assert machine.command(*command, env=links).status != 0
     target.run(*command, env=links).succeeded()
@@ -102,16 +102,6 @@ def test_a_target_without_torch(machine, installer):
     write_package(machine)
     run = target.run(*getattr(target, installer), "./pkg").failed_with("error[build-isolation]")
     assert f"install torch first: {target.python}" in ending(run)
-
-
-@pytest.mark.parametrize("installer", ["pip", "uv"])
-def test_a_torch_that_the_command_replaces_is_not_lent(machine, installer):
-    target = Target(machine)
-    target.offer_other_torch("99.0")
-    write_package(machine, "torch")
-    machine.write("needs.txt", "torch==99.0  # pinned\r\n./pkg\r\n")
-    run = target.run(*getattr(target, installer), "-r", "needs.txt")
-    assert "torch==99.0 excludes" in ending(run.failed_with("the second torch was used"))
 
 
 def test_a_build_that_needs_the_files_of_a_declared_torch_gets_them(machine):

@@ -226,3 +226,71 @@ def test_guessed_extensions_with_old_sources_are_ported(machine):
     run = build_ext(machine).succeeded()
     assert set(run.notices) == {"torch-api-removed"}
     assert answers_of_installed(machine) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "extra_ldflags=['-Wl,-o,' + notes]",
+        "extra_cflags=['-aux-info', notes]",
+        "extra_cflags=['-fopt-info-all=' + notes]",
+    ],
+)
+def test_a_call_that_is_never_reached_writes_no_file(machine, flags):
+    notes = machine.write("notes.txt", "mine")
+    first = f"notes = '{notes}'\nget('a')\nwait_for_workers()\n"
+    run = machine.python(f"{START}{first}if time.time() < 0:\n    load('b', ['b.cpp'], {flags})")
+    assert run.succeeded().compiles == {"a.cpp": 1}
+    assert notes.read_text() == "mine"
+
+
+def test_a_guess_runs_no_code_of_the_users_and_needs_no_memory(machine):
+    script = """
+import resource, torch.utils.cpp_extension as module
+class Meta(type):
+    def __hash__(cls):
+        result["hashed"] = True
+        return 1
+class Config(metaclass=Meta):
+    name = "b"
+config, before = Config(), resource.getrusage(0).ru_maxrss
+get("a")
+result["growth"] = (resource.getrusage(0).ru_maxrss - before) // 2**19
+if time.time() < 0:
+    get(config.name)
+    get("c", b"".ljust(2**30, b"x"), "".ljust(2**30), f"{1:1000000000}", "%1000000000d" % 1)
+"""
+    assert machine.python(START + script).result == {"a": 1, "growth": 0}
+
+
+def test_a_replaced_helper_of_torchs_is_not_run_ahead(machine):
+    script = """
+import torch.utils.cpp_extension as module
+real, result["calls"] = module._prepare_ldflags, 0
+def counted(*args, **kwargs):
+    result["calls"] += 1
+    return real(*args, **kwargs)
+module._prepare_ldflags = counted
+get("a")
+if time.time() < 0:
+    get("b")
+"""
+    assert machine.python(START + script).result == {"a": 1, "calls": 1}
+
+
+def test_a_guess_ends_when_its_process_becomes_another_program(machine):
+    hold(machine, "a", "b.started")
+    hold(machine, "b", "never")
+    become = "os.execvp('sh', ['sh', '-c', 'touch became; sleep 600'])"
+    run = machine.start_python(f"{START}get('a')\nif time.time() > 0:\n    {become}\nget('b')")
+    run.wait_until((machine.project / "became").exists)
+    wait_until_gone(compilers_of(machine, "b")[0])
+
+
+def test_a_call_does_not_wait_for_a_guess_whose_header_has_changed(machine):
+    machine.write("value.h", "#define N 5")
+    machine.write("b.cpp", '#include "value.h"\nextern "C" int answer() { return N; }')
+    hold(machine, "a", "b.started")
+    hold(machine, "b", "never")
+    edit = "os.system('echo \"#define N 6\" > value.h; rm b.waits')"
+    assert machine.python(f"{START}get('a')\n{edit}\nget('b')").result == {"a": 1, "b": 6}

@@ -175,7 +175,7 @@ def test_notices_under_a_programs_log_format_name_torchmend_once(machine):
 
 
 @pytest.mark.parametrize("installer", ["uv", pytest.param("pip", marks=pytest.mark.wide)])
-def test_a_stale_wheel_is_found_and_the_advice_cures_it(machine, installer):
+def test_a_stale_wheel_is_built_again_or_the_advice_cures_it(machine, installer):
     """The wheel in the installer's cache was built against a torch that had one more function."""
     target = Target(machine)
     write_package(machine)
@@ -190,11 +190,39 @@ def test_a_stale_wheel_is_found_and_the_advice_cures_it(machine, installer):
     machine.command(*command, env=old).succeeded()
     machine.command("uv", "pip", "uninstall", "tiny").succeeded()
 
-    done = run(machine, *command).succeeded()
-    assert not done.compiles
-    assert "error[torch-abi-mismatch]" in done.stderr
+    done = run(machine, *command, env={"TORCHMEND_REPAIR": "none"})
+    assert not done.failed_with("error[torch-abi-mismatch]").compiles
     assert "c10::demangle(int)" in done.stderr
     assert not report(machine)["ok"]
     advice = done.stderr.rpartition("build it afresh: ")[2]
     assert "error[" not in machine.command("sh", "-c", advice).succeeded().stderr
     target.check_tiny()
+
+    machine.command("uv", "pip", "uninstall", "tiny").succeeded()
+    assert run(machine, *command).succeeded().notices == ["torch-abi-mismatch"]
+    target.check_tiny()
+
+
+def test_a_package_that_lacks_its_own_function_is_no_success(machine):
+    target = Target(machine)
+    write_package(machine)
+    machine.append(
+        "pkg/tiny.cpp", "int f(int);\nint f(long) { return 1; }\nint g() { return f(2); }"
+    )
+    done = run(machine, *target.uv, "--no-build-isolation", "./pkg")
+    assert done.failed_with("`f(int)`").status == 1
+    assert not report(machine)["ok"]
+    (library,) = target.site.glob("tiny*.so")
+    assert machine.command("torchmend", "explain", library).status == 2
+
+
+def test_a_setup_script_that_saw_no_gpu(machine):
+    """It is run again only if that is why it failed, and is not `ok` without its CUDA sources."""
+    start = "import torch\nprint('ran')\nfiles = ['wkv_cuda.cu'] * torch.cuda.is_available()\n"
+    machine.write("setup.py", f"import setuptools\n{start}open('README.md')")
+    assert run(machine, "python", "setup.py").failed_with("README.md").stdout == "ran\n"
+    machine.write(
+        "setup.py", f"import setuptools\n{start}setuptools.setup(name='x', py_modules=[])"
+    )
+    run(machine, "python", "setup.py", "--name").succeeded()
+    assert not report(machine)["ok"]

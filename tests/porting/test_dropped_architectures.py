@@ -13,7 +13,7 @@ OVERWRITE = 'import os; os.environ["TORCH_CUDA_ARCH_LIST"] = "{}"'
 def test_the_users_list_is_built_and_a_new_list_builds_again(machine):
     run = assert_repaired(machine, "Unsupported gpu architecture", "arch-unsupported", **SM_35)
     assert run.result["architectures"] == [80]
-    assert "lockstep" in run.stderr
+    assert "lockstep" not in run.stderr
     run = machine.load(env={"TORCH_CUDA_ARCH_LIST": "9.0"}, **SM_35)
     assert run.result["architectures"] == [90]
 
@@ -63,3 +63,27 @@ def test_a_setup_py_that_overwrites_the_list_is_told_the_edit(machine, listed, b
     assert packages.import_installed(machine)["architectures"] == built
     apply_patch(machine)
     packages.build_ext(machine, stock=True).succeeded()
+
+
+@pytest.mark.parametrize(
+    ("body", "relies"),
+    [
+        ("v[t] += v[t + 16]; v[t] += v[t + 8];", True),
+        ("for (int s = 16; s > 0; s /= 2) { v[t] = v[t] + v[t + s]; } __syncthreads();", True),
+        (
+            "for (int s = 16; s > 0; s /= 2) { if (t < s) v[t] += v[t + s]; __syncthreads(); }",
+            False,
+        ),
+    ],
+)
+def test_code_that_relies_on_lockstep_is_moved_only_on_request(machine, body, relies):
+    machine.append("wkv_cuda.cu", f"__device__ void sum(volatile float* v, int t) {{ {body} }}")
+    if relies:
+        assert "lockstep" in assert_refused(machine, "arch-unsupported", **SM_35).error["text"]
+    run = machine.load(env={"TORCHMEND_REPAIR": "risky"}, **SM_35).succeeded()
+    assert [each["grade"] for each in run.report["repairs"]] == ["risky" if relies else "safe"]
+
+
+def test_with_no_gpu_the_users_own_list_is_not_cut(machine):
+    machine.env["TORCH_CUDA_ARCH_LIST"] = "7.0;8.0"
+    assert "no GPU is visible" in assert_refused(machine, "arch-unsupported").error["text"]

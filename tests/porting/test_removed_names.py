@@ -72,3 +72,15 @@ def test_warp_intrinsics_stay_where_warps_run_in_lockstep(machine):
     run = run_loader(machine).succeeded()
     assert [repair["grade"] for repair in run.report["repairs"]] == ["safe"]
     assert "warp.cu" not in machine.command("torchmend", "patch").succeeded().stdout
+
+
+def test_a_sparse_product_that_cusparse_cannot_make_is_refused(machine):
+    add_cuda_libraries(machine)
+    call = "cusparseXcsrgemmNnz(h, turned, turned, 1, 1, 1, d, 1, p, p, d, 1, p, p, d, p, p)"
+    start = "#include <cusparse.h>\nconst auto turned = CUSPARSE_OPERATION_TRANSPOSE;\n"
+    machine.write(
+        "turned.cc",
+        f"{start}void f(cusparseHandle_t h, cusparseMatDescr_t d, int* p) {{ {call}; }}",
+    )
+    write_loader(machine, "turned.cc", with_cuda=True)
+    assert run_loader(machine).error["code"] == "cuda-api-removed"

@@ -1,5 +1,6 @@
 """Fetches that go wrong: each gives a clear error and leaves nothing, and the next one works."""
 
+import base64
 import shutil
 import signal
 
@@ -101,3 +102,13 @@ def test_a_full_disk_and_an_unwritable_folder(machine, channel):
 def test_tools_that_fail_their_trial_are_not_kept(machine, channel):
     broken = machine.write("../broken/Python.h", "#error no good").parent
     assert_fails_cleanly(machine, "a trial build with the new tools failed", CPATH=broken)
+
+
+@pytest.mark.both_stacks
+def test_a_channels_password_is_used_and_kept_nowhere(machine, channel):
+    channel.password = "Basic " + base64.b64encode(b"me:hunter2").decode()
+    secret = channel.url.replace("//", "//me:hunter2@")
+    run = install(machine, "--yes", env={"TORCHMEND_CHANNEL": secret}).succeeded()
+    assert "hunter2" not in str(run.processes)
+    files = [each for each in machine.root.rglob("*") if each.is_file() and each.name != "job.json"]
+    assert not [each for each in files if b"hunter2" in each.read_bytes()]

@@ -122,8 +122,8 @@ TEST(LastingEdits, DropTheStateAndAddEachIncludeOnce) {
 TEST(LastingEdits, PutNoIncludeInANamespaceOrAnotherBranch) {
   const std::string head = "#ifndef A_H\n#define A_H\n";
   const std::string rest = "#ifdef TORCH_X\n#include <x>\n#endif\nnamespace n {\n#include <y>\n";
-  EXPECT_EQ(main_file(head + rest + "THInf\n}\n#endif\n").patched(),
-            head + "#include <cfloat>\n" + rest + "DBL_MAX\n}\n#endif\n");
+  EXPECT_EQ(main_file(head + rest + "THHalf\n}\n#endif\n").patched(),
+            head + "#include <c10/util/Half.h>\n" + rest + "c10::Half\n}\n#endif\n");
 }
 
 TEST(PrivateCopies, CoverTheWayToAnEditedHeaderAndKeepItsLines) {

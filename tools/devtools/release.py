@@ -21,6 +21,9 @@ set_source_files_properties(
   csrc/diagnose/rules/missing_file.cpp csrc/diagnose/text/canonical.cpp
   csrc/diagnose/text/pattern.cpp csrc/model/architecture.cpp csrc/model/ninja_reader.cpp
   csrc/model/options.cpp csrc/model/settings.cpp csrc/sys/elf.cpp csrc/toolchain/toolkits.cpp
+  csrc/frontends/load/library_loader.cpp csrc/frontends/setuptools/setup_script.cpp
+  csrc/model/stored.cpp csrc/diagnose/rules/compilers.cpp csrc/diagnose/rules/missing_header.cpp
+  csrc/engine/failure_cache.cpp csrc/repair/environment.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_compile_options(-O0 -w)
 """

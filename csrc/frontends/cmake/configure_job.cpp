@@ -11,6 +11,24 @@ namespace torchmend {
 namespace {
 
 constexpr const char* kHookVariable = "CMAKE_PROJECT_INCLUDE_BEFORE";
+// An initial-cache script. It runs after the user's -D and -C options, and so sees what they set.
+constexpr const char* kSaveOwnInclude =
+    R"(# Written by torchmend. It saves the user's file, which hooks.cmake then includes.
+if(CMAKE_PROJECT_INCLUDE_BEFORE AND NOT CMAKE_PROJECT_INCLUDE_BEFORE MATCHES "/.torchmend/hooks.cmake$")
+  set(TORCHMEND_OWN_INCLUDE "${CMAKE_PROJECT_INCLUDE_BEFORE}" CACHE INTERNAL "")
+endif()
+)";
+
+// CMake applies a preset after all options, and only to the variables that those have not set.
+std::string presets_own_include(Machine& machine, Strings argv) {
+  const auto is_preset = [](const std::string& word) { return starts_with(word, "--preset"); };
+  if (std::none_of(argv.begin(), argv.end(), is_preset)) return "";
+  argv.emplace_back("-N");
+  const auto listing =
+      machine.system.run({argv, machine.child_environment({}), machine.context.working_directory});
+  const auto line = before(after(listing.output, formatted("  {}", kHookVariable)), "\"\n");
+  return std::string(after(line, "=\""));
+}
 
 Request request_for(Machine& machine, const Strings& argv) {
   Request request{"cmake", cmake_build_folder(machine, argv)};
@@ -19,13 +37,28 @@ Request request_for(Machine& machine, const Strings& argv) {
   return request;
 }
 
+// CMake reads these variables only the first time, and then remembers them in its cache.
+std::string entries_from_variables(Machine& machine, const CMakeEntries& cache) {
+  std::string lines = "\n";
+  for (const auto& [variable, name] : {std::pair{"CC", "CMAKE_C_COMPILER"},
+                                       {"CXX", "CMAKE_CXX_COMPILER"},
+                                       {"CUDACXX", "CMAKE_CUDA_COMPILER"},
+                                       {"CUDAHOSTCXX", "CMAKE_CUDA_HOST_COMPILER"}}) {
+    const auto value = found_value(cache, name);
+    if (!machine.context.variable(variable).empty() && !value.empty()) {
+      lines += formatted("{}:FILEPATH={}\n", name, value);
+    }
+  }
+  return lines;
+}
+
 // A new launcher changes every command, so ninja would compile a finished build all over again.
 bool has_been_built(System& system, const std::string& folder) {
   return contains(system.read(path::join(folder, ".ninja_log")).value_or(""), ".so\t");
 }
 
-Plan plan_with_hooks(Machine& machine, const Request& request, const std::string& cache,
-                     const std::string& hooks, const std::string& launcher) {
+Plan plan_with_hooks(Machine& machine, const Request& request, const std::string& hooks,
+                     const std::string& launcher) {
   auto& system = machine.system;
   const auto& argv = request.commands.front();
   Plan plan{machine.context.working_directory, {{StepKind::link, literals(argv)}}};
@@ -39,10 +72,12 @@ Plan plan_with_hooks(Machine& machine, const Request& request, const std::string
     system.write(script, launcher);
   }
   auto& step = plan.steps.front();
-  const auto entries = overlaid(read_cmake_cache(cache), read_cmake_call(argv).definitions);
-  if (const auto own = value_of(entries, kHookVariable); !own.empty() && own != file) {
+  if (const auto own = presets_own_include(machine, argv); !own.empty()) {
     step.add({"-DTORCHMEND_OWN_INCLUDE:INTERNAL=" + own});
   }
+  const auto saver = path::join(folder, "own_include.cmake");
+  if (system.read(saver) != kSaveOwnInclude) system.write(saver, kSaveOwnInclude);
+  step.add({"-C", saver});
   step.add({formatted("-D{}:INTERNAL={}", kHookVariable, file)});
   return plan;
 }
@@ -65,8 +100,8 @@ ConfigureJob::ConfigureJob(Machine& machine, const Strings& argv, const std::str
     : machine_(machine),
       request_(request_for(machine, argv)),
       earlier_cache_(read_cache()),
-      loop_(request_, machine, plan_with_hooks(machine, request_, earlier_cache_, hooks, launcher),
-            no_checks, find_cmake_remedy) {}
+      loop_(request_, machine, plan_with_hooks(machine, request_, hooks, launcher), no_checks,
+            find_cmake_remedy) {}
 
 std::string ConfigureJob::read_cache() const {
   return machine_.system.read(path::join(request_.directory, "CMakeCache.txt")).value_or("");
@@ -125,7 +160,11 @@ std::optional<Diagnostic> ConfigureJob::hidden_fault(const std::string& log) {
 }
 
 void ConfigureJob::observe(int status, const std::string& log) {
-  follow_projects_torch(read_cmake_cache(read_cache()));
+  const auto cache = read_cmake_cache(read_cache());
+  follow_projects_torch(cache);
+  if (earlier_cache_.empty() && compilers_from_variables_.empty()) {
+    compilers_from_variables_ = entries_from_variables(machine_, cache);
+  }
   Attempt attempt{log};
   // Such a fault comes first, as it may be why a library was not found.
   const auto fault = hidden_fault(log);
@@ -152,7 +191,7 @@ Report ConfigureJob::finish() {
   auto report = loop_.report();
   if (!report.ok) {
     // What the user chose, now or earlier, is no stale choice.
-    auto chosen = earlier_cache_;
+    auto chosen = earlier_cache_ + compilers_from_variables_;
     for (const auto& [name, value] : read_cmake_call(request_.commands.front()).definitions) {
       chosen += formatted("\n{}:STRING={}\n", name, value);
     }

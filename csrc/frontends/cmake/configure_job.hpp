@@ -40,6 +40,7 @@ class ConfigureJob {
   Machine& machine_;
   const Request request_;
   const std::string earlier_cache_;
+  std::string compilers_from_variables_;  // lines of the first run's cache
   RepairLoop loop_;
   Diagnostics warnings_;
 };

@@ -4,7 +4,7 @@
 #include "engine/reports.hpp"
 #include "inspect/inspect.hpp"
 #include "repair/environment.hpp"
-#include "util/format.hpp"
+#include "util/secrets.hpp"
 
 namespace torchmend {
 namespace {
@@ -37,38 +37,13 @@ CommandJob::CommandJob(Machine& machine, const Strings& argv)
     : machine_(machine),
       request_(command_request()),
       kind_(kind_of_command(machine, argv)),
-      loop_(request_, machine, {}, check_environment, find_environment_remedy),
-      allows_stand_in_(machine.settings.allows(Grade::safe)) {
+      loop_(request_, machine, {}, check_environment, find_environment_remedy) {
   loop_.start();
 }
 
 std::optional<Environment> CommandJob::next_variables() const {
   const auto* plan = loop_.next_plan();
   return plan == nullptr ? std::nullopt : std::optional(plan->environment);
-}
-
-// Whether the other build requirements accept the installed torch shows only when the installer
-// resolves them. If they do not, the command gets to run as it would have without the stand-in.
-bool CommandJob::withdraws_stand_in(const CommandRun& run) {
-  if (!run.had_stand_in || !allows_stand_in_ || !shows_failed_build(run.log)) return false;
-  const bool is_refused = contains_any(run.log, {"No solution found", "ResolutionImpossible"}) &&
-                          contains(replace_all(run.log, "torchmend", ""), "torch");
-  // A build that never imported torch may have looked for its files, which the stand-in lacks.
-  const auto is_loan = [](const Repair& repair) { return repair.code == Code::build_isolation; };
-  const bool was_lent = std::any_of(run.repairs.begin(), run.repairs.end(), is_loan);
-  const bool may_lack_files =
-      !was_lent && diagnose(run.log).empty() && ends_with_mention(run.log, "torch");
-  if (!is_refused && !may_lack_files && !contains(run.log, "No module named 'torch'")) return false;
-  allows_stand_in_ = false;
-  if (is_refused) {
-    warnings_.push_back({Code::build_isolation,
-                         "the project's build requirements exclude the installed torch", "torch",
-                         Severity::warning});
-    warnings_.back().help =
-        "install a torch that they accept first; or, to try the installed one all the same, add "
-        "--no-build-isolation";
-  }
-  return true;
 }
 
 Diagnostics CommandJob::causes_of(const CommandRun& run) {
@@ -99,15 +74,13 @@ Diagnostics CommandJob::causes_of(const CommandRun& run) {
   return causes;
 }
 
-void CommandJob::observe(const CommandRun& run) {
+void CommandJob::observe(CommandRun run) {
+  run.log = without_passwords(run.log);
   Attempt attempt{run.log};
   if (run.status == 0) return loop_.observe(attempt);
-  const bool is_installer = kind_ == CommandKind::installer || kind_ == CommandKind::uv_installer;
+  const bool may_run_again = run.can_be_repeated && (kind_ == CommandKind::installer ||
+                                                     kind_ == CommandKind::uv_installer);
   const bool is_settled = run.was_interrupted || run.has_reported_error;
-  if (is_installer && !is_settled && withdraws_stand_in(run)) {
-    attempt.must_repeat = true;
-    return loop_.observe(attempt);
-  }
   if (!run.other_python.executable.empty()) {
     machine_.context.python = run.other_python;
     const auto home = machine_.context.torch.cuda_home;
@@ -121,8 +94,8 @@ void CommandJob::observe(const CommandRun& run) {
   // Supplying a module takes torchmend inside the build.
   const bool is_out_of_reach = !run.other_python.executable.empty() && !failure.causes.empty() &&
                                failure.causes.front().code == Code::build_dependency;
-  failure.is_final = !is_installer || is_out_of_reach;
-  if (!is_installer && !failure.causes.empty()) {
+  failure.is_final = !may_run_again || is_out_of_reach;
+  if (!may_run_again && !failure.causes.empty()) {
     Finding finding{failure.causes.front()};
     const auto remedy =
         find_environment_remedy({request_, machine_, loop_.plan(), finding, failure.causes});
@@ -141,7 +114,6 @@ Report CommandJob::report() {
   auto report = loop_.report();
   if (!report.ok && !has_diagnosis_) report.diagnostics.clear();
   if (!report.ok && has_diagnosis_) save_log(request_, machine_, report);
-  append(report.diagnostics, warnings_);
   return report;
 }
 

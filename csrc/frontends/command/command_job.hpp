@@ -18,7 +18,7 @@ struct CommandRun {
   bool has_reported_error = false;  // torchmend inside one of its processes has named the cause
   Repairs repairs;                  // those that were made inside its processes
   Diagnostics suspects;             // the modules that its builds looked for in vain
-  bool had_stand_in = false;        // an empty wheel took the place of a declared torch
+  bool can_be_repeated = true;      // false if it has read its input from a pipe
   PythonInstall other_python;       // set if it ran a Python that torchmend could not enter
   TorchInstall other_torch;
 };
@@ -32,22 +32,18 @@ class CommandJob {
   CommandKind kind() const { return kind_; }
   // The variables to change for the next run; nothing once the job has ended.
   std::optional<Environment> next_variables() const;
-  bool allows_stand_in() const { return allows_stand_in_; }
-  void observe(const CommandRun& run);
+  void observe(CommandRun run);
   // A failed report without errors means that there is nothing to add to what the command said.
   Report report();
 
  private:
   Diagnostics causes_of(const CommandRun& run);
-  bool withdraws_stand_in(const CommandRun& run);
 
   Machine& machine_;
   const Request request_;
   const CommandKind kind_;
   RepairLoop loop_;
-  bool allows_stand_in_;
   bool has_diagnosis_ = false;
-  Diagnostics warnings_;
 };
 
 }  // namespace torchmend

@@ -116,13 +116,14 @@ Strings option_values(const Strings& argv, Choices names) {
 Strings index_options(const Strings& argv) {
   Strings options;
   for (const auto* flag : {"--no-index", "--offline", "--isolated", "--no-config", "--native-tls",
-                           "--no-cache", "--no-cache-dir"}) {
+                           "--no-cache", "--no-cache-dir", "--no-input"}) {
     if (has(argv, flag)) options.emplace_back(flag);
   }
   for (const auto* name :
        {"-i", "--index-url", "--extra-index-url", "--index", "--default-index", "--index-strategy",
         "-f", "--find-links", "--trusted-host", "--allow-insecure-host", "--proxy", "--cert",
-        "--client-cert", "--keyring-provider", "--config-file", "--cache-dir"}) {
+        "--client-cert", "--keyring-provider", "--config-file", "--cache-dir", "--exclude-newer",
+        "--uploaded-prior-to"}) {
     for (const auto& value : option_values(argv, {name})) append(options, {name, value});
   }
   return options;

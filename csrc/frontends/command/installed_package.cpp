@@ -8,17 +8,11 @@
 #include "toolchain/gpus.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
+#include "util/secrets.hpp"
 #include "util/shell.hpp"
 
 namespace torchmend {
 namespace {
-
-// Advice ends up in logs, which must not hold an index's password.
-std::string without_password(const std::string& word) {
-  const auto host = before(after(word, "://"), "/");
-  if (!contains(host, "@") || starts_with(host, "git@")) return word;
-  return replace_all(word, host, "****" + std::string(host.substr(host.rfind('@'))));
-}
 
 std::string rebuild_command(Machine& machine, const InstalledPackage& package) {
   const auto& python = machine.context.python.executable;
@@ -28,7 +22,7 @@ std::string rebuild_command(Machine& machine, const InstalledPackage& package) {
                       : Strings{python, "-m", "pip", "install", "--no-cache-dir"});
   append(words, {"--force-reinstall", "--no-deps"});
   for (const auto& word : index_options(package.arguments)) {
-    if (!starts_with(word, "--no-cache")) words.push_back(without_password(word));
+    if (!starts_with(word, "--no-cache")) words.push_back(without_passwords(word));
   }
   for (const auto& folder : option_values(package.arguments, {"--target", "-t"})) {
     append(words, {"--upgrade", "--target", folder});
@@ -38,7 +32,7 @@ std::string rebuild_command(Machine& machine, const InstalledPackage& package) {
                    formatted("{}=={}", package.name, before(package.version, "+"))});
     return render(literals(words));
   }
-  words.push_back(without_password(package.source));
+  words.push_back(without_passwords(package.source));
   // setuptools keeps a library in the project's build folder for as long as no source is newer.
   Strings removal{"rm", "-r"};
   for (const auto* prefix : {"lib.", "temp."}) {
@@ -60,6 +54,18 @@ bool links_torch(System& system, const std::string& library) {
   return std::any_of(needed.begin(), needed.end(), [](const std::string& name) {
     return starts_with_any(name, {"libtorch", "libc10"});
   });
+}
+
+// A published wheel may hold a library for each torch or device, and load only the one that fits.
+Severity severity_for(Machine& machine, const InstalledPackage& package) {
+  const auto loads = [&](const std::string& library) {
+    return links_torch(machine.system, library) &&
+           !torch_obstacle(machine, library, package.libraries) &&
+           !undefined_own_symbol(machine, library, package.libraries);
+  };
+  const auto& all = package.libraries;
+  const bool may_work = !package.is_local_build && std::any_of(all.begin(), all.end(), loads);
+  return may_work ? Severity::warning : Severity::error;
 }
 
 }  // namespace
@@ -95,7 +101,16 @@ std::optional<Diagnostic> check_installed(Machine& machine, const InstalledPacka
   for (const auto& library : package.libraries) {
     if (path::is_under(library, torch.root)) return std::nullopt;
     auto cause = torch_obstacle(machine, library, package.libraries);
+    if (!cause && (package.is_local_build || links_torch(machine.system, library))) {
+      if (auto own = undefined_own_symbol(machine, library, package.libraries)) {
+        own->message = formatted("{} {} is installed, but cannot load: {}", package.name,
+                                 package.version, own->message);
+        own->severity = severity_for(machine, package);
+        return own;
+      }
+    }
     if (!cause) continue;
+    cause->severity = severity_for(machine, package);
     cause->message = formatted("{} {} is installed, but cannot load: {}", package.name,
                                package.version, cause->message);
     cause->file = library;

@@ -15,7 +15,8 @@ struct InstalledPackage {
   Strings libraries;
   std::string source;     // the folder or URL that it was built from; "" for an index or a wheel
   std::string installer;  // "pip" or "uv", as its metadata says
-  Strings arguments;      // the installer's, where they are known
+  bool is_local_build = false;  // rather than a wheel that its authors published
+  Strings arguments;            // the installer's, where they are known
 };
 
 // The context's Python and torch are those of the package's environment.

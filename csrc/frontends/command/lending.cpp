@@ -31,10 +31,29 @@ Report judge_torch_loan(Machine& machine, const std::string& excluded_by) {
             Outcome::applied}}};
 }
 
+Report judge_rebuild(Machine& machine, const std::string& package, const std::string& built_for) {
+  const auto& version = machine.context.torch.version;
+  const auto other = built_for.empty() ? "another torch" : "torch " + built_for;
+  Diagnostic cause{Code::torch_abi_mismatch,
+                   formatted("{} was built for {}, and torch {} is installed beside it", package,
+                             other, version),
+                   package};
+  cause.help = formatted(
+      "install torch first, in a command of its own, and then {} without the "
+      "installer's cache",
+      package);
+  if (!machine.settings.allows(Grade::safe)) return {false, {cause}};
+  return {true,
+          {cause},
+          {{cause.code, Grade::safe, cause.message,
+            formatted("had the installer build {} again", package),
+            "none is needed until torch changes again", Outcome::applied}}};
+}
+
 Report warn_of_missing_torch(Machine& machine) {
   auto cause = missed_module(machine, "torch");
   cause.severity = Severity::warning;
-  cause.notes.emplace_back("the build fetches a torch of its own, and will fit only that version");
+  cause.notes.emplace_back("the build uses a torch of its own, and will fit only that version");
   return {true, {cause}};
 }
 

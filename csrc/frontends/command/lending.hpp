@@ -11,8 +11,11 @@
 namespace torchmend {
 
 // The build gets the target's torch if the report has a repair. `excluded_by` describes
-// the requirement, of the project or of the command, that asks for another.
+// the requirement, of the project or of the user's configuration, that asks for another.
 Report judge_torch_loan(Machine& machine, const std::string& excluded_by);
+// For a package that was built against the torch `built_for`, or with "" for an unknown one, and
+// that does not fit the target's. It is built again if the report has a repair.
+Report judge_rebuild(Machine& machine, const std::string& package, const std::string& built_for);
 // For a build that declares torch, where the target has none.
 Report warn_of_missing_torch(Machine& machine);
 // For a build that failed for want of `module`. It is supplied if the report has a repair.

@@ -2,20 +2,13 @@
 
 #include "cache/history.hpp"
 #include "cache/lookup.hpp"
+#include "engine/look_ahead.hpp"
 #include "frontends/load/library_entry.hpp"
 #include "frontends/load/narrowing_fallback.hpp"
 #include "frontends/torch/capture.hpp"
 #include "speed/launcher_setup.hpp"
 
 namespace torchmend {
-namespace {
-
-// A linker's own option may name a file to write, such as a map.
-bool may_write_elsewhere(const Step& link) {
-  return contains_any(render(link.command), {"-Map", "--out-implib", "--dependency-file"});
-}
-
-}  // namespace
 
 void load_ahead(Request request, Machine& machine, Ticket& ticket) {
   const auto build_folder = request.directory;
@@ -25,7 +18,7 @@ void load_ahead(Request request, Machine& machine, Ticket& ticket) {
   const LibraryKey key(machine, request, captured);
   // Its call would wait for a result that cannot be cached, and then compile it again.
   const auto uncached = key.entry + "-uncached";
-  if (may_write_elsewhere(captured.steps.back()) || machine.store.recall("speed", uncached)) return;
+  if (!may_guess(machine, captured) || machine.store.recall("speed", uncached)) return;
   ticket.want(static_cast<int>(captured.steps.size()) - 1);
   Lease lease(machine.store, key.lease);
   const auto suits = [&](const Entry& entry) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import ast
 import inspect
 import itertools
@@ -13,6 +14,7 @@ from types import FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
 
 from .values import (
+    METHODS,
     MOST_ITEMS,
     PATH_METHODS,
     UNKNOWN,
@@ -20,6 +22,7 @@ from .values import (
     Copies,
     Scope,
     Unknown,
+    checked_format,
     finds_sources,
     is_one_of,
     is_pure,
@@ -35,7 +38,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.LShift: lambda a, b: a << b if b <= 64 else UNKNOWN,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
+    ast.Mod: lambda a, b: checked_format(a) % b,
     ast.BitOr: operator.or_,
     ast.USub: operator.neg,
     ast.Not: operator.not_,
@@ -51,7 +54,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.NotIn: lambda a, b: a not in b,
 }
 _CONVERSIONS: dict[int, Callable[[Any], str]] = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
-_WITH_METHODS = (str, bytes, list, tuple, set, dict)
+_WITH_METHODS = (str, list, tuple, set, dict)
 
 
 class _Method(NamedTuple):
@@ -76,6 +79,15 @@ def operate(node: ast.AST, *operands: Any) -> Any:
     if type(result) is str and len(result) > 10 * MOST_ITEMS:
         raise Unknown
     return plain(result)
+
+
+def _check_growth(method: _Method, args: list[Any]) -> None:
+    """These methods can repeat an argument once for each character of the string, or the reverse."""
+    if type(method.owner) is str and method.name in ("format", "join", "replace"):
+        if method.name == "format":
+            checked_format(method.owner)
+        if len(method.owner) * len(repr(plain(args))) > 1000 * MOST_ITEMS:
+            raise Unknown
 
 
 def items_of(value: Any) -> list[Any]:
@@ -128,13 +140,14 @@ class Evaluator:
         return scope[node.id]
 
     def _joinedstr(self, node: ast.JoinedStr, scope: Scope) -> str:
-        return "".join(self.value(part, scope) for part in node.values)
+        return "".join(plain([self.value(part, scope) for part in node.values]))
 
     def _formattedvalue(self, node: ast.FormattedValue, scope: Scope) -> str:
         value = plain(self.value(node.value, scope))
         if node.conversion in _CONVERSIONS:
             value = _CONVERSIONS[node.conversion](value)
-        return format(value, self.value(node.format_spec, scope) if node.format_spec else "")
+        spec = self.value(node.format_spec, scope) if node.format_spec else ""
+        return format(value, checked_format(f":{spec}")[1:])
 
     def _elements(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
         items: list[Any] = []
@@ -226,7 +239,7 @@ class Evaluator:
         if type(owner) is pathlib.PosixPath and node.attr in PATH_METHODS:
             found = list(owner.parents) if node.attr == "parents" else getattr(owner, node.attr)
             return _Method(owner, node.attr) if callable(found) else found
-        if is_one_of(type(owner), _WITH_METHODS) and not node.attr.startswith("_"):
+        if is_one_of(type(owner), _WITH_METHODS) and node.attr in METHODS:
             return _Method(owner, node.attr)
         if owner is pathlib.Path and node.attr == "cwd":
             return _Method(pathlib.Path(), "absolute")
@@ -234,6 +247,10 @@ class Evaluator:
             return _Method(self.copies.of(os.environ), "get")
         if (id(owner), node.attr) in self.attributes:
             return self.attributes[id(owner), node.attr][1]
+        # Even a static lookup hashes the classes, and so would run a metaclass's code.
+        classes = (type(owner), owner) if issubclass(type(owner), type) else (type(owner),)
+        if not all(is_one_of(type(each), (type, abc.ABCMeta)) for each in classes):
+            raise Unknown
         # This runs no property and no __getattr__. What it finds for those is not plain.
         found = inspect.getattr_static(owner, node.attr)
         if type(found) is MemberDescriptorType:
@@ -262,6 +279,7 @@ class Evaluator:
                 return function.owner.append(*args)
             if function.name == "items":
                 return list(function.owner.items())
+            _check_growth(function, args)
             function = getattr(plain(function.owner), function.name)
         elif not is_pure(function):
             return self.call(function, args, kwargs)

@@ -9,6 +9,7 @@ import builtins
 import glob
 import os
 import pathlib
+import re
 import shlex
 import sys
 import time
@@ -16,6 +17,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 MOST_ITEMS = 2000  # in one value, at all its levels
+_MOST_CHARACTERS = 100_000
 
 
 class Unknown(Exception):
@@ -35,7 +37,7 @@ class Budget:
 
 UNKNOWN = object()
 
-_SCALARS = (str, bytes, int, float, bool, type(None), pathlib.PosixPath)
+_SCALARS = (str, int, float, bool, type(None), pathlib.PosixPath)
 _SEQUENCES = (list, tuple, set, frozenset)
 
 
@@ -45,7 +47,7 @@ def _all(owner: object, names: str) -> list[object]:
 
 _PURE_FUNCTIONS = [
     *_all(builtins, "abs all any bool dict enumerate float int len list max min range repr"),
-    *_all(builtins, "reversed round set sorted str sum tuple zip"),
+    *_all(builtins, "reversed set sorted str sum tuple zip"),
     *_all(os.path, "abspath basename dirname exists expanduser expandvars isdir isfile join"),
     *_all(os.path, "normpath realpath relpath split splitext"),
     *_all(os, "fspath getcwd"),
@@ -53,7 +55,12 @@ _PURE_FUNCTIONS = [
     glob.glob,
     pathlib.Path,
 ]
-# Every method of a string or a copied container is harmless. These types have others too.
+# The methods of strings and copied containers whose result is about as large as their input.
+METHODS = frozenset(
+    "add append copy endswith extend format get insert items join keys lower lstrip partition "
+    "removeprefix removesuffix replace rpartition rsplit rstrip setdefault split splitlines "
+    "startswith strip update upper values pop remove sort index count".split()
+)
 PATH_METHODS = frozenset(
     [
         "absolute",
@@ -82,6 +89,13 @@ def is_one_of(kind: type, kinds: tuple[type, ...]) -> bool:
     return any(kind is each for each in kinds)
 
 
+def checked_format(template: Any) -> Any:
+    """A format such as "{:1000000000}" or "%*d" asks for memory by a number."""
+    if type(template) is str and re.search(r"(%|:)[^%{}a-z\s]*(\d{3}|\*|\{)", template):
+        raise Unknown
+    return template
+
+
 def is_pure(function: object) -> bool:
     return any(function is each for each in _PURE_FUNCTIONS)
 
@@ -105,8 +119,11 @@ def _leaves(value: Any) -> Iterator[Any]:
 
 def plain(value: Any) -> Any:
     """Returns `value` if it is built-in data throughout."""
-    if not all(is_one_of(type(each), _SCALARS) for each in _leaves(value)):
-        raise Unknown
+    size = 0
+    for each in _leaves(value):
+        size += len(each) if type(each) is str else each.bit_length() if type(each) is int else 0
+        if not is_one_of(type(each), _SCALARS) or size > _MOST_CHARACTERS:
+            raise Unknown
     return value
 
 

@@ -39,6 +39,8 @@ def _say_this_python_runs_as_stock() -> None:
 def _start() -> None:
     import importlib.util
 
+    if "torchmend" in sys.modules:  # the hidden one has imported it
+        return importlib.import_module("torchmend._child").attach(_BOOT)  # type: ignore[no-any-return]
     if not _has_core_for_this_python():
         return _say_this_python_runs_as_stock()
     spec = importlib.util.spec_from_file_location(
@@ -64,7 +66,8 @@ def _run_the_hidden_one() -> None:
         sys.modules.setdefault(__name__, this)
 
 
+# The hidden one goes first: pip's sets up the path of an isolated build.
 try:
-    _start()
-finally:
     _run_the_hidden_one()
+finally:
+    _start()

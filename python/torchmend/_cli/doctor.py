@@ -26,9 +26,7 @@ def main(arguments: argparse.Namespace) -> int:
     inventory = session.inventory()
     trial = _verdict(session, inventory.pop("fingerprint"))
     others = {name: trial.get(name) for name in _OTHER_BUILDS}
-    packages = public(
-        Diagnostic, check_all_packages(session, target.of_this_python()._replace(arguments=[]))
-    )
+    packages = public(Diagnostic, check_all_packages(session, target.of_this_python()))
     can_install = others["setup_py"] is None or others["setup_py"]["ok"]
     fields = {
         "ok": trial["ok"] and not trial["torch_error"] and can_install and not packages,

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .. import _core
-from .._explain import read
+from .._explain import BINARY_STARTS, read
 from .._findings import Diagnostic, public
 from .output import UsageError, print_json, print_text
 
@@ -22,6 +22,10 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.file is None and sys.stdin.isatty():
         raise UsageError("give a log file, pipe one in, or use - to paste one")
     try:
+        if arguments.file and Path(arguments.file).is_file():
+            with open(arguments.file, "rb") as file:
+                if file.read(8).startswith(BINARY_STARTS):
+                    raise UsageError(f"{arguments.file} is a library or an archive, not a log")
         reader = read(sys.stdin.buffer if arguments.file in (None, "-") else Path(arguments.file))
     except OSError as error:
         raise UsageError(f"cannot read {arguments.file}: {error.strerror}") from None

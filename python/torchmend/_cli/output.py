@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -18,8 +19,12 @@ class UsageError(Exception):
     pass
 
 
-def is_yes(answer: str) -> bool:
-    return answer.strip().lower() in ("y", "yes")
+def say(text: str, *, is_apart: bool = False) -> None:
+    """A full disk or a closed stream must not change how `torchmend run` ends."""
+    with contextlib.suppress(OSError, ValueError):
+        if sys.stderr is not None:
+            name = "" if text.startswith(("torchmend:", "torchmend.")) else "torchmend: "
+            print_text("\n" * is_apart + name + text, sys.stderr)
 
 
 def print_json(fields: Json) -> None:

@@ -14,7 +14,9 @@ from typing import IO
 
 from .. import _channel
 from .._findings import Diagnostic, Json, Repair
-from .output import is_yes, print_text
+from .._install import invocation
+from .._install.target import Target
+from .output import say
 
 
 class Relay:
@@ -24,17 +26,21 @@ class Relay:
         self._channel = channel
         self._unfinished = b""
         self.heard: dict[str, list[str]] = collections.defaultdict(list)
+        self.installers: dict[int, invocation.Invocation] = {}  # by process, read while it runs
         self._answered = 0
         self._is_asking = False
         self._other_versions: set[str] = set()
 
     def forget_failure(self) -> None:
         """For a second run of the command. What was printed stays known, and is not repeated."""
-        for kind in ("error", "cause", "suspect", "stand-in"):
+        for kind in ("error", "cause", "suspect"):
             self.heard[kind].clear()
 
     def values(self, kind: str) -> list[Json]:
         return [json.loads(text) for text in self.heard[kind]]
+
+    def targets(self) -> list[Target]:
+        return [Target(*json.loads(text)) for text in self.heard["target"]]
 
     def diagnostics(self, kind: str) -> list[Diagnostic]:
         return [Diagnostic(**each) for sent in self.values(kind) for each in sent["diagnostics"]]
@@ -55,7 +61,7 @@ class Relay:
             print(f"\ntorchmend: {question} [y/N]", file=sys.stderr, flush=True)
         if select.select([sys.stdin], [], [], 0)[0]:
             with open(self._channel.name, "ab") as file:
-                file.write(_channel.answer_line(question, is_yes(sys.stdin.readline())))
+                file.write(_channel.answer_line(question, _channel.is_yes(sys.stdin.readline())))
             self._answered, self._is_asking = self._answered + 1, False
 
     def listen(self) -> None:
@@ -68,17 +74,20 @@ class Relay:
                     continue
                 self.heard[kind].append(text)
                 if kind == "notice":
-                    print_text(text, sys.stderr)
+                    say(text)
+                elif kind == "target":
+                    process = Target(*json.loads(text)).process
+                    if process and (found := invocation.of_process(process)):
+                        self.installers[process] = found
                 elif kind == "python":
                     self._tell_of_other_python(json.loads(text))
 
     def _tell_of_other_python(self, python: Json) -> None:
         if python["version"] not in self._other_versions:
             self._other_versions.add(python["version"])
-            print_text(
-                f"torchmend: Python {python['version']} runs as stock, as this torchmend is for "
-                f"another version\n  help: {advise_install_for(python['executable'])}",
-                sys.stderr,
+            say(
+                f"Python {python['version']} runs as stock, as this torchmend is for "
+                f"another version\n  help: {advise_install_for(python['executable'])}"
             )
 
 

@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import json
 import os
+import shutil
 import site
 import sys
 import tempfile
@@ -13,16 +14,18 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from .. import _core, _trial
+from .. import _channel, _core, _trial
 from .._cmake import routing
 from .._findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
 from .._hook import is_switched_off
-from .._install import declared, exclusions, target
-from .._install.installed import check_new_packages
-from .._session import open_session, torch_on_disk
-from .output import UsageError, print_text
-from .process import Process
+from .._install import rebuild, target
+from .._install.invocation import Invocation
+from .._restart import first_environment
+from .._session import open_session, torch_on_disk, working_directory
+from . import process
+from .output import UsageError, say
 from .relay import Relay, advise_install_for
+from .settle import Settler
 from .tee import Tee
 
 _BOOT = Path(__file__).resolve().parent.parent / "_boot"
@@ -40,14 +43,19 @@ def main(arguments: argparse.Namespace) -> int:
     torch = torch_on_disk()
     torch.cuda_home = _trial.default_cuda_home()
     session = open_session(torch)
+    run = _Run(session, command)
+    if arguments.report is None:
+        run.step_aside_if_possible()
     try:
         parent = session.work_folder()
     except OSError:
         parent = None
     with tempfile.TemporaryDirectory(prefix="run-", dir=parent) as folder:
-        outcome = _Run(session, command, folder).finish()
+        outcome = run.supervise(folder)
     if arguments.report is not None:
         _write_report(arguments.report, outcome)
+    if run.fatal_signal:
+        process.die_by(run.fatal_signal)
     return int(outcome["status"])
 
 
@@ -61,146 +69,162 @@ def _write_report(path: str, outcome: Json | None) -> None:
     except OSError as error:
         if outcome is None:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
-        _say(f"cannot write {path}: {error.strerror}")
-
-
-def _say(text: str, *, is_apart: bool = False) -> None:
-    with contextlib.suppress(OSError):
-        print_text("\n" * is_apart + f"torchmend: {text}", sys.stderr)
+        say(f"cannot write {path}: {error.strerror}")
 
 
 class _Run:
-    def __init__(self, session: _core.Session, command: list[str], folder: str) -> None:
-        self._session, self._command, self._folder = session, command, folder
+    def __init__(self, session: _core.Session, command: list[str]) -> None:
+        self._session, self._command = session, command
         self._job = _core.CommandJob(session, command)
         self._started = time.time() - _CLOCK_SLACK
         self._said: set[str] = set()
-        self._uv_target = None
-        if self._job.kind == _core.CommandKind.uv_installer:
-            directory = os.path.realpath("/proc/self/cwd")
-            prefix = target.uv_prefix(command, os.environ, directory)
-            self._uv_target = target.of_prefix(prefix, command, directory)
+        self._base = self._base_variables()
+        self._last = Invocation(command, self._base, working_directory())
+        self._was_interrupted = False
+        self.fatal_signal = 0
 
-    def finish(self) -> Json:
-        channel = Path(self._folder, "channel")
+    def step_aside_if_possible(self) -> None:
+        """Becomes the command, where the hook inside it can do all the work."""
+        if self._job.kind == _core.CommandKind.hooked_script or is_switched_off():
+            with contextlib.suppress(OSError):  # a supervisor then tells of the error
+                process.become(
+                    self._command, self._variables_with(self._job.next_variables() or {})
+                )
+
+    def supervise(self, folder: str) -> Json:
+        self._folder = folder
+        channel = Path(folder, "channel")
         channel.touch()
         with channel.open("rb") as file:
-            relay = Relay(file)
-            status = self._run_until_settled(relay, str(channel))
-        return self._conclude(relay, status)
+            self._relay = Relay(file)
+            status = self._run_with_repairs()
+            settler = Settler(self._relay, self._last, self._started, self._run_installer)
+            if not (is_switched_off() or self._was_interrupted) and status == 0:
+                settler.settle(self._targets())
+            settler.forget_wrong_wheels()
+            return self._conclude(status, settler)
 
-    def _run_until_settled(self, relay: Relay, channel: str) -> int:
-        job, base = self._job, self._base_variables()
-        is_off = is_switched_off()
-        spares_terminals = job.kind in (_core.CommandKind.hooked_script, _core.CommandKind.shell)
-        status = None
+    def _run_with_repairs(self) -> int:
+        job, status = self._job, None
+        can_be_repeated = self._last.can_be_repeated()
         while (changes := job.next_variables()) is not None:
-            if not is_off:
-                self._announce(job.report())
+            command, variables = self._command, self._variables_with(changes)
             if status is not None:
-                _say("running the command again")
-                relay.forget_failure()
-            stand_in = {} if is_off else self._stand_in_variables()
-            variables = base if is_off else {**base, **changes, **stand_in}
-            command = self._command
-            if not is_off and job.kind == _core.CommandKind.other:
+                say("running the command again")
+                self._relay.forget_failure()
+            self._last = self._last._replace(variables=variables)
+            if not is_switched_off() and job.kind == _core.CommandKind.other:
                 command, variables = routing.for_command(command, variables, self._folder)
-            tee = Tee(spares_terminals=spares_terminals)
-            try:
-                process = Process(command, variables, channel, tee)
-            except OSError as error:
-                _say(f"cannot run {self._command[0]}: {error.strerror}")
-                return 127 if isinstance(error, FileNotFoundError) else 126
-            status = process.wait(relay)
-            run = _core.CommandRun(status=status, log=tee.log)
-            run.was_interrupted = process.was_interrupted or is_off
-            run.had_stand_in = "UV_BUILD_CONSTRAINT" in stand_in or bool(relay.heard["stand-in"])
-            _add_what_was_heard(run, relay)
+            tee = Tee(
+                spares_terminals=job.kind
+                in (_core.CommandKind.hooked_script, _core.CommandKind.shell)
+            )
+            status = self._run_once(Invocation(command, variables, ""), tee, None)
+            run = _core.CommandRun(status=status, log=tee.log if status else b"")
+            run.was_interrupted = self._was_interrupted or is_switched_off()
+            run.can_be_repeated = can_be_repeated
+            _add_what_was_heard(run, self._relay)
             job.observe(run)
         return status or 0
 
+    def _run_once(self, command: Invocation, tee: Tee, given_input: str | None) -> int:
+        """Gives the status as a shell would."""
+        child = process.Process(command, os.path.join(self._folder, "channel"), tee, given_input)
+        try:
+            status = child.run(self._relay)
+        except OSError as error:
+            say(f"cannot run {command.arguments[0]}: {error.strerror}")
+            self._was_interrupted = True
+            return 127 if isinstance(error, FileNotFoundError) else 126
+        self._was_interrupted |= child.was_interrupted
+        self.fatal_signal = max(-status, 0)
+        return status if status >= 0 else 128 - status
+
+    def _run_installer(self, command: Invocation, given_input: str) -> int:
+        if self._was_interrupted:
+            return 1
+        variables = {**rebuild.forcing_variables(self._folder), **command.variables}
+        for name in ("PIP_REQUIREMENT", "PIP_EDITABLE"):  # they would add the other packages
+            variables.pop(name, None)
+        self._relay.forget_failure()
+        return self._run_once(
+            command._replace(variables=variables), Tee(spares_terminals=True), given_input
+        )
+
     def _base_variables(self) -> dict[str, str]:
-        paths = [str(_BOOT), *filter(None, [os.environ.get("PYTHONPATH")])]
-        variables = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
-        variables[declared.PYTHON] = json.dumps([sys.executable, target.of_this_python().folders])
-        if not is_switched_off():
-            with contextlib.suppress(OSError):
-                if tools := self._session.toolchain_variables():
-                    folder = self._session.toolchains_folder()
-                    _say(f"set {' and '.join(tools)} to reach the tools in {folder}")
-                    variables.update(tools)
+        variables = first_environment() or dict(os.environ)
+        if is_switched_off():
+            return variables
+        paths = [
+            each for each in variables.get("PYTHONPATH", "").split(os.pathsep) if each != str(_BOOT)
+        ]
+        variables["PYTHONPATH"] = os.pathsep.join([str(_BOOT), *(paths if any(paths) else [])])
+        variables[_channel.RUNNER] = json.dumps([sys.executable, target.of_this_python().folders])
+        with contextlib.suppress(OSError):
+            tools = self._session.toolchain_variables()
+            if tools and _channel.RUNNER not in os.environ:
+                say(
+                    f"set {' and '.join(tools)} to reach the tools in {self._session.toolchains_folder()}"
+                )
+                variables.update(tools)
         return variables
 
-    def _stand_in_variables(self) -> dict[str, str]:
-        if not self._job.allows_stand_in:
-            return {declared.STAND_IN: ""}
-        variables = {declared.STAND_IN: "1"}
-        installed_into = self._uv_target
-        version = installed_into and torch_on_disk(installed_into.folders).version
-        constraints = Path(self._folder, "constraints.txt")
-        # Only `uv pip` and `uv build` take constraints, from a list that they split at spaces.
-        is_taken = "pip" in self._command or "build" in self._command
-        if installed_into and version and is_taken and " " not in str(constraints):
-            with contextlib.suppress(ImportError, OSError, ValueError):
-                if not exclusions.in_command(installed_into, version):
-                    wheel = Path(declared.write_stand_in(self._folder, version))
-                    constraints.write_text(f"torch @ {wheel.as_uri()}\n")
-                    files = f"{os.environ.get('UV_BUILD_CONSTRAINT', '')} {constraints}"
-                    variables["UV_BUILD_CONSTRAINT"] = files.strip()
-        return variables
-
-    def _announce(self, report: _core.Report) -> None:
-        for text, _ in report.notices():
+    def _variables_with(self, changes: dict[str, str]) -> dict[str, str]:
+        """Announces the repairs that have made these changes."""
+        if is_switched_off():
+            return self._base
+        for text, _ in self._job.report().notices():
             if text not in self._said:
                 self._said.add(text)
-                _say(text)
+                say(text)
+        return {**self._base, **changes}
 
-    def _conclude(self, relay: Relay, status: int) -> Json:
+    def _targets(self) -> list[target.Target]:
+        """Every environment that the command may have installed into."""
+        targets = self._relay.targets()
+        if self._job.kind == _core.CommandKind.uv_installer:
+            named = next((word for word in self._command if os.path.basename(word) == "uv"), "uv")
+            targets.append(target.of_uv(shutil.which(named) or named, self._last))
+        for other in self._relay.values("python"):
+            found = target.Target(other["executable"], other["prefix"], other["folders"])
+            targets.append(found.under(self._last))
+        own = target.of_this_python()
+        folders = [*own.folders, site.getusersitepackages()]
+        return [*targets, target.Target(own.python, own.prefix, folders)]
+
+    def _conclude(self, status: int, settler: Settler) -> Json:
         """Prints what must come last, and gives the fields of the JSON report."""
-        report = self._job.report()
+        relay, report = self._relay, self._job.report()
         own = public(Diagnostic, report.diagnostics)
         for text in relay.heard["warning"]:
-            print_text(f"\n{text}", sys.stderr)
+            say(text, is_apart=True)
         heard = relay.diagnostics("report")
-        for warning in dict.fromkeys(heard + own):
-            # The build that this warns of has since filled the screen.
-            if warning.severity == "warning" and warning.code == "build-isolation":
-                _say(str(warning), is_apart=True)
-                break
-        causes = relay.diagnostics("cause") if status else self._check_new_packages(relay)
+        warnings = [each for each in dict.fromkeys(heard + own) if each.severity == "warning"]
+        # The build that this warns of has since filled the screen.
+        isolations = [each for each in warnings if each.code == "build-isolation"]
+        if isolations and not settler.repairs:
+            say(str(isolations[0]), is_apart=True)
+        causes = relay.diagnostics("cause") if status else settler.causes
+        if status or causes:
+            for text in relay.heard["error"][-_MOST_ERRORS:]:
+                say(text, is_apart=True)
         if status == 0:
             for cause in causes[-_MOST_ERRORS:]:
-                _say(str(cause), is_apart=True)
-        elif relay.heard["error"]:
-            for text in relay.heard["error"][-_MOST_ERRORS:]:
-                print_text(f"\n{text}", sys.stderr)
-        elif not report.ok and any(each.severity == "error" for each in own):
+                say(str(cause), is_apart=True)
+        elif not (relay.heard["error"] or report.ok) and any(e.severity == "error" for e in own):
             if other := _other_python(relay):
                 report.add_note(advise_install_for(other["executable"]))
-            _say(report.render(b""), is_apart=True)
-        repairs = [*public(Repair, report.repairs), *relay.repairs()]
+            say(report.render(b""), is_apart=True)
+        repairs = [*public(Repair, report.repairs), *relay.repairs(), *settler.repairs]
         log_paths = [report.log_path, *(sent.get("log_path") for sent in relay.values("cause"))]
+        lacks_cuda_code = any(each.code == "gpu-not-visible" for each in warnings)
         return {
-            "ok": status == 0 and not causes,
-            "status": status,
+            "ok": status == 0 and not causes and not lacks_cuda_code,
+            "status": status or int(settler.has_broken_package),
             "diagnostics": [*map(asdict, dict.fromkeys([*causes, *own, *heard]))],
             "repairs": [*map(asdict, dict.fromkeys(repairs))],
             "log_path": next(filter(None, reversed(log_paths)), None) if status else None,
         }
-
-    def _check_new_packages(self, relay: Relay) -> list[Diagnostic]:
-        if is_switched_off():
-            return []
-        targets = [target.Target(*json.loads(text)) for text in relay.heard["target"]]
-        targets += filter(None, [self._uv_target])
-        for other in relay.values("python"):
-            folders = other["folders"]
-            targets.append(
-                target.Target(other["executable"], other["prefix"], folders, [], [], "/")
-            )
-        own = target.of_this_python()._replace(arguments=self._command)
-        targets.append(own._replace(folders=[*own.folders, site.getusersitepackages()]))
-        return public(Diagnostic, check_new_packages(targets, self._started))
 
 
 def _other_python(relay: Relay) -> Json | None:

@@ -16,7 +16,8 @@ from .._session import open_session
 from .._toolchain import folder as toolchains
 from .._toolchain.channel import FetchError, channel_name
 from .._toolchain.installer import LICENCE, Installer, Order, megabytes, say_waiting, size_of
-from .output import UsageError, is_yes, print_json, print_text
+from .._channel import is_yes
+from .output import UsageError, print_json, print_text
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -1,7 +1,7 @@
 # Written by torchmend. CMake reads it at the start of each project(). Format 1.
-if(TORCHMEND_OWN_INCLUDE)
-  include("${TORCHMEND_OWN_INCLUDE}")
-endif()
+foreach(torchmend_own IN LISTS TORCHMEND_OWN_INCLUDE)
+  include("${torchmend_own}")
+endforeach()
 
 if(TORCHMEND_CUDA_ARCHITECTURES AND CMAKE_CUDA_ARCHITECTURES STREQUAL "native")
   set(CMAKE_CUDA_ARCHITECTURES "${TORCHMEND_CUDA_ARCHITECTURES}")

@@ -13,6 +13,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from typing import NoReturn
 
@@ -60,7 +61,7 @@ def _configure(built_for: target.Target, command: list[str]) -> int:
 
 def _configure_with_repairs(built_for: target.Target, command: list[str]) -> int:
     session = _session(built_for)
-    described = json.dumps(built_for._replace(installer=[], arguments=[], index_options=[]))
+    described = json.dumps(built_for._replace(installer=[], process=0))
     entry = shlex.join([*routing.entry_command(sys.executable), "compile", described])
     launcher = (_HERE / "launcher.sh").read_text().replace("ENTRY", entry)
     fetcher = Fetcher(session)
@@ -95,10 +96,14 @@ def _run(command: list[str], changes: dict[str, str]) -> tuple[int, bytes]:
     finally:
         tee.close_child_ends()
     signal.signal(signal.SIGTERM, lambda number, _: child.send_signal(number))
-    while tee.is_open and child.poll() is None:
-        tee.pump(0.1)
+    has_ended = threading.Event()
+    pumps = tee.pumps(has_ended)
+    for pump in pumps:
+        pump.start()
     status = child.wait()
-    tee.finish()
+    has_ended.set()
+    for pump in pumps:
+        pump.join()
     return status, tee.log
 
 

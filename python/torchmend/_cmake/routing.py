@@ -1,5 +1,6 @@
 """Sends the calls of `cmake` below `torchmend run` through `_cmake/main.py`.
 
+A script that `run` has become has no supervisor, so its calls of uv and of a shell get one here.
 Every Python there that imports `subprocess` loads this file, so the rest is imported when needed.
 """
 
@@ -7,6 +8,8 @@ from __future__ import annotations
 
 import os
 import sys
+
+from .. import _channel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,19 +45,28 @@ def watch(subprocess: Any) -> None:
         return
 
     def start_routed(self: Any, args: Any, *others: Any, **options: Any) -> None:
-        words, variables = args, options.get("env") or os.environ
-        if "cmake" in repr(args) and not others and not options.get("executable"):
-            if options.get("shell") or os.path.basename(_first_word(args)) in ("sh", "bash"):
-                options["env"] = _with_shim(variables, _entry_for_build())
-            elif isinstance(args, (list, tuple)) and _is_configure(args, variables):
-                words = [*_entry_for_build(), *args]
+        words, variables = args, os.environ if options.get("env") is None else options["env"]
+        is_shell = options.get("shell") or os.path.basename(_first_word(args)) in ("sh", "bash")
+        if others or options.get("executable"):
+            pass
+        elif _needs_supervisor(args, is_shell, variables):
+            listed = [args] if isinstance(args, (str, bytes)) else args
+            words = _channel.supervised(
+                ["/bin/sh", "-c", *listed] if options.pop("shell", False) else listed
+            )
+        elif "cmake" in repr(args) and is_shell:
+            options["env"] = _with_shim(variables, _entry_for_build())
+        elif "cmake" in repr(args) and _is_configure(args, variables):
+            words = [*_entry_for_build(), *args]
         start(self, words, *others, **options)
         self.args = args
 
     def system_routed(command: Any) -> int:
-        if isinstance(command, str) and "cmake" in command:
-            import shlex
+        import shlex
 
+        if isinstance(command, str) and _needs_supervisor(command, True, os.environ):
+            command = shlex.join(_channel.supervised(["/bin/sh", "-c", command]))
+        elif isinstance(command, str) and "cmake" in command:
             path = _with_shim(os.environ, _entry_for_build()).get("PATH")
             command = f"PATH={shlex.quote(path)}; {command}" if path else command
         return system(command)
@@ -63,6 +75,17 @@ def watch(subprocess: Any) -> None:
     subprocess.Popen.__init__ = start_routed
     if os.path.basename(sys.argv[0]) in ("setup.py", "_in_process.py", "-c"):
         os.system = system_routed
+
+
+def _needs_supervisor(args: Any, is_shell: object, variables: Mapping[Any, Any]) -> bool:
+    if _channel.VARIABLE in os.environ or _channel.RUNNER not in variables:
+        return False
+    if is_shell:
+        import re
+
+        return re.search(r"\b(cmake|uv (pip|sync|add|build))\b", str(args)) is not None
+    is_uv = os.path.basename(_first_word(args)) == "uv" and _find(_first_word(args), variables)
+    return bool(is_uv) and any(word in args for word in ("install", "sync", "add", "build"))
 
 
 def _first_word(args: Any) -> str:
@@ -89,9 +112,9 @@ def _entry_for_build() -> list[str]:
     """Runs in the Python of `torchmend run`, as a build's own may be gone when it is needed."""
     import json
 
-    from .._install import declared, target
+    from .._install import target
 
-    python = json.loads(os.environ.get(declared.PYTHON, "null")) or [sys.executable]
+    python = json.loads(os.environ.get(_channel.RUNNER, "null")) or [sys.executable]
     return [*entry_command(python[0]), "configure", json.dumps(target.of_this_build())]
 
 
@@ -100,8 +123,6 @@ def _with_shim(variables: Mapping[Any, Any], entry: list[str], parent: str = "")
     import contextlib
     import shlex
     import tempfile
-
-    from .. import _channel
 
     if INSIDE not in variables and "PATH" in variables and _find("cmake", variables):
         with contextlib.suppress(OSError, KeyError):

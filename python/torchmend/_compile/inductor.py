@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import shlex
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -119,12 +120,24 @@ def _loaded(first: Callable[[], Any], again: Callable[[], Any], compiler: str) -
         if not found.path:
             raise calls.explained(error, found.report) from None
         _Compilers.replacements[compiler] = found.path
+    _forget_vector_probes()
     return again()
+
+
+def _forget_vector_probes() -> None:
+    """The old compiler's probes could not load either, so Inductor thinks that none passes."""
+    for name in ("torch._inductor.cpu_vec_isa", "torch._inductor.codecache"):
+        for value in list(getattr(sys.modules.get(name), "__dict__", {}).values()):
+            is_probe = isinstance(value, type) and value.__name__.startswith("Vec")
+            is_list = getattr(value, "__name__", "") == "valid_vec_isa_list"
+            for each in vars(value).values() if is_probe else [value] if is_list else []:
+                if hasattr(each, "cache_clear"):
+                    each.cache_clear()
 
 
 def _start_workers(original: Any, *args: Any, **kwargs: Any) -> Any:
     """The workers are new Pythons, which do not run the user's `import torchmend`."""
-    variables = dict(kwargs.get("env") or os.environ)
+    variables = dict(os.environ if kwargs.get("env") is None else kwargs["env"])
     variables["PYTHONPATH"] = os.pathsep.join(filter(None, [_BOOT, variables.get("PYTHONPATH")]))
     variables[FAMILY_VARIABLE] = FAMILY
     # Inductor may throw their output away, so notices get a way of their own.

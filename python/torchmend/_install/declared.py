@@ -1,33 +1,28 @@
-"""Compares what a project declares with the target's torch, and writes a stand-in for that torch.
+"""Reads what a project and the user's configuration ask of the torch that a build uses.
 
-The stand-in is a wheel with torch's name and version and nothing inside. It satisfies the
-installer, which then downloads no second torch, and the build borrows the real one.
-
-This needs `packaging`, which a build may lack and must not be shown. So builds and installers go
-through `ask`, which runs this file in the Python of `torchmend run`.
+This needs `packaging`, which a build may lack and must not be shown. So builds go through `ask`,
+which runs this file in the Python of `torchmend run`.
 """
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Sequence
-
-PYTHON = "_TORCHMEND_PYTHON"
-# Set while the stand-in may be used.
-STAND_IN = "_TORCHMEND_STAND_IN"
+from typing import Any
 
 
-def ask(action: str, *arguments: object) -> str:
+def ask(action: str, *arguments: object) -> Any:
     """Calls one of the functions below, in a process of its own."""
-    if PYTHON not in os.environ:  # this is `torchmend run` itself
-        return str(globals()[action](*arguments))
-    python, path = json.loads(os.environ[PYTHON])
+    from .._channel import RUNNER
+
+    python, path = json.loads(os.environ[RUNNER])
     request = json.dumps([path, action, arguments])
     command = [python, "-I", "-S", __file__]
-    return subprocess.run(command, input=request, capture_output=True, text=True, check=True).stdout
+    return json.loads(subprocess.check_output(command, input=request, text=True))
 
 
 def excluding(requirements: Sequence[str], version: str) -> str:
@@ -39,45 +34,46 @@ def excluding(requirements: Sequence[str], version: str) -> str:
             wanted = Requirement(text)
         except InvalidRequirement:
             continue  # the installer reports it
-        applies = wanted.name.lower() == "torch" and (not wanted.marker or wanted.marker.evaluate())
-        if applies and (wanted.url or not wanted.specifier.contains(version, prereleases=True)):
-            return text
+        applies = not wanted.marker or wanted.marker.evaluate({"extra": ""})
+        is_met = not wanted.url and wanted.specifier.contains(version, prereleases=True)
+        if wanted.name.lower() == "torch" and applies and not is_met:
+            return "torch from a URL" if wanted.url else text
     return ""
 
 
-def excluding_in_project(pyproject: str, version: str) -> str:
+def build_requirements(pyproject: str) -> list[str]:
+    return list(_read(pyproject).get("build-system", {}).get("requires", []))
+
+
+def uv_chooses_torch(files: Sequence[str]) -> bool:
+    """True if one of uv's configuration files has a say in which torch a build gets."""
+    for file in files:
+        table = _read(file)
+        table = table.get("tool", {}).get("uv", {}) if file.endswith("pyproject.toml") else table
+        for settings in (table, table.get("pip", {})):
+            for key in ("build-constraint-dependencies", "extra-build-dependencies"):
+                chosen = json.dumps(settings.get(key, "")).lower()
+                # A bare name only supplies a requirement that the project forgot.
+                if '"match-runtime": true' in chosen or '"torch' in chosen.replace('"torch"', ""):
+                    return '"torch' in chosen
+    return False
+
+
+def _read(file: str) -> dict[str, Any]:
     if sys.version_info >= (3, 11):
         import tomllib
     else:
         import tomli as tomllib
 
-    with open(pyproject, "rb") as file:
-        return excluding(tomllib.load(file).get("build-system", {}).get("requires", []), version)
-
-
-def write_stand_in(folder: str, version: str) -> str:
-    import zipfile
-
-    from packaging.version import Version
-
-    version = str(Version(version))
-    wheel = os.path.join(folder, f"torch-{version}-py3-none-any.whl")
-    files = {
-        "METADATA": f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n",
-        "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        "RECORD": "",
-    }
-    with zipfile.ZipFile(f"{wheel}.{os.getpid()}", "w") as archive:
-        for name, text in files.items():
-            archive.writestr(f"torch-{version}.dist-info/{name}", text)
-    os.replace(f"{wheel}.{os.getpid()}", wheel)
-    return wheel
+    with contextlib.suppress(OSError, ValueError), open(file, "rb") as stream:
+        return tomllib.load(stream)
+    return {}
 
 
 def _answer() -> None:
     path, action, arguments = json.load(sys.stdin)
     sys.path += path
-    sys.stdout.buffer.write(os.fsencode(globals()[action](*arguments)))
+    json.dump(globals()[action](*arguments), sys.stdout)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ import os
 import sys
 from importlib.machinery import PathFinder
 
-from .processes import is_below_build_step, is_build_step
+from .. import _channel
+from .._restart import STEP, own_command
+from .processes import is_below_build_step, is_build_step, is_installer_program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,11 +27,15 @@ _STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
 
 def attach(boot: str) -> None:
     sys.meta_path.insert(0, _InstallerWatch(boot))
+    if _channel.VARIABLE not in os.environ:
+        return
     is_step = is_build_step()
     if is_step or is_below_build_step():
-        build = _Build(may_restart=is_step)
+        build = _Build(is_step)
         sys.meta_path.insert(sys.meta_path.index(PathFinder), _First(build))
         sys.meta_path.append(_Last(build))
+        if is_step:
+            build.begin_step()
 
 
 class _InstallerWatch:
@@ -40,22 +46,37 @@ class _InstallerWatch:
         self._has_seen = False
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
-        if name in ("pip._internal", "build.env") and path and not self._has_seen:
-            self._has_seen = True
+        if name not in ("pip._internal", "build.env") or not path or self._has_seen:
+            return
+        # Many projects have a package of their own named `build`.
+        if name == "build.env" and not os.path.exists(os.path.join(path[0], "py.typed")):
+            return
+        self._has_seen = True
+        if _channel.VARIABLE in os.environ:
             from .host import Host
 
             sys.addaudithook(Host(self._boot, path[0] if name == "pip._internal" else None).audit)
+        elif is_installer_program():
+            os.execv(_channel.supervised([])[0], _channel.supervised(own_command()))
 
 
 class _Build:
-    def __init__(self, may_restart: bool) -> None:
+    def __init__(self, is_step: bool) -> None:
         self._lender: Lender | None = None
-        self._is_busy = False
+        self._is_busy, self._is_step = False, is_step
         self._start_directory = os.path.realpath("/proc/self/cwd")
-        self._process = os.getpid()
         self._show_error = sys.excepthook
-        if may_restart:
-            sys.excepthook = self._on_uncaught_error
+
+    def begin_step(self) -> None:
+        from . import step
+
+        if not step.is_decided():
+            step.choose(step.OPEN)
+            if PathFinder.find_spec("torch") is not None:
+                self.ask(lambda lender: lender.choose_between_torches())
+        if step.makes_wheel():
+            sys.addaudithook(step.tell_of_wheel)
+        sys.excepthook = self._on_uncaught_error
 
     @property
     def has_lender(self) -> bool:
@@ -70,7 +91,7 @@ class _Build:
             if self._lender is None:
                 from .lender import Lender
 
-                self._lender = Lender(self._start_directory)
+                self._lender = Lender(self._start_directory, self._is_step)
             return question(self._lender)
         except Exception as fault:
             from .._notices import say_once
@@ -84,7 +105,7 @@ class _Build:
         self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
         try:
-            if os.getpid() == self._process:
+            if os.environ.get(STEP, "").startswith(f"{os.getpid()}:"):  # not in a script's own fork
                 from .supplies import retry_with_module
 
                 self.ask(lambda _: retry_with_module(error, self._start_directory))
@@ -102,6 +123,12 @@ class _First:
             return None
         spec: ModuleSpec | None = self._build.ask(lambda lender: lender.find_first(name))
         return spec
+
+    def find_distributions(self, context: Any = None) -> Iterable[Any]:
+        """A project that asks for torch's version must hear that of the torch which it is lent."""
+        if getattr(context, "name", None) != "torch":
+            return []
+        return self._build.ask(lambda lender: list(lender.distributions(context))) or []
 
 
 class _Last:

@@ -7,7 +7,7 @@ import glob
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
@@ -21,13 +21,14 @@ if TYPE_CHECKING:
 _LIBRARY = re.compile(r"\.so(\.\d+)*$")
 
 
-def check_new_packages(targets: Iterable[Target], since: float) -> Iterator[_core.Diagnostic]:
-    seen = set()
-    for target in targets:
-        for site in _sites_of(target):
-            if os.path.realpath(site) not in seen:
-                seen.add(os.path.realpath(site))
-                yield from _check_site(site, target, since)
+def new_packages(target: Target, since: float) -> Iterator[Distribution]:
+    for site in target.folders:
+        for folder in glob.glob(os.path.join(glob.escape(site), "*.dist-info")):
+            with contextlib.suppress(OSError):
+                if os.stat(folder).st_ctime >= since and os.path.exists(f"{folder}/METADATA"):
+                    from importlib.metadata import PathDistribution
+
+                    yield PathDistribution(Path(folder))
 
 
 def check_all_packages(session: _core.Session, target: Target) -> Iterator[_core.Diagnostic]:
@@ -37,7 +38,7 @@ def check_all_packages(session: _core.Session, target: Target) -> Iterator[_core
     seen = set()
     for distribution in distributions(path=target.folders):
         with contextlib.suppress(OSError, ValueError, KeyError):
-            package = _describe(distribution, target)
+            package = describe(distribution)
             if package.name in seen:
                 continue  # an earlier folder on the path hides it
             seen.add(package.name)
@@ -45,37 +46,16 @@ def check_all_packages(session: _core.Session, target: Target) -> Iterator[_core
                 yield cause
 
 
-def _sites_of(target: Target) -> Iterator[str]:
-    for folder in _core.option_values(target.arguments, "--target", "-t"):
-        yield os.path.normpath(os.path.join(target.directory, folder))
-    for prefix in _core.option_values(target.arguments, "--prefix", "--prefix"):
-        root = glob.escape(os.path.join(target.directory, prefix))
-        yield from glob.glob(f"{root}/lib*/python*/*-packages")
-    yield from target.folders
-
-
-def _check_site(site: str, target: Target, since: float) -> Iterator[_core.Diagnostic]:
-    session = None
-    for folder in glob.glob(os.path.join(glob.escape(site), "*.dist-info")):
-        with contextlib.suppress(OSError, ValueError, KeyError):
-            if os.stat(folder).st_ctime < since:
-                continue
-            from importlib.metadata import PathDistribution
-
-            package = _describe(PathDistribution(Path(folder)), target)
-            session = session or target._replace(folders=[site, *target.folders]).session()
-            if cause := session.check_installed(package):
-                yield cause
-
-
-def _describe(package: Distribution, target: Target) -> _core.InstalledPackage:
+def describe(package: Distribution, arguments: Sequence[str] = ()) -> _core.InstalledPackage:
     return _core.InstalledPackage(
         name=package.metadata["Name"],
         version=package.version,
         libraries=_libraries_of(package),
         source=source_of(package),
         installer=(package.read_text("INSTALLER") or "").strip(),
-        arguments=target.arguments,
+        # An index takes no wheel with the plain tag that a build gives it.
+        is_local_build="-linux_" in (package.read_text("WHEEL") or "-linux_"),
+        arguments=arguments,
     )
 
 

@@ -17,16 +17,14 @@ from typing import Any
 from .. import _channel, _core, _session
 from .._notices import announce
 from .._session import torch_on_disk
-from . import declared, exclusions, supplies, target
+from . import declared, step, supplies, target, wishes
 
-# They are made for one torch, so they come from where torch does.
-_PARTS_OF_TORCH = ("torchgen", "functorch", "torchvision", "torchaudio")
 _NEEDS_OF_TORCH = ("typing_extensions", "filelock", "packaging")
 
 
 class Lender:
-    def __init__(self, start_directory: str) -> None:
-        self._start_directory = start_directory
+    def __init__(self, start_directory: str, is_step: bool) -> None:
+        self._start_directory, self._is_step = start_directory, is_step
         self._folders: list[str] = []  # those that something has been lent from
         self._has_lent_torch = False
         self._missed: set[str] = set()
@@ -38,11 +36,37 @@ class Lender:
             _channel.send("target", json.dumps(found))
         return found
 
+    @functools.cached_property
+    def _wishes(self) -> list[str]:
+        own = torch_on_disk(sys.path)
+        if not own.root or own.root == torch_on_disk(self._target.folders).root:
+            return []
+        return wishes.of_build(own, self._start_directory, self._target)
+
+    def choose_between_torches(self) -> None:
+        """For a step that has a torch of its own, before any of the project's code has run."""
+        own, installed = torch_on_disk(sys.path), torch_on_disk(self._target.folders)
+        step.choose(step.KEPT)
+        if own.version == installed.version or not self._target.folders:
+            return
+        session = self._target.session()
+        if not installed.root:
+            return announce(session.warn_of_missing_torch())
+        wish = declared.ask("excluding", self._wishes, installed.version or "")
+        verdict = session.judge_torch_loan(wish and f"the build's requirement {wish}")
+        if not verdict.repairs:
+            return announce(verdict)
+        # Metadata may pin the torch that it was made with, and the installer resolves by that. So
+        # it is made as without torchmend, and the same packages are installed.
+        order = (step.LENT, step.FALLBACK) if step.makes_wheel() else (step.TRIED, step.LENT)
+        step.choose_with_fallback(*order, self._start_directory)
+
     def find_first(self, name: str) -> ModuleSpec | None:
         """Answers ahead of the build's own packages, among which may be a second torch."""
         if name == "torch" and not self._has_lent_torch:
             self._has_lent_torch = self._may_lend_torch()
-        if self._has_lent_torch and name in ("torch", *_PARTS_OF_TORCH):
+            self._tell_of_torch()
+        if self._has_lent_torch and name in ("torch", *wishes.PARTS_OF_TORCH):
             is_own = name != "torch" and PathFinder.find_spec(name) is not None
             is_open = name in ("torch", "torchgen", "functorch") or is_own
             return self._from(self._target.folders, name) if is_open else None
@@ -88,23 +112,26 @@ class Lender:
         return spec
 
     def _may_lend_torch(self) -> bool:
-        own, installed = torch_on_disk(sys.path), torch_on_disk(self._target.folders)
-        if own.root and own.version == installed.version:
+        is_open = step.choice() == step.OPEN and PathFinder.find_spec("torch") is None
+        if step.choice() != step.LENT and not is_open:
             return False
-        session = self._target.session()
-        if not installed.root:
-            if own.root:
-                announce(session.warn_of_missing_torch())
+        verdict = self._target.session().judge_torch_loan("")
+        if not verdict.repairs:
             return False
-        version = installed.version or ""
-        excluded_by = exclusions.in_project(self._start_directory, version) if own.root else ""
-        excluded_by = excluded_by or exclusions.in_command(self._target, version)
-        # Where a stand-in could be offered, a second torch is one that something has asked for.
-        had_offer = target.VARIABLE in os.environ or "UV_BUILD_CONSTRAINT" in os.environ
-        if own.root and not excluded_by and (had_offer or not os.environ.get(declared.STAND_IN)):
-            excluded_by = f"the installer's choice of torch {own.version} for the build"
-        verdict = session.judge_torch_loan(excluded_by)
+        # The project may have only tried the import, and be able to do without.
+        if is_open and self._is_step:
+            step.choose_with_fallback(step.LENT, step.FALLBACK, self._start_directory)
         announce(verdict)
-        if verdict.repairs:
-            _session.borrowed_from = self._target.python, self._target.prefix, self._target.folders
-        return bool(verdict.repairs)
+        _session.borrowed_from = self._target.python, self._target.prefix, self._target.folders
+        return True
+
+    def _tell_of_torch(self) -> None:
+        used = torch_on_disk(self._target.folders if self._has_lent_torch else sys.path)
+        if used.root or step.choice() == step.FALLBACK:
+            step.tell(
+                "torch",
+                version=used.version or "",
+                choice=step.choice(),
+                wishes=self._wishes,
+                target=self._target,
+            )

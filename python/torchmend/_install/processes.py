@@ -26,6 +26,14 @@ def is_build_step() -> bool:
     return script == "_in_process.py" or is_legacy or is_uv_build()
 
 
+def is_installer_program() -> bool:
+    """True if pip or `build` is the program itself, so that it can safely be started again."""
+    words = [os.fsdecode(word) for word in read_words("/proc/self/cmdline")]
+    start = words[1 : len(words) - len(sys.argv) + 1]
+    name = os.path.basename(start[-1] if start else "").rstrip("0123456789.").removeprefix("-m")
+    return name in ("pip", "build", "pyproject-build") and "-c" not in start
+
+
 def is_below_build_step() -> bool:
     """True for a Python that a build starts, as CMake does to ask where torch is."""
     is_below_pip = "_TORCHMEND_TARGET" in os.environ and "install" not in sys.argv

@@ -18,7 +18,7 @@ from importlib.machinery import PathFinder
 from .. import _channel, _core
 from .._notices import announce
 from .._restart import restart
-from . import target
+from . import invocation, target
 
 
 @functools.cache
@@ -63,36 +63,40 @@ def _marker(name: str) -> str:
 
 
 def _fetch(name: str, folder: str, installed_into: target.Target) -> int:
-    is_uv = installed_into.installer[1:] == ["pip"]
-    options = ["--python", installed_into.python] if is_uv else ["--no-user"]
-    index = installed_into.index_options or _core.index_options(installed_into.arguments)
-    options += ["--target", folder, *index]
-    command = [*installed_into.installer, "install", *options, _core.BUILD_MODULES[name]]
-    # These isolate the build, or bind the user's own packages to versions and hashes.
-    dropped = ("PYTHONPATH", "PYTHONNOUSERSITE", target.VARIABLE, "UV_CONSTRAINT", "PIP_PREFIX")
-    variables = {key: value for key, value in os.environ.items() if key not in dropped}
-    variables.update(PIP_CONSTRAINT=os.devnull, PIP_REQUIRE_HASHES="0", UV_REQUIRE_HASHES="0")
-    status, output = 127, b""
-    with contextlib.suppress(OSError):
+    installer = invocation.of_process(installed_into.process or "self")
+    if installer is None or not installed_into.installer:
+        return 1
+    files = installer.files()
+    if installer.hashed_lines() or "--require-hashes" in installer.arguments:
+        return _tell_of_failure(name, installed_into, "the command allows only hashed packages")
+    if any(each.lines is None for each in files):
+        return _tell_of_failure(name, installed_into, "the command's index options cannot be read")
+    options = ["--python", installed_into.python] if installed_into.is_uv else ["--no-user"]
+    options += ["--target", folder, *_core.index_options(installer.arguments), "-r", "/dev/stdin"]
+    options += [word for each in files if each.is_constraint for word in ("-c", each.path)]
+    # These would make it one of our builds, or install the user's packages again.
+    dropped = ("PYTHONPATH", target.VARIABLE, "PIP_PREFIX", "PIP_REQUIREMENT", "PIP_EDITABLE")
+    try:
         finished = subprocess.run(
-            command,
-            cwd=installed_into.directory,
-            env=variables,
-            stdin=subprocess.DEVNULL,
+            [*installed_into.installer, "install", *options],
+            cwd=installer.directory,
+            env={key: value for key, value in installer.variables.items() if key not in dropped},
+            input=os.fsencode("\n".join([*installer.index_lines(), _core.BUILD_MODULES[name]])),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )
-        status, output = finished.returncode, finished.stdout
-    if status != 0:
-        _tell_of_failure(name, installed_into, output.decode(errors="replace"))
-    return status
+    except OSError as error:
+        return _tell_of_failure(name, installed_into, str(error))
+    output = finished.stdout.decode(errors="replace")
+    return finished.returncode and _tell_of_failure(name, installed_into, output)
 
 
-def _tell_of_failure(name: str, installed_into: target.Target, output: str) -> None:
+def _tell_of_failure(name: str, installed_into: target.Target, output: str) -> int:
     from .._findings import Diagnostic, public
 
     (cause,) = public(Diagnostic, [installed_into.session().missed_module(name)])
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     reason = next((line for line in lines if "error" in line.lower()), lines[-1] if lines else "")
     note = f"note: the target environment lacks it too, and fetching it failed: {reason}"
-    _channel.send_cause(dataclasses.replace(cause, evidence=note))
+    _channel.send_cause(dataclasses.replace(cause, evidence=_core.without_passwords(note)))
+    return 1

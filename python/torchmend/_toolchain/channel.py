@@ -8,11 +8,11 @@ import os
 import re
 import select
 import subprocess
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from .. import _core
 from .._session import plain_interpreter
@@ -57,8 +57,18 @@ def _without_secrets(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@|(?<=/)t/[^/\s]+/", "", text)
 
 
+def _credentials_in(location: str) -> dict[str, object]:
+    """By host, in the form of py-rattler's file of credentials."""
+    url = urlsplit(location)
+    if url.username:
+        pair = {"username": unquote(url.username), "password": unquote(url.password or "")}
+        return {url.hostname or "": {"BasicHTTP": pair}}
+    token = re.match(r"/t/([^/]+)/", url.path)
+    return {url.hostname or "": {"CondaToken": token[1]}} if token and url.hostname else {}
+
+
 def channel_name() -> str:
-    return _without_secrets(_location())
+    return re.sub(r"(?<=://)(?:[^/]*@)?([^/]+)(/t/[^/]+(?=/))?", r"\1", _location(), count=1)
 
 
 class Channel:
@@ -67,7 +77,9 @@ class Channel:
         for name in _CERTIFICATES:
             if os.path.isfile(environment.get(name, "")):
                 environment.setdefault("SSL_CERT_FILE", environment[name])
-        arguments = (_location(), _core.CONDA_PLATFORM, index_folder, _HERE.parents[1])
+        # A password reaches the worker through its input alone.
+        environment.pop("TORCHMEND_CHANNEL", None)
+        arguments = (channel_name(), _core.CONDA_PLATFORM, index_folder, _HERE.parents[1])
         self._worker = subprocess.Popen(
             [plain_interpreter() or "python3", "-I", _HERE / "worker.py", *arguments],
             env=environment,
@@ -77,6 +89,8 @@ class Channel:
             # Ctrl-C is for the parent, which then ends the worker and clears up.
             start_new_session=True,
         )
+        if credentials := _credentials_in(_location()):
+            self._request("log_in", credentials=credentials)
 
     def close(self) -> None:
         with self._worker:

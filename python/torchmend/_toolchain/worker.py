@@ -125,6 +125,14 @@ def _check_digest(record: Any) -> None:
         raise ValueError(f"{record.file_name} is damaged: its checksum is not the index's")
 
 
+def _log_in(credentials: Json) -> None:
+    """py-rattler stores a channel's URL with each package, so it gets the password apart."""
+    descriptor = os.memfd_create("credentials")
+    os.write(descriptor, json.dumps(credentials).encode())
+    os.environ["RATTLER_AUTH_FILE"] = f"/proc/self/fd/{descriptor}"
+    _reply(result=None)
+
+
 def _listen(requests: queue.Queue[Json]) -> None:
     for line in sys.stdin:
         requests.put(json.loads(line))
@@ -139,6 +147,9 @@ def main(channel: str, platform: str, index_folder: str, site: str) -> None:
     worker = None
     while request := requests.get():
         try:
+            if request["action"] == "log_in":
+                _log_in(request["credentials"])
+                continue
             worker = worker or _Worker(channel, platform, index_folder)
             _reply(result=asyncio.run(getattr(worker, request.pop("action"))(**request)))
         except ModuleNotFoundError:

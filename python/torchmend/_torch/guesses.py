@@ -16,13 +16,6 @@ from .call import Call, entered
 from .passthrough import is_foreign
 
 _MOST_LOADS = 32
-_WRITERS = (
-    "_write_ninja_file",
-    "_write_ninja_file_to_build_library",
-    "_write_ninja_file_and_build_library",
-    "_write_ninja_file_and_compile_objects",
-    "_run_ninja_build",
-)
 
 _guessed: set[tuple[int, str]] = set()  # the process and the ninja file
 
@@ -73,9 +66,8 @@ def _best_effort() -> Iterator[None]:
 
 
 def _may_guess(patcher: Patcher, call: Call) -> bool:
-    """False if a client has patched torch's writers, as its code must not run ahead of time."""
-    is_unpatched = all(patcher.is_on_top(name) and patcher.was_torchs(name) for name in _WRITERS)
-    return is_unpatched and call.session.may_look_ahead()
+    """False if a client has patched torch, as its code must not run ahead of time."""
+    return patcher.is_all_torchs() and call.session.may_look_ahead()
 
 
 def write_load(call: Call, given: dict[str, Any], folder: str) -> None:
@@ -171,7 +163,8 @@ def _guess_extension(checks: Call, command: Any, extension: Any) -> list[Request
     guess = Guess(checks.module, checks.request.copy())
     guess.request.name = extension.name
     guess.request.paths = [*map(os.path.abspath, [*extension.sources, *extension.include_dirs])]
-    with entered(guess):
+    # setuptools remembers the folders that it has made, and would not make them a second time.
+    with entered(guess), _without_folders(command.compiler):
         command.compiler.compile(
             sorted(extension.sources),
             output_dir=command.build_temp,
@@ -182,3 +175,12 @@ def _guess_extension(checks: Call, command: Any, extension: Any) -> list[Request
             depends=extension.depends,
         )
     return guess.requests
+
+
+@contextlib.contextmanager
+def _without_folders(compiler: Any) -> Iterator[None]:
+    compiler.mkpath = lambda *args, **kwargs: None
+    try:
+        yield
+    finally:
+        del compiler.mkpath

@@ -8,8 +8,10 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
+from .. import _channel
 from .._core import ExtensionBuild, Report, Request, TorchCheck, merged
 from .._download import Fetcher
 from .._faults import Fault, own_work
@@ -105,6 +107,8 @@ def _build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
     checks.request.project_sources = [os.path.abspath(source) for source in sources]
     if not checks.is_dry and guesses.has_stock_compiler(command):
         checks.guess = functools.partial(guesses.later_compiles, patcher, checks, command)
+    if not checks.is_dry and _channel.RUNNER in os.environ:
+        _start_afresh_for_another_torch(command)
     compiler = command.compiler
     spawn = "call" if hasattr(compiler, "call") else "spawn"  # renamed in setuptools 83
     with contextlib.ExitStack() as stack:
@@ -120,6 +124,23 @@ def _build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
             stack.enter_context(_wrapped(owner, name, handler))
         stack.enter_context(entered(checks))
         return original(command)
+
+
+def _start_afresh_for_another_torch(command: Any) -> None:
+    """setuptools and ninja go by file times, and a newly installed torch may have old ones."""
+    folder, version = Path(command.build_temp), str(sys.modules["torch"].__version__)
+    stamp = folder / ".torchmend-torch"
+    with contextlib.suppress(OSError):
+        if not stamp.exists() or stamp.read_text() != version:
+            command.force = True
+            (folder / ".ninja_log").unlink(missing_ok=True)
+            # Should this build fail, the next one must not take these for up to date.
+            for extension in command.extensions:
+                library = Path(command.get_ext_fullpath(extension.name))
+                if library.exists():
+                    os.utime(library, (0, 0))
+            folder.mkdir(parents=True, exist_ok=True)
+            stamp.write_text(version)
 
 
 @contextlib.contextmanager

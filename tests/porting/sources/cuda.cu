@@ -1,4 +1,6 @@
 // What the CUDA runtime, CUB and Thrust have removed.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <cuda_surface_types.h>
 #include <cuda_texture_types.h>
 #include <surface_functions.h>
@@ -7,6 +9,7 @@
 #include <thrust/optional.h>
 
 #include <cfloat>
+#include <cmath>
 #include <cub/block/block_reduce.cuh>
 #include <cub/iterator/constant_input_iterator.cuh>
 #include <cub/iterator/counting_input_iterator.cuh>
@@ -64,7 +67,12 @@ extern "C" const char* check() {
   EXPECT((nowhere + 2) - nowhere == 2);
   const thrust::nullopt_t none = thrust::nullopt;
   EXPECT(!thrust::optional<int>(none) && *thrust::make_optional(3) == 3);
-  EXPECT(thrust::identity<int>()(4) == 4);
+  EXPECT(thrust::identity<int>()(2.75) == 2 && thrust::identity<>()(2.75) == 2.75);
+  EXPECT(std::isnan(cub::Max()(NAN, 1.0F)) && std::isnan(CUB_MIN(NAN, 1.0F)) &&
+         cub::Min()(1.0F, NAN) == 1);
+  EXPECT(__half2float(cub::FpLimits<__half>::Max()) == 65504 &&
+         __bfloat162float(cub::FpLimits<__nv_bfloat16>::Lowest()) < -3.38e38F);
+  EXPECT(cub::DivideAndRoundUp(-7, 2) == -2 && CUB_QUOTIENT_CEILING(-7, 2) == -3);
 
   EXPECT(cudaThreadSynchronize() == cudaDeviceSynchronize());
   const Clock own;

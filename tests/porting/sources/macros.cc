@@ -102,7 +102,8 @@ static void check_c10() {
   EXPECT(at::prod_intlist(sizes) == 24 && c10::sum_intlist(sizes) == 9);
   EXPECT(at::cuda::ATenCeilDiv(7, 2) == 4);
   EXPECT(*c10::guts::make_unique<int>(5) == 5);
-  EXPECT(c10::guts::to_string(1.5) == "1.5");
+  EXPECT(c10::guts::to_string(1234567.5) == "1234567.500000");
+  EXPECT(c10::guts::to_string(uint8_t(65)) == "65" && c10::guts::to_string("A") == "A");
   EXPECT(c10::guts::min(1, 2) == 1 && c10::guts::max(1, 2) == 2);
   EXPECT(c10::guts::array<int, 2>{4, 5}[1] == 5);
   EXPECT(c10::string_view("four").size() == 4);

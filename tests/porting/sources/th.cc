@@ -32,7 +32,7 @@ static void check_basics() {
   memory[3] = THMin(4, 5) + THMax(10, 20) + TH_INDEX_BASE;
   EXPECT(memory[3] == 24);
   THFree(memory);
-  EXPECT(THInf > 1e308 && THHalf(1.5F) == 1.5F && sizeof(THHalf) == 2);
+  EXPECT(THHalf(1.5F) == 1.5F && sizeof(THHalf) == 2);
 }
 
 // A row-major tensor is the column-major form of its transpose.

@@ -55,6 +55,10 @@ extern "C" const char* check() {
   EXPECT(rounded(passed_on, 9) == 16 && rounded(local, 16) == 16 && rounded(deduced, 1) == 8);
   EXPECT(THCCeilDiv(7, 2) == 4 && THCCeilDiv(8L, 2L) == 4);
   EXPECT(has_numerics<float>() && has_numerics<double>());
+  EXPECT(THCNumerics<int64_t>::pow(3, 39) == 4052555153018976267 && THCNumerics<uint8_t>::pow(3, 6) == 217);
+  EXPECT(THCNumerics<int>::abs(-2.75) == 2 && 1 / THCNumerics<float>::abs(-0.0F) > 0);
+  EXPECT(THCNumerics<float>::sqrt(2.0) == std::sqrt(2.0F) && THCNumerics<float>::isinf(1e300));
+  EXPECT(ScalarConvert<int, float>::to(2.75) == 2);
   EXPECT(THCNumerics<int>::lower_bound() == INT_MIN && THCNumerics<c10::Half>::max() == 65504);
   EXPECT(!THROWN(THCudaCheck(cudaErrorInvalidValue)).empty());
   EXPECT(THROWN(THCublasCheck(CUBLAS_STATUS_SUCCESS); THCusparseCheck(CUSPARSE_STATUS_SUCCESS)).empty());

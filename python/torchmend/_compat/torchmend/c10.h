@@ -80,12 +80,22 @@ using std::negation;
 using std::void_t;
 #endif
 
-// Unlike std::to_string, it took whatever a stream can print.
+// The last argument makes this overload the better one wherever std::to_string takes the value.
 template <typename Value>
-std::string to_string(const Value& value) {
+auto text_of(const Value& value, int) -> decltype(std::to_string(value)) {
+  return std::to_string(value);
+}
+
+template <typename Value>
+std::string text_of(const Value& value, long) {
   std::ostringstream text;
   text << value;
   return text.str();
+}
+
+template <typename Value>
+std::string to_string(const Value& value) {
+  return ::torchmend_compat::guts_names::text_of(value, 0);
 }
 }  // namespace guts_names
 

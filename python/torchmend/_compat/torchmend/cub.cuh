@@ -3,7 +3,7 @@
 // namespace lacks the name, so a definition by CUB or by the project always wins.
 #pragma once
 
-#include <limits>
+#include <cuda/std/limits>
 #include <type_traits>
 
 namespace torchmend_compat {
@@ -75,9 +75,11 @@ struct Equals {
 
 template <typename T>
 struct FpLimits {
-  static constexpr T kMax = std::numeric_limits<T>::max();
-  static __host__ __device__ T Max() { return kMax; }
-  static __host__ __device__ T Lowest() { return -kMax; }
+  // Unlike the standard library's, these limits know CUDA's 16-bit and 8-bit types.
+  using Limits = ::cuda::std::numeric_limits<T>;
+  static_assert(Limits::is_specialized, "cub::FpLimits has no limits for this type");
+  static __host__ __device__ T Max() { return Limits::max(); }
+  static __host__ __device__ T Lowest() { return Limits::lowest(); }
 };
 
 template <typename N, typename D>
@@ -151,5 +153,6 @@ using namespace ::torchmend_compat::cub_names;
 #define CUB_MAX(a, b) ((b) > (a) ? (b) : (a))
 #define CUB_MIN(a, b) ((b) < (a) ? (b) : (a))
 #define CUB_QUOTIENT_CEILING(a, b) (((a) + (b) - 1) / (b))
-#define CUB_ROUND_UP_NEAREST(a, b) ((((a) + (b) - 1) / (b)) * (b))
+// CUB left the last `b` without parentheses, which shows when it is a sum.
+#define CUB_ROUND_UP_NEAREST(a, b) ((((a) + (b) - 1) / (b)) * b)
 #endif

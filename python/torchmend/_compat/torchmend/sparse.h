@@ -1,5 +1,6 @@
 // The CSR products that cuSPARSE 11 removed, on top of its generic functions. Only general
-// matrices are served, and csrgemm transposes neither; anything else returns NOT_SUPPORTED.
+// matrices are served, and csrgemm transposes neither. A call that is seen to ask for more is
+// refused at build time, and any other returns NOT_SUPPORTED.
 // Every name is a macro, so that torchmend can withdraw one that the project defines itself.
 #pragma once
 
@@ -88,8 +89,10 @@ cusparseStatus_t csrmm2(cusparseHandle_t handle, cusparseOperation_t op_a, cuspa
   if (call.status == CUSPARSE_STATUS_SUCCESS &&
       call.check(cusparseSpMM_bufferSize(handle, op_a, op_b, alpha, left, right, beta, result, type,
                                          CUSPARSE_SPMM_ALG_DEFAULT, &bytes))) {
+    void* buffer = call.zeros(bytes);
+    if (buffer == nullptr) return call.status;
     call.check(cusparseSpMM(handle, op_a, op_b, alpha, left, right, beta, result, type,
-                            CUSPARSE_SPMM_ALG_DEFAULT, call.zeros(bytes)));
+                            CUSPARSE_SPMM_ALG_DEFAULT, buffer));
   }
   return call.status;
 }
@@ -134,8 +137,10 @@ cusparseStatus_t multiply(Call& call, cusparseHandle_t handle, cusparseOperation
   for (const auto stage : {cusparseSpGEMM_workEstimation, cusparseSpGEMM_compute}) {
     std::size_t bytes = 0;
     for (const bool has_size : {false, true}) {
-      if (!call.check(stage(handle, op_a, op_b, &one, a, b, &zero, c, type, CUSPARSE_SPGEMM_DEFAULT,
-                            work, &bytes, has_size ? call.zeros(bytes) : nullptr))) {
+      void* buffer = has_size ? call.zeros(bytes) : nullptr;
+      if (call.status != CUSPARSE_STATUS_SUCCESS ||
+          !call.check(stage(handle, op_a, op_b, &one, a, b, &zero, c, type, CUSPARSE_SPGEMM_DEFAULT,
+                            work, &bytes, buffer))) {
         return call.status;
       }
     }
@@ -148,7 +153,8 @@ cusparseStatus_t multiply(Call& call, cusparseHandle_t handle, cusparseOperation
     values = static_cast<T*>(call.zeros(sizes[2] * sizeof(T)));
     indices = static_cast<int*>(call.zeros(sizes[2] * sizeof(int)));
   }
-  if (call.check(cusparseCsrSetPointers(c, starts, indices, values))) {
+  if (call.status == CUSPARSE_STATUS_SUCCESS &&
+      call.check(cusparseCsrSetPointers(c, starts, indices, values))) {
     call.check(cusparseSpGEMM_copy(handle, op_a, op_b, &one, a, b, &zero, c, type,
                                    CUSPARSE_SPGEMM_DEFAULT, work));
   }

@@ -36,6 +36,5 @@ inline std::string printed(const char* format, ...) {
 
 #define THMin(a, b) ((a) < (b) ? (a) : (b))
 #define THMax(a, b) ((a) > (b) ? (a) : (b))
-#define THInf DBL_MAX
 #define TH_INDEX_BASE 0
 #define THHalf ::c10::Half

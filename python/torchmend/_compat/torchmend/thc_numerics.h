@@ -37,8 +37,16 @@ struct Numerics {
   static C10_HOST_DEVICE T mul(T a, T b) { return a * b; }
   static C10_HOST_DEVICE T div(T a, T b) { return a / b; }
   static C10_HOST_DEVICE T neg(T a) { return -a; }
-  static C10_HOST_DEVICE T abs(T a) { return a < T(0) ? neg(a) : a; }
-  static C10_HOST_DEVICE T pow(T a, T b) { return std::pow(Wide(a), Wide(b)); }
+  static C10_HOST_DEVICE T abs(T a) { return a <= T(0) ? T(T(0) - a) : a; }
+  static C10_HOST_DEVICE T pow(T a, T b) {
+    if (!Limits::is_integer) return std::pow(Wide(a), Wide(b));
+    // A double would round the larger powers.
+    T power = 1;
+    for (auto left = static_cast<long long>(b); left != 0; left /= 2, a = mul(a, a)) {
+      if (left % 2 != 0) power = mul(power, a);
+    }
+    return power;
+  }
 
   static C10_HOST_DEVICE T exp(T a) { return std::exp(Wide(a)); }
   static C10_HOST_DEVICE T log(T a) { return std::log(Wide(a)); }

@@ -1,0 +1,113 @@
+"""An index on loopback with two tiny torches and tiny extensions, for the real pip and uv."""
+
+import functools
+import http.server
+import json
+import shutil
+import tarfile
+import threading
+import zipfile
+
+from .shared_fixtures import HERE
+from .stacks import tool
+
+OLD, NEW = "1.0", "2.0"
+
+
+class _Handler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+class Index:
+    def __init__(self, machine):
+        self.machine, self.folder = machine, machine.folder("index")
+        handler = functools.partial(_Handler, directory=self.folder)
+        self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        machine.env["PATH"] += f":{tool('uv')}/bin"
+        machine.env.update(PIP_INDEX_URL=self.url, UV_DEFAULT_INDEX=self.url)
+        machine.env.update(PIP_DISABLE_PIP_VERSION_CHECK="1", PIP_NO_COMPILE="0", LD_PRELOAD=None)
+        self.add_wheel("jinja2", "1.0")
+        self.add_wheel("plain", "1.0")
+        for version in (OLD, NEW):
+            self.add_wheel("torch", version, "jinja2")
+
+    def stop(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def add_wheel(self, name, version, *needs):
+        info = f"{name}-{version}.dist-info"
+        lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+        files = {
+            f"{name}/__init__.py": "from .version import __version__\n",
+            f"{name}/version.py": f"__version__ = '{version}'\n",
+            f"{info}/METADATA": "\n".join([*lines, *(f"Requires-Dist: {n}" for n in needs), ""]),
+            f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        }
+        files[f"{info}/RECORD"] = "".join(f"{each},,\n" for each in [*files, f"{info}/RECORD"])
+        path = self.machine.folder(f"index/{name}") / f"{name}-{version}-py3-none-any.whl"
+        with zipfile.ZipFile(path, "w") as wheel:
+            for inner, text in files.items():
+                wheel.writestr(inner, text)
+        return path
+
+    def add_extension(self, name, requires=(), needs=(), least=OLD, is_optional=False, preamble=""):
+        """It is then both a folder of the project and a source release on the index."""
+        facts = {"name": name, "needs": needs, "least": least, "is_optional": is_optional}
+        folder = self.machine.write(
+            f"{name}/facts.json", json.dumps({**facts, "preamble": preamble})
+        ).parent
+        shutil.copy(HERE / "fake_backend.py", folder / "backend.py")
+        system = (
+            f'requires = {json.dumps(requires)}\nbuild-backend = "backend"\nbackend-path = ["."]'
+        )
+        self.machine.write(f"{name}/pyproject.toml", f"[build-system]\n{system}\n")
+        path = self.machine.folder(f"index/{name}") / f"{name}-1.0.tar.gz"
+        with tarfile.open(path, "w:gz") as release:
+            release.add(folder, f"{name}-1.0")
+        return path
+
+
+class Environment:
+    """An active virtual environment, with installer caches of its own."""
+
+    def __init__(self, machine, name="one", torch=OLD, prefix=None):
+        self.machine, self.root = machine, machine.folder(name)
+        self.prefix, self.log = prefix or self.root / "venv", self.root / "builds"
+        self.python = self.prefix / "bin/python"
+        self.log.touch()
+        self.env = {"VIRTUAL_ENV": self.prefix, "BUILD_LOG": self.log, "XDG_CACHE_HOME": self.root}
+        self.env["PATH"] = f"{self.prefix}/bin:{machine.env['PATH']}"
+        first = f"uv venv -q --python {machine.stack.python} {self.prefix}"
+        self.shell(first + (f" && uv pip install -q torch=={torch}" if torch else "")).succeeded()
+        (self.site,) = self.prefix.glob("lib/python*/site-packages")
+        (self.site / "pip").symlink_to(machine.stack.site_packages / "pip")
+
+    def shell(self, line, **env):
+        return self.machine.command("bash", "-c", line, env={**self.env, **env})
+
+    def run(self, line, **env):
+        return self.shell(f"torchmend run --report {self.root}/report.json -- {line}", **env)
+
+    @property
+    def report(self):
+        return json.loads((self.root / "report.json").read_text())
+
+    @property
+    def builds(self):
+        """Each wheel that was built, as its name and the version of its torch."""
+        return self.log.read_text().splitlines()
+
+    def packages(self, site=None):
+        return sorted(
+            path.name.removesuffix(".dist-info") for path in (site or self.site).glob("*.dist-info")
+        )
+
+    def loads(self, *names, site=""):
+        return (
+            self.shell(f"cd / && python -c 'import {', '.join(names)}'", PYTHONPATH=site).status
+            == 0
+        )

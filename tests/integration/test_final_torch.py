@@ -1,0 +1,187 @@
+"""When the command ends, what it built fits the torch that is then there. And the user's word wins."""
+
+import hashlib
+
+import pytest
+
+from harness.fake_index import NEW, OLD, Environment, Index
+
+PIP, UV = "python -m pip install", "uv pip install"
+PROJECT = """
+[project]
+name = "app"
+version = "1"
+requires-python = "==3.11.*"
+dependencies = ["ext", "torch=={torch}"]
+"""
+
+
+@pytest.fixture
+def index(machine):
+    served = Index(machine)
+    machine.write("both.txt", f"torch=={NEW}\next\n")
+    machine.write("outer.txt", "-r both.txt\n")
+    machine.write("new.txt", f"torch=={NEW}\n")
+    yield served
+    served.stop()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{UV} -U torch ext",
+        f"{UV} -P torch torch ./ext",
+        f"{UV} --requirements both.txt",
+        "uv pip sync both.txt",
+        f"{PIP} -qr outer.txt",
+        pytest.param(f"{PIP} -qU torch ./ext", marks=pytest.mark.wide),
+        pytest.param(f"env PIP_CONSTRAINT=new.txt {PIP} torch ext", marks=pytest.mark.wide),
+        pytest.param(f"{PIP} --force-reinstall torch ext", marks=pytest.mark.wide),
+        f"bash -c '{UV} ext && {UV} -U torch'",
+    ],
+)
+def test_a_command_that_replaces_torch(machine, index, line):
+    index.add_extension("ext")
+    target = Environment(machine)
+    assert "torch-abi-mismatch" in target.run(line).succeeded().notices
+    assert target.builds == [f"ext {OLD}", f"ext {NEW}"]
+    assert target.loads("ext")
+    assert target.report["ok"]
+    # The installer's cache must now give a run without torchmend the right wheel, or none.
+    installer = PIP if PIP in line else UV
+    if target.shell(f"uv pip uninstall ext && {installer} ext").status == 0:
+        assert target.loads("ext")
+
+
+@pytest.mark.parametrize("installer", [PIP, UV])
+def test_a_folder_as_the_target(machine, index, installer):
+    index.add_extension("ext", needs=["torch"])
+    target = Environment(machine)
+    target.run(f"{installer} --target site ext").succeeded()
+    assert target.loads("ext", site=machine.project / "site")
+    assert target.packages() == ["jinja2-1.0", f"torch-{OLD}"]
+
+
+def test_a_project_in_another_folder(machine, index):
+    index.add_extension("ext")
+    machine.write("app/pyproject.toml", PROJECT.format(torch=NEW))
+    target = Environment(machine, prefix=machine.project / "app/.venv")
+    target.run("uv sync --project app", VIRTUAL_ENV=None).succeeded()
+    assert target.loads("ext")
+
+
+def test_a_venv_below_an_active_conda_base(machine, index):
+    index.add_extension("ext")
+    target = Environment(machine, prefix=machine.project / ".venv")
+    base = Environment(machine, "base", torch=NEW)
+    (base.prefix / "conda-meta").mkdir()
+    conda = {"CONDA_PREFIX": base.prefix, "CONDA_DEFAULT_ENV": "base", "VIRTUAL_ENV": None}
+    target.run(f"{UV} ext", PATH=machine.env["PATH"], **conda).succeeded()
+    assert target.builds == [f"ext {OLD}"]
+
+
+def test_a_declared_torch_is_replaced_in_one_build_that_has_its_dependencies(machine, index):
+    index.add_extension("ext", requires=["torch"], preamble="import jinja2")
+    target = Environment(machine)
+    assert target.run(f"{UV} ext").succeeded().notices == ["build-isolation"]
+    assert target.builds == [f"ext {OLD}"]
+
+
+@pytest.mark.parametrize(
+    "facts", [{"least": NEW, "needs": [f"torch>={NEW}"]}, {"needs": ["torch=={}"]}]
+)
+def test_a_package_that_brings_a_newer_torch_still_installs_from_a_script(machine, index, facts):
+    index.add_extension("ext", requires=["torch"], **facts)
+    target = Environment(machine)
+    target.run(f"bash -ec '{UV} ext; true'").succeeded()
+    assert f"torch-{NEW}" in target.packages()
+    assert target.loads("ext")
+
+
+def test_a_project_that_can_do_without_torch_still_installs(machine, index):
+    index.add_extension("ext", least=NEW, is_optional=True)
+    target = Environment(machine)
+    assert "was built without torch" in target.run(f"{UV} ext").succeeded().stderr
+    assert target.builds == ["ext None"]
+    assert not target.report["ok"]
+
+
+def test_a_scripts_own_build_package_is_no_installer(machine, index):
+    machine.write("build/__init__.py", "")
+    machine.write(
+        "build/env.py", "import subprocess\ndef sh(line): subprocess.check_call(line.split())"
+    )
+    machine.write("prepare.py", f"import build.env\nbuild.env.sh('{UV} torch')")
+    target = Environment(machine)
+    target.run("python prepare.py").succeeded()
+    assert (target.site / "torch/version.py").exists()
+
+
+@pytest.mark.parametrize("installer", [PIP, UV])
+def test_a_script_with_no_supervisor_gets_one_for_its_installer(machine, index, installer):
+    index.add_extension("ext")
+    words = f"{installer} -U torch ext".split()
+    machine.write("prepare.py", f"import subprocess\nsubprocess.check_call({words})")
+    target = Environment(machine)
+    target.shell("torchmend run -- python prepare.py").succeeded()
+    assert target.loads("ext")
+
+
+def test_uvs_match_runtime_wins(machine, index):
+    index.add_extension("ext")
+    matching = (
+        '[tool.uv.extra-build-dependencies]\next = [{requirement = "torch", match-runtime = true}]'
+    )
+    metadata = '[[tool.uv.dependency-metadata]]\nname = "ext"\nversion = "1.0"\n'
+    machine.write("pyproject.toml", f"{PROJECT.format(torch=NEW)}{metadata}{matching}\n")
+    target = Environment(machine, prefix=machine.project / ".venv")
+    target.run("uv sync").succeeded()
+    assert target.builds == [f"ext {NEW}"]
+
+
+def test_a_build_constraint_wins(machine, index):
+    index.add_extension("ext", requires=["torch"])
+    target = Environment(machine)
+    assert "excludes" in target.run(f"{UV} -b new.txt ext").succeeded().stderr
+    assert target.builds == [f"ext {NEW}"]
+
+
+@pytest.mark.parametrize("rule", ["hashes", "no index", "constraint"])
+def test_a_forgotten_module_obeys_the_commands_rules(machine, index, rule):
+    for version in ("1.0", "2.0"):
+        index.add_wheel("psutil", version)
+    preamble = "import psutil\nassert psutil.__version__ == '1.0', 'the newest was run'"
+    release = index.add_extension("ext", preamble=preamble)
+    digest = hashlib.sha256(release.read_bytes()).hexdigest()
+    lines = {
+        "hashes": f"ext==1.0 \\\n --hash=sha256:{digest}",
+        "no index": "--no-index\n./ext",
+        "constraint": "-c old.txt\next",
+    }
+    machine.write("old.txt", "psutil<2")
+    machine.write("needs.txt", lines[rule])
+    run = Environment(machine).run(f"{UV} -r needs.txt")
+    assert (run.status == 0) == (rule == "constraint"), run
+    assert "the newest was run" not in run.output
+
+
+@pytest.mark.parametrize("line", [f"echo ./ext | RUN {UV} -r -", f"RUN {PIP} -r <(echo ./ext)"])
+def test_a_command_that_has_read_a_pipe_is_not_run_again(machine, index, line):
+    exits = "try:\n    import psutil\nexcept ImportError:\n    raise SystemExit('get psutil')"
+    index.add_extension("ext", preamble=exits)
+    run = Environment(machine).shell(line.replace("RUN", "torchmend run --"))
+    assert "running the command again" not in run.failed_with("get psutil").stderr
+
+
+def test_an_index_password_reaches_no_build_and_no_file(machine, index):
+    spy = "import os; assert not any('hunter2' in each for each in os.environ.values())"
+    index.add_extension("ext", preamble=spy)
+    index.add_extension(
+        "broken", preamble="print('ld: cannot find -lx', 'http://me:hunter' + '2@x/'); exit(1)"
+    )
+    target, url = Environment(machine), index.url.replace("//", "//me:hunter2@")
+    target.run(f"{PIP} -i {url} -U torch ext").succeeded()
+    assert target.loads("ext")
+    target.run(f"{UV} --default-index {url} broken").failed_with("library-not-found")
+    files = [target.root / "report.json", *machine.cache.rglob("*")]
+    assert not [each for each in files if each.is_file() and b"hunter2" in each.read_bytes()]

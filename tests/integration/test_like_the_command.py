@@ -1,0 +1,120 @@
+"""A job under `torchmend run` cannot be told from the job alone: its files, signals and terminal."""
+
+import os
+import signal
+import time
+
+import pytest
+
+from harness.run import wait_until_gone
+
+RUN = ("torchmend", "run", "--")
+SUPERVISED = ("torchmend", "run", "--report", "report.json", "--")
+LISTENER = """
+import os, signal, sys, time
+for number in map(int, sys.argv[1:]):
+    signal.signal(number, lambda number, _: os.write(1, b"%d " % number))
+print(os.getpid(), flush=True)
+while not os.path.exists("stop"):
+    time.sleep(0.01)
+"""
+# Runs its arguments on a terminal, types a password when asked, and prints what was shown.
+TYPIST = """
+import os, pty, sys, time
+child, terminal = pty.fork()
+if child == 0:
+    os.execvp(sys.argv[1], sys.argv[1:])
+shown = b""
+try:
+    while piece := os.read(terminal, 4096):
+        shown += piece
+        if b"Password: " in piece:
+            time.sleep(0.3)
+            os.write(terminal, b"hunter2\\n")
+except OSError:
+    sys.stdout.buffer.write(shown)
+"""
+
+
+def listening(machine, *numbers):
+    script = machine.write("listener.py", LISTENER)
+    start = ("env", "--default-signal", *SUPERVISED, "python", script)
+    job = machine.start_command(*start, *(str(int(number)) for number in numbers))
+    job.wait_until(lambda: "\n" in job.stdout)
+    return job
+
+
+def test_a_script_takes_the_place_of_run(machine):
+    job = machine.start_command(*RUN, "python", "-c", "import os; print(os.getpid())")
+    assert int(job.wait().succeeded().stdout) == job.process.pid
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "RUN sh -c 'echo x' > /dev/full",
+        'RUN sh -c \'python -c "import os; os.write(1, b\\"ab\\"); os.lseek(1, 0, 0); os.write(1, b\\"c\\")"\' > f; cat f',
+        "env --ignore-signal=CHLD RUN false",
+        "echo 'echo $1' > plain; chmod +x plain; RUN ./plain word",
+        'ulimit -n 2048; for i in {3..1100}; do eval "exec $i</dev/null"; done; RUN echo a | cat',
+        "mkdir -p own; echo 'x = 1' > own/dataclasses.py; PYTHONPATH=own RUN echo a",
+        "RUN sh -c 'kill -SEGV $$' 2>&1 | cat; RUN sh -c 'kill -KILL $$'",
+        "env -u LANG RUN sh -c 'echo $LC_CTYPE'",
+        "env --default-signal RUN grep -E 'SigBlk|SigIgn' /proc/self/status",
+    ],
+)
+def test_the_same_output_and_status(machine, line):
+    alone, under = (
+        machine.command("bash", "-c", line.replace("RUN", " ".join(start)) + "\nexit $?")
+        for start in ((), RUN)
+    )
+    assert (under.stdout, under.status) == (alone.stdout, alone.status), under
+
+
+def test_each_signal_is_heard_once(machine):
+    numbers = [signal.SIGINT, signal.SIGURG, signal.SIGXCPU, signal.SIGALRM, signal.SIGUSR1]
+    job, sent = listening(machine, *numbers), []
+    for number in numbers:
+        for send in (os.killpg, os.kill):
+            send(job.process.pid, number)
+            sent.append(str(int(number)))
+            job.wait_until(lambda: len(job.stdout.split()) > len(sent))
+            time.sleep(0.2)  # for a second copy, which must not come
+    machine.write("stop", "")
+    assert job.wait().succeeded().stdout.split()[1:] == sent
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_both_die_by_the_signal(machine, number):
+    job = listening(machine)
+    job.process.send_signal(number)
+    assert job.wait().status == -number
+    wait_until_gone(int(job.stdout))
+
+
+def test_a_stalled_reader_does_not_hold_a_signal_up(machine):
+    script = """
+        import subprocess, time
+        job = subprocess.Popen("torchmend run -- yes".split(), stdout=subprocess.PIPE)
+        job.stdout.read(1)
+        time.sleep(0.3)
+        job.terminate()
+        print(job.wait())
+    """
+    assert machine.command("python", machine.write("reader.py", script)).stdout == "-15\n"
+
+
+@pytest.mark.parametrize("shell", [(), ("sh", "-c", 'exec "$@"', "sh")])
+def test_a_password_after_curses_stays_hidden(machine, shell):
+    asks = "import curses, getpass; curses.wrapper(lambda _: 0); print(len(getpass.getpass()))"
+    typist = ["python", machine.write("typist.py", TYPIST)]
+    shown = machine.command(
+        *typist, *RUN, *shell, "python", "-c", asks, env={"TERM": "xterm"}
+    ).stdout
+    assert "hunter2" not in shown
+    assert shown.endswith("7\n")
+
+
+def test_an_empty_environment_stays_empty(machine):
+    script = "import subprocess; subprocess.run(['/bin/sh', '-c', 'echo cmake $HOME'], env={})"
+    assert machine.command(*SUPERVISED, "python", "-c", script).stdout == "cmake\n"
