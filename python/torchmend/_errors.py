@@ -93,7 +93,7 @@ def error_for(
         log_path=report.log_path or None,
     )
     torch_type = None if original is None else type(original)
-    kind = _mixed(_CLASSES[_core.exception_name(report.code)], torch_type)
+    kind = _mixed(*cast(Any, (_CLASSES[_core.exception_name(report.code)], torch_type)))
     return _rebuild(kind, (message,), state)
 
 
@@ -107,11 +107,11 @@ class _Mixed(type):
 
 
 @functools.cache
-def _mixed(ours: type[BuildError], theirs: type[BaseException] | None) -> type[BuildError]:
+def _mixed(ours: Any, theirs: Any) -> Any:
     if theirs is None or issubclass(ours, theirs):
         return ours
     try:
-        return cast(Any, _Mixed(ours.__name__, (ours, theirs), {"__module__": "torchmend"}))
+        return _Mixed(ours.__name__, (ours, theirs), {"__module__": "torchmend"})
     except TypeError:  # a type that cannot be combined with RuntimeError
         return ours
 

@@ -21,7 +21,7 @@ PyMODINIT_FUNC INIT_OF(TORCH_EXTENSION_NAME)() {
   return PyModule_Create(&definition);
 }
 """
-# Each is Python's source for an argument. In each pair, the first list is of those that should work.
+# Each is Python's source for an argument. In each pair, the first list is those that work.
 NAMES = ['"op"', '"_op2"', '"Op_CUDA"'], ['"my-op"', '"a.b"', '"my op"', '""', "None"]
 SOURCES = (
     [

@@ -1,4 +1,4 @@
-"""When the command ends, what it built fits the torch that is then there. And the user's word wins."""
+"""When the command ends, what it built fits the torch that is there, and the user's word wins."""
 
 import hashlib
 

@@ -43,7 +43,7 @@ def test_an_error_in_a_data_loader_worker_reaches_the_parent(machine, failure):
             list(torch.utils.data.DataLoader(Data(), num_workers=1, timeout=60))
         except Exception as error:
             kinds = (FileNotFoundError, ImportError)
-            result = [isinstance(error, kind) for kind in kinds], "in DataLoader worker" in str(error)
+            result = [isinstance(error, each) for each in kinds], "DataLoader worker" in str(error)
     """
     assert assert_like_stock(machine, script)[1]
 

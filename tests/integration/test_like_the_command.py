@@ -1,4 +1,4 @@
-"""A job under `torchmend run` cannot be told from the job alone: its files, signals and terminal."""
+"""A job under `torchmend run` has the files, signals and terminal of the job alone."""
 
 import os
 import signal
@@ -53,7 +53,7 @@ def test_a_script_takes_the_place_of_run(machine):
     "line",
     [
         "RUN sh -c 'echo x' > /dev/full",
-        'RUN sh -c \'python -c "import os; os.write(1, b\\"ab\\"); os.lseek(1, 0, 0); os.write(1, b\\"c\\")"\' > f; cat f',
+        "RUN sh -c 'echo ab; echo c | dd bs=1 seek=5 status=none' > f; od -c f",
         "env --ignore-signal=CHLD RUN false",
         "echo 'echo $1' > plain; chmod +x plain; RUN ./plain word",
         'ulimit -n 2048; for i in {3..1100}; do eval "exec $i</dev/null"; done; RUN echo a | cat',

@@ -231,7 +231,8 @@ def test_an_intrinsic_that_the_flags_do_not_enable(machine, compiler):
     assert "-march=x86-64-v3" in first["message"]
     advised = re.search(r"-m\w+\b(?!=)", first["help"])[0]
     machine.python(
-        f"from wkv_user import *\nload_wkv(sources={CPU_SOURCES}, extra_cflags={[*flags, advised]})",
+        "from wkv_user import *\n"
+        f"load_wkv(sources={CPU_SOURCES}, extra_cflags={[*flags, advised]})",
         env=arguments["env"],
         stock=True,
     ).succeeded()

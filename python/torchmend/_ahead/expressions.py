@@ -82,7 +82,7 @@ def operate(node: ast.AST, *operands: Any) -> Any:
 
 
 def _check_growth(method: _Method, args: list[Any]) -> None:
-    """These methods can repeat an argument once for each character of the string, or the reverse."""
+    """These methods can repeat an argument for each character of the string, or the reverse."""
     if type(method.owner) is str and method.name in ("format", "join", "replace"):
         if method.name == "format":
             checked_format(method.owner)

@@ -57,9 +57,41 @@ _PURE_FUNCTIONS = [
 ]
 # The methods of strings and copied containers whose result is about as large as their input.
 METHODS = frozenset(
-    "add append copy endswith extend format get insert items join keys lower lstrip partition "
-    "removeprefix removesuffix replace rpartition rsplit rstrip setdefault split splitlines "
-    "startswith strip update upper values pop remove sort index count".split()
+    [
+        "add",
+        "append",
+        "copy",
+        "endswith",
+        "extend",
+        "format",
+        "get",
+        "insert",
+        "items",
+        "join",
+        "keys",
+        "lower",
+        "lstrip",
+        "partition",
+        "removeprefix",
+        "removesuffix",
+        "replace",
+        "rpartition",
+        "rsplit",
+        "rstrip",
+        "setdefault",
+        "split",
+        "splitlines",
+        "startswith",
+        "strip",
+        "update",
+        "upper",
+        "values",
+        "pop",
+        "remove",
+        "sort",
+        "index",
+        "count",
+    ]
 )
 PATH_METHODS = frozenset(
     [

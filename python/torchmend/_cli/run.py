@@ -163,9 +163,8 @@ class _Run:
         with contextlib.suppress(OSError):
             tools = self._session.toolchain_variables()
             if tools and _channel.RUNNER not in os.environ:
-                say(
-                    f"set {' and '.join(tools)} to reach the tools in {self._session.toolchains_folder()}"
-                )
+                folder = self._session.toolchains_folder()
+                say(f"set {' and '.join(tools)} to reach the tools in {folder}")
                 variables.update(tools)
         return variables
 

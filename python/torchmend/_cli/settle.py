@@ -1,4 +1,4 @@
-"""Makes each package that a command has built fit the torch that is beside it when the command ends.
+"""Makes each package that a command has built fit the torch that is beside it in the end.
 
 Nothing is predicted. Each build has said which torch it used, and the target is read afterwards.
 """
@@ -6,9 +6,9 @@ Nothing is predicted. Each build has said which torch it used, and the target is
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import _core
@@ -36,6 +36,11 @@ class Built(NamedTuple):
     wishes: list[str]
     target: Target
 
+    def is_misfit(self) -> bool:
+        """False also where the project or the user has ruled the target's torch out."""
+        torch = torch_on_disk(self.target.folders).version
+        return bool(torch and torch != self.torch and not declared.excluding(self.wishes, torch))
+
 
 class Settler:
     def __init__(self, relay: Relay, command: Invocation, since: float, run: Runner) -> None:
@@ -47,83 +52,65 @@ class Settler:
     def forget_wrong_wheels(self) -> None:
         """Also for a command that has failed, or that only built wheels."""
         for built in self._builds():
-            torch = torch_on_disk(built.target.folders).version
-            if (
-                built.torch
-                and torch
-                and torch != built.torch
-                and not declared.excluding(built.wishes, torch)
-            ):
-                rebuild.forget_wheels(
-                    built.name, built.version, built.target, self._installer(built.target)
-                )
+            if built.torch and built.is_misfit():
+                installer = self._installer(built.target)
+                rebuild.forget_wheels(built.name, built.version, built.target, installer)
 
     def settle(self, targets: Sequence[Target]) -> None:
         seen = set()
         for target in [*(each.target for each in reversed(self._builds())), *targets]:
             for package in list(new_packages(target, self._since)):
-                mark = os.path.realpath(package.locate_file("")), package.metadata["Name"]
+                mark = os.path.realpath(str(package.locate_file(""))), package.metadata["Name"]
                 if mark not in seen:
                     seen.add(mark)
                     with contextlib.suppress(OSError, ValueError, KeyError):
                         self._settle_package(package, target)
 
     def _settle_package(self, package: Distribution, target: Target) -> None:
-        name, installer = package.metadata["Name"], self._installer(target)
-        torch, session = torch_on_disk(target.folders).version or "", target.session()
-        built = self._build_of(name, target)
-        described = describe(package, installer.arguments)
-        obstacle = session.check_installed(described)
+        name, torch = package.metadata["Name"], torch_on_disk(target.folders).version
+        built, obstacle = self._build_of(name, target), self._obstacle(package, target)
+        label = f"{name} {package.version}"
+        verdict = target.session().judge_rebuild(label, built.torch if built else "")
         if built is None:  # it came from the installer's cache, or from an index
-            is_misfit = bool(
-                obstacle and described.is_local_build and obstacle.code != "undefined-symbol"
-            )
+            is_of_torch = obstacle is not None and obstacle.code != "undefined-symbol"
+            may_help = is_of_torch and describe(package).is_local_build
         else:
-            is_misfit = (
-                bool(torch) and built.torch != torch and not declared.excluding(built.wishes, torch)
-            )
-        verdict = session.judge_rebuild(f"{name} {package.version}", built.torch if built else "")
-        # A second build against the torch that it has failed with would fail again.
-        is_hopeless = built is not None and built.is_fallback and torch in self._refused(built)
-        if (
-            is_misfit
-            and verdict.repairs
-            and not is_hopeless
-            and self._rebuild(package, target, verdict)
-        ):
-            fresh = (
-                each for each in new_packages(target, self._since) if each.metadata["Name"] == name
-            )
-            obstacle = session.check_installed(describe(next(fresh, package), installer.arguments))
+            has_failed_with_it = built.is_fallback and torch in self._lent_to(built)
+            may_help = built.is_misfit() and not has_failed_with_it
+        if may_help and verdict.repairs and self._rebuild(package, target, verdict):
+            fresh = (e for e in new_packages(target, self._since) if e.metadata["Name"] == name)
+            obstacle = self._obstacle(next(fresh, package), target)
             built = self._build_of(name, target)
-            is_misfit = built is not None and built.torch != torch
-            if not (obstacle or is_misfit):
+            if not (obstacle or (built and built.is_misfit())):
                 for text, _ in verdict.notices():
                     say(text)
                 self.repairs += public(Repair, verdict.repairs)
         if obstacle is not None:
-            self.causes += public(Diagnostic, [obstacle])
-            self.has_broken_package |= self.causes[-1].severity == "error"
-        elif is_misfit:
+            self.causes.append(obstacle)
+            self.has_broken_package |= obstacle.severity == "error"
+        elif built is not None and built.is_misfit():
+            # Nothing shows that it cannot load, so the command's status stands.
             (cause,) = public(Diagnostic, verdict.diagnostics)
-            if built is not None and not built.torch:
-                message = f"{name} {package.version} does not build with torch {torch}, and was built without torch"
-                cause = dataclasses.replace(
-                    cause,
-                    code="build-isolation",
-                    message=message,
-                    help="to see why, add --no-build-isolation",
-                )
-            self.causes.append(dataclasses.replace(cause, severity="warning"))
+            if not built.torch:
+                message = f"{label} fails to build with torch {torch}, and was built without torch"
+                advice = "to see why, add --no-build-isolation"
+                cause = replace(cause, code="build-isolation", message=message, help=advice)
+            self.causes.append(replace(cause, severity="warning"))
+
+    def _obstacle(self, package: Distribution, target: Target) -> Diagnostic | None:
+        described = describe(package, self._installer(target).arguments)
+        if not described.libraries:
+            return None
+        found = target.session().check_installed(described)
+        return public(Diagnostic, [found])[0] if found else None
 
     def _rebuild(self, package: Distribution, target: Target, verdict: _core.Report) -> bool:
         installer = self._installer(target)
-        command = target.installer and rebuild.command_for(package, target, installer)
-        if not command:
+        command = rebuild.command_for(package, target, installer)
+        if command is None:
             return False
-        name, version = package.metadata["Name"], package.version
         say(f"{verdict.diagnostics[0].message}; building it again", is_apart=True)
-        rebuild.forget_wheels(name, version, target, installer)
+        rebuild.forget_wheels(package.metadata["Name"], package.version, target, installer)
         return self._run(installer._replace(arguments=command[0]), command[1]) == 0
 
     def _installer(self, target: Target) -> Invocation:
@@ -149,7 +136,7 @@ class Settler:
                 return built
         return None
 
-    def _refused(self, built: Built) -> Iterator[str]:
+    def _lent_to(self, built: Built) -> Iterator[str]:
         """The versions that builds for this target were lent."""
         for use in self._relay.values("torch"):
             if use["choice"] == step.LENT and Target(*use["target"]) == built.target:

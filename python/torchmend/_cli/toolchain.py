@@ -8,6 +8,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+from .._channel import is_yes
 from .._core import Session
 from .._findings import Json
 from .._hook import TARGET
@@ -16,7 +17,6 @@ from .._session import open_session
 from .._toolchain import folder as toolchains
 from .._toolchain.channel import FetchError, channel_name
 from .._toolchain.installer import LICENCE, Installer, Order, megabytes, say_waiting, size_of
-from .._channel import is_yes
 from .output import UsageError, print_json, print_text
 
 

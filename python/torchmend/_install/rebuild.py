@@ -54,8 +54,13 @@ def forget_wheels(name: str, version: str, target: Target, installer: Invocation
 def command_for(
     package: Distribution, target: Target, installer: Invocation
 ) -> tuple[list[str], str] | None:
-    """The command and its standard input. None if it might touch another package's files."""
+    """The command and its standard input. None if there is no safe one."""
     name, given = package.metadata["Name"], list(installer.arguments)
+    is_chosen_wheel = '.whl"' in (package.read_text("direct_url.json") or "")
+    only_binary = ",".join(installer.values("--only-binary")).split(",")
+    forbids_builds = "--no-build" in given or ":all:" in only_binary or name in only_binary
+    if not target.installer or is_chosen_wheel or (forbids_builds and not source_of(package)):
+        return None
     if target.is_uv and _core.uv_subcommand(given) in ("sync", "add"):
         # Only the project knows its sources and hashes, and by now it is locked.
         return [target.installer[0], *_for_uv(given)[1:], "--reinstall-package", name], ""

@@ -7,7 +7,6 @@ What is fetched goes into the folder of `torchmend run`, and ends with it.
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import fcntl
 import functools

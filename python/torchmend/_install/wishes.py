@@ -20,7 +20,7 @@ _TORCH = re.compile(r"torch\s*($|[\[(<>=!~;@])", re.IGNORECASE)
 def of_build(own: _core.TorchInstall, project: str, target: Target) -> list[str]:
     """Requirements on torch. Where the user may have chosen the build's, that one is pinned."""
     wishes = declared.ask("build_requirements", os.path.join(project, "pyproject.toml"))
-    wishes += _of_other_requirements(os.path.dirname(own.root), target)
+    wishes += _of_other_requirements(os.path.dirname(own.root or ""), target)
     installer = invocation.of_process(target.process)
     for listed in installer.files() if installer and _constrains_builds(installer) else []:
         if listed.is_constraint:
