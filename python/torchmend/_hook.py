@@ -104,6 +104,7 @@ def _patch_compiler(module: ModuleType) -> None:
 _ACTIONS: dict[str, Callable[[ModuleType], None]] = {
     TARGET: _patch,
     "torch._inductor.cpp_builder": _patch_compiler,
+    "torch._inductor.cpu_vec_isa": _patch_compiler,
     "torch._inductor.codecache": _patch_compiler,
     "torch._inductor.compile_worker.subproc_pool": _patch_compiler,
     "triton": _patch_compiler,

@@ -73,6 +73,17 @@ def test_a_result_that_needs_a_newer_libstdcxx(machine, is_cached):
     assert (run.result, run.notices) == (SQUARES, ["libstdcxx-too-old"])
 
 
+@pytest.mark.wide
+def test_cached_probes_that_cannot_load_cost_no_vector_instructions(machine):
+    script = "import torch._inductor.codecache as c\nresult = str(c.pick_vec_isa())"
+    healthy = compile_squares(machine, stock=True, script=script, cache="other").result
+    needs = 'void get_tzdb() asm("_ZNSt6chrono8get_tzdbEv");\nvoid (*used)() = get_tzdb;'
+    compiler = f'exec {tool("gcc16")}/bin/g++ -include {machine.write("newer.h", needs)} "$@"'
+    machine.env["CXX"] = machine.write_program("newer-g++", compiler)
+    assert compile_squares(machine, stock=True, script=script).result != healthy
+    assert compile_squares(machine, script=script).result == healthy
+
+
 def test_what_cannot_be_repaired_keeps_its_type_and_the_eager_fallback(machine):
     remove_python_headers(machine)
     script = f"""{QUICK}

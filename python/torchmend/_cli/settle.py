@@ -67,7 +67,7 @@ class Settler:
                         self._settle_package(package, target)
 
     def _settle_package(self, package: Distribution, target: Target) -> None:
-        name, torch = package.metadata["Name"], torch_on_disk(target.folders).version
+        name, torch = package.metadata["Name"], torch_on_disk(target.folders).version or ""
         built, obstacle = self._build_of(name, target), self._obstacle(package, target)
         label = f"{name} {package.version}"
         verdict = target.session().judge_rebuild(label, built.torch if built else "")

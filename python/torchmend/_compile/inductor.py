@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import shlex
+import subprocess
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -40,6 +41,8 @@ def attach(patcher: Patcher) -> None:
         patcher.wrap_method(names["CppCodeCache"], "load_async", _load_later)
     elif is_own("CppCodeCache"):
         patcher.wrap_method(names["CppCodeCache"], "load", _load)
+    for name in ("check_call", "run") if is_own("VecISA") else ():
+        patcher.wrap_library("subprocess", name, _load_probe)
     if is_own("SubprocPool"):
         patcher.wrap_library("subprocess", "Popen", _start_workers)
 
@@ -120,19 +123,27 @@ def _loaded(first: Callable[[], Any], again: Callable[[], Any], compiler: str) -
         if not found.path:
             raise calls.explained(error, found.report) from None
         _Compilers.replacements[compiler] = found.path
-    _forget_vector_probes()
     return again()
 
 
-def _forget_vector_probes() -> None:
-    """The old compiler's probes could not load either, so Inductor thinks that none passes."""
-    for name in ("torch._inductor.cpu_vec_isa", "torch._inductor.codecache"):
-        for value in list(getattr(sys.modules.get(name), "__dict__", {}).values()):
-            is_probe = isinstance(value, type) and value.__name__.startswith("Vec")
-            is_list = getattr(value, "__name__", "") == "valid_vec_isa_list"
-            for each in vars(value).values() if is_probe else [value] if is_list else []:
-                if hasattr(each, "cache_clear"):
-                    each.cache_clear()
+def _load_probe(original: Any, command: Any, *args: Any, **kwargs: Any) -> Any:
+    """Inductor does without vector instructions if a probe that it has cached cannot load.
+
+    Where only the C++ library is to blame, the probe passes, and the kernels get that repair.
+    """
+    try:
+        return original(command, *args, **kwargs)
+    except subprocess.CalledProcessError:
+        if command[:2] != [sys.executable, "-c"]:
+            raise
+        from . import calls
+
+        said = subprocess.run(command, env=kwargs.get("env"), capture_output=True).stderr
+        compiler, text = _Compilers.in_use, said.decode(errors="replace")
+        found = calls.ask(lambda session: session.replace_compiler_of_result(compiler, text))
+        if found is None or not found.path:
+            raise
+        return None
 
 
 def _start_workers(original: Any, *args: Any, **kwargs: Any) -> Any:
