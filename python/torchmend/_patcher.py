@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -11,15 +12,9 @@ from typing import Any
 # Called with the function that it replaces, then that function's arguments.
 Handler = Callable[..., Any]
 # Where the functions in torch's cpp_extension come from.
-_TRUSTED = (
-    "torch",
-    "torchmend",
-    "builtins",
-    "typing",
-    "typing_extensions",
-    "setuptools",
-    "distutils",
-)
+_TRUSTED = {"torch", "torchmend", "setuptools", "distutils", "typing_extensions"}
+_TRUSTED.update(getattr(sys, "stdlib_module_names", ("builtins", "types", "typing")))
+_TRUSTED.discard("unittest")  # a mock calls the user's code
 
 
 class Patcher:

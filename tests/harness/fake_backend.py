@@ -49,7 +49,10 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     }
     files[f"{INFO}/RECORD"] = "".join(f"{each},,\n" for each in [*files, f"{INFO}/RECORD"])
     file = f"{name}-1.0-py3-none-any.whl"
-    with zipfile.ZipFile(os.path.join(wheel_directory, file), "w") as wheel:
+    # Many backends give the wheel its name last. The tests with setuptools cover the other way.
+    unfinished = os.path.join(wheel_directory, "unfinished")
+    with zipfile.ZipFile(unfinished, "w") as wheel:
         for path, text in files.items():
             wheel.writestr(path, text)
+    os.replace(unfinished, os.path.join(wheel_directory, file))
     return file

@@ -62,11 +62,12 @@ def test_a_folder_as_the_target(machine, index, installer):
     assert target.packages() == ["jinja2-1.0", f"torch-{OLD}"]
 
 
-def test_a_project_in_another_folder(machine, index):
+@pytest.mark.parametrize("option", ["--project", "--directory"])
+def test_a_project_in_another_folder(machine, index, option):
     index.add_extension("ext")
     machine.write("app/pyproject.toml", PROJECT.format(torch=NEW))
     target = Environment(machine, prefix=machine.project / "app/.venv")
-    target.run("uv sync --project app", VIRTUAL_ENV=None).succeeded()
+    target.run(f"uv sync {option} app", VIRTUAL_ENV=None).succeeded()
     assert target.loads("ext")
 
 
@@ -185,3 +186,27 @@ def test_an_index_password_reaches_no_build_and_no_file(machine, index):
     target.run(f"{UV} --default-index {url} broken").failed_with("library-not-found")
     files = [target.root / "report.json", *machine.cache.rglob("*")]
     assert not [each for each in files if each.is_file() and b"hunter2" in each.read_bytes()]
+
+
+def test_a_script_can_use_what_it_has_just_installed(machine, index):
+    index.add_extension("ext", requires=["torch"])
+    script = f"{UV} torch=={NEW} ext; (cd /; python -c 'import ext')"
+    Environment(machine).run(f'bash -ec "{script}"').succeeded()
+
+
+def test_a_rebuild_undoes_no_later_step_of_a_script_that_fails(machine, index):
+    index.add_extension("ext")
+    machine.write("pyproject.toml", PROJECT.format(torch=OLD))
+    target = Environment(machine, prefix=machine.project / ".venv")
+    assert target.run(f"bash -ec 'uv sync; {UV} torch=={NEW} plain; exit 3'").status == 3
+    assert target.packages() == ["ext-1.0", "jinja2-1.0", "plain-1.0", f"torch-{NEW}"]
+    assert target.loads("ext")
+
+
+def test_a_new_prefix_is_a_target_and_the_environment_stays(machine, index):
+    index.add_extension("ext")
+    target = Environment(machine)
+    target.run(f"{UV} ext").succeeded()
+    target.run(f"{PIP} -I --prefix out torch=={NEW} ./ext").succeeded()
+    assert target.loads("ext")
+    assert target.loads("ext", site=next(machine.project.glob("out/lib/*/site-packages")))

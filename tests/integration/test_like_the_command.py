@@ -84,6 +84,15 @@ def test_each_signal_is_heard_once(machine):
     assert job.wait().succeeded().stdout.split()[1:] == sent
 
 
+def test_a_job_that_was_stopped_goes_on(machine):
+    job = listening(machine)
+    os.killpg(job.process.pid, signal.SIGSTOP)
+    time.sleep(1.2)
+    os.killpg(job.process.pid, signal.SIGCONT)
+    machine.write("stop", "")
+    job.wait().succeeded()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_both_die_by_the_signal(machine, number):
     job = listening(machine)

@@ -60,6 +60,7 @@ def play(machine, index, seed):
     sites = [each.root / "site" if "SITE" in line else each.site for each in (stock, mended)]
     alone = stock.shell(line.replace("SITE", str(sites[0])))
     run = mended.run(line.replace("SITE", str(sites[1])))
+    assert "were not checked" not in run.stderr
     if alone.status == 0 and stock.loads(*names, site=sites[0]):
         assert run.status == 0, run
         assert mended.packages(sites[1]) == stock.packages(sites[0]), run

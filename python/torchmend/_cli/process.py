@@ -67,7 +67,7 @@ class Process:
             for helper in helpers:
                 helper.start()
             while child.poll() is None:
-                if number := _next_signal(1):
+                if number := _next_signal():  # SIGCHLD ends the wait
                     self._pass_on(number, child, witness)
             has_ended.set()
             return self._finish(helpers, child.returncode)
@@ -149,11 +149,14 @@ class Process:
         for helper in helpers:
             while helper.is_alive() and not (self.was_interrupted and time.monotonic() > deadline):
                 helper.join(_POLL_SECONDS)
-                self.was_interrupted |= _is_interrupt(_next_signal(0))
+                self._take_pending()
         # What came together with the child's end would otherwise strike once it is unblocked.
-        while pending := signal.sigtimedwait(_TAKEN, 0):
-            self.was_interrupted |= _is_interrupt(pending.si_signo)
+        self._take_pending()
         return status
+
+    def _take_pending(self) -> None:
+        while signal.sigpending() & _TAKEN:
+            self.was_interrupted |= _is_interrupt(_next_signal())
 
 
 class _Witness:
@@ -190,12 +193,11 @@ class _Witness:
                 self._process.kill()
 
 
-def _next_signal(seconds: float) -> int:
-    """0 for none, and for those that are about this process's own children and writes."""
-    heard = signal.sigtimedwait(_TAKEN, seconds)
-    if heard is None or heard.si_signo == signal.SIGCHLD or heard.si_pid == os.getpid():
-        return 0
-    return heard.si_signo
+def _next_signal() -> int:
+    """0 for those that are about this process's own children and writes."""
+    # Python's sigtimedwait returns garbage if the process was stopped past the deadline.
+    heard = signal.sigwaitinfo(_TAKEN)
+    return 0 if heard.si_signo == signal.SIGCHLD or heard.si_pid == os.getpid() else heard.si_signo
 
 
 def _is_interrupt(number: int) -> bool:

@@ -7,7 +7,6 @@ import contextlib
 import json
 import os
 import shutil
-import site
 import sys
 import tempfile
 import time
@@ -18,7 +17,7 @@ from .. import _channel, _core, _trial
 from .._cmake import routing
 from .._findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
 from .._hook import is_switched_off
-from .._install import rebuild, target
+from .._install import step, target
 from .._install.invocation import Invocation
 from .._restart import first_environment
 from .._session import open_session, torch_on_disk, working_directory
@@ -99,9 +98,13 @@ class _Run:
             self._relay = Relay(file)
             status = self._run_with_repairs()
             settler = Settler(self._relay, self._last, self._started, self._run_installer)
-            if not (is_switched_off() or self._was_interrupted) and status == 0:
-                settler.settle(self._targets())
-            settler.forget_wrong_wheels()
+            try:
+                # A script may have failed at a step after its installs.
+                if not (is_switched_off() or self._was_interrupted):
+                    settler.settle(self._targets() if status == 0 else [])
+                settler.forget_wrong_wheels()
+            except Exception as fault:
+                say(f"warning: the installed packages were not checked: {fault!r}")
             return self._conclude(status, settler)
 
     def _run_with_repairs(self) -> int:
@@ -112,6 +115,7 @@ class _Run:
             if status is not None:
                 say("running the command again")
                 self._relay.forget_failure()
+                self.fatal_signal = 0
             self._last = self._last._replace(variables=variables)
             if not is_switched_off() and job.kind == _core.CommandKind.other:
                 command, variables = routing.for_command(command, variables, self._folder)
@@ -137,16 +141,20 @@ class _Run:
             self._was_interrupted = True
             return 127 if isinstance(error, FileNotFoundError) else 126
         self._was_interrupted |= child.was_interrupted
-        self.fatal_signal = max(-status, 0)
+        self.fatal_signal = self.fatal_signal or max(-status, 0)
         return status if status >= 0 else 128 - status
 
     def _run_installer(self, command: Invocation, given_input: str) -> int:
         if self._was_interrupted:
             return 1
-        variables = {**rebuild.forcing_variables(self._folder), **command.variables}
-        for name in ("PIP_REQUIREMENT", "PIP_EDITABLE"):  # they would add the other packages
+        variables = {
+            **step.forcing_variables(self._folder),
+            **command.variables,
+            step.WHOLE_COMMAND: "1",
+        }
+        # These would add the other packages, or change the folder a second time.
+        for name in ("PIP_REQUIREMENT", "PIP_EDITABLE", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY"):
             variables.pop(name, None)
-        self._relay.forget_failure()
         return self._run_once(
             command._replace(variables=variables), Tee(spares_terminals=True), given_input
         )
@@ -160,6 +168,9 @@ class _Run:
         ]
         variables["PYTHONPATH"] = os.pathsep.join([str(_BOOT), *(paths if any(paths) else [])])
         variables[_channel.RUNNER] = json.dumps([sys.executable, target.of_this_python().folders])
+        variables.pop(step.WHOLE_COMMAND, None)
+        if self._job.kind in (_core.CommandKind.installer, _core.CommandKind.uv_installer):
+            variables[step.WHOLE_COMMAND] = "1"
         with contextlib.suppress(OSError):
             tools = self._session.toolchain_variables()
             if tools and _channel.RUNNER not in os.environ:
@@ -188,8 +199,7 @@ class _Run:
             found = target.Target(other["executable"], other["prefix"], other["folders"])
             targets.append(found.under(self._last))
         own = target.of_this_python()
-        folders = [*own.folders, site.getusersitepackages()]
-        return [*targets, target.Target(own.python, own.prefix, folders)]
+        return [*targets, own._replace(installer=[])]
 
     def _conclude(self, status: int, settler: Settler) -> Json:
         """Prints what must come last, and gives the fields of the JSON report."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .. import _core
 from .._findings import Diagnostic, Repair, public
 from .._install import declared, rebuild, step
-from .._install.installed import describe, new_packages
+from .._install.installed import describe, is_local_build, libraries_of, new_packages
 from .._install.invocation import Invocation
 from .._install.target import Target
 from .._session import torch_on_disk
@@ -32,7 +32,7 @@ class Built(NamedTuple):
     name: str
     version: str
     torch: str  # "" if it did without
-    is_fallback: bool  # it had failed with the torch that was installed at the time
+    choice: str  # whose torch that was; see step.py
     wishes: list[str]
     target: Target
 
@@ -57,14 +57,16 @@ class Settler:
                 rebuild.forget_wheels(built.name, built.version, built.target, installer)
 
     def settle(self, targets: Sequence[Target]) -> None:
-        seen = set()
+        found: dict[tuple[str, str], tuple[Distribution, Target]] = {}
         for target in [*(each.target for each in reversed(self._builds())), *targets]:
-            for package in list(new_packages(target, self._since)):
-                mark = os.path.realpath(str(package.locate_file(""))), package.metadata["Name"]
-                if mark not in seen:
-                    seen.add(mark)
-                    with contextlib.suppress(OSError, ValueError, KeyError):
-                        self._settle_package(package, target)
+            target = target.under(self._relay.installers.get(target.process))
+            for package in new_packages(target, self._since):
+                site = os.path.realpath(str(package.locate_file("")))
+                found.setdefault((site, package.metadata["Name"]), (package, target))
+        for package, target in found.values():
+            with contextlib.suppress(OSError, ValueError, KeyError):
+                if package.read_text("METADATA"):  # an earlier rebuild may have replaced it
+                    self._settle_package(package, target)
 
     def _settle_package(self, package: Distribution, target: Target) -> None:
         name, torch = package.metadata["Name"], torch_on_disk(target.folders).version or ""
@@ -73,9 +75,9 @@ class Settler:
         verdict = target.session().judge_rebuild(label, built.torch if built else "")
         if built is None:  # it came from the installer's cache, or from an index
             is_of_torch = obstacle is not None and obstacle.code != "undefined-symbol"
-            may_help = is_of_torch and describe(package).is_local_build
+            may_help = is_of_torch and is_local_build(package)
         else:
-            has_failed_with_it = built.is_fallback and torch in self._lent_to(built)
+            has_failed_with_it = built.choice == step.FALLBACK and torch in self._lent_to(built)
             may_help = built.is_misfit() and not has_failed_with_it
         if may_help and verdict.repairs and self._rebuild(package, target, verdict):
             fresh = (e for e in new_packages(target, self._since) if e.metadata["Name"] == name)
@@ -89,24 +91,27 @@ class Settler:
             self.causes.append(obstacle)
             self.has_broken_package |= obstacle.severity == "error"
         elif built is not None and built.is_misfit():
-            # Nothing shows that it cannot load, so the command's status stands.
             (cause,) = public(Diagnostic, verdict.diagnostics)
             if not built.torch:
                 message = f"{label} fails to build with torch {torch}, and was built without torch"
                 advice = "to see why, add --no-build-isolation"
                 cause = replace(cause, code="build-isolation", message=message, help=advice)
-            self.causes.append(replace(cause, severity="warning"))
+            # Where the build was as without torchmend, the command's status stands.
+            is_ours = built.choice == step.LENT
+            self.causes.append(replace(cause, severity="error" if is_ours else "warning"))
+            self.has_broken_package |= is_ours
 
     def _obstacle(self, package: Distribution, target: Target) -> Diagnostic | None:
-        described = describe(package, self._installer(target).arguments)
-        if not described.libraries:
+        if not libraries_of(package):
             return None
+        described = describe(package, self._installer(target).arguments)
         found = target.session().check_installed(described)
         return public(Diagnostic, [found])[0] if found else None
 
     def _rebuild(self, package: Distribution, target: Target, verdict: _core.Report) -> bool:
         installer = self._installer(target)
-        command = rebuild.command_for(package, target, installer)
+        is_whole_command = step.WHOLE_COMMAND in installer.variables
+        command = rebuild.command_for(package, target, installer, is_whole_command)
         if command is None:
             return False
         say(f"{verdict.diagnostics[0].message}; building it again", is_apart=True)
@@ -123,9 +128,10 @@ class Settler:
         for wheel in self._relay.values("wheel"):
             if (use := used.get(wheel["step"])) and wheel["file"].count("-") >= 4:
                 name, version = wheel["file"].split("-")[:2]
+                # The folder of --prefix may not have been there when the build began.
                 target = Target(*use["target"])
-                is_fallback = use["choice"] == step.FALLBACK
-                built = Built(name, version, use["version"], is_fallback, use["wishes"], target)
+                target = target.under(self._relay.installers.get(target.process))
+                built = Built(name, version, use["version"], use["choice"], use["wishes"], target)
                 builds[(rebuild.canonical(name), *target.folders[:1], target.prefix)] = built
         return list(builds.values())
 
@@ -139,5 +145,8 @@ class Settler:
     def _lent_to(self, built: Built) -> Iterator[str]:
         """The versions that builds for this target were lent."""
         for use in self._relay.values("torch"):
-            if use["choice"] == step.LENT and Target(*use["target"]) == built.target:
+            if (
+                use["choice"] == step.LENT
+                and Target(*use["target"]).process == built.target.process
+            ):
                 yield use["version"]

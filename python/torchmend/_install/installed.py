@@ -50,16 +50,20 @@ def describe(package: Distribution, arguments: Sequence[str] = ()) -> _core.Inst
     return _core.InstalledPackage(
         name=package.metadata["Name"],
         version=package.version,
-        libraries=_libraries_of(package),
+        libraries=libraries_of(package),
         source=source_of(package),
         installer=(package.read_text("INSTALLER") or "").strip(),
-        # An index takes no wheel with the plain tag that a build gives it.
-        is_local_build="-linux_" in (package.read_text("WHEEL") or "-linux_"),
+        is_local_build=is_local_build(package),
         arguments=arguments,
     )
 
 
-def _libraries_of(package: Distribution) -> list[str]:
+def is_local_build(package: Distribution) -> bool:
+    """PyPI takes no wheel with the plain tag that a build gives it. An egg has no tag."""
+    return "-linux_" in (package.read_text("WHEEL") or "-linux_")
+
+
+def libraries_of(package: Distribution) -> list[str]:
     import csv
 
     # `files` would test each file's existence, which takes long for a package of torch's size.

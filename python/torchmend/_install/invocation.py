@@ -23,6 +23,11 @@ _FILE_OPTION = re.compile(
 )
 _FILE_VARIABLE = re.compile(r"(PIP|UV)_(REQUIREMENT|(BUILD_)?CONSTRAINT|OVERRIDE)")
 _INDEX_LINE = re.compile(r"-[if]\b|--(no-index|(extra-)?index-url|find-links|trusted-host)\b")
+_AS_LINES = {
+    **dict.fromkeys(("-i", "--index-url", "--default-index"), "--index-url"),
+    **dict.fromkeys(("--index", "--extra-index-url"), "--extra-index-url"),
+    **dict.fromkeys(("-f", "--find-links"), "--find-links"),
+}
 _MOST_FILES = 200
 
 
@@ -39,11 +44,14 @@ class Invocation(NamedTuple):
     variables: Mapping[str, str]
     directory: str
 
-    def sites(self) -> list[str]:
-        """The folders of --target and --prefix, which take the environment's place."""
+    def sites(self, usual: Sequence[str]) -> list[str]:
+        """The folders of --target, --prefix and --root, which take the place of the usual ones."""
         sites = [self._path(each) for each in self.values("--target", "-t")]
         for prefix in self.values("--prefix"):
             sites += map(str, Path(self._path(prefix)).glob("lib*/python*/*-packages"))
+        for root in self.values("--root"):
+            below = (self._path(root) + each for each in usual if each.endswith("-packages"))
+            sites += filter(os.path.isdir, below)
         return sites
 
     def values(self, *names: str) -> list[str]:
@@ -70,16 +78,33 @@ class Invocation(NamedTuple):
         is_pipe = (each.lines is None and "://" not in each.path for each in self.files())
         return not any(is_pipe) and "-" not in self.arguments
 
-    def index_lines(self) -> list[str]:
-        """The lines of its files that say where packages come from."""
+    def with_credentials(self, url: str) -> str:
+        """An installer records a package's URL without them, and the user's own text has them."""
+        scheme, _, rest = url.partition("://")
+        lines = [line for listed in self.files() for line in listed.lines or []]
+        pattern = rf"://([^/\s]+@){re.escape(rest.partition('/')[0])}/"
+        found = re.search(pattern, " ".join([*self.arguments, *lines]))
+        return f"{scheme}://{found[1]}{rest}" if found else url
+
+    def index_options(self) -> tuple[list[str], list[str]]:
+        """Where packages come from, as arguments and as lines of a requirements file.
+
+        The lines are for an installer's standard input, and so take every URL with a password.
+        """
+        words: list[str] = []
         lines = []
+        for word in _core.index_options(self.arguments):
+            if words and words[-1] in _AS_LINES and _core.without_passwords(word) != word:
+                lines.append(f"{_AS_LINES[words.pop()]} {re.sub('^[^:/]*=', '', word)}")
+            else:
+                words.append(word)
         for listed in self.files():
             for line in filter(_INDEX_LINE.match, listed.lines or []):
                 option, *place = re.split(r"[=\s]\s*", line, maxsplit=1)
                 beside = os.path.join(os.path.dirname(listed.path), *place)
                 is_folder = option in ("-f", "--find-links") and os.path.exists(beside)
                 lines.append(f"{option} {Path(beside).as_uri()}" if is_folder else line)
-        return lines
+        return words, lines
 
     def hashed_lines(self) -> list[str]:
         lines = (line for listed in self.files() for line in listed.lines or [])

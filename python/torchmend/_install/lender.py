@@ -17,7 +17,7 @@ from typing import Any
 from .. import _channel, _core, _session
 from .._notices import announce
 from .._session import torch_on_disk
-from . import declared, step, supplies, target, wishes
+from . import declared, invocation, step, supplies, target, wishes
 
 _NEEDS_OF_TORCH = ("typing_extensions", "filelock", "packaging")
 
@@ -56,10 +56,19 @@ class Lender:
         verdict = session.judge_torch_loan(wish and f"the build's requirement {wish}")
         if not verdict.repairs:
             return announce(verdict)
-        # Metadata may pin the torch that it was made with, and the installer resolves by that. So
-        # it is made as without torchmend, and the same packages are installed.
-        order = (step.LENT, step.FALLBACK) if step.makes_wheel() else (step.TRIED, step.LENT)
+        order = (step.LENT, step.FALLBACK) if self._may_lend_first() else (step.TRIED, step.LENT)
         step.choose_with_fallback(*order, self._start_directory)
+
+    def _may_lend_first(self) -> bool:
+        """True if nothing can come of the loan before `torchmend run` has checked the result.
+
+        An installer resolves by the metadata, which may pin the torch that it was made with. A
+        script may use the package at once. And `pip wheel` puts a torch beside the wheel.
+        """
+        installer = invocation.of_process(self._target.process)
+        words = installer.arguments if installer else []
+        fills_wheelhouse = "wheel" in words and not {"install", "--no-deps"} & set(words)
+        return step.makes_wheel() and step.WHOLE_COMMAND in os.environ and not fills_wheelhouse
 
     def find_first(self, name: str) -> ModuleSpec | None:
         """Answers ahead of the build's own packages, among which may be a second torch."""

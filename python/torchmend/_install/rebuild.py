@@ -6,7 +6,6 @@ import contextlib
 import os
 import re
 import subprocess
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import _core
@@ -52,7 +51,7 @@ def forget_wheels(name: str, version: str, target: Target, installer: Invocation
 
 
 def command_for(
-    package: Distribution, target: Target, installer: Invocation
+    package: Distribution, target: Target, installer: Invocation, is_whole_command: bool
 ) -> tuple[list[str], str] | None:
     """The command and its standard input. None if there is no safe one."""
     name, given = package.metadata["Name"], list(installer.arguments)
@@ -61,19 +60,21 @@ def command_for(
     forbids_builds = "--no-build" in given or ":all:" in only_binary or name in only_binary
     if not target.installer or is_chosen_wheel or (forbids_builds and not source_of(package)):
         return None
-    if target.is_uv and _core.uv_subcommand(given) in ("sync", "add"):
-        # Only the project knows its sources and hashes, and by now it is locked.
+    if is_whole_command and target.is_uv and _core.uv_subcommand(given) in ("sync", "add"):
+        # Only the project knows its sources and hashes. In a script, this would undo later steps.
         return [target.installer[0], *_for_uv(given)[1:], "--reinstall-package", name], ""
+    index_words, lines = installer.index_options()
     words = [*target.installer, "install", "--no-deps", "--force-reinstall"]
     words += ["--python", target.python] if target.is_uv else []
-    words += [*_core.index_options(given), *(each for each in _FLAGS if each in given)]
+    words += [*index_words, *(each for each in _FLAGS if each in given)]
     for option in (*_OPTIONS, *_OPTIONS_OF_BUILDS):
         words += [w for value in _core.option_values(given, option) for w in (option, value)]
     if installer.values("--target", "-t") and not target.is_uv:
         if _shares_folders(package):
             return None
         words.append("--upgrade")  # pip then replaces each of the package's top folders whole
-    lines = installer.index_lines()
+    if not target.is_uv and (installer.values("--prefix") or installer.values("--root")):
+        words.append("--ignore-installed")  # or pip removes the environment's own copy
     source = source_of(package)
     hashed = [
         each
@@ -82,6 +83,8 @@ def command_for(
     ]
     if '"editable": true' in (package.read_text("direct_url.json") or ""):
         words += ["--editable", source]
+    elif "://" in source and not hashed:
+        lines.append(f"{name} @ {installer.with_credentials(source)}")
     elif source and not hashed:
         words.append(source)
     else:
@@ -91,17 +94,16 @@ def command_for(
     return [*words, "-r", "/dev/stdin"] if lines else words, "\n".join(lines)
 
 
-def forcing_variables(folder: str) -> dict[str, str]:
-    """setuptools keeps what is in a project's build folder for as long as no source is newer."""
-    file = Path(folder, "force.cfg")
-    file.write_text("[build]\nforce = 1\n")
-    return {"DIST_EXTRA_CONFIG": str(file)}
-
-
 def _for_uv(words: list[str]) -> list[str]:
-    """The words from uv's name on, less those that would build every package again."""
+    """The words from uv's name on, less those that must not apply a second time."""
     start = next((i for i, word in enumerate(words) if os.path.basename(word) == "uv"), 0)
-    return [word for word in words[start:] if word not in ("-U", "--upgrade", "--reinstall")]
+    # Its working folder is known as it was after --directory.
+    return [
+        word
+        for before, word in zip(["", *words[start:]], words[start:])
+        if word not in ("-U", "--upgrade", "--reinstall")
+        and "--directory" not in (before, word.partition("=")[0])
+    ]
 
 
 def _shares_folders(package: Distribution) -> bool:

@@ -16,6 +16,9 @@ from typing import Any
 from .. import _channel
 from .._restart import STEP, own_command, restart
 
+# Set if the installer is all of the command, so that nothing uses a package before it is checked.
+WHOLE_COMMAND = "_TORCHMEND_WHOLE_COMMAND"
+
 OPEN = "open"  # it has no torch of its own, and has not asked for one yet
 LENT = "lent"
 KEPT = "kept"  # its own torch, for which there is no other choice
@@ -54,8 +57,19 @@ def choose_with_fallback(first: str, second: str, start_directory: str) -> None:
             for descriptor in (1, 2):
                 os.dup2(nowhere, descriptor)
         choose(second)
-        restart(start_directory, {})
+        restart(
+            start_directory,
+            {} if "DIST_EXTRA_CONFIG" in os.environ else forcing_variables(_channel.folder()),
+        )
     os._exit(status if status >= 0 else 128 - status)
+
+
+def forcing_variables(folder: str) -> dict[str, str]:
+    """setuptools keeps what is in a project's build folder for as long as no source is newer."""
+    path = os.path.join(folder, f"force-{os.getpid()}.cfg")
+    with open(path, "w") as file:
+        file.write("[build]\nforce = 1\n")
+    return {"DIST_EXTRA_CONFIG": path}
 
 
 def makes_wheel() -> bool:
@@ -71,5 +85,7 @@ def tell(kind: str, **fields: object) -> None:
 
 def tell_of_wheel(event: str, arguments: tuple[Any, ...]) -> None:
     """An audit hook. Every backend has to write the file, and its name says which package it is."""
-    if event == "open" and str(arguments[0]).endswith(".whl") and arguments[2] & os.O_CREAT:
-        tell("wheel", file=os.path.basename(arguments[0]))
+    is_created = event == "open" and arguments[2] & os.O_CREAT
+    path = arguments[0] if is_created else arguments[1] if event == "os.rename" else ""
+    if isinstance(path, (str, os.PathLike)) and os.fspath(path).endswith(".whl"):
+        tell("wheel", file=os.path.basename(path))

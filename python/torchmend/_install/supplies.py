@@ -71,7 +71,8 @@ def _fetch(name: str, folder: str, installed_into: target.Target) -> int:
     if any(each.lines is None for each in files):
         return _tell_of_failure(name, installed_into, "the command's index options cannot be read")
     options = ["--python", installed_into.python] if installed_into.is_uv else ["--no-user"]
-    options += ["--target", folder, *_core.index_options(installer.arguments), "-r", "/dev/stdin"]
+    index_words, index_lines = installer.index_options()
+    options += ["--target", folder, *index_words, "-r", "/dev/stdin"]
     options += [word for each in files if each.is_constraint for word in ("-c", each.path)]
     # These would make it one of our builds, or install the user's packages again.
     dropped = ("PYTHONPATH", target.VARIABLE, "PIP_PREFIX", "PIP_REQUIREMENT", "PIP_EDITABLE")
@@ -80,7 +81,7 @@ def _fetch(name: str, folder: str, installed_into: target.Target) -> int:
             [*installed_into.installer, "install", *options],
             cwd=installer.directory,
             env={key: value for key, value in installer.variables.items() if key not in dropped},
-            input=os.fsencode("\n".join([*installer.index_lines(), _core.BUILD_MODULES[name]])),
+            input=os.fsencode("\n".join([*index_lines, _core.BUILD_MODULES[name]])),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )

@@ -11,6 +11,7 @@ import glob
 import json
 import os
 import shutil
+import site
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -42,7 +43,7 @@ class Target(NamedTuple):
 
     def under(self, installer: invocation.Invocation | None) -> Target:
         """With the folder of --target or --prefix first."""
-        sites = installer.sites() if installer else []
+        sites = installer.sites(self.folders) if installer else []
         return self._replace(folders=[*dict.fromkeys([*sites, *self.folders])])
 
 
@@ -50,6 +51,8 @@ def of_this_python(installer: Sequence[str] = ()) -> Target:
     directory = os.path.realpath("/proc/self/cwd")
     # `python -m pip` has the project on its path, and a folder named torch there is not installed.
     folders = [path for path in sys.path if os.path.isabs(path) and path != directory]
+    if site.ENABLE_USER_SITE and site.getusersitepackages() not in folders:
+        folders.insert(0, site.getusersitepackages())  # a first `pip install --user` creates it
     words = list(installer) or [sys.executable, "-m", "pip"]
     return Target(sys.executable, sys.prefix, folders, words)
 
@@ -97,25 +100,23 @@ def _of_prefix(prefix: str) -> Target:
     import sysconfig
 
     folders = []
-    for site in glob.glob(os.path.join(glob.escape(prefix), _SITE)):
-        folders += [site, *_listed_in_path_files(site)]
+    for folder in glob.glob(os.path.join(glob.escape(prefix), _SITE)):
+        folders += [folder, *_listed_in_path_files(folder)]
     settings = ""
     with contextlib.suppress(OSError), open(f"{prefix}/pyvenv.cfg", errors="replace") as file:
         settings = file.read()
     is_base = os.path.realpath(prefix) == os.path.realpath(sys.base_prefix)
     if is_base or (folders and "include-system-site-packages = true" in settings):
-        import site as site_module
-
-        folders += site_module.getsitepackages([sys.base_prefix])
+        folders += site.getsitepackages([sys.base_prefix])
     python = os.path.join(prefix, "bin", f"python{sysconfig.get_python_version()}")
     return Target(python, prefix, folders)
 
 
-def _listed_in_path_files(site: str) -> Iterator[str]:
-    for path in glob.glob(os.path.join(glob.escape(site), "*.pth")):
+def _listed_in_path_files(folder: str) -> Iterator[str]:
+    for path in glob.glob(os.path.join(glob.escape(folder), "*.pth")):
         with contextlib.suppress(OSError), open(path, "rb") as file:
             lines = (os.fsdecode(line).strip() for line in file)
-            yield from filter(os.path.isdir, (os.path.join(site, line) for line in lines if line))
+            yield from filter(os.path.isdir, (os.path.join(folder, line) for line in lines if line))
 
 
 def uv_prefix(arguments: Sequence[str], variables: Mapping[str, str], directory: str) -> str:
