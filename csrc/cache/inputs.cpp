@@ -9,6 +9,15 @@ namespace torchmend {
 
 namespace {
 
+// Nothing lists the files that a wrapper reads, but their effect shows on an empty source.
+std::string wrapper_probe(Machine& machine, const Plan& plan, const Step& step) {
+  auto words = step.compiles() ? wrapper_command(machine, plan, step) : Strings{};
+  if (words.empty()) return "";
+  append(words, step.runs_nvcc() ? Strings{"-Xcompiler", "-dM"} : Strings{"-v", "-dM"});
+  append(words, {"-E", "-x", "c++", "/dev/null"});
+  return render(literals(words));
+}
+
 // Records the programs that the step really runs. The key covers only the compiler that torch asked
 // for: a repair may have replaced it, and it starts further programs from PATH or a -B folder.
 void record_tools(Observation& observation, const Step& step, const Options& options) {
@@ -33,12 +42,8 @@ void record_tools(Observation& observation, const Step& step, const Options& opt
   for (const auto& name : wrapper_variables(machine, observation.plan, step)) {
     observation.record(Input::Kind::variable, name);
   }
-  // Nothing lists the files that a wrapper reads, but their effect shows on an empty source.
-  if (auto words = wrapper_command(machine, observation.plan, step);
-      step.compiles() && !words.empty()) {
-    append(words, step.runs_nvcc() ? Strings{"-Xcompiler", "-dM"} : Strings{"-v", "-dM"});
-    append(words, {"-E", "-x", "c++", "/dev/null"});
-    observation.record(Input::Kind::wrapper, render(literals(words)));
+  if (const auto probe = wrapper_probe(machine, observation.plan, step); !probe.empty()) {
+    observation.record(Input::Kind::wrapper, probe);
   }
 }
 
@@ -48,6 +53,10 @@ void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch) {
   watch.expect(plan.directory);
   for (const auto& step : plan.steps) {
     if (!step.compiles()) continue;
+    // The answer is kept, so the manifest gets the wrapper as it was before the compile.
+    if (const auto probe = wrapper_probe(machine, plan, step); !probe.empty()) {
+      observe(machine, Input::Kind::wrapper, plan.directory, probe);
+    }
     auto paths = search_path_in_flags(machine, plan, step).ignored;
     append(paths, {step.source(), path::parent(step.source())});
     for (const auto& each : paths) watch.expect(path::join(plan.directory, each));

@@ -83,6 +83,8 @@ Targets after_dropping(const Case& problem, const Targets& targets, const Target
 }
 
 bool may_be_needed_elsewhere(const Case& problem, const Targets& dropped) {
+  // The result of a load() is cached by the GPUs that were visible, so it serves no other.
+  if (problem.request.is_jit) return false;
   if (dropped.empty() || !find_gpus(problem.machine).capabilities.empty()) return false;
   const auto asked = user_targets(problem.machine, problem.request);
   const auto is_asked = [&](const Target& target) { return has(asked, target); };

@@ -50,7 +50,8 @@ MaybeRemedy drop_old_architectures(const Case& problem);
 // `targets` without `dropped`; empty, with a note, if a visible GPU or the whole list would be
 // lost.
 Targets after_dropping(const Case& problem, const Targets& targets, const Targets& dropped);
-// True if the user asked for one of `dropped`, and no GPU is visible to show that it is not needed.
+// True if the user asked a package's build for one of `dropped`, and no GPU is visible to show that
+// it is not needed.
 bool may_be_needed_elsewhere(const Case& problem, const Targets& dropped);
 // "set TORCH_CUDA_ARCH_LIST=..." if that reaches the step, else advice on its flags.
 std::string lasting_targets(const Case& problem, const Step& step, const Targets& targets);

@@ -1,7 +1,6 @@
 #include "toolchain/resources.hpp"
 
 #include "model/architecture.hpp"
-#include "toolchain/toolkits.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -150,17 +149,19 @@ int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& s
   if (machine.settings.speed == SpeedLevel::off || is_decided) return 1;
   std::int64_t compiles = 0;
   std::int64_t passes = 1;
+  std::string nvcc;
   for (const auto& step : steps) {
     compiles += step.compiles() ? 1 : 0;
     if (step.kind != StepKind::cuda) continue;
     if (has_option(step.options(), "-t")) return 1;
+    nvcc = step.program();
     // The host's pass is worth a processor only if it has torch's headers to read.
     const int host = mentions_torch(machine.system, plan.directory, step) ? 1 : 0;
     passes = std::max<std::int64_t>(passes, architecture_count(step) + host);
   }
   if (passes == 1) return 1;
-  const Version first_with_threads{{11, 2}};
-  if (toolkit_in_use(machine, plan).version.value_or(Version{}) < first_with_threads) return 1;
+  const auto version = Version::parse(after(machine.ask({{nvcc, "--version"}}).output, "release "));
+  if (version && *version < Version{{11, 2}}) return 1;  // the first with --threads
   const auto resources = available_resources(machine.system);
   const auto room =
       std::min<std::int64_t>({resources.processors, resources.memory / kMemoryPerCompiler,

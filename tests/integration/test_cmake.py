@@ -258,8 +258,9 @@ def test_a_failed_configure_step_remembers_the_users_compiler(machine):
     assert "is Clang" in configure(machine, stock=True).succeeded().stdout
 
 
+@pytest.mark.stacks("torch231")
 def test_a_repair_keeps_the_suffix_of_an_architecture(machine):
     machine.env["TORCH_CUDA_ARCH_LIST"] = "9.0a"
-    machine.prepend_path(machine.toolkit / "bin")
-    run = configure(machine, "-DCMAKE_CUDA_ARCHITECTURES=native").succeeded()
-    assert "CMAKE_CUDA_ARCHITECTURES=90a" in run.stderr
+    put_nvcc_on_path(machine)
+    write_lists(machine, before="set(CMAKE_CUDA_ARCHITECTURES native)")
+    assert "CMAKE_CUDA_ARCHITECTURES=90a" in configure(machine).stderr

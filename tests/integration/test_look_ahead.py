@@ -1,6 +1,7 @@
 """Later load() calls and later extensions are compiled while an earlier one is."""
 
 import signal
+import textwrap
 
 import pytest
 
@@ -294,3 +295,21 @@ def test_a_call_does_not_wait_for_a_guess_whose_header_has_changed(machine):
     hold(machine, "b", "never")
     edit = "os.system('echo \"#define N 6\" > value.h; rm b.waits')"
     assert machine.python(f"{START}get('a')\n{edit}\nget('b')").result == {"a": 1, "b": 6}
+
+
+@pytest.mark.both_stacks
+def test_a_build_may_clear_its_objects_between_extensions(machine):
+    write_three_extensions(machine, use_ninja=False)
+    clearing = """
+        class command(command):
+            def build_extension(self, extension):
+                shutil.rmtree(os.path.join(self.build_temp, extension.name), ignore_errors=True)
+                super().build_extension(extension)
+        for module in modules:
+            os.renames(module.sources[0], f"{module.name}/x.cpp")
+            module.sources = [f"{module.name}/x.cpp"]
+    """
+    first, _, last = (machine.project / "setup.py").read_text().rpartition("setup(")
+    machine.write("setup.py", f"import shutil\n{first}{textwrap.dedent(clearing)}setup({last}")
+    build_ext(machine).succeeded()
+    assert answers_of_installed(machine) == [1, 2, 3]

@@ -71,6 +71,7 @@ def test_the_founding_failures_through_pip(machine):
     machine.append("wkv_cuda.cu", faults.HALF_KERNEL)
     machine.append("wkv_op.cpp", faults.CURAND_CALL)
     machine.env["TORCH_CUDA_ARCH_LIST"] = "5.2;8.0"
+    machine.add_gpu(80)
     flags = {"cxx": [], "nvcc": faults.RWKV_FLAGS}
     write_setup(machine, extra_compile_args=flags, libraries=["curand"])
     assert pip_install(machine, stock=True).status != 0

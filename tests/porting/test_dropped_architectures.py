@@ -84,6 +84,7 @@ def test_code_that_relies_on_lockstep_is_moved_only_on_request(machine, body, re
     assert [each["grade"] for each in run.report["repairs"]] == ["risky" if relies else "safe"]
 
 
-def test_with_no_gpu_the_users_own_list_is_not_cut(machine):
+def test_in_an_image_build_the_users_own_list_is_not_cut(machine):
     machine.env["TORCH_CUDA_ARCH_LIST"] = "7.0;8.0"
-    assert "no GPU is visible" in assert_refused(machine, "arch-unsupported").error["text"]
+    packages.write_setup(machine)
+    assert "no GPU is visible" in packages.build_ext(machine).error["text"]

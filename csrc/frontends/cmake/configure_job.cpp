@@ -57,8 +57,8 @@ bool has_been_built(System& system, const std::string& folder) {
   return contains(system.read(path::join(folder, ".ninja_log")).value_or(""), ".so\t");
 }
 
-Plan plan_with_hooks(Machine& machine, const Request& request, const std::string& hooks,
-                     const std::string& launcher) {
+Plan plan_with_hooks(Machine& machine, const Request& request, const std::string& cache,
+                     const std::string& hooks, const std::string& launcher) {
   auto& system = machine.system;
   const auto& argv = request.commands.front();
   Plan plan{machine.context.working_directory, {{StepKind::link, literals(argv)}}};
@@ -72,12 +72,17 @@ Plan plan_with_hooks(Machine& machine, const Request& request, const std::string
     system.write(script, launcher);
   }
   auto& step = plan.steps.front();
-  if (const auto own = presets_own_include(machine, argv); !own.empty()) {
-    step.add({"-DTORCHMEND_OWN_INCLUDE:INTERNAL=" + own});
+  const auto entries = overlaid(read_cmake_cache(cache), read_cmake_call(argv).definitions);
+  for (const auto& own : {value_of(entries, kHookVariable), presets_own_include(machine, argv)}) {
+    if (!own.empty() && own != file) step.add({"-DTORCHMEND_OWN_INCLUDE:INTERNAL=" + own});
   }
-  const auto saver = path::join(folder, "own_include.cmake");
-  if (system.read(saver) != kSaveOwnInclude) system.write(saver, kSaveOwnInclude);
-  step.add({"-C", saver});
+  // CMake prints a line for each -C, so ours comes only after one of the user's.
+  const auto is_script = [](const std::string& word) { return starts_with(word, "-C"); };
+  if (std::any_of(argv.begin(), argv.end(), is_script)) {
+    const auto saver = path::join(folder, "own_include.cmake");
+    if (system.read(saver) != kSaveOwnInclude) system.write(saver, kSaveOwnInclude);
+    step.add({"-C", saver});
+  }
   step.add({formatted("-D{}:INTERNAL={}", kHookVariable, file)});
   return plan;
 }
@@ -100,8 +105,8 @@ ConfigureJob::ConfigureJob(Machine& machine, const Strings& argv, const std::str
     : machine_(machine),
       request_(request_for(machine, argv)),
       earlier_cache_(read_cache()),
-      loop_(request_, machine, plan_with_hooks(machine, request_, hooks, launcher), no_checks,
-            find_cmake_remedy) {}
+      loop_(request_, machine, plan_with_hooks(machine, request_, earlier_cache_, hooks, launcher),
+            no_checks, find_cmake_remedy) {}
 
 std::string ConfigureJob::read_cache() const {
   return machine_.system.read(path::join(request_.directory, "CMakeCache.txt")).value_or("");
