@@ -156,7 +156,8 @@ constexpr CodeReference kReferences[] = {
     {Code::source_unsupported,
      "A file among the sources is a header, an object or something else that compiles to no "
      "object.",
-     "c++: warning: notes.txt: linker input file unused because linking not done",
+     "c++: warning: notes.txt: linker input file unused because linking not done\n"
+     "ninja: build stopped: subcommand failed.",
      "take it out of the sources: a header is reached by #include, and an object or library goes "
      "into the linker's flags",
      "The file"},

@@ -77,6 +77,8 @@ def test_several_faults_under_load(machine, seed):
 @pytest.mark.parametrize("seed", seeds(range(3, 5), range(200, 220)))
 def test_several_faults_under_setup_py(machine, seed):
     flags = break_in_several_ways(machine, seed)
+    if machine.env["TORCH_CUDA_ARCH_LIST"].startswith("3.5"):
+        machine.add_gpu(80)  # it shows that the old entry is not needed
     packages.write_setup(machine, extra_compile_args={"cxx": [], "nvcc": flags})
     assert packages.build_ext(machine, stock=True).error
     packages.build_ext(machine).succeeded()

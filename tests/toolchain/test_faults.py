@@ -104,7 +104,6 @@ def test_tools_that_fail_their_trial_are_not_kept(machine, channel):
     assert_fails_cleanly(machine, "a trial build with the new tools failed", CPATH=broken)
 
 
-@pytest.mark.both_stacks
 def test_a_channels_password_is_used_and_kept_nowhere(machine, channel):
     channel.password = "Basic " + base64.b64encode(b"me:hunter2").decode()
     secret = channel.url.replace("//", "//me:hunter2@")

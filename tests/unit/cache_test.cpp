@@ -31,7 +31,7 @@ class Cache : public testing::Test {
 
   std::string get(const std::string& key) {
     system.remove_tree("/out");
-    find_valid_entry(machine, "objects", key, {"/build"}, {},
+    find_valid_entry(machine, "objects", key, {"/build"},
                      [&](const Entry& entry) { return fetch(store, entry, "/out"); });
     return system.read("/out").value_or("miss");
   }

@@ -131,7 +131,8 @@ class FakeSystem final : public System {
 
   Exit run(const Invocation& invocation) override {
     ++runs;
-    return programs_.at(real_path(invocation.argv.front()))(invocation);
+    const auto program = programs_.find(real_path(invocation.argv.front()));
+    return program == programs_.end() ? Exit{127} : program->second(invocation);
   }
   void sleep(Nanoseconds duration) override {
     const Lock lock(mutex_);

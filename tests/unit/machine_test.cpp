@@ -160,7 +160,7 @@ TEST_F(FakeMachine, TheTightestControlGroupSetsTheJobs) {
 TEST_F(FakeMachine, ACauseThatOutlivesItsRepairEndsTheLoop) {
   const auto report = build({kOmitted, kOmitted});
   EXPECT_EQ(attempts, 2U);
-  EXPECT_EQ(report.code(), Code::include_omitted);
+  EXPECT_EQ(report.code(), Code::source_error);  // the header was not what it lacked
   EXPECT_EQ(report.repairs.at(0).outcome, Outcome::failed);
 }
 

@@ -33,12 +33,12 @@ TEST(Diagnose, GivesThePlaceAndTheLineAsPrinted) {
   EXPECT_EQ(found[0].column, 7);
 }
 
-TEST(Diagnose, FoldsRepeatsAndPutsExplainedErrorsFirst) {
+TEST(Diagnose, FoldsRepeatsAndLetsTheFirstErrorLead) {
   EXPECT_EQ(summary(diagnose("k.cu(1): error: expected a \";\"\n"
                              "k.cu(2): error: identifier \"FLT_MAX\" is undefined\n"
                              "k.cu(3): error: identifier \"FLT_MAX\" is undefined\n"
                              "k.cu(4): error: identifier \"uint32_t\" is undefined\n")),
-            (Strings{"include-omitted FLT_MAX", "include-omitted uint32_t", "source-error "}));
+            (Strings{"source-error ", "include-omitted FLT_MAX", "include-omitted uint32_t"}));
 }
 
 TEST(Diagnose, KeepsAnUnexplainedErrorBehindManyHalfErrors) {
@@ -87,11 +87,11 @@ TEST(Diagnose, NamesTheHighestNeedOfOneFunction) {
 
 TEST(Diagnose, ReportsAHintOnlyIfTheBuildFailed) {
   const std::string hint =
-      "x.py:1: UserWarning: Error checking compiler version for cl: [WinError 2] x\n";
+      "c++: warning: a.txt: linker input file unused because linking not done\n";
   EXPECT_TRUE(diagnose(hint).empty());
   const auto found = diagnose(hint + "ninja: build stopped: subcommand failed.\n");
   ASSERT_EQ(found.size(), 1U);
-  EXPECT_EQ(found[0].severity, Severity::warning);
+  EXPECT_EQ(found[0].code, Code::source_unsupported);
 }
 
 TEST(LogReader, FindsAnErrorWhereverBlocksAndWindowsEnd) {
