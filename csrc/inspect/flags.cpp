@@ -44,7 +44,8 @@ void inspect_instruction_set(Machine& machine, const Step& step, Diagnostic& err
   const auto text = text_through(machine.system, error.trail.header.file, error.trail.header.line);
   if (const auto at = text.rfind(kPragma); at != std::string::npos) {
     const auto features = before(after(std::string_view(text).substr(at), "\""), "\"");
-    name_instruction_set(std::string(error.subject), features, error);
+    const auto intrinsic = error.subject;  // a copy, as the call replaces the subject
+    name_instruction_set(intrinsic, features, error);
   }
   std::string processor;
   for (const auto& word : split(render(step.command), " ,'")) {

@@ -25,7 +25,7 @@ Item largest(const std::vector<Item>& items, Item floor) {
 float total(std::vector</*T*/float> weights) {
   std::sort(weights.begin(), weights.end());
   std::fill(weights.begin(), weights.begin() + kLanes, /*V*/0);
-  return std::accumulate(weights.begin(), weights.end(), /*V*/1) + largest(weights, 0.F);
+  return std::accumulate(weights.begin(), weights.end(), /*V*/1.F) + largest(weights, 0.F);
 }
 
 std::string describe(int step) {

@@ -23,5 +23,5 @@ int64_t elements(c10::ArrayRef</*T*/int64_t> sizes, int rank) {
     kept.emplace_back(sizes[/*V*/index]);
   }
   const auto state = c10::make_intrusive</*T*/State>(/*V*/rank);
-  return c10::multiply_integers(/*V*/kept) + state->steps + c10::str(/*V*/rank).size();
+  return c10::multiply_integers(/*V*/kept) + state->steps + c10::str(/*V*/rank).back();
 }
