@@ -74,6 +74,8 @@ def test_a_result_that_needs_a_newer_libstdcxx(machine, is_cached):
 
 
 @pytest.mark.wide
+@pytest.mark.stacks("torch231")  # the newest torch loads its probes before its own libraries
+@pytest.mark.wide_stacks()
 def test_cached_probes_that_cannot_load_cost_no_vector_instructions(machine):
     script = "import torch._inductor.codecache as c\nresult = str(c.pick_vec_isa())"
     healthy = compile_squares(machine, stock=True, script=script, cache="other").result
