@@ -240,6 +240,7 @@ def test_condas_torch_is_found(machine):
     assert_configure_repaired(machine, "TorchConfig.cmake", "cmake-package-missing")
 
 
+@pytest.mark.both_stacks
 @pytest.mark.parametrize("source", ["-C", "--preset"])
 def test_the_users_own_project_include_still_runs(machine, source):
     own = machine.write("own.cmake", 'message(STATUS "own include ran")')

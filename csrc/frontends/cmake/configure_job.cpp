@@ -11,24 +11,14 @@ namespace torchmend {
 namespace {
 
 constexpr const char* kHookVariable = "CMAKE_PROJECT_INCLUDE_BEFORE";
-// An initial-cache script. It runs after the user's -D and -C options, and so sees what they set.
+// An initial-cache script. It runs after the user's preset and -C options, and so sees what they
+// set.
 constexpr const char* kSaveOwnInclude =
     R"(# Written by torchmend. It saves the user's file, which hooks.cmake then includes.
 if(CMAKE_PROJECT_INCLUDE_BEFORE AND NOT CMAKE_PROJECT_INCLUDE_BEFORE MATCHES "/.torchmend/hooks.cmake$")
   set(TORCHMEND_OWN_INCLUDE "${CMAKE_PROJECT_INCLUDE_BEFORE}" CACHE INTERNAL "")
 endif()
 )";
-
-// CMake applies a preset after all options, and only to the variables that those have not set.
-std::string presets_own_include(Machine& machine, Strings argv) {
-  const auto is_preset = [](const std::string& word) { return starts_with(word, "--preset"); };
-  if (std::none_of(argv.begin(), argv.end(), is_preset)) return "";
-  argv.emplace_back("-N");
-  const auto listing =
-      machine.system.run({argv, machine.child_environment({}), machine.context.working_directory});
-  const auto line = before(after(listing.output, formatted("  {}", kHookVariable)), "\"\n");
-  return std::string(after(line, "=\""));
-}
 
 Request request_for(Machine& machine, const Strings& argv) {
   Request request{"cmake", cmake_build_folder(machine, argv)};
@@ -73,11 +63,13 @@ Plan plan_with_hooks(Machine& machine, const Request& request, const std::string
   }
   auto& step = plan.steps.front();
   const auto entries = overlaid(read_cmake_cache(cache), read_cmake_call(argv).definitions);
-  for (const auto& own : {value_of(entries, kHookVariable), presets_own_include(machine, argv)}) {
-    if (!own.empty() && own != file) step.add({"-DTORCHMEND_OWN_INCLUDE:INTERNAL=" + own});
+  if (const auto own = value_of(entries, kHookVariable); !own.empty() && own != file) {
+    step.add({"-DTORCHMEND_OWN_INCLUDE:INTERNAL=" + own});
   }
-  // CMake prints a line for each -C, so ours comes only after one of the user's.
-  const auto is_script = [](const std::string& word) { return starts_with(word, "-C"); };
+  // CMake prints a line for each -C, so ours comes only after the user's, or after a preset.
+  const auto is_script = [](const std::string& word) {
+    return starts_with_any(word, {"-C", "--preset"});
+  };
   if (std::any_of(argv.begin(), argv.end(), is_script)) {
     const auto saver = path::join(folder, "own_include.cmake");
     if (system.read(saver) != kSaveOwnInclude) system.write(saver, kSaveOwnInclude);
