@@ -8,6 +8,8 @@ from __future__ import annotations
 import contextlib
 import os
 
+from ._restart import STEP
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -34,7 +36,7 @@ def identity(descriptor: int) -> str:
 def send(kind: str, text: str = "") -> None:
     path = os.environ.get(VARIABLE, "").partition(":")[2]
     # A step's try with its own torch has another behind it, whose errors are the ones to show.
-    is_aside = os.environ.get("_TORCHMEND_STEP", "").endswith((":tried", ":fallback"))
+    is_aside = os.environ.get(STEP, "").endswith((":tried", ":fallback"))
     if not path or (is_aside and kind in ("error", "cause", "suspect")):
         return
     import json

@@ -71,6 +71,8 @@ class Settler:
     def _settle_package(self, package: Distribution, target: Target) -> None:
         name, torch = package.metadata["Name"], torch_on_disk(target.folders).version or ""
         built, obstacle = self._build_of(name, target), self._obstacle(package, target)
+        if built is None and obstacle is None:
+            return
         label = f"{name} {package.version}"
         verdict = target.session().judge_rebuild(label, built.torch if built else "")
         if built is None:  # it came from the installer's cache, or from an index

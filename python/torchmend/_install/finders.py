@@ -57,7 +57,8 @@ class _InstallerWatch:
 
             sys.addaudithook(Host(self._boot, path[0] if name == "pip._internal" else None).audit)
         elif is_installer_program():
-            os.execv(_channel.supervised([])[0], _channel.supervised(own_command()))
+            command = _channel.supervised(own_command())
+            os.execv(command[0], command)
 
 
 class _Build:
