@@ -9,7 +9,6 @@ import zipfile
 from pathlib import Path
 
 FACTS = json.loads(Path("facts.json").read_text())
-INFO = f"{FACTS['name']}-1.0.dist-info"
 
 
 def _torch_version():
@@ -24,17 +23,25 @@ def _torch_version():
     return torch.__version__
 
 
+def _release(version):
+    return f"1.0+torch{version}" if version and FACTS["names_torch"] else "1.0"
+
+
+def _info(version):
+    return f"{FACTS['name']}-{_release(version)}.dist-info"
+
+
 def _metadata(version):
     needs = [each.format(version) for each in FACTS["needs"] if version or "{}" not in each]
-    lines = ["Metadata-Version: 2.1", f"Name: {FACTS['name']}", "Version: 1.0"]
+    lines = ["Metadata-Version: 2.1", f"Name: {FACTS['name']}", f"Version: {_release(version)}"]
     return "\n".join([*lines, *(f"Requires-Dist: {each}" for each in needs), ""])
 
 
 def prepare_metadata_for_build_wheel(metadata_directory, config_settings=None):
-    text = _metadata(_torch_version())
-    Path(metadata_directory, INFO).mkdir()
-    Path(metadata_directory, INFO, "METADATA").write_text(text)
-    return INFO
+    version = _torch_version()
+    Path(metadata_directory, _info(version)).mkdir()
+    Path(metadata_directory, _info(version), "METADATA").write_text(_metadata(version))
+    return _info(version)
 
 
 def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
@@ -42,13 +49,16 @@ def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     with open(os.environ["BUILD_LOG"], "a") as log:
         print(name, version, file=log)
     check = f"import torch\nassert torch.__version__ == {version!r}, 'built for {version}'\n"
+    # Like setuptools, it takes the metadata that was prepared, if the installer hands that back.
+    info = os.path.basename(metadata_directory) if metadata_directory else _info(version)
+    prepared = metadata_directory and Path(metadata_directory, "METADATA").read_text()
     files = {
         f"{name}.py": check if version else "",
-        f"{INFO}/METADATA": _metadata(version),
-        f"{INFO}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n",
+        f"{info}/METADATA": prepared or _metadata(version),
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n",
     }
-    files[f"{INFO}/RECORD"] = "".join(f"{each},,\n" for each in [*files, f"{INFO}/RECORD"])
-    file = f"{name}-1.0-py3-none-any.whl"
+    files[f"{info}/RECORD"] = "".join(f"{each},,\n" for each in [*files, f"{info}/RECORD"])
+    file = f"{name}-{_release(version)}-py3-none-any.whl"
     # Many backends give the wheel its name last. The tests with setuptools cover the other way.
     unfinished = os.path.join(wheel_directory, "unfinished")
     with zipfile.ZipFile(unfinished, "w") as wheel:

@@ -54,12 +54,11 @@ class Index:
                 wheel.writestr(inner, text)
         return path
 
-    def add_extension(self, name, requires=(), needs=(), least=OLD, is_optional=False, preamble=""):
+    def add_extension(self, name, requires=(), **facts):
         """It is then both a folder of the project and a source release on the index."""
-        facts = {"name": name, "needs": needs, "least": least, "is_optional": is_optional}
-        folder = self.machine.write(
-            f"{name}/facts.json", json.dumps({**facts, "preamble": preamble})
-        ).parent
+        usual = {"needs": [], "least": OLD, "is_optional": False, "names_torch": False}
+        facts = {"name": name, "preamble": "", **usual, **facts}
+        folder = self.machine.write(f"{name}/facts.json", json.dumps(facts)).parent
         shutil.copy(HERE / "fake_backend.py", folder / "backend.py")
         system = (
             f'requires = {json.dumps(requires)}\nbuild-backend = "backend"\nbackend-path = ["."]'
@@ -102,9 +101,9 @@ class Environment:
         return self.log.read_text().splitlines()
 
     def packages(self, site=None):
-        return sorted(
-            path.name.removesuffix(".dist-info") for path in (site or self.site).glob("*.dist-info")
-        )
+        """Without a local version, which names the torch that a package was built with."""
+        folders = (site or self.site).glob("*.dist-info")
+        return sorted(each.name.removesuffix(".dist-info").partition("+")[0] for each in folders)
 
     def loads(self, *names, site=""):
         return (

@@ -107,6 +107,38 @@ def test_a_project_that_can_do_without_torch_still_installs(machine, index):
     assert not target.report["ok"]
 
 
+def test_an_optional_import_pins_no_torch_that_a_constraint_forbids(machine, index):
+    index.add_extension("ext", needs=["torch=={}"], is_optional=True)
+    target = Environment(machine)
+    target.run(f"{UV} -c new.txt torch ext").succeeded()
+    assert f"torch-{NEW}" in target.packages()
+    assert target.builds[-1] == f"ext {NEW}"
+
+
+def test_a_package_that_can_do_without_torch_outlives_its_removal(machine, index):
+    index.add_extension("ext", is_optional=True)
+    machine.write("only.txt", "ext")
+    target = Environment(machine)
+    target.run("uv pip sync only.txt").succeeded()
+    assert target.packages() == ["ext-1.0"]
+    assert target.loads("ext")
+
+
+@pytest.mark.parametrize("installer", [PIP, UV])
+def test_a_version_that_names_its_torch(machine, index, installer):
+    index.add_extension("ext", requires=["torch"], names_torch=True)
+    target = Environment(machine)
+    target.run(f"{installer} ./ext").succeeded()
+    assert (target.site / f"ext-1.0+torch{OLD}.dist-info").exists()
+    assert target.loads("ext")
+
+
+def test_a_failed_try_without_torch_is_not_shown(machine, index):
+    index.add_extension("ext", least=NEW)
+    run = Environment(machine).run(f"{UV} ext").failed_with("is too old")
+    assert "No module named" not in run.output
+
+
 def test_a_scripts_own_build_package_is_no_installer(machine, index):
     machine.write("build/__init__.py", "")
     machine.write(

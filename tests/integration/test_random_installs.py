@@ -14,7 +14,8 @@ def draw_extension(chance, index, name):
         requires=chance.choice([[], [], ["torch"], ["torch"], [f"torch>={OLD}", "plain"]]),
         needs=chance.choice([[], ["torch"], ["torch"], [f"torch>={NEW}"], ["torch=={}"]]),
         least=chance.choice([OLD, OLD, OLD, NEW]),
-        is_optional=chance.random() < 0.15,
+        is_optional=chance.random() < 0.25,
+        names_torch=chance.random() < 0.15,
     )
 
 

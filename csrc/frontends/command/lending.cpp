@@ -33,10 +33,10 @@ Report judge_torch_loan(Machine& machine, const std::string& excluded_by) {
 
 Report judge_rebuild(Machine& machine, const std::string& package, const std::string& built_for) {
   const auto& version = machine.context.torch.version;
-  const auto other = built_for.empty() ? "another torch" : "torch " + built_for;
+  const auto other = built_for.empty() ? "another torch or none" : "torch " + built_for;
   Diagnostic cause{Code::torch_abi_mismatch,
-                   formatted("{} was built for {}, and torch {} is installed beside it", package,
-                             other, version),
+                   formatted("{} was built for {}, and {} is installed beside it", package, other,
+                             version.empty() ? "no torch" : "torch " + version),
                    package};
   cause.help = formatted(
       "install torch first, in a command of its own, and then {} without the "

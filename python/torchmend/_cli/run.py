@@ -150,7 +150,7 @@ class _Run:
         variables = {
             **step.forcing_variables(self._folder),
             **command.variables,
-            step.WHOLE_COMMAND: "1",
+            step.WHOLE_COMMAND: step.REBUILD,
         }
         # These would add the other packages, or change the folder a second time.
         for name in ("PIP_REQUIREMENT", "PIP_EDITABLE", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY"):

@@ -39,7 +39,9 @@ class Built(NamedTuple):
     def is_misfit(self) -> bool:
         """False also where the project or the user has ruled the target's torch out."""
         torch = torch_on_disk(self.target.folders).version
-        return bool(torch and torch != self.torch and not declared.excluding(self.wishes, torch))
+        if not torch:
+            return self.choice == step.LENT  # the command has removed the torch that was lent
+        return torch != self.torch and not declared.excluding(self.wishes, torch)
 
 
 class Settler:

@@ -75,8 +75,7 @@ class _Build:
             step.choose(step.OPEN)
             if PathFinder.find_spec("torch") is not None:
                 self.ask(lambda lender: lender.choose_between_torches())
-        if step.makes_wheel():
-            sys.addaudithook(step.tell_of_wheel)
+        sys.addaudithook(step.watch_results)
         sys.excepthook = self._on_uncaught_error
 
     @property

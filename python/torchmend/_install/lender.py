@@ -56,8 +56,13 @@ class Lender:
         verdict = session.judge_torch_loan(wish and f"the build's requirement {wish}")
         if not verdict.repairs:
             return announce(verdict)
+        self._try_both(has_own_torch=True)
+
+    def _try_both(self, *, has_own_torch: bool) -> None:
         order = (step.LENT, step.FALLBACK) if self._may_lend_first() else (step.TRIED, step.LENT)
-        step.choose_with_fallback(*order, self._start_directory)
+        # Most builds with no torch fail at once, which must not pass for the cause of a later error.
+        is_quiet = order[0] == step.TRIED and not has_own_torch
+        step.choose_with_fallback(*order, self._start_directory, is_quiet=is_quiet)
 
     def _may_lend_first(self) -> bool:
         """True if nothing can come of the loan before `torchmend run` has checked the result.
@@ -65,6 +70,8 @@ class Lender:
         An installer resolves by the metadata, which may pin the torch that it was made with. A
         script may use the package at once. And `pip wheel` puts a torch beside the wheel.
         """
+        if os.environ.get(step.WHOLE_COMMAND) == step.REBUILD:
+            return True
         installer = invocation.of_process(self._target.process)
         words = installer.arguments if installer else []
         fills_wheelhouse = "wheel" in words and not {"install", "--no-deps"} & set(words)
@@ -129,18 +136,19 @@ class Lender:
             return False
         # The project may have only tried the import, and be able to do without.
         if is_open and self._is_step:
-            step.choose_with_fallback(step.LENT, step.FALLBACK, self._start_directory)
+            self._try_both(has_own_torch=False)
+            if step.choice() != step.LENT:
+                return False
         announce(verdict)
         _session.borrowed_from = self._target.python, self._target.prefix, self._target.folders
         return True
 
     def _tell_of_torch(self) -> None:
         used = torch_on_disk(self._target.folders if self._has_lent_torch else sys.path)
-        if used.root or step.choice() == step.FALLBACK:
-            step.tell(
-                "torch",
-                version=used.version or "",
-                choice=step.choice(),
-                wishes=self._wishes,
-                target=self._target,
-            )
+        step.tell(
+            "torch",
+            version=used.version or "",
+            choice=step.choice(),
+            wishes=self._wishes,
+            target=self._target,
+        )

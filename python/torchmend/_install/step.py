@@ -11,6 +11,7 @@ import os
 import re
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
 from .. import _channel
@@ -18,12 +19,18 @@ from .._restart import STEP, own_command, restart
 
 # Set if the installer is all of the command, so that nothing uses a package before it is checked.
 WHOLE_COMMAND = "_TORCHMEND_WHOLE_COMMAND"
+REBUILD = "rebuild"  # its value for a command that builds one package again, and resolves nothing
 
 OPEN = "open"  # it has no torch of its own, and has not asked for one yet
 LENT = "lent"
 KEPT = "kept"  # its own torch, for which there is no other choice
-TRIED = "tried"  # its own torch, with a loan to follow if that fails
+TRIED = "tried"  # its own torch or none, with a loan to follow if that fails
 FALLBACK = "fallback"  # as without torchmend, since it has failed with the loan
+
+_VERSION_HAS_CHANGED = 75  # an exit status
+_RESULT = re.compile(
+    r"(?P<name>[^/-]+)-(?P<version>[^/-]+)(\.dist-info/METADATA|(?P<tags>(-[^/-]+){3,4})\.whl)$"
+)
 
 
 def choice() -> str:
@@ -40,12 +47,18 @@ def choose(whose: str) -> None:
     os.environ[STEP] = f"{os.getpid()}:{whose}"
 
 
-def choose_with_fallback(first: str, second: str, start_directory: str) -> None:
-    """Returns in a child. This process ends with it, or starts again if the child fails."""
+def choose_with_fallback(first: str, second: str, start_directory: str, *, is_quiet: bool) -> None:
+    """Returns in a child. This process ends with it, or starts again if the child fails.
+
+    The output of a quiet try is shown only if it succeeds.
+    """
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
+    held = {each: os.memfd_create("output") for each in (1, 2) if is_quiet}
     child = os.fork()
     if child == 0:
+        for stream_number, file in held.items():
+            os.dup2(file, stream_number)
         return choose(first)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, lambda number, _: os.kill(child, number))
@@ -56,11 +69,15 @@ def choose_with_fallback(first: str, second: str, start_directory: str) -> None:
             nowhere = os.open(os.devnull, os.O_WRONLY)
             for descriptor in (1, 2):
                 os.dup2(nowhere, descriptor)
-        choose(second)
+        choose(KEPT if second == FALLBACK and status == _VERSION_HAS_CHANGED else second)
         restart(
             start_directory,
             {} if "DIST_EXTRA_CONFIG" in os.environ else forcing_variables(_channel.folder()),
         )
+    for stream_number, file in held.items():
+        with open(file, "rb") as kept, open(stream_number, "wb", closefd=False) as shown:
+            kept.seek(0)
+            shown.write(kept.read())
     os._exit(status if status >= 0 else 128 - status)
 
 
@@ -83,9 +100,21 @@ def tell(kind: str, **fields: object) -> None:
     _channel.send(kind, json.dumps({"step": os.environ.get(STEP, "").partition(":")[0], **fields}))
 
 
-def tell_of_wheel(event: str, arguments: tuple[Any, ...]) -> None:
-    """An audit hook. Every backend has to write the file, and its name says which package it is."""
+def watch_results(event: str, arguments: tuple[Any, ...]) -> None:
+    """An audit hook. Every backend has to write its result, and the name says which package it is.
+
+    A project's version may name its torch. PEP 517 forbids a wheel that differs from the metadata
+    which was made for it, so such a package is built as without torchmend, and again at the end.
+    """
     is_created = event == "open" and arguments[2] & os.O_CREAT
     path = arguments[0] if is_created else arguments[1] if event == "os.rename" else ""
-    if isinstance(path, (str, os.PathLike)) and os.fspath(path).endswith(".whl"):
+    if not isinstance(path, (str, os.PathLike)) or not (found := _RESULT.search(str(path))):
+        return
+    name, version = found["name"].lower().replace(".", "_"), found["version"]
+    promised = Path(_channel.folder(), f"{name}.version")
+    if not makes_wheel():
+        promised.write_text("" if choice() == LENT else version)
+    elif found["tags"]:
+        if choice() == LENT and promised.exists() and promised.read_text() not in ("", version):
+            os._exit(_VERSION_HAS_CHANGED)
         tell("wheel", file=os.path.basename(path))
