@@ -103,7 +103,9 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         sides = [Side(Path(folder), is_mended) for is_mended in (False, True)]
-        versions = "import torch, torchmend._torch, wkv_kernels; print(torch.__version__)"
+        versions = (
+            "import torch, torchmend._hooks.cpp_extension, wkv_kernels; print(torch.__version__)"
+        )
         print(f"torch {sides[1].python(versions).strip()}, {os.cpu_count()} processors")
         imports = [float(sides[1].python(TIMED_IMPORT)) for _ in range(options.warm_runs)]
         print(f"import torchmend: {statistics.median(imports) * 1000:.1f} ms")

@@ -3,11 +3,11 @@
 Importing this package patches `torch.utils.cpp_extension`, now or when that is imported.
 """
 
-from ._hook import install, uninstall
+from ._hooks import install, uninstall
 
 TYPE_CHECKING = False  # importing `typing` would cost more than all the rest
 if TYPE_CHECKING:
-    from ._errors import (
+    from ._api.errors import (
         BuildError,
         CompileError,
         FlagError,
@@ -16,10 +16,10 @@ if TYPE_CHECKING:
         ResourceError,
         ToolchainError,
     )
-    from ._explain import explain
-    from ._findings import Diagnostic, Repair
-    from ._preflight import preflight
-    from ._report import Report, last_report
+    from ._api.explain import explain
+    from ._api.findings import Diagnostic, Repair
+    from ._api.report import Report, last_report
+    from ._hooks.preflight import preflight
 
 __version__ = "0.1.0"
 
@@ -48,10 +48,8 @@ if not TYPE_CHECKING:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        if name in ("explain", "preflight"):
-            home = f"._{name}"
-        else:
-            home = "._errors" if name.endswith("Error") else "._report"
+        homes = {"explain": "._api.explain", "preflight": "._hooks.preflight"}
+        home = homes.get(name, "._api.errors" if name.endswith("Error") else "._api.report")
         return getattr(import_module(home, __name__), name)
 
     def __dir__() -> "list[str]":
@@ -60,14 +58,14 @@ if not TYPE_CHECKING:
 
 def load_ipython_extension(shell: object) -> None:
     """Called by `%load_ext torchmend`."""
-    from ._notebook import load
+    from ._hooks.ipython import load
 
     load(shell)
 
 
 def unload_ipython_extension(shell: object) -> None:
     """Called by `%unload_ext torchmend`."""
-    from ._notebook import unload
+    from ._hooks.ipython import unload
 
     unload(shell)
 

@@ -112,7 +112,7 @@ def one_round(edition, disk, chance):
     elif fault == "delete":
         shutil.rmtree(disk / "extensions/stress", ignore_errors=True)
     elif fault == "clean":
-        torchmend._session.open_session({}).cache_clean()
+        torchmend._api.session.open_session({}).cache_clean()
     outcomes = [outcome_of(pid) for pid in others]
     os.kill(victim, signal.SIGCONT)
     outcomes.append(outcome_of(victim))

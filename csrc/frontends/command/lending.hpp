@@ -1,6 +1,6 @@
 // Decides what a build under an installer may borrow from the target environment, which is the one
 // that the package is being installed into. The context's Python and torch are the target's.
-// python/torchmend/_install carries the decisions out.
+// python/torchmend/_run/installers carries the decisions out.
 #pragma once
 
 #include <string>

@@ -1,7 +1,7 @@
 // Decides what to do about a setup.py that asked torch for a GPU, was told there is none, and then
 // failed or left out its CUDA sources. nvcc needs no GPU, so in an image build or on a login node
 // the script can be run again with torch.cuda.is_available() answering yes.
-// python/torchmend/_setup_script.py watches the script and acts on the verdict.
+// python/torchmend/_hooks/setup_script.py watches the script and acts on the verdict.
 #pragma once
 
 #include <string>

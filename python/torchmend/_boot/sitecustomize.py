@@ -40,7 +40,7 @@ def _start() -> None:
     import importlib.util
 
     if "torchmend" in sys.modules:  # the hidden one has imported it
-        return importlib.import_module("torchmend._child").attach(_BOOT)  # type: ignore[no-any-return]
+        return importlib.import_module("torchmend._run.child").attach(_BOOT)  # type: ignore[no-any-return]
     if not _has_core_for_this_python():
         return _say_this_python_runs_as_stock()
     spec = importlib.util.spec_from_file_location(
@@ -49,7 +49,7 @@ def _start() -> None:
     if spec is not None and spec.loader is not None:
         sys.modules["torchmend"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["torchmend"])
-        importlib.import_module("torchmend._child").attach(_BOOT)
+        importlib.import_module("torchmend._run.child").attach(_BOOT)
     return None
 
 

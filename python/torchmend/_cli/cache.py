@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import time
 
-from .._findings import Json
-from .._notices import announce
-from .._session import open_session
-from .output import print_json, print_text
+from .._api.findings import Json
+from .._api.notices import announce
+from .._api.output import print_json, print_text
+from .._api.session import open_session
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -8,13 +8,14 @@ import os
 import sys
 from dataclasses import asdict
 
-from .. import __version__, _trial
+from .. import __version__
+from .._api.findings import Diagnostic, Json, public
+from .._api.output import print_json, print_text
+from .._api.session import open_session, torch_on_disk
 from .._core import Session
-from .._findings import Diagnostic, Json, public
-from .._install import target
-from .._install.installed import check_all_packages
-from .._session import open_session, torch_on_disk
-from .output import print_json, print_text
+from .._run.installers import target
+from .._run.installers.installed import check_all_packages
+from .._toolchain import trial as _trial
 
 _OTHER_BUILDS = {"setup_py": "setup.py", "compile": "compile"}
 

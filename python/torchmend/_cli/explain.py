@@ -9,9 +9,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from .. import _core
-from .._explain import BINARY_STARTS, read
-from .._findings import Diagnostic, public
-from .output import UsageError, print_json, print_text
+from .._api.explain import BINARY_STARTS, read
+from .._api.findings import Diagnostic, public
+from .._api.output import UsageError, print_json, print_text
 
 _MOST_MISTAKES = 3
 

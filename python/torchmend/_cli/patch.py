@@ -8,8 +8,8 @@ import io
 import sys
 from collections.abc import Iterator
 
-from .._session import open_session
-from .output import print_text
+from .._api.output import print_text
+from .._api.session import open_session
 
 
 def main(arguments: argparse.Namespace) -> int:

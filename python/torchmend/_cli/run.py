@@ -13,19 +13,21 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from .. import _channel, _core, _trial
-from .._cmake import routing
-from .._findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
-from .._hook import is_switched_off
-from .._install import step, target
-from .._install.invocation import Invocation
-from .._restart import first_environment
-from .._session import open_session, torch_on_disk, working_directory
-from . import process
-from .output import UsageError, say
-from .relay import Relay, advise_install_for
-from .settle import Settler
-from .tee import Tee
+from .. import _core
+from .._api.findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
+from .._api.output import UsageError, say
+from .._api.session import open_session, torch_on_disk, working_directory
+from .._hooks import is_switched_off
+from .._protocol import channel as _channel
+from .._protocol.restart import first_environment
+from .._run import process
+from .._run.cmake import routing
+from .._run.installers import step, target
+from .._run.installers.invocation import Invocation
+from .._run.relay import Relay, advise_install_for
+from .._run.settle import Settler
+from .._run.tee import Tee
+from .._toolchain import trial
 
 _BOOT = Path(__file__).resolve().parent.parent / "_boot"
 _MOST_ERRORS = 3
@@ -40,7 +42,7 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.report is not None:
         _write_report(arguments.report, None)  # a bad path is refused before a long build
     torch = torch_on_disk()
-    torch.cuda_home = _trial.default_cuda_home()
+    torch.cuda_home = trial.default_cuda_home()
     session = open_session(torch)
     run = _Run(session, command)
     if arguments.report is None:

@@ -8,16 +8,16 @@ import sys
 import textwrap
 from pathlib import Path
 
-from .._channel import is_yes
+from .._api.findings import Json
+from .._api.notices import say
+from .._api.output import UsageError, print_json, print_text
+from .._api.session import open_session
 from .._core import Session
-from .._findings import Json
-from .._hook import TARGET
-from .._notices import say
-from .._session import open_session
+from .._hooks import TARGET
+from .._protocol.channel import is_yes
 from .._toolchain import folder as toolchains
 from .._toolchain.channel import FetchError, channel_name
 from .._toolchain.installer import LICENCE, Installer, Order, megabytes, say_waiting, size_of
-from .output import UsageError, print_json, print_text
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -42,7 +42,7 @@ def _session_with_torch() -> Session:
         raise FetchError(
             f"the tools must fit torch, so install one that {sys.executable} can import: {error}"
         ) from error
-    from .._torch.call import session_for
+    from .._hooks.cpp_extension.call import session_for
 
     return session_for(module)
 

@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from .. import _core
-from .._session import plain_interpreter
+from .._api.session import plain_interpreter
 
 _HERE = Path(__file__).absolute().parent
 _LONGEST_SILENCE = 300

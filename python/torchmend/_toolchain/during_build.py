@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .. import _channel, _core
-from .._notices import say
+from .. import _core
+from .._api.notices import say
+from .._protocol import channel
 from .channel import FetchError, channel_name
 from .installer import LICENCE, Installer, Order
 
@@ -19,9 +20,9 @@ def fetch_for(session: _core.Session, offer: _core.DownloadOffer, failure: _core
         if not missing.label:
             return True
         folder = Path(session.toolchains_folder())
-        if not (offer.has_consent or _channel.shares_stderr()):
+        if not (offer.has_consent or channel.shares_stderr()):
             say("a question is waiting on the terminal of `torchmend run`")
-        if not (offer.has_consent or _channel.ask(_question(missing, folder))):
+        if not (offer.has_consent or channel.ask(_question(missing, folder))):
             return False
         installer.run_unasked()
     except FetchError as error:

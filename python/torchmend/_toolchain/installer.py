@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .. import _core, _trial
-from .._notices import Console, say
+from .. import _core
+from .._api.notices import Console, say
 from . import folder as toolchains
+from . import trial
 from .channel import Channel, FetchError, Package, channel_name
 
 LICENCE = (
@@ -166,7 +167,7 @@ class Installer:
         return variables
 
     def _try(self, variables: dict[str, str]) -> None:
-        verdict = _trial.run_on_new_tools(self.session, self.with_cuda, variables)
+        verdict = trial.run_on_new_tools(self.session, self.with_cuda, variables)
         if not verdict["ok"]:
             messages = [each["message"] for each in verdict["diagnostics"]]
             reason = verdict.get("crash") or next(iter(messages), "it gave a wrong result")

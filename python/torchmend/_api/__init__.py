@@ -1,0 +1,1 @@
+"""The public functions, reports and errors, and the way to the core."""

@@ -1,0 +1,52 @@
+"""The public forms of a diagnostic and a repair, which reports and exceptions both hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+from .. import _core
+
+SCHEMA_VERSION = 1
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One cause. Fields that are not known are None."""
+
+    code: str
+    severity: str
+    message: str
+    subject: str | None = None
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
+    evidence: str | None = None
+    help: str | None = None
+
+    def __str__(self) -> str:
+        return _core.render_diagnostic(self)
+
+
+@dataclass(frozen=True)
+class Repair:
+    """One change to a build: `outcome` is "proposed", "applied" or "failed"."""
+
+    code: str
+    grade: str
+    description: str
+    permanent_fix: str | None
+    outcome: str
+
+
+_Public = TypeVar("_Public", Diagnostic, Repair)
+
+
+def public(kind: type[_Public], values: Iterable[object]) -> list[_Public]:
+    """Copies the core's values, which have the same fields."""
+    return [kind(*(getattr(value, each.name) for each in fields(kind))) for value in values]
+
+
+Diagnostic.__module__ = Repair.__module__ = "torchmend"

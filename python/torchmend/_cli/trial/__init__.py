@@ -1,0 +1,1 @@
+"""The child process that builds the trial extension, for `doctor` and for new toolchains."""

@@ -1,0 +1,64 @@
+"""Builds and loads the trial extension in this process, and writes the verdict to a file."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import sys
+
+from ..._api.errors import BuildError
+from ..._api.findings import Json
+from ..._api.report import last_report, report_from
+from ..._api.session import open_session
+from ..._core import ExtensionBuild, TorchInstall
+from ..._toolchain.trial import ANSWER, NAME, default_cuda_home, request_without_torch, sources
+from .other_builds import check_compile, check_setup_py
+
+
+def _with_torch(folder: str, with_cuda: bool) -> Json:
+    import torch
+    from torch.utils.cpp_extension import load
+
+    try:
+        module = load(NAME, sources(with_cuda and bool(torch.version.cuda)), build_directory=folder)
+    except BuildError as error:
+        return {**error.to_dict(), "ok": False}
+    report = last_report()
+    return {**(report.to_dict() if report else {}), "ok": module.answer == ANSWER}
+
+
+def _without_torch(folder: str) -> Json:
+    from ..._api.notices import Console
+
+    session = open_session(TorchInstall(cuda_home=default_cuda_home()))
+    verdict = report_from(
+        ExtensionBuild(session).run(request_without_torch(session, folder), Console())
+    ).to_dict()
+    spec = importlib.util.spec_from_file_location(NAME, os.path.join(folder, f"{NAME}.so"))
+    if verdict["ok"] and spec is not None:
+        verdict["ok"] = importlib.util.module_from_spec(spec).answer == ANSWER
+    return verdict
+
+
+def main(folder: str, language: str, scope: str) -> None:
+    verdict: Json = {"ok": False, "diagnostics": [], "repairs": [], "torch_error": None}
+    try:
+        import torch.utils.cpp_extension  # noqa: F401
+    except Exception as error:
+        verdict["torch_error"] = f"{type(error).__name__}: {error}"
+    try:
+        verdict.update(
+            _without_torch(folder)
+            if verdict["torch_error"]
+            else _with_torch(folder, language == "cuda")
+        )
+        if not verdict["torch_error"] and scope == "all":
+            verdict.update(setup_py=check_setup_py(), compile=check_compile(folder))
+    except Exception as error:
+        verdict["crash"] = f"{type(error).__name__}: {error}"
+    with open(os.path.join(folder, "verdict.json"), "w") as file:
+        json.dump(verdict, file)
+
+
+main(*sys.argv[1:])

@@ -1,0 +1,147 @@
+"""Triton's build of its launcher, its search for the driver, and its choice of ptxas."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ..patcher import Patcher
+
+if TYPE_CHECKING:
+    from ..._core import FoundTool
+
+_PTXAS_FINDERS = ("get_ptxas", "_path_to_binary", "path_to_ptxas")
+_BLACKWELL = "TRITON_PTXAS_BLACKWELL_PATH"
+
+
+class _Compile(threading.local):
+    capability = 0
+    ptxas: FoundTool | None = None
+
+
+_current = _Compile()
+_answers: dict[tuple[str, int], FoundTool | None] = {}
+
+
+def attach(patcher_for: Callable[[Any], Patcher]) -> None:
+    build = patcher_for(
+        sys.modules.get("triton.runtime.build") or sys.modules["triton.common.build"]
+    )
+    build.wrap_library("subprocess", "check_call", _compile)
+    build.wrap_library("shutil", "which", _which)
+    if "triton.backends" in sys.modules:
+        nvidia = sys.modules["triton.backends"].backends["nvidia"]
+        backend, driver = nvidia.compiler, patcher_for(_Home(nvidia.driver.__init__))
+    else:
+        backend, driver = sys.modules["triton.compiler.backends.cuda"].CUDABackend, build
+    wants_version = "libcuda.so.1" in getattr(driver.module, "libraries", ())
+    wanted = "libcuda.so.1" if wants_version else "libcuda.so"
+    driver.wrap("libcuda_dirs", functools.partial(_driver_folders, wanted))
+    compiler = patcher_for(_Home(backend.__init__))
+    finder = next(name for name in _PTXAS_FINDERS if hasattr(compiler.module, name))
+    compiler.wrap(finder, functools.partial(_ptxas, compiler.module))
+    compiler.wrap_method(backend, "__init__", _start_backend)
+    compiler.wrap_method(backend, "make_cubin", _assemble)
+
+
+class _Home:
+    """Stands for a function's module: some releases list no backend in sys.modules."""
+
+    def __init__(self, function: Any) -> None:
+        self.__dict__ = function.__globals__
+
+
+def _which(original: Any, name: str, *args: Any, **kwargs: Any) -> Any:
+    """With no compiler, Triton would stop before it writes the command that can be repaired."""
+    found = original(name, *args, **kwargs)
+    other = {"gcc": "clang", "g++": "clang++"}.get(name)
+    return name if found is None and other and original(other) is None else found
+
+
+def _compile(original: Any, command: list[str], **kwargs: Any) -> int:
+    from . import calls
+
+    output = b""
+
+    def as_stock() -> None:
+        nonlocal output
+        done = subprocess.run(command, **{**kwargs, "stderr": subprocess.PIPE}, check=False)
+        output = done.stderr
+        if done.returncode != 0:
+            raise subprocess.CalledProcessError(done.returncode, command)
+        with contextlib.suppress(OSError):
+            os.write(2, output)
+
+    calls.run(command, os.getcwd(), as_stock, lambda error: output or os.fsencode(str(error)))
+    return 0
+
+
+def _driver_folders(wanted: str, original: Any) -> Any:
+    try:
+        return original()
+    except (AssertionError, OSError, subprocess.SubprocessError) as error:
+        from . import calls
+
+        found = calls.ask(lambda session: session.find_driver_folder(wanted))
+        if found is None:
+            raise
+        if not found.path:
+            raise calls.explained(error, found.report) from None
+        return [found.path]
+
+
+def _start_backend(original: Any, backend: Any, target: Any, *args: Any, **kwargs: Any) -> None:
+    """Each compile makes a backend first, and this is the only place that shows its GPU."""
+    capability = target[1] if isinstance(target, tuple) else getattr(target, "arch", None)
+    _current.capability, _current.ptxas = capability if isinstance(capability, int) else 0, None
+    original(backend, target, *args, **kwargs)
+
+
+def _ptxas(module: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
+    """The choice is made here, and not after a failure, as ptxas's version decides the PTX."""
+    tool = original(*args, **kwargs)
+    path = tool[0] if isinstance(tool, tuple) else tool.path
+    capability = _current.capability
+    if not capability or not os.path.basename(path).startswith("ptxas"):
+        return tool
+    if (path, capability) not in _answers:
+        from . import calls
+
+        is_blackwell = path.endswith("blackwell") or path == os.environ.get(_BLACKWELL)
+        variable = _BLACKWELL if is_blackwell else "TRITON_PTXAS_PATH"
+        refused = _refused_majors(module)
+        _answers[path, capability] = calls.ask(
+            lambda session: session.replace_old_ptxas(path, variable, capability, refused)
+        )
+    _current.ptxas = found = _answers[path, capability]
+    if found is None or not found.path:
+        return tool
+    fields = found.path, found.version
+    return fields if isinstance(tool, tuple) else type(tool)(*fields)
+
+
+def _refused_majors(module: Any) -> list[str]:
+    refused = []
+    for major in range(11, 20):
+        try:
+            module.ptx_get_version(f"{major}.0")
+        except Exception:
+            refused.append(str(major))
+    return refused
+
+
+def _assemble(original: Any, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return original(*args, **kwargs)
+    except Exception as error:
+        if _current.ptxas is None or _current.ptxas.report.ok:
+            raise
+        from . import calls
+
+        raise calls.explained(error, _current.ptxas.report) from None

@@ -1,0 +1,157 @@
+"""Lets torch write its commands, notes where it would have given up, and takes over at ninja."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from typing import Any
+
+from ... import _core
+from ..._api.faults import own_work, reraise_if_from_signal_handler
+from ..patcher import Patcher
+from .call import Call, current, private_folder
+from .passthrough import run_ninja_aloud
+
+_ESCAPE = "\x1a"
+
+
+def attach(patcher: Patcher) -> None:
+    patcher.wrap("get_compiler_abi_compatibility_and_version", _check_compiler)
+    patcher.wrap("_get_cuda_arch_flags", _architecture_flags)
+    patcher.wrap("_write_ninja_file_to_build_library", functools.partial(_write_for_load, patcher))
+    patcher.wrap(
+        "_write_ninja_file_and_build_library", functools.partial(_write_and_build, patcher)
+    )
+    patcher.wrap("_write_ninja_file_and_compile_objects", _write_and_compile)
+    patcher.wrap("_write_ninja_file", _write_any_path)
+    patcher.wrap("_run_ninja_build", functools.partial(_run_ninja, patcher))
+
+
+def _check_compiler(original: Any, *args: Any, **kwargs: Any) -> Any:
+    call = current.call
+    if call is None:
+        return original(*args, **kwargs)
+    if not call.defers_checks:
+        try:
+            return original(*args, **kwargs)
+        except Exception as error:
+            reraise_if_from_signal_handler(error)
+            call.note_refusal("compiler", error)
+    return False, getattr(call.module, "TorchVersion", str)("0.0.0")
+
+
+def _architecture_flags(original: Any, cflags: list[str] | None = None) -> Any:
+    call = current.call
+    if call is None:
+        return original(cflags)
+    try:
+        if call.is_dry and os.environ.get("TORCH_CUDA_ARCH_LIST", "") in ("", "native"):
+            flags = _flags_without_cuda(call, cflags or [])
+        else:
+            flags = original(cflags)
+    except (IndexError, ValueError) as error:
+        call.refuse(_core.TorchCheck.architectures, error)
+        call.request.torch_chose_targets = True
+        return []
+    call.request.torch_chose_targets = bool(flags)
+    return flags
+
+
+def _flags_without_cuda(call: Call, cflags: list[str]) -> list[str]:
+    """Derives torch's default flags without initialising CUDA, which would break a later fork."""
+    if any("arch" in flag and "TORCH_EXTENSION_NAME" not in flag for flag in cflags):
+        return []
+    flags = call.session.native_flags()
+    if not flags:
+        raise IndexError("list index out of range")
+    return flags
+
+
+def _write_and_build(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
+    """Builds in a private folder if a client has wrapped `_run_ninja_build`.
+
+    Such a client may read or edit build.ninja, so it needs a real file, and one that no other
+    process can overwrite.
+    """
+    call = current.call
+    if call is None or call.is_dry or args or patcher.is_on_top("_run_ninja_build"):
+        return original(*args, **kwargs)
+    shared = kwargs["build_directory"]
+    with private_folder(call.session, shared) as private:
+        original(**{**kwargs, "build_directory": private})
+        for name in os.listdir(private):  # all that the client built, if it ran ninja itself
+            os.replace(os.path.join(private, name), os.path.join(shared, name))
+    return None
+
+
+def _write_and_compile(original: Any, *args: Any, **kwargs: Any) -> Any:
+    if current.call is not None and current.call.is_dry and "verbose" in kwargs:
+        kwargs["verbose"] = False
+    return original(*args, **kwargs)
+
+
+def _write_for_load(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
+    call = current.call
+    if call is None or "path" not in kwargs:
+        return original(*args, **kwargs)
+    call.request.name = kwargs["name"]
+    if not call.is_dry and not patcher.is_on_top("_run_ninja_build"):
+        return original(*args, **kwargs)  # the client's wrapper may read or edit the file
+    # Other processes write the same build.ninja, so ours is kept in memory.
+    with own_work():
+        descriptor = _core.open_memory_file()
+    try:
+        path = f"/proc/self/fd/{descriptor}"
+        original(*args, **{**kwargs, "path": path})
+        call.request.ninja_file = _read(path)
+    finally:
+        os.close(descriptor)
+    return None
+
+
+def _write_any_path(original: Any, *args: Any, **kwargs: Any) -> Any:
+    """Retries with escaped names if the locale's encoding, which torch uses, cannot spell one."""
+    try:
+        return original(*args, **kwargs)
+    except UnicodeEncodeError as error:
+        if current.call is None or args:
+            raise
+        current.call.refuse(_core.TorchCheck.paths, error)
+    if "sources" in kwargs:
+        kwargs["sources"] = [os.path.abspath(source) for source in kwargs["sources"]]
+    for name, value in kwargs.items():
+        if isinstance(value, list):
+            kwargs[name] = [_escaped(item) for item in value]
+    return original(**kwargs)
+
+
+def _escaped(text: str) -> str:
+    raw = text.encode(errors="surrogateescape")
+    return "".join(chr(byte) if byte < 128 else f"{_ESCAPE}{byte:02x}" for byte in raw)
+
+
+def _read(path: str) -> str:
+    with open(path, "rb") as file:
+        escape = _ESCAPE.encode() + b"(..)"
+        return os.fsdecode(re.sub(escape, lambda match: bytes([int(match[1], 16)]), file.read()))
+
+
+def _run_ninja(
+    patcher: Patcher, original: Any, build_directory: str, verbose: bool, error_prefix: str
+) -> Any:
+    call = current.call
+    if call is None:
+        if verbose and current.is_stock and patcher.was_torchs("_run_ninja_build"):
+            return run_ninja_aloud(patcher.module, build_directory, error_prefix)
+        return original(build_directory, verbose, error_prefix)
+    directory = os.path.abspath(build_directory)
+    if not call.request.ninja_file:
+        with own_work():
+            call.request.ninja_file = _read(os.path.join(directory, "build.ninja"))
+    try:
+        if not call.takes_over(call.request.ninja_file):
+            return original(build_directory, verbose, error_prefix)
+        return call.run_ninja(directory, verbose, error_prefix)
+    finally:
+        call.request.ninja_file = ""

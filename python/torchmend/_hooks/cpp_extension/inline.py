@@ -1,0 +1,132 @@
+"""Wraps `load_inline()`.
+
+Torch writes main.cpp and cuda.cu into the build folder, where another process with the same
+extension name may overwrite them before they are compiled. So torch is given a private folder to
+write in, and the build gets copies that are named by their content.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import linecache
+import os
+import shutil
+import threading
+from typing import Any, NamedTuple
+
+from ..._core import InlineSource, Session
+from ..patcher import Patcher, bind
+from . import folders
+from .call import current, private_folder, session_for
+from .passthrough import explained
+
+_ARGUMENT_OF_FILE = {"main.cpp": "cpp_sources", "cuda.cu": "cuda_sources"}
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
+
+
+class _Pending(NamedTuple):
+    private: str
+    build_directory: Any
+    strings: dict[str, Any]
+    caller: tuple[str, int]
+
+
+class _State(threading.local):
+    pending: _Pending | None = None
+
+
+_state = _State()
+
+
+def attach(patcher: Patcher) -> None:
+    signature = inspect.signature(patcher.module.load_inline)
+    patcher.wrap_in_place("load_inline", functools.partial(_load_inline, patcher.module, signature))
+
+
+def _load_inline(
+    module: Any, signature: inspect.Signature, original: Any, *args: Any, **kwargs: Any
+) -> Any:
+    bound = bind(signature, args, kwargs)
+    if bound is None or current.is_stock or "build_directory" not in bound.arguments:
+        return original(*args, **kwargs)
+    arguments = bound.arguments
+    name = arguments["name"]
+    directory = arguments["build_directory"] or module._get_build_directory(
+        name, arguments["verbose"]
+    )
+    with contextlib.ExitStack() as stack:
+        try:
+            session = session_for(module)
+            folders.prepare_early(session, os.path.abspath(directory))
+            private = stack.enter_context(private_folder(session, directory))
+        except OSError as error:
+            raise explained(module, name, error) from None
+        arguments["build_directory"] = private
+        untouched = bind(signature, args, kwargs).arguments
+        stack.callback(setattr, _state, "pending", _state.pending)
+        _state.pending = _Pending(private, directory, untouched, _caller())
+        return original(*bound.args, **bound.kwargs)
+
+
+def take_over(session: Session | None, arguments: dict[str, Any]) -> list[InlineSource]:
+    """Points `_jit_compile`'s arguments back at the real folder, and says where the user's strings
+    lie in the generated files. Without a session the files are put there as torch would have."""
+    pending = _state.pending
+    if pending is None or arguments["build_directory"] != pending.private:
+        return []
+    directory = os.path.abspath(pending.build_directory)
+    described, sources = [], []
+    for generated in arguments["sources"]:
+        name = os.path.basename(generated)
+        file = os.path.join(directory, name)
+        text = _read(generated)
+        if session is not None:
+            sources.append(session.write_inline_source(directory, name, text))
+            described += _describe(pending, file, text)
+            continue
+        if not os.path.exists(file) or _read(file) != text:
+            shutil.copyfile(generated, file)
+        sources.append(file)
+    arguments.update(sources=sources, build_directory=pending.build_directory)
+    return described
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _describe(pending: _Pending, file: str, text: bytes) -> list[InlineSource]:
+    argument = _ARGUMENT_OF_FILE.get(os.path.basename(file), "")
+    given = pending.strings.get(argument) or ""
+    strings = [given] if isinstance(given, str) else given
+    joined = "\n".join(strings).encode(errors="replace")
+    # An empty argument follows the header that torch may have put first.
+    start = text.find(joined) if joined else text.find(b"\n") + 1 if text[:1] == b"#" else 0
+    if not argument or start < 0:
+        return []
+    functions = pending.strings["functions"] if argument == "cpp_sources" else None
+    caller_file, call_line = pending.caller
+    source = InlineSource(
+        file=file,
+        argument=argument,
+        strings=strings,
+        is_list=not isinstance(given, str),
+        first_line=text.count(b"\n", 0, start) + 1,
+        functions=[functions]
+        if isinstance(functions, str)
+        else [*map(str, dict.fromkeys(functions or ()))],
+        caller_file=caller_file,
+        caller_text="".join(linecache.getlines(caller_file)),
+        call_line=call_line,
+    )
+    return [source]
+
+
+def _caller() -> tuple[str, int]:
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return ("", 0) if frame is None else (frame.f_code.co_filename, frame.f_lineno)

@@ -1,0 +1,92 @@
+"""Builds that torch runs itself, and errors that torch raises: these are only explained."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..._api.faults import reraise_if_from_signal_handler
+from ..._api.notices import Console, newest
+from ..._core import Request, merged
+from ..patcher import Patcher
+from .call import Call, describe, entered, headline_of
+
+
+def is_foreign(module: Any, sources: Sequence[Any]) -> bool:
+    """True for ROCm and SYCL builds, which are left to torch."""
+    is_rocm = getattr(module.torch.version, "hip", None) is not None
+    return is_rocm or any(str(source).endswith(".sycl") for source in sources)
+
+
+def applies(patcher: Patcher, arguments: dict[str, Any]) -> bool:
+    # A client that had put its own way of running ninja in place keeps it.
+    return (
+        is_foreign(patcher.module, arguments["sources"])
+        or bool(arguments.get("with_sycl"))
+        or not patcher.was_torchs("_run_ninja_build")
+    )
+
+
+def run(patcher: Patcher, name: str, build: Callable[[], Any]) -> Any:
+    try:
+        with entered(None, is_stock=True):
+            result = build()
+    except Exception as error:
+        failure = explained(patcher.module, name, error)
+    else:
+        newest.report = merged([])
+        return result
+    try:
+        raise failure
+    finally:
+        del failure  # its traceback holds this frame, and so the caller's
+
+
+def run_ninja_aloud(module: Any, directory: str, error_prefix: str) -> None:
+    """Runs ninja as torch does when verbose, but also keeps the output for the diagnosis."""
+    jobs = module._get_num_workers(True)
+    command = ["ninja", "-v", *([] if jobs is None else ["-j", str(jobs)])]
+    output = bytearray()
+    with subprocess.Popen(
+        command, cwd=directory, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as ninja:
+        assert ninja.stdout is not None
+        try:
+            while chunk := os.read(ninja.stdout.fileno(), 1 << 16):
+                Console().echo(chunk)
+                output += chunk
+        except BaseException:
+            ninja.terminate()
+            raise
+    if ninja.returncode != 0:
+        cause = subprocess.CalledProcessError(ninja.returncode, command, bytes(output))
+        raise RuntimeError(error_prefix) from cause
+
+
+def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] = ()) -> Exception:
+    """`error` as a BuildError if it is about the build; a wrong argument stays what it is."""
+    from ..._api.errors import BuildError
+
+    reraise_if_from_signal_handler(error)
+    output = getattr(error.__cause__, "output", None)
+    is_about_build = isinstance(error, (OSError, ImportError, subprocess.SubprocessError))
+    if isinstance(error, BuildError) or not (output or is_about_build):
+        return error
+    log = output if isinstance(output, bytes) else describe(error).encode(errors="replace")
+    with contextlib.suppress(Exception):
+        call = Call(module, Request(name=name))
+        missing = str(error.filename) if isinstance(error, FileNotFoundError) else None
+        is_source = missing in [*map(str, sources)]
+        report = call.session.explain_failure(call.request, log, missing if is_source else None)
+        if report.code == "unknown" and not output:
+            return error
+        call.reports.append(report)
+        if not output:
+            return call.failure(headline_of(error), error)
+        failure = call.failure(str(error).partition(": ")[0])
+        failure.__cause__ = error.__cause__
+        return failure
+    return error

@@ -1,0 +1,54 @@
+"""`preflight()`: runs a build's checks without building it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from .. import _core
+from .._api.faults import Fault
+from .._api.findings import Diagnostic
+from .._api.report import Report, report_from
+from .._api.session import open_session
+from .._toolchain import trial
+from .cpp_extension import dry_run
+
+
+def preflight(ext_modules: Iterable[Any] | None = None, **load_keywords: Any) -> Report:
+    """Check a build without running it, and report what would be repaired or would fail.
+
+    Give a setup.py's list of `Extension` objects, or `load()`'s keywords, or nothing to check the
+    machine alone. No finding raises: see `Report.raise_for_errors()`.
+    """
+    try:
+        return _check(ext_modules, load_keywords)
+    except Fault as fault:
+        message = f"this build was not checked, and will be left to torch: {fault.__cause__}"
+        return Report(True, [Diagnostic("unknown", "warning", message)])
+
+
+def _check(ext_modules: Iterable[Any] | None, load_keywords: dict[str, Any]) -> Report:
+    if ext_modules is None and not load_keywords:
+        return report_from(_check_machine())
+    if ext_modules is None:
+        with dry_run.patched_module() as module:
+            return report_from(dry_run.check_load(module, load_keywords))
+    extensions = list(ext_modules) if isinstance(ext_modules, Iterable) else [ext_modules]
+    if load_keywords or not all(hasattr(each, "sources") for each in extensions):
+        raise TypeError(
+            "preflight() takes either a list of Extension objects or load()'s keywords, "
+            "such as sources=[...]"
+        )
+    with dry_run.patched_module() as module:
+        return report_from(dry_run.check_extensions(module, extensions))
+
+
+def _check_machine() -> _core.Report:
+    try:
+        import torch
+    except Exception:
+        session = open_session(_core.TorchInstall(cuda_home=trial.default_cuda_home()))
+        return session.check(trial.request_without_torch(session, os.devnull))
+    with dry_run.patched_module() as module:
+        return dry_run.check_load(module, {"sources": trial.sources(bool(torch.version.cuda))})

@@ -1,0 +1,1 @@
+"""How the processes below `torchmend run` talk to it and to each other."""

@@ -1,0 +1,144 @@
+"""The program that stands in for a configure step, and that the launcher calls on a failed compile.
+
+Its arguments are "configure" or "compile", the target environment as JSON, and the command.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import NoReturn
+
+from ... import _core
+from ..._api.faults import Fault, own_work
+from ..._api.notices import announce, announce_in_family, say
+from ..._api.session import open_session, torch_on_disk
+from ..._hooks import is_switched_off
+from ..._protocol import channel
+from ..._protocol.family import FAMILY
+from ..._toolchain import trial
+from ..._toolchain.download import Fetcher
+from ..installers import target
+from ..tee import Tee
+from . import routing
+
+_HERE = Path(__file__).parent
+# The launcher's script prints the compiler's output itself after any other failure.
+_FAILED_AND_SHOWN = 3
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    action, described, *command = sys.argv[1:]
+    built_for = target.Target(*json.loads(described)) if described else target.of_this_build()
+    sys.exit((_configure if action == "configure" else _compile)(built_for, command))
+
+
+def _session(built_for: target.Target) -> _core.Session:
+    torch = torch_on_disk(built_for.folders)
+    torch.cuda_home = trial.default_cuda_home()
+    return open_session(torch, (built_for.python, built_for.prefix, built_for.folders))
+
+
+def _configure(built_for: target.Target, command: list[str]) -> int:
+    folders = [each for each in os.get_exec_path() if routing.SHIM_FOLDER not in each]
+    os.environ.update({"PATH": os.pathsep.join(folders), routing.INSIDE: "1"})
+    if _core.cmake_configures(command) and not is_switched_off():
+        try:
+            with own_work():
+                return _configure_with_repairs(built_for, command)
+        except Fault as fault:
+            if not isinstance(fault.__cause__, OSError):  # CMake has its own words for those
+                fault.tell()
+    os.execvp(command[0], command)
+
+
+def _configure_with_repairs(built_for: target.Target, command: list[str]) -> int:
+    session = _session(built_for)
+    described = json.dumps(built_for._replace(installer=[], process=0))
+    entry = shlex.join([*routing.entry_command(sys.executable), "compile", described])
+    launcher = (_HERE / "launcher.sh").read_text().replace("ENTRY", entry)
+    fetcher = Fetcher(session)
+    while True:
+        job = _core.ConfigureJob(session, command, (_HERE / "hooks.cmake").read_text(), launcher)
+        status = None
+        while (step := job.next_command()) is not None:
+            if status is not None:
+                announce(job.report())
+                say("configuring again")
+            status, log = _run(*step)
+            if status < 0:
+                return 128 - status
+            job.observe(status, log)
+        report = job.finish()
+        if not fetcher.has_fetched_for(report):
+            break
+    if report.ok:
+        announce(report)
+    else:
+        _tell_of_failure(report)
+    return 0 if report.ok else status or 1
+
+
+def _run(command: list[str], changes: dict[str, str]) -> tuple[int, bytes]:
+    tee = Tee(spares_terminals=False)
+    ends, variables = tee.child_ends, {**os.environ, **changes}
+    try:
+        child = subprocess.Popen(
+            command, env=variables, close_fds=False, stdout=ends.get(1), stderr=ends.get(2)
+        )
+    finally:
+        tee.close_child_ends()
+    signal.signal(signal.SIGTERM, lambda number, _: child.send_signal(number))
+    has_ended = threading.Event()
+    pumps = tee.pumps(has_ended)
+    for pump in pumps:
+        pump.start()
+    status = child.wait()
+    has_ended.set()
+    for pump in pumps:
+        pump.join()
+    return status, tee.log
+
+
+def _compile(built_for: target.Target, command: list[str]) -> int:
+    if is_switched_off():
+        return 1
+    output = sys.stdin.buffer.read()
+    session = _session(built_for)
+    call = _core.CompilerCall(_core.Author.project, command, os.getcwd())
+    report = session.finish_call(call, output).report
+    fetcher = Fetcher(session)
+    while fetcher.has_fetched_for(report):
+        report = session.run_call(call, []).report
+    if report.ok:
+        # The build tool would show a notice that `torchmend run` shows too.
+        if channel.VARIABLE in os.environ and not channel.shares_stderr():
+            logging.getLogger("torchmend").disabled = True
+        announce_in_family(session, report, os.environ.get(channel.VARIABLE, FAMILY))
+        return 0
+    with contextlib.suppress(OSError):
+        sys.stderr.buffer.write(output)
+        sys.stderr.flush()
+    _tell_of_failure(report)
+    return _FAILED_AND_SHOWN
+
+
+def _tell_of_failure(report: _core.Report) -> None:
+    """`torchmend run` answers the other causes itself, and may run its command again for them."""
+    if report.code == "unknown" or _core.exception_name(report.code) == "ResourceError":
+        return
+    text = f"torchmend: {report.render(b'')}"
+    if channel.VARIABLE not in os.environ:
+        print(text, file=sys.stderr)
+    elif report.diagnostics[0].subject not in _core.BUILD_MODULES:
+        channel.send("error", text)
+        channel.send_findings("cause", report.diagnostics, report.repairs, report.log_path)

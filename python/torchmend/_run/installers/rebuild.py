@@ -1,0 +1,118 @@
+"""Has an installer forget one package's wheels, and build that package again."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import subprocess
+from typing import TYPE_CHECKING
+
+from ... import _core
+from .installed import source_of
+from .invocation import Invocation
+from .target import Target
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution
+
+# What says how to build, and where to. Options that choose packages are left behind.
+_FLAGS = ("--no-build-isolation", "--user", "--break-system-packages", "--system", "-q", "--quiet")
+_OPTIONS = ("--target", "-t", "--prefix", "--root", "--config-settings", "--config-setting", "-C")
+_OPTIONS_OF_BUILDS = ("--build-constraint", "--build-constraints", "--no-build-isolation-package")
+
+
+def canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "_", name).lower()
+
+
+def forget_wheels(name: str, version: str, target: Target, installer: Invocation) -> None:
+    cache = [w for each in installer.values("--cache-dir") for w in ("--cache-dir", each)]
+    if target.is_uv:
+        # Without --force, a newer uv waits for every other uv to end, such as a `uv run` above us.
+        clean = [target.installer[0], "cache", "clean", *cache, name]
+        attempts = [[*clean, "--force"], clean]
+    else:
+        letters = (
+            f"[{each}{each.upper()}]" if each.isalpha() else "?" if each == "_" else each
+            for each in canonical(name)
+        )
+        attempts = [[*target.installer, "cache", *cache, "remove", f"{''.join(letters)}-{version}"]]
+    for command in attempts:
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
+            subprocess.run(
+                command,
+                cwd=installer.directory,
+                env=installer.variables,
+                capture_output=True,
+                check=True,
+            )
+            return
+
+
+def command_for(
+    package: Distribution, target: Target, installer: Invocation, is_whole_command: bool
+) -> tuple[list[str], str] | None:
+    """The command and its standard input. None if there is no safe one."""
+    name, given = package.metadata["Name"], list(installer.arguments)
+    is_chosen_wheel = '.whl"' in (package.read_text("direct_url.json") or "")
+    only_binary = ",".join(installer.values("--only-binary")).split(",")
+    forbids_builds = "--no-build" in given or ":all:" in only_binary or name in only_binary
+    if not target.installer or is_chosen_wheel or (forbids_builds and not source_of(package)):
+        return None
+    if is_whole_command and target.is_uv and _core.uv_subcommand(given) in ("sync", "add"):
+        # Only the project knows its sources and hashes. In a script, this would undo later steps.
+        return [target.installer[0], *_for_uv(given)[1:], "--reinstall-package", name], ""
+    index_words, lines = installer.index_options()
+    words = [*target.installer, "install", "--no-deps", "--force-reinstall"]
+    words += ["--python", target.python] if target.is_uv else []
+    words += [*index_words, *(each for each in _FLAGS if each in given)]
+    for option in (*_OPTIONS, *_OPTIONS_OF_BUILDS):
+        words += [w for value in _core.option_values(given, option) for w in (option, value)]
+    if installer.values("--target", "-t") and not target.is_uv:
+        if _shares_folders(package):
+            return None
+        words.append("--upgrade")  # pip then replaces each of the package's top folders whole
+    if not target.is_uv and (installer.values("--prefix") or installer.values("--root")):
+        words.append("--ignore-installed")  # or pip removes the environment's own copy
+    source = source_of(package)
+    hashed = [
+        each
+        for each in installer.hashed_lines()
+        if canonical(re.split(r"[^\w.-]", each)[0]) == canonical(name)
+    ]
+    if '"editable": true' in (package.read_text("direct_url.json") or ""):
+        words += ["--editable", source]
+    elif "://" in source and not hashed:
+        lines.append(f"{name} @ {installer.with_credentials(source)}")
+    elif source and not hashed:
+        words.append(source)
+    else:
+        # A build may add a local version, as in 1.0+cu130, that the index does not know.
+        lines += hashed or [f"{name}=={package.version.partition('+')[0]}"]
+        words += ["--no-binary", name]
+    return [*words, "-r", "/dev/stdin"] if lines else words, "\n".join(lines)
+
+
+def _for_uv(words: list[str]) -> list[str]:
+    """The words from uv's name on, less those that must not apply a second time."""
+    start = next((i for i, word in enumerate(words) if os.path.basename(word) == "uv"), 0)
+    # Its working folder is known as it was after --directory.
+    return [
+        word
+        for before, word in zip(["", *words[start:]], words[start:])
+        if word not in ("-U", "--upgrade", "--reinstall")
+        and "--directory" not in (before, word.partition("=")[0])
+    ]
+
+
+def _shares_folders(package: Distribution) -> bool:
+    from importlib.metadata import distributions
+
+    def tops(each: Distribution) -> set[str]:
+        rows = (each.read_text("RECORD") or "").splitlines()
+        return {row.lstrip("./").partition("/")[0] for row in rows} - {"__pycache__"}
+
+    name = package.metadata["Name"]
+    others = distributions(path=[str(package.locate_file(""))])
+    return any(tops(package) & tops(each) for each in others if each.metadata["Name"] != name)

@@ -1,0 +1,156 @@
+"""Makes each package that a command has built fit the torch that is beside it in the end.
+
+Nothing is predicted. Each build has said which torch it used, and the target is read afterwards.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from .. import _core
+from .._api.findings import Diagnostic, Repair, public
+from .._api.output import say
+from .._api.session import torch_on_disk
+from .installers import declared, rebuild, step
+from .installers.installed import describe, is_local_build, libraries_of, new_packages
+from .installers.invocation import Invocation
+from .installers.target import Target
+from .relay import Relay
+
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution
+
+# Runs a command with this standard input, and gives its status.
+Runner = Callable[[Invocation, str], int]
+
+
+class Built(NamedTuple):
+    name: str
+    version: str
+    torch: str  # "" if it did without
+    choice: str  # whose torch that was; see step.py
+    wishes: list[str]
+    target: Target
+
+    def is_misfit(self) -> bool:
+        """False also where the project or the user has ruled the target's torch out."""
+        torch = torch_on_disk(self.target.folders).version
+        if not torch:
+            return self.choice == step.LENT  # the command has removed the torch that was lent
+        return torch != self.torch and not declared.excluding(self.wishes, torch)
+
+
+class Settler:
+    def __init__(self, relay: Relay, command: Invocation, since: float, run: Runner) -> None:
+        self._relay, self._command, self._since, self._run = relay, command, since, run
+        self.causes: list[Diagnostic] = []
+        self.repairs: list[Repair] = []
+        self.has_broken_package = False
+
+    def forget_wrong_wheels(self) -> None:
+        """Also for a command that has failed, or that only built wheels."""
+        for built in self._builds():
+            if built.torch and built.is_misfit():
+                installer = self._installer(built.target)
+                rebuild.forget_wheels(built.name, built.version, built.target, installer)
+
+    def settle(self, targets: Sequence[Target]) -> None:
+        found: dict[tuple[str, str], tuple[Distribution, Target]] = {}
+        for target in [*(each.target for each in reversed(self._builds())), *targets]:
+            target = target.under(self._relay.installers.get(target.process))
+            for package in new_packages(target, self._since):
+                site = os.path.realpath(str(package.locate_file("")))
+                found.setdefault((site, package.metadata["Name"]), (package, target))
+        for package, target in found.values():
+            with contextlib.suppress(OSError, ValueError, KeyError):
+                if package.read_text("METADATA"):  # an earlier rebuild may have replaced it
+                    self._settle_package(package, target)
+
+    def _settle_package(self, package: Distribution, target: Target) -> None:
+        name, torch = package.metadata["Name"], torch_on_disk(target.folders).version or ""
+        built, obstacle = self._build_of(name, target), self._obstacle(package, target)
+        if built is None and obstacle is None:
+            return
+        label = f"{name} {package.version}"
+        verdict = target.session().judge_rebuild(label, built.torch if built else "")
+        if built is None:  # it came from the installer's cache, or from an index
+            is_of_torch = obstacle is not None and obstacle.code != "undefined-symbol"
+            may_help = is_of_torch and is_local_build(package)
+        else:
+            has_failed_with_it = built.choice == step.FALLBACK and torch in self._lent_to(built)
+            may_help = built.is_misfit() and not has_failed_with_it
+        if may_help and verdict.repairs and self._rebuild(package, target, verdict):
+            fresh = (e for e in new_packages(target, self._since) if e.metadata["Name"] == name)
+            obstacle = self._obstacle(next(fresh, package), target)
+            built = self._build_of(name, target)
+            if not (obstacle or (built and built.is_misfit())):
+                for text, _ in verdict.notices():
+                    say(text)
+                self.repairs += public(Repair, verdict.repairs)
+        if obstacle is not None:
+            self.causes.append(obstacle)
+            self.has_broken_package |= obstacle.severity == "error"
+        elif built is not None and built.is_misfit():
+            (cause,) = public(Diagnostic, verdict.diagnostics)
+            if not built.torch:
+                message = f"{label} fails to build with torch {torch}, and was built without torch"
+                advice = "to see why, add --no-build-isolation"
+                cause = replace(cause, code="build-isolation", message=message, help=advice)
+            # Where the build was as without torchmend, the command's status stands.
+            is_ours = built.choice == step.LENT
+            self.causes.append(replace(cause, severity="error" if is_ours else "warning"))
+            self.has_broken_package |= is_ours
+
+    def _obstacle(self, package: Distribution, target: Target) -> Diagnostic | None:
+        if not libraries_of(package):
+            return None
+        described = describe(package, self._installer(target).arguments)
+        found = target.session().check_installed(described)
+        return public(Diagnostic, [found])[0] if found else None
+
+    def _rebuild(self, package: Distribution, target: Target, verdict: _core.Report) -> bool:
+        installer = self._installer(target)
+        is_whole_command = step.WHOLE_COMMAND in installer.variables
+        command = rebuild.command_for(package, target, installer, is_whole_command)
+        if command is None:
+            return False
+        say(f"{verdict.diagnostics[0].message}; building it again", is_apart=True)
+        rebuild.forget_wheels(package.metadata["Name"], package.version, target, installer)
+        return self._run(installer._replace(arguments=command[0]), command[1]) == 0
+
+    def _installer(self, target: Target) -> Invocation:
+        return self._relay.installers.get(target.process) or self._command
+
+    def _builds(self) -> list[Built]:
+        """The last wheel of each package, for each target."""
+        used = {each["step"]: each for each in self._relay.values("torch")}
+        builds = {}
+        for wheel in self._relay.values("wheel"):
+            if (use := used.get(wheel["step"])) and wheel["file"].count("-") >= 4:
+                name, version = wheel["file"].split("-")[:2]
+                # The folder of --prefix may not have been there when the build began.
+                target = Target(*use["target"])
+                target = target.under(self._relay.installers.get(target.process))
+                built = Built(name, version, use["version"], use["choice"], use["wishes"], target)
+                builds[(rebuild.canonical(name), *target.folders[:1], target.prefix)] = built
+        return list(builds.values())
+
+    def _build_of(self, name: str, target: Target) -> Built | None:
+        for built in reversed(self._builds()):
+            is_here = built.target.prefix == target.prefix
+            if is_here and rebuild.canonical(built.name) == rebuild.canonical(name):
+                return built
+        return None
+
+    def _lent_to(self, built: Built) -> Iterator[str]:
+        """The versions that builds for this target were lent."""
+        for use in self._relay.values("torch"):
+            if (
+                use["choice"] == step.LENT
+                and Target(*use["target"]).process == built.target.process
+            ):
+                yield use["version"]

@@ -1,0 +1,98 @@
+"""A tiny extension, on Python.h alone, that stands for any other when the machine is checked."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from ..._api.findings import Json
+from ..._core import Request, Session
+from ..._protocol import channel
+
+NAME = "torchmend_trial"
+ANSWER = 42
+
+_PROGRAM = "torchmend._cli.trial"
+_HERE = os.path.dirname(os.path.abspath(__file__))
+
+
+def sources(with_cuda: bool) -> list[str]:
+    names = ["module.cpp", "answer.cu" if with_cuda else "answer.cpp"]
+    return [os.path.join(_HERE, name) for name in names]
+
+
+def default_cuda_home() -> str | None:
+    """Where torch would look, for when it cannot be asked."""
+    if named := os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH"):
+        return named
+    if nvcc := shutil.which("nvcc"):
+        return os.path.dirname(os.path.dirname(nvcc))
+    return "/usr/local/cuda" if os.path.exists("/usr/local/cuda") else None
+
+
+def request_without_torch(session: Session, folder: str) -> Request:
+    """Commands like torch's, for the toolkit that would be used, if there is one."""
+    toolkit = next(
+        (each["path"] for each in session.inventory()["toolkits"] if each["chosen"]), None
+    )
+    module, answer = sources(toolkit is not None)
+    objects = [os.path.join(folder, name) for name in ("module.o", "answer.o")]
+    cxx = [os.environ.get("CXX", "c++"), "-fPIC"]
+    include = sysconfig.get_path("include", scheme="posix_prefix")
+    second, link = cxx, [*cxx, "-shared", *objects, "-o", os.path.join(folder, f"{NAME}.so")]
+    if toolkit is not None:
+        host = ["-ccbin", os.environ["CC"]] if "CC" in os.environ else []
+        second = [os.path.join(toolkit, "bin", "nvcc"), *host, "-Xcompiler", "-fPIC"]
+        link += [f"-L{toolkit}/lib64", f"-L{toolkit}/lib", "-lcudart"]
+    commands = [
+        [*cxx, "-isystem", include, "-c", module, "-o", objects[0]],
+        [*second, "-c", answer, "-o", objects[1]],
+        link,
+    ]
+    return Request(name=NAME, directory="/", is_jit=False, commands=commands)
+
+
+def run(
+    session: Session, environment: dict[str, str], with_cuda: bool = True, scope: str = "load"
+) -> Json:
+    """Builds and loads the extension in a child, so that a broken torch cannot take us down.
+
+    With the scope "all", setup.py and torch.compile get a verdict too.
+    """
+    with tempfile.TemporaryDirectory(dir=session.work_folder()) as folder:
+        # An empty cache forces a real build.
+        environment = {**environment, "TORCHMEND_CACHE_DIR": os.path.join(folder, "cache")}
+        environment.update(TORCHMEND="on", TORCHMEND_NO_COMPILE="0", TORCHMEND_DOWNLOAD="never")
+        child = subprocess.run(
+            [sys.executable, "-m", _PROGRAM, folder, "cuda" if with_cuda else "c++", scope],
+            env=environment,
+            capture_output=True,
+            errors="replace",
+            check=False,
+        )
+        try:
+            return dict(json.loads(Path(folder, "verdict.json").read_bytes()))
+        except (OSError, ValueError):
+            last_words = "".join(child.stderr.strip().splitlines()[-1:])
+            crash = f"Python ended with status {child.returncode}. {last_words}".strip()
+    return {"ok": False, "torch_error": None, "crash": crash, "diagnostics": [], "repairs": []}
+
+
+def run_on_new_tools(session: Session, with_cuda: bool, variables: dict[str, str]) -> Json:
+    """Judges the tools alone: the user's flags and architectures are left out."""
+    unwanted = (channel.VARIABLE, "NVCC_", "TORCHMEND_REPAIR")
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(unwanted)
+    }
+    # One architecture is quick. With PTX, any later nvcc can serve it.
+    environment["TORCH_CUDA_ARCH_LIST"] = "8.0+PTX"
+    # Under `torchmend run`, this folder may be the only way to torchmend.
+    paths = [os.path.normpath(os.path.join(_HERE, "../../_boot")), environment.get("PYTHONPATH")]
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    return run(session, {**environment, **variables}, with_cuda)
