@@ -46,6 +46,11 @@ def check_layers() -> bool:
     return not problems
 
 
+def check_all_but_tidiness(fix: bool) -> bool:
+    passed = [check_python(fix), check_format(fix), check_layers()]
+    return all(passed)
+
+
 def flags_outside_cmake(source: str) -> list[str]:
     """Fuzzers, and extensions that torch builds, are not in the compilation database."""
     if source.startswith("tests/fuzz/"):
@@ -84,7 +89,7 @@ def main() -> int:
     parser.add_argument("--fix", action="store_true", help="rewrite what the formatters can")
     parser.add_argument("--quick", action="store_true", help="leave out clang-tidy")
     options = parser.parse_args()
-    passed = [check_python(options.fix), check_format(options.fix), check_layers()]
+    passed = [check_all_but_tidiness(options.fix)]
     if not options.quick:
         passed.append(check_tidiness())
     return 0 if all(passed) else 1

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 
-from . import builds, release, stacks
+from . import builds, lint, release, stacks
 from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_of, run
 
 DEFAULT_STACKS = ("dev", "newest", "torch231", "torchcpu")
@@ -23,6 +23,9 @@ TARGETS = {
     "stress": "the long concurrency runs",
 }
 TORCH_STACKS = {"wide": ("torch113",), "clients": ("clients",)}
+# These need no torch and no CUDA, so the stack `dev` is enough for them.
+RULE_TESTS = ("tests/explain", "--ignore=tests/explain/test_real_tools.py")
+QUICK_TESTS = (*RULE_TESTS, "tests/tools")
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -32,6 +35,12 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         only.add_argument(
             f"--{target}", dest="target", action="store_const", const=target, help=f"only {content}"
         )
+    only.add_argument("--rules", action="store_true", help="only the log rules; needs no torch")
+    only.add_argument(
+        "--quick",
+        action="store_true",
+        help="the C++ unit tests, the log rules and `tools/lint --quick`; needs no torch",
+    )
     only.add_argument("--unit", action="store_true", help="only the C++ unit tests")
     only.add_argument("--install", action="store_true", help="set up, build and install; no tests")
     parser.add_argument("--no-build", action="store_true", help="test what is already installed")
@@ -40,25 +49,36 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
 
 def install_system_packages() -> None:
     gcc_major = output_of("g++", "-dumpversion").partition(".")[0]
-    install_debian_packages(
-        "libgtest-dev", "cmake", "g++-11", "clang", "locales", f"gcc-{gcc_major}-locales"
-    )
+    install_debian_packages("cmake", "g++-11", "clang", "locales", f"gcc-{gcc_major}-locales")
 
 
 def run_unit_tests() -> None:
     announce("C++ unit tests")
+    install_debian_packages("libgtest-dev")
     folder = builds.configure("unit", TORCHMEND_TESTS="ON", TORCHMEND_BINDINGS="OFF")
     builds.build(folder)
     run(builds.dev_tool("ctest"), "--test-dir", folder, "--output-on-failure", "--no-tests=error")
 
 
-def main() -> int:
-    options, pytest_arguments = parse_arguments()
-    install_system_packages()
-    if options.unit:
-        run_unit_tests()
-        return 0
+def run_pytest(*arguments: str) -> int:
+    announce("Python tests")
+    pytest = (builds.dev_tool("python"), "-m", "pytest")
+    return attempt(*pytest, *arguments, env={"TORCHMEND_STACKS": str(stacks.ROOT)})
 
+
+def run_without_torch(options: argparse.Namespace, pytest_arguments: list[str]) -> int:
+    if not options.no_build:
+        builds.install_into("dev")
+    if options.rules:
+        return run_pytest("--quiet", *RULE_TESTS, *pytest_arguments)
+    run_unit_tests()
+    status = run_pytest("--quiet", *QUICK_TESTS, *pytest_arguments)
+    is_clean = lint.check_all_but_tidiness(fix=False)
+    return status or int(not is_clean)
+
+
+def run_on_stacks(options: argparse.Namespace, pytest_arguments: list[str]) -> int:
+    install_system_packages()
     with_torchmend = (*DEFAULT_STACKS, *TORCH_STACKS.get(options.target, ()))
     for name in (*with_torchmend, "builder3.9", "builder3.11", *TOOL_STACKS, *LIBRARY_STACKS):
         stacks.ensure(name)
@@ -75,10 +95,18 @@ def main() -> int:
     )
     if not (names_a_test or options.target or options.no_build):
         run_unit_tests()
-    announce("Python tests")
     target = [f"--target={options.target}"] if options.target else []
     # The packaging tests share one wheel, whose build already uses every core.
     workers = "0" if options.target == "packaging" else "auto"
-    pytest = (builds.dev_tool("python"), "-m", "pytest", "-n", workers, "--maxprocesses=8")
-    environment = {"TORCHMEND_STACKS": str(stacks.ROOT)}
-    return attempt(*pytest, "--dist=worksteal", *target, *pytest_arguments, env=environment)
+    parallel = ("-n", workers, "--maxprocesses=8", "--dist=worksteal")
+    return run_pytest(*parallel, *target, *pytest_arguments)
+
+
+def main() -> int:
+    options, pytest_arguments = parse_arguments()
+    if options.unit:
+        run_unit_tests()
+        return 0
+    if options.rules or options.quick:
+        return run_without_torch(options, pytest_arguments)
+    return run_on_stacks(options, pytest_arguments)
