@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ._api.report import Report, last_report
     from ._hooks.preflight import preflight
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BuildError",

@@ -87,6 +87,11 @@ def test_the_wheel(installed_wheel):
     assert [name for name in sources if not (package / name).exists()] == []
 
 
+def test_the_wheel_and_the_command_give_one_version(wheel, installed_wheel):
+    version = wheel.name.split("-")[1]
+    assert run(installed_wheel.with_name("torchmend"), "--version") == f"torchmend {version}\n"
+
+
 # These two compile the whole core once more each.
 @pytest.mark.wide
 def test_pip_install_from_a_folder_on_the_oldest_python(source, tmp_path):
