@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18...3.31)
 project(torchmend LANGUAGES CXX)
 
 option(TORCHMEND_BINDINGS "Build the Python module" ON)
+option(TORCHMEND_LAUNCHER "Build the launcher program, as a wheel does" OFF)
 option(TORCHMEND_TESTS "Build the unit tests" OFF)
 option(TORCHMEND_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 
@@ -15,10 +16,19 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(Threads REQUIRED)
+
+# Libraries that come from PyPI are looked for below these folders.
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c "import sys; print(';'.join(sys.path), end='')"
+  OUTPUT_VARIABLE python_path)
 include(cmake/fmt.cmake)
 
+# Link options for what the wheel ships, which must not depend on the system's libstdc++.
+set(self_contained
+    -static-libstdc++ -static-libgcc "LINKER:--gc-sections" "$<$<CONFIG:Release>:LINKER:-s>")
+
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/csrc/bindings/")
+list(FILTER core_sources EXCLUDE REGEX "/csrc/(bindings|launcher)/")
 if(TORCHMEND_FUZZ)
   # No fuzzer reaches these, and they are slow to build with the sanitizers.
   list(FILTER core_sources EXCLUDE REGEX
@@ -32,6 +42,9 @@ target_link_libraries(torchmend_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 if(TORCHMEND_BINDINGS)
   include(cmake/bindings.cmake)
+endif()
+if(TORCHMEND_LAUNCHER)
+  include(cmake/launcher.cmake)
 endif()
 if(TORCHMEND_TESTS)
   enable_testing()

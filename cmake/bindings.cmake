@@ -13,9 +13,7 @@ target_compile_definitions(_core PRIVATE [[PYBIND11_COMPILER_TYPE="_torchmend"]]
 
 # Loading the system's libstdc++ before torch can stop a torch that needs a newer one from
 # importing, so the module carries a private copy and exports nothing but its entry point.
-target_link_options(_core PRIVATE
-  -static-libstdc++ -static-libgcc
-  "LINKER:--gc-sections" "$<$<CONFIG:Release>:LINKER:-s>"
+target_link_options(_core PRIVATE ${self_contained}
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/csrc/bindings/exports.map")
 
 install(TARGETS _core LIBRARY DESTINATION torchmend)

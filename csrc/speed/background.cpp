@@ -31,9 +31,8 @@ bool has_ended(System& system, const std::string& owner) {
 bool start_in_background(System& system, const std::string& owner, const Strings& launcher,
                          const Strings& task, Invocation how) {
   if (owner.empty() || launcher.empty()) return false;
-  how.argv = {"/bin/sh", "-c", R"("$@" </dev/null >/dev/null 2>&1 &)", "sh"};
-  append(how.argv, launcher);
-  append(how.argv, {"--owner", owner});
+  how.argv = launcher;
+  append(how.argv, {kOwnerOption, owner});
   append(how.argv, task);
   how.timeout = kHour;  // which gives it a process group of its own
   return system.run(how).status == 0;

@@ -10,6 +10,8 @@
 
 namespace torchmend {
 
+constexpr const char* kOwnerOption = "--owner";
+
 // Names this process, and no later one that gets its number; "" if there is no /proc to tell.
 std::string owner_name(System& system);
 bool has_ended(System& system, const std::string& owner);

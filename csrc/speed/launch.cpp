@@ -62,12 +62,14 @@ Exit precompile(Compilation compilation, const LauncherConfig& config) {
 
 }  // namespace
 
-Exit launch(System& system, Environment environment, const std::string& directory, Strings argv) {
+Exit launch(System& system, Environment environment, Strings argv) {
+  const auto task = !argv.empty() && starts_with(argv.front(), "--") ? argv.front() : "";
+  if (!task.empty()) argv.erase(argv.begin());
+  if (argv.empty()) return {2, "torchmend's launcher needs a command\n"};
+
   const auto config = config_from(std::move(environment));
   Machine machine(system, config.context);
-  const auto task = starts_with(argv.front(), "--") ? argv.front() : "";
-  if (!task.empty()) argv.erase(argv.begin());
-
+  const auto directory = system.real_path(".");
   const auto step = config.work.empty() ? std::nullopt : plain_compile_step(argv);
   const Compilation compilation{machine,
                                 {directory, {step.value_or(Step{StepKind::cxx, literals(argv)})}},

@@ -8,6 +8,6 @@
 namespace torchmend {
 
 // Whatever goes wrong on a faster route, the result is that of running `argv` as it is.
-Exit launch(System& system, Environment environment, const std::string& directory, Strings argv);
+Exit launch(System& system, Environment environment, Strings argv);
 
 }  // namespace torchmend

@@ -29,31 +29,21 @@ Wrapper wrapper_of(Machine& machine, const Step& step) {
   return count > 0 || is_launcher(first) ? Wrapper::other : Wrapper::none;
 }
 
-// The path of the script that starts the launcher; "" if it cannot be written or run.
-std::string launcher_script(Machine& machine, SpeedLevel speed) {
-  auto& system = machine.system;
+// A link to the launcher, or "" if the faster routes cannot run. Each speed level has its own path,
+// so that ninja compiles again when the level changes.
+std::string launcher_link(Machine& machine, SpeedLevel speed) {
   if (machine.context.launcher.empty()) return "";
-  const auto text =
-      formatted("#!/bin/sh\nexec {} \"$@\"\n", render(literals(machine.context.launcher)));
-  // Each level has its own path, so that ninja compiles again when the level changes.
-  const auto* level = speed == SpeedLevel::max ? "max" : "safe";
-  const auto folder = machine.store.folder("views/" + machine.store.key({text, level}));
-  const auto script = path::join(folder, "launch");
+  const std::string name = speed == SpeedLevel::max ? "launch-max" : "launch";
   try {
-    if (system.read(script) != text || !system.is_program(script)) {
-      const auto fresh = system.temporary_path(folder);
-      system.create(fresh, text);
-      system.make_executable(fresh);
-      system.rename(fresh, script);
-    }
+    const auto folder = machine.store.view({{name, machine.context.launcher.front()}});
+    const auto link = path::join(folder, name);
+    // Narrowing runs a script from the cache in place of nvcc's host compiler.
+    const bool can_run = machine.system.volume(folder).value_or(Volume{}).allows_execution &&
+                         machine.ask({{link, "/bin/sh", "-c", ":"}}).status == 0;
+    return can_run ? link : "";
   } catch (const FileError&) {
     return "";
   }
-  system.touch(folder);
-  Probe probe{{script, "/bin/sh", "-c", ":"}};
-  for (const auto& word : machine.context.launcher)
-    probe.depends_on.push_back(system.identity(word));
-  return machine.ask(probe).status == 0 ? script : "";
 }
 
 // Makes the launcher ccache's prefix command. ccache then hashes the stock command, and runs the
@@ -123,7 +113,7 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
                        formatted("full headers ({})", reason.empty() ? kNoPrefix : reason)});
     system_.remove_tree(routes_.back().note);
   }
-  if (!suitable.empty()) launcher_ = launcher_script(machine, speed);
+  if (!suitable.empty()) launcher_ = launcher_link(machine, speed);
   if (launcher_.empty()) return;
 
   LauncherConfig config{machine.context, launcher_, scratch.path(),

@@ -42,9 +42,15 @@ def new_venv(folder, version="3.11"):
     return folder / "bin/python"
 
 
+def launcher_of(python):
+    (launcher,) = python.parents[1].glob("lib/*/site-packages/torchmend/_launcher")
+    return launcher
+
+
 def assert_works(python, **variables):
     assert run(python, "-I", "-c", EXPLAIN, **variables) == "library-not-found\n"
     assert "doctor" in run(python.with_name("torchmend"), "--help", **variables)
+    subprocess.run([launcher_of(python), "/bin/sh", "-c", ":"], env=variables, check=True)
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +119,22 @@ def test_the_core_exports_only_its_entry_point_and_needs_no_cxx_library(installe
     assert "libc.so" in needed
     assert not re.search("stdc|torch|fmt", needed)
     assert run("nm", "-D", "--defined-only", core).split()[2::3] == ["PyInit__core"]
+
+
+def test_the_launcher_needs_no_cxx_library_and_no_python(installed_wheel):
+    dynamic_section = run("readelf", "-d", launcher_of(installed_wheel))
+    needed = " ".join(re.findall(r"NEEDED.*\[(.*)\]", dynamic_section))
+    assert "libc.so" in needed
+    assert not re.search("stdc|gcc|python", needed)
+
+
+def test_the_launcher_runs_after_uv_has_installed_it(wheel, tmp_path):
+    python = new_venv(tmp_path)
+    run(tool("uv") / "bin/uv", "pip", "install", "--no-deps", "--python", python, wheel)
+    failed = subprocess.run(
+        [launcher_of(python), "/bin/sh", "-c", "echo said; exit 3"], capture_output=True, text=True
+    )
+    assert (failed.returncode, failed.stderr) == (3, "said\n")
 
 
 def test_beside_an_old_libstdcxx(installed_wheel):

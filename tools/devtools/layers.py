@@ -24,7 +24,7 @@ LAYERS = (
     "frontends/cmake frontends/command frontends/compiler frontends/load frontends/setuptools",
     "frontends/ahead",
     "report",
-    "bindings",
+    "bindings launcher",
 )
 _RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer.split()}
 

@@ -45,7 +45,8 @@ def build_wheel(sources: Path, version: str) -> Path:
         # conda's compiler records its own folder as an rpath, which means nothing elsewhere.
         run(tools / "wheel", "unpack", "--dest", folder, built)
         (unpacked,) = Path(folder).iterdir()
-        run(tools / "patchelf", "--remove-rpath", *unpacked.glob("torchmend/_core*.so"))
+        for compiled in (*unpacked.glob("torchmend/_core*.so"), unpacked / "torchmend/_launcher"):
+            run(tools / "patchelf", "--remove-rpath", compiled)
         run(tools / "wheel", "pack", "--dest-dir", folder, unpacked)
         repair = (tools / "auditwheel", "repair", *options, *Path(folder).glob("*.whl"))
         run(*repair, env={"PATH": f"{tools}:/usr/bin:/bin"})
@@ -59,6 +60,8 @@ def try_without_compiler(wheel: Path, version: str) -> None:
         run(stacks.uv(), "venv", "--quiet", "--python", python, folder)
         install = ("--quiet", "--only-binary=:all:", "--python", scripts / "python", wheel)
         run(stacks.uv(), "pip", "install", *install)
+        (launcher,) = Path(folder).glob("lib/python*/site-packages/torchmend/_launcher")
+        run(launcher, "/bin/sh", "-c", ":")
         answer = subprocess.run(
             [scripts / "torchmend", "explain"],
             input="/usr/bin/ld: cannot find -lcudart\n",

@@ -16,6 +16,8 @@ from .. import _core
 from .notices import say_once
 
 _HERE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+# An editable install keeps the compiled files in another folder than the Python ones.
+_LAUNCHER = os.path.join(os.path.dirname(_core.__file__), "_launcher")
 
 # The Python, prefix and package folders of the environment that has lent this build its torch.
 borrowed_from: tuple[str, str, list[str]] | None = None
@@ -61,8 +63,6 @@ def open_session(
     torch: _core.TorchInstall | None = None, python: tuple[str, str, list[str]] | None = None
 ) -> _core.Session:
     executable, prefix, paths = python or borrowed_from or (sys.executable, sys.prefix, sys.path)
-    interpreter = plain_interpreter()
-    launcher = [interpreter, "-I", "-S", os.path.join(_HERE, "_launcher.py"), _core.__file__]
     variables = dict(os.environb)
     if _this_thread.is_stock:
         variables[b"TORCHMEND_REPAIR"] = b"none"
@@ -79,10 +79,10 @@ def open_session(
             import_paths=[path for path in paths if isinstance(path, str) and path[:1] == "/"],
         ),
         torch=torch or _core.TorchInstall(),
-        interpreter=interpreter or "python3",
+        interpreter=plain_interpreter() or "python3",
         gpu_script=os.path.join(_HERE, "_api", "gpu_probe.py"),
         compat_headers=os.path.join(_HERE, "_compat"),
-        launcher=launcher if interpreter else [],
+        launcher=[_LAUNCHER] if os.access(_LAUNCHER, os.X_OK) else [],
         ninja_folders=[
             os.path.normpath(os.path.join(site, relative))
             for relative in ("../../../bin", "bin", "ninja/data/bin")

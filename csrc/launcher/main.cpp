@@ -1,0 +1,90 @@
+// The launcher program, which the wheel ships beside the Python module. It needs no Python.
+//
+//   _launcher COMMAND...             runs one compiler call (speed/launch.hpp)
+//   _launcher --owner OWNER TASK...  returns at once, and does the task in the background for as
+//                                    long as the process OWNER lives (speed/background.hpp)
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <boost/hash2/sha2.hpp>
+#include <csignal>
+#include <cstdio>
+
+#include "frontends/ahead/guesses.hpp"
+#include "speed/background.hpp"
+#include "speed/launch.hpp"
+#include "speed/routes.hpp"
+#include "sys/posix_system.hpp"
+
+namespace torchmend {
+namespace {
+
+constexpr int kLowestPriority = 19;
+
+// This must equal the digest of bindings/session.cpp, because both programs use one cache.
+std::string digest(std::string_view bytes) {
+  boost::hash2::sha2_256 hash;
+  hash.update(bytes.data(), bytes.size());
+  return to_string(hash.result()).substr(0, 32);
+}
+
+Environment own_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (contains(*entry, "=")) environment.emplace(before(*entry, "="), after(*entry, "="));
+  }
+  return environment;
+}
+
+// A pipe that this process inherited would stay open after its owner has closed it. There is no
+// setsid(): Linux may schedule each session as one group, and a low priority would then not count.
+void detach(System& system) {
+  ::setpgid(0, 0);
+  for (const auto& name : system.list("/proc/self/fd")) ::close(std::stoi(name));
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream) ::open("/dev/null", O_RDWR);
+}
+
+int work_in_background(const std::string& owner, const Strings& task) {
+  if (const pid_t child = ::fork(); child != 0) return child < 0 ? 1 : 0;
+  PosixSystem system({digest, [&] {
+                        if (has_ended(system, owner)) throw std::runtime_error("owner has ended");
+                      }});
+  detach(system);
+  // A guess keeps its priority: its call may come to wait for it, and only root can raise one.
+  if (task.front() == kMakeHeader) ::setpriority(PRIO_PROCESS, 0, kLowestPriority);
+  try {
+    if (task.front() == kLookAhead) {
+      build_guesses(system, own_environment(), task.at(1));
+    } else {
+      launch(system, own_environment(), task);
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody waits for the result
+  }
+  return ::kill(0, SIGTERM);  // a gcc that was stopped leaves its cc1plus running
+}
+
+Exit run(const Strings& words) {
+  if (words.size() > 2 && words.front() == kOwnerOption) {
+    return {work_in_background(words[1], {words.begin() + 2, words.end()})};
+  }
+  PosixSystem system({digest, [] {}});
+  return launch(system, own_environment(), words);
+}
+
+}  // namespace
+}  // namespace torchmend
+
+int main(int argc, char** argv) {
+  // A file over the user's size limit then fails to be written, and the compile can go on.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const auto exit = torchmend::run({argv + 1, argv + argc});
+    std::fwrite(exit.output.data(), 1, exit.output.size(), stderr);
+    return exit.status;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "torchmend's launcher failed: %s\n", error.what());
+    return 1;
+  }
+}
