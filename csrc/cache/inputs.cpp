@@ -9,9 +9,10 @@ namespace torchmend {
 
 namespace {
 
-// Nothing lists the files that a wrapper reads, but their effect shows on an empty source.
+// A command that prints the flags and macros that a wrapper script adds; "" if there is no script.
+// No tool lists the files that a script reads, but their effect shows in this output.
 std::string wrapper_probe(Machine& machine, const Plan& plan, const Step& step) {
-  auto words = step.compiles() ? wrapper_command(machine, plan, step) : Strings{};
+  auto words = step.compiles() ? wrapper_script(machine, plan, step).command : Strings{};
   if (words.empty()) return "";
   append(words, step.runs_nvcc() ? Strings{"-Xcompiler", "-dM"} : Strings{"-v", "-dM"});
   append(words, {"-E", "-x", "c++", "/dev/null"});
@@ -39,7 +40,7 @@ void record_tools(Observation& observation, const Step& step, const Options& opt
                            : Input::Kind::program,
                        program);
   }
-  for (const auto& name : wrapper_variables(machine, observation.plan, step)) {
+  for (const auto& name : wrapper_script(machine, observation.plan, step).variables) {
     observation.record(Input::Kind::variable, name);
   }
   if (const auto probe = wrapper_probe(machine, observation.plan, step); !probe.empty()) {
@@ -53,7 +54,7 @@ void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch) {
   watch.expect(plan.directory);
   for (const auto& step : plan.steps) {
     if (!step.compiles()) continue;
-    // The answer is kept, so the manifest gets the wrapper as it was before the compile.
+    // The machine remembers the answer, so the manifest gets the state from before the compile.
     if (const auto probe = wrapper_probe(machine, plan, step); !probe.empty()) {
       observe(machine, Input::Kind::wrapper, plan.directory, probe);
     }

@@ -10,7 +10,7 @@ using Kind = Input::Kind;
 
 constexpr std::string_view kKindNames[] = {"file", "installed", "dated",    "resolves",
                                            "tree", "program",   "variable", "wrapper"};
-// Rows that share a file with a manifest, and say nothing about inputs.
+// The other rows that may be stored in one file with a manifest. They describe no input.
 constexpr std::string_view kOtherRows[] = {"artifact", "preload", "gpus",  "repair",  "diagnostic",
                                            "narrowed", "given",   "part",  "fact",    "built",
                                            "builder",  "failure", "lists", "printed", "listed"};
@@ -45,15 +45,18 @@ struct SearchRow {
 };
 
 std::string place_of(Kind kind, const std::string& directory, const std::string& path) {
-  const bool is_path = kind != Kind::program && kind != Kind::variable && kind != Kind::wrapper;
-  return is_path ? path::join(directory, path) : path;
+  return is_path(kind) ? path::join(directory, path) : path;
+}
+
+std::set<std::string> set_of(Strings items) {
+  return {std::make_move_iterator(items.begin()), std::make_move_iterator(items.end())};
 }
 
 bool is_costly(const Input& input) {
   return input.kind == Kind::tree || input.kind == Kind::wrapper;
 }
 
-// Only a source that uses __DATE__ or __TIME__ counts both by its content and by its time.
+// Finds a source that uses __DATE__ or __TIME__. No other is recorded both by content and by time.
 std::string file_with_time_of_build(const Manifest& manifest) {
   std::set<std::string_view> hashed;
   for (const auto& input : manifest.inputs()) {
@@ -65,7 +68,7 @@ std::string file_with_time_of_build(const Manifest& manifest) {
 
 void describe_tree(System& system, const std::string& folder, int depth, std::string& text) {
   for (const auto& name : system.list(folder)) {
-    // Torch's use_pch writes and deletes these two at will.
+    // Torch's use_pch option writes and deletes its precompiled header here.
     if (starts_with(name, "extension.h.")) continue;
     const auto info = system.stat(path::join(folder, name)).value_or(FileInfo{});
     text += info.is_directory ? name + "/" : formatted("{} {} {}/", name, info.size, info.modified);
@@ -111,15 +114,17 @@ std::string state_of(Machine& machine, Kind kind, const std::string& where) {
 
 std::string first_new_file(System& system, const Search& search, const std::string& directory) {
   for (const auto& folder : search.folders) {
-    for (const auto& name : names_in(system, path::join(directory, folder), search.names)) {
-      const auto file = path::join(folder, name);
-      if (search.found.count(file) == 0) return path::join(directory, file);
-    }
+    const auto was_found = [&](const std::string& name) {
+      return search.found.count(path::join(folder, name)) > 0;
+    };
+    const auto where = path::join(directory, folder);
+    const auto names = names_in(system, where, search.names, was_found);
+    if (!names.empty()) return path::join(where, names.front());
   }
   return "";
 }
 
-// Also adds a file's modification time to `save_times`.
+// Says how the input has changed, or "" if it has not. Adds a file's time to `save_times`.
 std::string change_of(Machine& machine, const Input& input, const std::string& where,
                       std::string& save_times) {
   if (const auto info = input.kind == Kind::file ? machine.system.stat(where) : std::nullopt) {
@@ -146,8 +151,8 @@ Row row_of(const Search& search) {
   return to_row(SearchRow{encode_rows({search.folders, names, found})});
 }
 
-// A costly input's state is stored with the modification times of the user's files, so it is looked
-// at again only after one of them has been saved.
+// Checks a costly input. Its state is cached under the modification times of the user's files, so
+// it is worked out again only after one of them has been saved.
 bool holds(Machine& machine, const Input& input, const std::string& where,
            const std::string& save_times, Trees trees) {
   auto& store = machine.store;
@@ -167,10 +172,16 @@ bool holds(Machine& machine, const Input& input, const std::string& where,
 
 }  // namespace
 
-Strings names_in(System& system, const std::string& folder, const std::set<std::string>& names) {
+bool is_path(Kind kind) {
+  return kind != Kind::program && kind != Kind::variable && kind != Kind::wrapper;
+}
+
+Strings names_in(System& system, const std::string& folder, const std::set<std::string>& names,
+                 const std::function<bool(const std::string&)>& skip) {
   constexpr std::size_t kCheaperToList = 16;
   Strings found;
   const auto look_for = [&](const std::string& name) {
+    if (skip && skip(name)) return;
     if (system.exists(path::join(folder, name))) found.push_back(name);  // a link may dangle
   };
   if (!system.is_directory(folder)) return found;
@@ -204,13 +215,13 @@ Manifest::Manifest(const Rows& rows) {
     const auto tag = row.empty() ? "" : row.front();
     const auto* name = std::find(std::begin(kKindNames), std::end(kKindNames), tag);
     if (tag == AbsentRow::kTag) {
-      const auto [folder, names] = from_row<AbsentRow>(row);
-      add(Search{{folder}, {names.begin(), names.end()}});
+      auto [folder, names] = from_row<AbsentRow>(row);
+      add(Search{{folder}, set_of(std::move(names))});
     } else if (tag == SearchRow::kTag) {
       auto lists = decode_rows(from_row<SearchRow>(row).lists).value_or(Rows{});
       if (lists.size() < 3) note_gap("its entry is damaged");
       lists.resize(3);
-      add(Search{lists[0], {lists[1].begin(), lists[1].end()}, {lists[2].begin(), lists[2].end()}});
+      add(Search{lists[0], set_of(std::move(lists[1])), set_of(std::move(lists[2]))});
     } else if (name != std::end(kKindNames)) {
       inputs_.push_back(from_row<StateRow>(row).input);
       inputs_.back().kind = static_cast<Kind>(name - std::begin(kKindNames));
@@ -231,17 +242,21 @@ Rows Manifest::rows() const {
 
 void Manifest::add(Input input) {
   if (input.state == kUnreadable) note_gap(input.path + " cannot be read back");
-  // A file that two steps saw differently stays twice, so that the manifest cannot hold.
+  // If two steps saw a file in different states, both are kept, so the next check fails.
   const auto identity =
       formatted("{} {} {}", static_cast<int>(input.kind), input.state, input.path);
   if (identities_.insert(identity).second) inputs_.push_back(std::move(input));
 }
 
-void Manifest::add(const Search& search) {
+void Manifest::add(Search search) {
   if (search.folders.empty() || search.names.empty()) return;
   auto& all = searches_[search.folders];
-  all.folders = search.folders;
-  // A file that only one of two searches for its name found has to count as new.
+  if (all.folders.empty()) {
+    all = std::move(search);
+    return;
+  }
+  // If two searches looked for a name and only one found it, the file appeared between them. It is
+  // left out of `found`, so that the next check reports it as new.
   for (auto file = all.found.begin(); file != all.found.end();) {
     const bool was_missed =
         search.found.count(*file) == 0 && search.names.count(path::name(*file)) > 0;
@@ -286,8 +301,9 @@ std::string first_change(Machine& machine, const Manifest& manifest, const std::
     if (verified != nullptr) verified->insert(row);
   }
   for (const auto& input : manifest.inputs()) {
+    if (!is_costly(input)) continue;
     const auto where = place_of(input.kind, directory, input.path);
-    if (!is_costly(input) || holds(machine, input, where, save_times, trees)) continue;
+    if (holds(machine, input, where, save_times, trees)) continue;
     return input.kind == Kind::tree ? "a file in " + where + " changed"
                                     : "the compiler's wrapper passes other flags";
   }

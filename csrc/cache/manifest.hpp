@@ -17,24 +17,27 @@ namespace torchmend {
 
 struct Input {
   enum class Kind {
-    file,       // counts by content
+    file,       // compared by content
     installed,  // by real path, size and modification time
     dated,      // by size and time alone, which is cheaper for a toolkit's many headers
-    resolves,   // a link, by where it leads: compilers name some headers by their real path
+    resolves,   // a link, by its target: compilers name some headers by their real path
     tree,       // a package's folder, by the names, sizes and times of all files below it
-    program,    // a name, by the identity of what PATH gives for it
-    variable,   // of the environment, by its value
-    wrapper,    // a script in a compiler's place, by the flags and macros that come out of it
+    program,    // a program's name, by the identity of the file that PATH gives for it
+    variable,   // an environment variable, by its value
+    wrapper,    // a script that stands in for a compiler, by the flags and macros that it adds
   };
 
   Kind kind = Kind::file;
   std::string path;
   std::string state;
-  std::string signature;  // of a file: while it is the same, the content need not be read
+  std::string signature;  // while a file's signature is unchanged, its content need not be read
 };
 
-// Says that no file of one of these names is in one of these folders, but for those that were
-// found. Names and folders are listed once each, since there may be thousands of both.
+// False for the kinds whose `path` holds a name or a command, and so belongs to no folder.
+bool is_path(Input::Kind kind);
+
+// Records that a tool looked for `names` in `folders`, and that only the files in `found` were
+// there. Each name and folder is listed once, since there may be thousands of both.
 struct Search {
   Strings folders;
   std::set<std::string> names;
@@ -47,8 +50,10 @@ struct NarrowedRow {
   auto fields() { return std::tie(); }
 };
 
-// Those of `names` that exist in `folder`.
-Strings names_in(System& system, const std::string& folder, const std::set<std::string>& names);
+// Those of `names` that exist in `folder`. A name that `skip` accepts costs no system call, and is
+// left out.
+Strings names_in(System& system, const std::string& folder, const std::set<std::string>& names,
+                 const std::function<bool(const std::string&)>& skip = nullptr);
 
 // Describes `path` as it is now.
 Input observe(Machine& machine, Input::Kind kind, const std::string& directory,
@@ -62,7 +67,7 @@ class Manifest {
   Rows rows() const;
 
   void add(Input input);
-  void add(const Search& search);
+  void add(Search search);
   void merge(const Manifest& other);
   Manifest without_gap() const;
   void note_gap(const std::string& reason) {
@@ -80,9 +85,9 @@ class Manifest {
   std::string gap_;
 };
 
-// Torch alone has some 10,000 headers, too many to look at in every warm load, and a wrapper has to
-// be run to be judged. A load looks at those only when stock torch would compile: once one of the
-// user's files has been saved again, or the library has gone from the build folder.
+// When to check the costly inputs. Torch has some 10,000 headers, too many to check in every warm
+// load, and a wrapper script has to be run. So a load checks those only when stock torch would
+// compile: after one of the user's files has been saved, or the library has been deleted.
 enum class Trees { if_sources_were_saved, as_the_library_has_gone, always };
 
 // Describes the first input that has changed; "" if none has. Rows in `verified` are skipped, and

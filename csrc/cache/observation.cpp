@@ -10,9 +10,7 @@ std::string Observation::where(const std::string& path) const {
 
 void Observation::record(Input::Kind kind, const std::string& path) {
   manifest.add(observe(machine, kind, plan.directory, path));
-  const bool is_path =
-      kind != Input::Kind::program && kind != Input::Kind::variable && kind != Input::Kind::wrapper;
-  if (is_path && kind != Input::Kind::tree) watched.insert(where(path));
+  if (is_path(kind) && kind != Input::Kind::tree) watched.insert(where(path));
 }
 
 void Observation::record_file(const std::string& file) {

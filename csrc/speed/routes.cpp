@@ -12,11 +12,10 @@
 namespace torchmend {
 namespace {
 
-// Marks a file for which narrowing has failed, with the value 2.
-struct RouteRow {
-  static constexpr const char* kTag = "route";
-  int route = 2;
-  auto fields() { return std::tie(route); }
+// Marks a file for which narrowing has failed.
+struct NotNarrowedRow {
+  static constexpr const char* kTag = "not-narrowed";
+  auto fields() { return std::tie(); }
 };
 
 class Router {
@@ -48,7 +47,7 @@ class Router {
         attempt &&
         (attempt->status > 128 || contains_any(attempt->output, {"Killed", "No space left"}));
     if (attempt && exit.status == 0 && !was_starved) {
-      machine_.store.remember("speed", key, {to_row(RouteRow{})});
+      machine_.store.remember("speed", key, {to_row(NotNarrowedRow{})});
     }
     return exit;
   }
@@ -65,8 +64,7 @@ class Router {
       return "it uses coroutines or source_location, or instantiates a library's class";
     }
     const auto known = machine_.store.recall("speed", key).value_or(Rows{});
-    return find_row<RouteRow>(known).value_or(RouteRow{0}).route == 2 ? "that failed for it before"
-                                                                      : "";
+    return find_row<NotNarrowedRow>(known) ? "that failed for it before" : "";
   }
 
   std::optional<Exit> narrowed(std::string& reason) {
@@ -133,7 +131,7 @@ class Router {
   Machine& machine_;
   const LauncherConfig& config_;
   std::string& route_;
-  std::string passes_;  // how nvcc's ran
+  std::string passes_;  // how nvcc's passes were run, in words
 };
 
 }  // namespace
@@ -156,8 +154,7 @@ void make_header(const Compilation& compilation, const LauncherConfig& config) {
     machine.system.sleep(100 * kMillisecond);
   }
   make_full_header(compilation, headers);
-  // An attempt that its owner's exit cuts short does not get here, and says nothing against the
-  // next.
+  // Only a finished attempt counts. One that the owner's exit cuts short must not delay the next.
   PchPolicy(machine.store, headers.family(), config.capacity).note_making();
 }
 

@@ -27,7 +27,7 @@ ArtifactRow artifact_of(const Entry& entry) {
   return from_row<ArtifactRow>(entry.rows.at(0));
 }
 
-// The rows end in a digest of the others, so that a damaged description is never believed.
+// Adds a last row with the digest of the others, by which a reader detects a damaged file.
 std::string sealed(System& system, Rows rows) {
   rows.push_back(to_row(SealRow{system.digest(encode_rows(rows))}));
   return encode_rows(rows);

@@ -24,8 +24,10 @@ std::vector<Value> table_of(std::string_view bytes) {
 
 class Reader {
  public:
-  Reader(System& system, std::string path, std::uint64_t size)
-      : system_(system), path_(std::move(path)), size_(size) {}
+  Reader(System& system, const std::string& path)
+      : system_(system),
+        path_(path),
+        size_(static_cast<std::uint64_t>(system.stat(path).value_or(FileInfo{}).size)) {}
 
   bool holds(std::uint64_t offset, std::uint64_t count) const {
     return offset <= size_ && count <= size_ - offset;
@@ -35,7 +37,7 @@ class Reader {
     return holds(offset, count) ? system_.read_part(path_, offset, count).value_or("") : "";
   }
 
-  // One string, without reading a table that has megabytes of them.
+  // Reads one string from a string table, which may be megabytes long.
   std::string text(const Elf64_Shdr& table, std::uint64_t offset) const {
     if (offset >= table.sh_size) return "";
     const auto count = std::min<std::uint64_t>(table.sh_size - offset, 512);
@@ -103,7 +105,7 @@ void read_symbols(const Reader& file, std::string_view content, const Elf64_Shdr
   }
 }
 
-// The section is a row of fat binaries, and each of those a row of images behind a header.
+// The section holds one fat binary after another. Each is a header, followed by its GPU images.
 void read_fat_binaries(const Reader& file, const Elf64_Shdr& section,
                        std::vector<GpuImage>& images) {
   constexpr std::uint32_t kMagic = 0xBA55ED50;
@@ -137,8 +139,7 @@ void read_fat_binaries(const Reader& file, const Elf64_Shdr& section,
 }  // namespace
 
 std::vector<GpuImage> read_gpu_images(System& system, const std::string& path) {
-  const auto size = system.stat(path).value_or(FileInfo{}).size;
-  const Reader file(system, path, static_cast<std::uint64_t>(size));
+  const Reader file(system, path);
   const auto header = value_at<Elf64_Ehdr>(file.bytes(0, sizeof(Elf64_Ehdr)), 0);
   if (!header) return {};
   const auto sections =
@@ -156,9 +157,7 @@ std::vector<GpuImage> read_gpu_images(System& system, const std::string& path) {
 }
 
 std::optional<ElfLibrary> read_elf(System& system, const std::string& path, Symbols symbols) {
-  const auto info = system.stat(path);
-  if (!info) return std::nullopt;
-  const Reader file(system, path, static_cast<std::uint64_t>(info->size));
+  const Reader file(system, path);
   const auto header = value_at<Elf64_Ehdr>(file.bytes(0, sizeof(Elf64_Ehdr)), 0);
   if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
       header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB) {

@@ -50,22 +50,6 @@ bool open_and_write(const std::string& path, int flags, std::string_view content
   return true;
 }
 
-void copy_file(const std::string& from, const std::string& to) {
-  const Descriptor source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat info{};
-  if (!source.is_open() || ::fstat(source.get(), &info) != 0) throw FileError(errno, from);
-  Descriptor target(::open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode));
-  if (!target.is_open()) throw FileError(errno, to);
-  std::string block(16 * kBlock, '\0');
-  while (const auto count = ::read(source.get(), block.data(), block.size())) {
-    if (count < 0 && errno != EINTR) throw FileError(errno, from);
-    if (count > 0) write_all(target, {block.data(), static_cast<std::size_t>(count)}, to);
-  }
-  const std::array<timespec, 2> times{info.st_atim, info.st_mtim};
-  ::futimens(target.get(), times.data());
-  if (!target.close()) throw FileError(errno, to);
-}
-
 }  // namespace
 
 std::optional<FileInfo> PosixSystem::stat(const std::string& path) {
@@ -183,7 +167,19 @@ bool PosixSystem::link(const std::string& from, const std::string& to) {
 }
 
 void PosixSystem::copy(const std::string& from, const std::string& to) {
-  copy_file(from, to);
+  const Descriptor source(::open(from.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat info{};
+  if (!source.is_open() || ::fstat(source.get(), &info) != 0) throw FileError(errno, from);
+  Descriptor target(::open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode));
+  if (!target.is_open()) throw FileError(errno, to);
+  std::string block(16 * kBlock, '\0');
+  while (const auto count = ::read(source.get(), block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) throw FileError(errno, from);
+    if (count > 0) write_all(target, {block.data(), static_cast<std::size_t>(count)}, to);
+  }
+  const std::array<timespec, 2> times{info.st_atim, info.st_mtim};
+  ::futimens(target.get(), times.data());
+  if (!target.close()) throw FileError(errno, to);
 }
 
 void PosixSystem::symlink(const std::string& target, const std::string& path) {

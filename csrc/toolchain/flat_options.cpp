@@ -130,32 +130,27 @@ Strings files_named_in_flags(Machine& machine, const Plan& plan, const Step& ste
   return files;
 }
 
-Strings wrapper_command(Machine& machine, const Plan& plan, const Step& step) {
-  const auto program = machine.which(step.program(), plan.directory);
-  if (machine.system.read_part(program, 0, 2) == "#!") return {program};
-  // As in CXX="sh wrap.sh".
-  const auto options = step.options();
-  if (options.empty() || !options.front().name.empty() || has(step.inputs, options.front().value)) {
-    return {};
-  }
-  return {program, path::join(plan.directory, options.front().value)};
-}
-
-Strings wrapper_variables(Machine& machine, const Plan& plan, const Step& step) {
+WrapperScript wrapper_script(Machine& machine, const Plan& plan, const Step& step) {
   constexpr std::size_t kLongestScript = 1 << 14;
-  Strings scripts{machine.which(step.program(), plan.directory)};
-  // As in CXX="sh wrap.sh".
-  const auto operands = values_of(step.options(), {""});
-  if (!operands.empty() && !has(step.inputs, operands.front()))
-    scripts.push_back(path::join(plan.directory, operands.front()));
-  Strings names;
-  for (const auto& script : scripts) {
-    append(names, machine.once<Strings>("variables of " + script, [&] {
-      const auto text = machine.system.read_part(script, 0, kLongestScript).value_or("");
+  Strings files{machine.which(step.program(), plan.directory)};
+  // The first word that is no flag and no input may be a script too, as in CXX="sh wrap.sh".
+  const auto options = step.options();
+  const auto operands = values_of(options, {""});
+  const bool has_script = !operands.empty() && !has(step.inputs, operands.front());
+  if (has_script) files.push_back(path::join(plan.directory, operands.front()));
+  WrapperScript wrapper;
+  if (machine.system.read_part(files.front(), 0, 2) == "#!") {
+    wrapper.command = {files.front()};
+  } else if (has_script && options.front().name.empty()) {
+    wrapper.command = files;
+  }
+  for (const auto& file : files) {
+    append(wrapper.variables, machine.once<Strings>("variables of " + file, [&] {
+      const auto text = machine.system.read_part(file, 0, kLongestScript).value_or("");
       return text.find('\0') == std::string::npos ? variables_in(text) : Strings{};
     }));
   }
-  return names;
+  return wrapper;
 }
 
 }  // namespace torchmend

@@ -12,9 +12,13 @@ namespace torchmend {
 Options flat_options(Machine& machine, const Plan& plan, const Step& step);
 // The existing files that those options name, other than the step's own inputs and outputs.
 Strings files_named_in_flags(Machine& machine, const Plan& plan, const Step& step);
-// The words that start a script in the compiler's place; none if the compiler is a program.
-Strings wrapper_command(Machine& machine, const Plan& plan, const Step& step);
-// The variables that a wrapper script in the compiler's place may read.
-Strings wrapper_variables(Machine& machine, const Plan& plan, const Step& step);
+
+// A script that stands in for a step's compiler. Both fields are empty for a plain compiler.
+struct WrapperScript {
+  Strings command;    // the words that start it
+  Strings variables;  // the environment variables that it may read
+};
+
+WrapperScript wrapper_script(Machine& machine, const Plan& plan, const Step& step);
 
 }  // namespace torchmend
