@@ -1,10 +1,10 @@
 // Detects inputs that changed while a build was running.
 //
-// A manifest is recorded after the compiler has read its files, so it is true only if nothing moved
-// in between: no file written, no link retargeted, no parent folder swapped. A path that was
-// announced with expect() is compared with its state at the start. Any other path is judged by its
-// change time. A file server's clock may be ahead of ours, so a path that looked changed is
-// expected from then on, and the next attempt does not depend on that clock.
+// A manifest is recorded after the compiler has read its files. It is true only if no file was
+// written, no link retargeted and no parent folder replaced in between. A path that was given to
+// expect() is compared with its state at start(). Any other path is judged by its change time,
+// which misleads if a file server's clock is ahead of ours. So a path that looks changed is added
+// to the expected ones, and the next attempt compares its state instead.
 #pragma once
 
 #include <map>
@@ -20,8 +20,8 @@ class ChangeWatch {
  public:
   explicit ChangeWatch(System& system, Nanoseconds since = 0) : system_(system), since_(since) {}
 
-  // Has each later start() note the state of this absolute path, and of every folder and link on
-  // the way to it.
+  // Makes each later start() record the state of this absolute path, and of every folder and link
+  // on the way to it.
   void expect(const std::string& path) { expected_.insert(path); }
   void start();
 
@@ -29,7 +29,7 @@ class ChangeWatch {
   std::string first_changed(const std::set<std::string>& paths);
 
  private:
-  // Each link and folder on the way to `path`, and what it ends at.
+  // Each link and folder on the way to `path`, ending with the file that it resolves to.
   Strings route_to(const std::string& path);
   std::string state_of(const std::string& place);
   bool has_changed(const std::string& place);

@@ -62,7 +62,7 @@ class CompileObserver {
     if (text) packaged_.emplace(file, text);
   }
 
-  // Adds each file that an #include may lead to, until that finds no more.
+  // Adds every file that an #include may lead to, directly or through other headers.
   void follow_includes() {
     for (std::size_t known = 0; std::exchange(known, read_.size()) < read_.size();) {
       for (const auto& [file, text] : std::map(users_)) {
@@ -247,8 +247,8 @@ void observe_compile(Observation& observation, const Step& step,
   auto search = ask_search_path(machine, observation.plan, step);
   if (!search) {
     search = search_path_in_flags(machine, observation.plan, step);
-    // A failed compile needs no gap: the compiler may have refused its flags here too, and those
-    // are part of the key.
+    // After a failed compile this is no gap. The compiler may have refused the same flags in both
+    // runs, and the flags are part of the key.
     if (listed)
       observation.manifest.note_gap(step.program() + " does not say where it looks for headers");
   }

@@ -102,8 +102,8 @@ Strings HeaderMacros::tested_operands(const Directives& file) const {
     for (const auto& line : *lines) {
       for (const auto& tester : testers_) {
         for (const auto& argument : arguments_of(line, tester)) {
-          // Only a macro that passes on its first argument unchanged is followed. What any other
-          // builds from its parameters is given as a call, which resolve() cannot read.
+          // A macro that passes on its first argument unchanged is in testers_ itself. Any other
+          // use of a parameter is returned as "NAME(...)", which resolve() reports as unknown.
           const auto parameters = parameters_of(line);
           const auto is_used = [&](const auto& name) {
             return !find_identifier(argument, name).empty();

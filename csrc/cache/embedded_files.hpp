@@ -13,8 +13,8 @@ struct EmbeddedFile {
   bool is_assembly = false;  // so it may name further files
 };
 
-// `text` is assembly, or preprocessed source with assembly in its string literals. Nothing if a
-// name is left for the assembler to work out.
+// `text` is assembly, or preprocessed source with assembly in its string literals. Returns nothing
+// if the assembler computes a file's name, as from a macro's argument.
 std::optional<std::vector<EmbeddedFile>> embedded_files(std::string_view text);
 
 }  // namespace torchmend

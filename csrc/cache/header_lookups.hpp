@@ -48,7 +48,7 @@ class HeaderLookups {
     bool has(std::string_view name) const;
   };
 
-  // Each with its place in the search path.
+  // Folders, each with its position in the search path.
   using Folders = std::vector<std::pair<std::string, std::size_t>>;
 
   void add_read_file(const std::string& file);
@@ -60,7 +60,7 @@ class HeaderLookups {
   System& system_;
   SearchPath search_;
   const std::set<std::string>& read_;
-  std::multimap<std::string, std::size_t> places_;  // each spelling of each folder
+  std::multimap<std::string, std::size_t> places_;  // positions, by each spelling of a folder
   Names searched_;
   std::map<std::string, Names> beside_;
   std::set<std::string> unknown_includers_;

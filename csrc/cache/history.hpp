@@ -13,7 +13,7 @@ namespace torchmend {
 struct History {
   Nanoseconds built_at = 0;
   std::string directory;
-  Strings reasons;      // why the cache did not have it
+  Strings reasons;      // why that build was not served from the cache
   std::string pending;  // a file that has changed since; "" if none has
 };
 

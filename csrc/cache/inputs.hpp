@@ -10,7 +10,7 @@
 
 namespace torchmend {
 
-// Call it before the plan runs.
+// Records the state of the plan's sources and folders. Call it before the plan runs.
 void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch);
 
 // `listed` is what the tool's dependency file names. Without one, as after a failure, the sources

@@ -35,7 +35,7 @@ std::string processor_features(System& system) {
   return join(features, "\n");
 }
 
-// The command without what cannot change its output: compiler caches, threads, where it writes.
+// Drops the words that cannot change the result: a compiler cache, threads and output paths.
 std::string essential_command(Step step) {
   step.remove({"-t", "-o", "-MF", "-MD", "-MMD", "--generate-dependencies-with-compile"});
   auto& words = step.command;

@@ -13,7 +13,7 @@
 
 namespace torchmend {
 
-// The label lets `cache why` name what differed.
+// One fact that goes into a key. Its label lets `cache why` name what has changed.
 struct FactRow {
   static constexpr const char* kTag = "fact";
   std::string label;

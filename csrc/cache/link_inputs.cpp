@@ -126,7 +126,7 @@ void observe_link(Observation& observation, const Step& step,
   observer.record_requested_libraries();
   std::set<std::string> files;
   for (const auto& file : listed.value_or(Strings{})) {
-    // The linker also lists the vanished files of link-time optimisation.
+    // The linker also lists the temporary files of link-time optimisation, which are gone by now.
     const bool has_vanished =
         contains_any(path::name(file), {".ltrans", "lto-llvm", ".lto.", ".debug.temp"});
     if (!has_vanished && !path::is_under_any(file, observation.machine.store.roots()))

@@ -22,15 +22,15 @@ struct Observation {
   // Records a file that a tool has read, by the cheapest kind that is safe for it.
   void record_file(const std::string& file);
   void record_absent(const std::string& folder, const Strings& names);
-  // Records where a path leads, if that is somewhere else.
+  // If `path` goes through a symlink, records where it leads.
   void record_link(const std::string& path);
 
   Machine& machine;
   const Plan& plan;
   Packages packages;
   Manifest manifest;
-  std::set<std::string> watched;  // as given by where()
-  std::set<std::string> named;    // the same for files that only a flag names
+  std::set<std::string> watched;  // absolute paths that must not change during the step
+  std::set<std::string> named;    // files that only a flag names, which may be outputs
 };
 
 }  // namespace torchmend

@@ -14,9 +14,11 @@
 
 namespace torchmend {
 
+// Stores the report under the lease's `key`. `token` is that of the builder's lease.
 void share_failure(Machine& machine, const std::string& key, const std::string& token,
                    const Report& report, const Manifest& inputs);
 
+// The stored report, if this process waited for its builder or is a late rank of the same job.
 std::optional<Report> shared_failure(Machine& machine, const std::string& key,
                                      const std::string& directory, const Strings& awaited_tokens,
                                      bool is_first_call);

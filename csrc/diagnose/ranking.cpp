@@ -123,7 +123,7 @@ void Ranking::keep(Clue clue) {
   const bool has_room = has_room_for(diagnostic.code);
   if (!has_room && diagnostic.code == Code::source_error) return;
   for (auto& kept : clues_) {
-    // A traceback's frame hints at a cause that its last line may then name.
+    // A precise clue replaces a vague one, as when a traceback's last line follows its frames.
     const bool is_vaguer = kept.weight == Weight::consequence && kept.diagnostic.subject.empty() &&
                            kept.diagnostic.code == diagnostic.code;
     if (is_vaguer && !diagnostic.subject.empty() && tier_of(clue) <= tier_of(kept)) {

@@ -18,7 +18,7 @@ class Ranking {
   // With `first_error_leads`, no later compile error of a command outranks its first.
   explicit Ranking(bool first_error_leads) : first_error_leads_(first_error_leads) {}
 
-  // `step` tells apart the commands of one log.
+  // `step` is the number of the command in whose output the clue was found.
   void add(Clue clue, std::size_t step);
   Diagnostics ranked(bool saw_failure, const LogFacts& facts) const;
 

@@ -6,31 +6,14 @@
 namespace torchmend {
 namespace {
 
-struct Rename {
-  std::string_view old_name;
-  std::string_view new_name;
-};
-
-constexpr Rename kTorchRenames[] = {
-    {"AT_CHECK", "TORCH_CHECK"},
-    {"AT_WARN", "TORCH_WARN"},
-};
-
-constexpr Rename kCudaRenames[] = {
-    {"cudaThreadSynchronize", "cudaDeviceSynchronize"},
-    {"cudaThreadExit", "cudaDeviceReset"},
-    {"cudaThreadSetLimit", "cudaDeviceSetLimit"},
-    {"cudaThreadGetLimit", "cudaDeviceGetLimit"},
-    {"cudaThreadSetCacheConfig", "cudaDeviceSetCacheConfig"},
-    {"cudaThreadGetCacheConfig", "cudaDeviceGetCacheConfig"},
-};
-
 struct Removal {
   std::string_view names;  // the first row that lists a name wins
   std::string_view edit;
 };
 
 constexpr Removal kTorchRemovals[] = {
+    {"AT_CHECK", "write TORCH_CHECK for AT_CHECK"},
+    {"AT_WARN", "write TORCH_WARN for AT_WARN"},
     {"THC/THCAtomics.cuh", "include <ATen/cuda/Atomic.cuh> instead"},
     {"THC/THCDeviceUtils.cuh", "include <ATen/ceil_div.h> and <ATen/cuda/DeviceUtils.cuh> instead"},
     {"THC/THCNumerics.cuh THCNumerics", "use <ATen/NumericUtils.h> and the plain operators"},
@@ -104,6 +87,12 @@ constexpr Removal kTorchRemovals[] = {
 };
 
 constexpr Removal kCudaRemovals[] = {
+    {"cudaThreadSynchronize", "write cudaDeviceSynchronize for cudaThreadSynchronize"},
+    {"cudaThreadExit", "write cudaDeviceReset for cudaThreadExit"},
+    {"cudaThreadSetLimit", "write cudaDeviceSetLimit for cudaThreadSetLimit"},
+    {"cudaThreadGetLimit", "write cudaDeviceGetLimit for cudaThreadGetLimit"},
+    {"cudaThreadSetCacheConfig", "write cudaDeviceSetCacheConfig for cudaThreadSetCacheConfig"},
+    {"cudaThreadGetCacheConfig", "write cudaDeviceGetCacheConfig for cudaThreadGetCacheConfig"},
     {"texture surface textureReference surfaceReference cudaBindTexture* cudaUnbindTexture "
      "cudaBindSurfaceToArray cudaGetTextureReference texture_fetch_functions.h",
      "replace the texture reference by a cudaTextureObject_t from cudaCreateTextureObject"},
@@ -167,19 +156,8 @@ constexpr Removal kCudaRemovals[] = {
      "include <cuda_runtime.h> instead"},
 };
 
-template <typename Renames>
-std::string_view new_name_in(const Renames& renames, std::string_view name) {
-  for (const auto& rename : renames) {
-    if (rename.old_name == name) return rename.new_name;
-  }
-  return "";
-}
-
-template <typename Renames, typename Removals>
-std::string edit_for(const Renames& renames, const Removals& removals, std::string_view name) {
-  if (const auto new_name = new_name_in(renames, name); !new_name.empty()) {
-    return formatted("write {} for {}", std::string(new_name), std::string(name));
-  }
+template <typename Removals>
+std::string edit_for(const Removals& removals, std::string_view name) {
   for (const auto& removal : removals) {
     if (logs::is_listed(name, removal.names)) return std::string(removal.edit);
   }
@@ -189,15 +167,14 @@ std::string edit_for(const Renames& renames, const Removals& removals, std::stri
 }  // namespace
 
 bool explain_removed_api(std::string_view name, Diagnostic& diagnostic) {
-  const bool is_torch = !edit_for(kTorchRenames, kTorchRemovals, name).empty();
-  if (!is_torch && edit_for(kCudaRenames, kCudaRemovals, name).empty()) return false;
+  const bool is_torch = !edit_for(kTorchRemovals, name).empty();
+  if (!is_torch && edit_for(kCudaRemovals, name).empty()) return false;
   describe_removal(name, is_torch, diagnostic);
   return true;
 }
 
 void describe_removal(std::string_view name, bool is_torch, Diagnostic& diagnostic) {
-  const auto edit = is_torch ? edit_for(kTorchRenames, kTorchRemovals, name)
-                             : edit_for(kCudaRenames, kCudaRemovals, name);
+  const auto edit = is_torch ? edit_for(kTorchRemovals, name) : edit_for(kCudaRemovals, name);
   diagnostic.code = is_torch ? Code::torch_api_removed : Code::cuda_api_removed;
   diagnostic.subject = name;
   diagnostic.message =

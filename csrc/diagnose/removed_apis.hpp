@@ -1,4 +1,5 @@
-// Names and headers that torch or CUDA once had, and what to write in their place.
+// Knows the names and headers that torch or CUDA has removed, and what to write in their place. A
+// name that is not listed is never reported as removed.
 #pragma once
 
 #include <string_view>

@@ -5,8 +5,8 @@
 namespace torchmend {
 namespace {
 
-// The process's number and start time, and the address of its stack, which exec changes. "" once
-// it has ended.
+// Joins the pid, the start time and the stack's address, so that the name also changes when the
+// process calls exec. Returns "" once the process has ended.
 std::string name_of(System& system, std::string_view pid) {
   constexpr std::size_t kStartTime = 19;
   constexpr std::size_t kStack = 25;
@@ -34,7 +34,7 @@ bool start_in_background(System& system, const std::string& owner, const Strings
   how.argv = launcher;
   append(how.argv, {kOwnerOption, owner});
   append(how.argv, task);
-  how.timeout = kHour;  // which gives it a process group of its own
+  how.timeout = kHour;  // a timeout gives it its own process group, out of Ctrl-C's reach
   return system.run(how).status == 0;
 }
 

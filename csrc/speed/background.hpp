@@ -12,7 +12,7 @@ namespace torchmend {
 
 constexpr const char* kOwnerOption = "--owner";
 
-// Names this process, and no later one that gets its number; "" if there is no /proc to tell.
+// A name for this process that no later process with the same pid gets; "" if there is no /proc.
 std::string owner_name(System& system);
 bool has_ended(System& system, const std::string& owner);
 

@@ -113,7 +113,8 @@ std::string flag_against_narrowing(const Step& step) {
   for (const auto& option : step.options()) {
     for (const auto& flag :
          split(option.name == "-Xcompiler" ? option.value : option.name, ", '\"")) {
-      // Link-time optimisation would put off the trap in a hollowed function until the link.
+      // With link-time optimisation, a call of a function whose body narrowing has removed would
+      // fail only at the link.
       if (is_one_of(flag, {"-Werror", "--Werror", "-g3", "-ggdb3", "-dlto", "-pedantic-errors"}) ||
           starts_with_any(flag,
                           {"-flto", "-finput-charset", "-fkeep-", "-femit-all-decls", "-fsanitize",

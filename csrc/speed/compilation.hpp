@@ -30,7 +30,7 @@ struct Compilation {
   // Adds `files` to that depfile. The compiler does not list the headers that it took from a
   // precompiled header.
   void list_as_read(const Strings& files) const;
-  // Writes that depfile in the compiler's place.
+  // Writes the depfile for a compile whose compiler has not written it.
   void write_depfile(const Strings& files) const;
 
   Exit run(Strings argv, const Environment& changes = {}) const;

@@ -15,7 +15,7 @@ void note_route(System& system, const LauncherConfig& config, const std::string&
   try {
     system.write(route_file(system, config.work, output), route);
   } catch (const FileError&) {
-    return;  // the object matters, and the note does not
+    return;  // the note is only for verbose output, so the compile still counts
   }
 }
 
@@ -30,7 +30,8 @@ LauncherConfig config_from(Environment environment) {
 
 Exit compile(const Compilation& compilation, const LauncherConfig& config) {
   auto& machine = compilation.machine;
-  // The routes spend the threads themselves, and their number must not be part of a key.
+  // Removes the --threads that the build added. The routes decide how to use the threads, and their
+  // number must not be part of a cache key.
   auto& environment = machine.context.environment;
   if (config.threads > 1) environment[kNvccFlags] = config.user_nvcc_flags;
   if (config.threads > 1 && config.user_nvcc_flags.empty()) environment.erase(kNvccFlags);

@@ -15,7 +15,7 @@ constexpr const char* kLauncherVariable = "_TORCHMEND_LAUNCHER";
 constexpr const char* kNvccFlags = "NVCC_APPEND_FLAGS";
 
 struct LauncherConfig {
-  Context context;  // less its environment
+  Context context;  // without its environment, which the launcher inherits
   std::string launcher;
   std::string work;  // a folder that the build removes
   BuildCapacity capacity;

@@ -74,7 +74,7 @@ BuildCapacity capacity_of(Machine& machine, const Plan& plan, const std::vector<
   BuildCapacity capacity;
   capacity.has_memory =
       resources.memory >= (std::min(jobs, long_compiles) + 2) * kMemoryPerCompiler;
-  // Two processors may be the threads of one core, where no priority keeps them from competing.
+  // Only half of the processors count: two hyperthreads of one core compete at any priority.
   capacity.has_idle_processor =
       long_compiles < std::min<std::int64_t>(jobs, resources.processors / 2);
   capacity.has_many_files = largest_group >= 2 * jobs + kFilesThatRepayAHeader;
@@ -107,7 +107,7 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
       suitable.push_back(&step);
       reason = "a wrapper, a compiler cache or an unusual flag kept it from the faster routes";
     }
-    // setuptools is always verbose, so there it is not the user's wish.
+    // Routes are shown only if the user asked. setuptools always sets `verbose`, so it is ignored.
     if (!request.verbose || !request.is_jit) continue;
     routes_.push_back({path::name(step.source()), route_file(system_, scratch.path(), step.output),
                        formatted("full headers ({})", reason.empty() ? kNoPrefix : reason)});
@@ -123,7 +123,7 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
   const auto self = machine.system.self();
   config.capacity.build =
       request.is_jit ? path::name(scratch.path()) : formatted("{}-{}", self.host, self.pid);
-  // The guesses take the idle processors, and would not wait for a header.
+  // No header is made in the background while guessed builds use the idle processors.
   config.owner = room.has_guesses ? "" : owner_name(system_);
   config.threads = room.threads;
   config.user_nvcc_flags = user_flags;

@@ -12,7 +12,7 @@
 
 namespace torchmend {
 
-// What the other work of this process leaves to a build.
+// The share of the machine that a build may use, given the other builds of this process.
 struct Room {
   int threads = 1;  // for each nvcc
   bool has_guesses = false;

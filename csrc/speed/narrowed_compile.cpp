@@ -17,7 +17,7 @@ std::optional<std::string> narrowed_file(const Compilation& compilation, const s
 }
 
 // Trades part of the memory that narrowing saves for time: fewer garbage collections in gcc, and
-// fewer page faults. Only a file with one of torch's big headers is sure to have it to spare.
+// fewer page faults. Narrowing saves enough only in a file with one of torch's big headers.
 struct Tuning {
   Strings flags;
   Environment environment;
@@ -34,7 +34,7 @@ Tuning tuning_for(const Compilation& compilation) {
   return tuning;
 }
 
-// It stops at the first error, as the full build will be the one to report it.
+// Stops at the first error, because the compile with full headers will report the errors.
 Exit compile_preprocessed(const Compilation& compilation, std::string_view text) {
   const auto file = compilation.file("narrowed.ii");
   compilation.machine.system.write(file, text);

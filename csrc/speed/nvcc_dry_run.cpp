@@ -61,7 +61,8 @@ std::optional<DryRun> read_dry_run(std::string_view output, const std::string& f
           pass.needs.push_back(i);
         }
       }
-      // Only a preprocessor can start from nothing. Any other has an input that was not seen.
+      // Every pass but a preprocessor reads an earlier one's file. If none was seen, the order of
+      // the passes is not known.
       if (pass.needs.empty() && !pass.preprocesses) return std::nullopt;
       result.passes.push_back(pass);
     }

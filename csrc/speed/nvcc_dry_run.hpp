@@ -17,14 +17,15 @@ struct NvccPass {
   bool reads_id = false;
 };
 
-// The front ends share one thing: the first writes an id for the module, which goes into the names
-// of static symbols. Any of them can derive it, and gets the same unless the file exports nothing.
+// The passes that parse the source share one file, the "module id", which goes into the names of
+// static symbols. The first such pass writes it, and the others read it. Any of them can compute
+// the id instead, and gets the same value unless the source exports no symbol.
 struct DryRun {
   std::string warnings;  // nvcc's own
   Environment environment;
   std::vector<NvccPass> passes;
   std::string id_file;
-  std::size_t id_author = 0;
+  std::size_t id_author = 0;  // the pass that writes it
   bool lists_headers = false;
 };
 

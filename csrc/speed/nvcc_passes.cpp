@@ -11,7 +11,8 @@
 namespace torchmend {
 namespace {
 
-// Its result is the one that nvcc would give: the passes' output in order, up to the first failure.
+// Runs each pass as soon as its inputs are ready. The result is the one that nvcc would give: the
+// passes' output in order, up to the first failure.
 class Schedule {
  public:
   Schedule(const Compilation& compilation, DryRun dry_run, int threads)
@@ -39,7 +40,7 @@ class Schedule {
   struct State {
     std::optional<AsyncProcess> process;
     bool has_own_id = false;   // it runs ahead of the pass that writes the module's id
-    std::optional<Exit> exit;  // once it counts
+    std::optional<Exit> exit;  // set once its result is accepted
   };
 
   bool has_succeeded(std::size_t pass) const {
@@ -51,7 +52,8 @@ class Schedule {
     return formatted("{}.{}", dry_run_.id_file, pass);
   }
 
-  // A pass with an id of its own counts only if that is the id which it would have been given.
+  // Starts a pass, or takes its result. A pass that computed the module's id itself is run again if
+  // that id differs from the shared one.
   void advance(std::size_t index) {
     auto& state = states_[index];
     if (state.exit) return;

@@ -22,7 +22,7 @@ struct PrintedRow {
   auto fields() { return std::tie(output); }
 };
 
-// What the depfile is to name.
+// The files to write into the depfile on a hit.
 struct ListedRow {
   static constexpr const char* kTag = "listed";
   Strings files;
@@ -37,7 +37,8 @@ Rows moved(Rows rows, std::string_view from, std::string_view to) {
   return rows;
 }
 
-// A path in a macro or another flag may become a string that the program uses.
+// True if `folder` appears only in the paths of inputs and outputs. In a macro or another flag it
+// may become a string that the program uses.
 bool only_reads_from(const Step& step, const std::string& folder) {
   const auto options = step.options();
   return std::all_of(options.begin(), options.end(), [&](const Option& option) {
@@ -62,7 +63,7 @@ class ObjectCache {
         throwaway_(std::move(throwaway)) {
     auto facts = step_facts(machine_, compilation.plan, compilation.step());
     append(facts, source_facts(machine_, compilation.plan, compilation.plan.steps));
-    // Debug information names it, and relative sources start there.
+    // The working folder is named in debug information, and relative paths start there.
     facts.push_back(fact("the folder", compilation.plan.directory));
     // An object's __FILE__ names the folder that it was compiled in, and that may name the release.
     if (!throwaway_.empty()) {

@@ -9,7 +9,7 @@
 namespace torchmend {
 
 // The folder of `script`, if an installer has unpacked it for one build and will delete it; else
-// "". The next install gets another such folder, so paths inside it count only from there on.
+// "". The next install gets another such folder, so keys hold paths relative to it.
 std::string throwaway_folder(const std::string& script);
 
 bool can_be_cached(Machine& machine, const Plan& plan, const Step& step);

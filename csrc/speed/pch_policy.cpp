@@ -42,7 +42,7 @@ When PchPolicy::when_to_make() const {
     return When::never;
   }
   if (capacity_.has_many_files && attempts_ == 0) return When::before;
-  // Each header that failed, went stale or was evicted doubles the evidence that is asked for.
+  // Each header that failed, went stale or was evicted doubles the number of builds to wait for.
   const auto needed = std::int64_t{1} << std::min(attempts_, kMostDoublings);
   const auto earlier =
       static_cast<std::int64_t>(builds_.size()) - (has(builds_, capacity_.build) ? 1 : 0);

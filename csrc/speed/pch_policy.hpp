@@ -14,14 +14,15 @@ struct BuildCapacity {
   std::string build;        // the same for all compiles that count as one build
   bool has_memory = false;  // for one more compiler, and a large one
   bool has_idle_processor = false;
-  bool has_many_files = false;  // so many files wait that they alone repay a header
+  bool has_many_files = false;  // this build alone would earn back the header's cost
 };
 
-// Relative to the build. Only one with many files waits for the header, which
-// makes it shorter. Otherwise the header is made in the background.
+// When to make the header, relative to the build's compiles. Only a build with many files waits for
+// it, as that saves time overall. For any other it is made in the background.
 enum class When { never, before, beside, after };
 
-// The builds that could have used a header of one family, and the attempts to make one.
+// Counts, in the cache, the builds that could have used one family's header (shared_headers.hpp),
+// and the attempts to make it.
 class PchPolicy {
  public:
   PchPolicy(Store& store, std::string family, const BuildCapacity& capacity);

@@ -109,7 +109,7 @@ std::optional<PrefixAnalysis> analyse_prefix(const Compilation& compilation, con
     if (item.kind == PrefixItem::Kind::flag) log.preset.erase(item.subject);
   }
   for (const auto& macro : log.preset) analysis.identifiers.add_source(macro.second);
-  // A macro that the headers notice may name further ones.
+  // A macro that affects the headers may expand to other macros, so this repeats until none is new.
   for (std::size_t known = 0;; known = analysis.noticed.size()) {
     const auto noticed = analysis.identifiers.noticed(system, directory, prefix);
     if (!noticed) return std::nullopt;

@@ -11,8 +11,8 @@ namespace torchmend {
 struct PrefixAnalysis {
   Nanoseconds started = 0;
   IdentifierSet identifiers;
-  Prefix noticed;
-  Strings files;  // that it reads
+  Prefix noticed;  // the items that can affect the headers
+  Strings files;   // the headers that the prefix reads
 };
 
 // Nothing if the prefix cannot be precompiled. The source file still includes the same headers

@@ -39,7 +39,7 @@ class SharedHeaders {
   std::string family_;
 };
 
-// The headers that an entry stands for.
+// The header files that went into an entry's precompiled header.
 Strings files_behind(System& system, const Entry& entry);
 
 }  // namespace torchmend

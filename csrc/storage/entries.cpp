@@ -125,8 +125,8 @@ Entry stage(System& system, const Scratch& scratch, const std::string& file, Row
 
 std::string publish(Store& store, const std::string& section, const std::string& key,
                     const Entry& staged) {
-  // Builders of the same inputs pick the same name, so the first one's entry stays. The last field
-  // of a file's row is its inode and times, which differ between hosts.
+  // The folder is named by a digest of the inputs, so of several builders only the first publishes.
+  // The digest leaves out each file's inode and times, which differ between hosts.
   Rows essence(staged.rows.begin() + 1, staged.rows.end());
   for (auto& row : essence) {
     if (row.front() == "file") row.pop_back();

@@ -27,7 +27,7 @@ std::optional<Entry> find_entry(Store& store, const std::string& section, const 
 
 // Whether `file` is the entry's artifact, undamaged.
 bool is_intact(System& system, const Entry& entry, const std::string& file);
-// The loader takes two links to one file for one library, so a library to load must be a copy.
+// The dynamic loader treats hard links to one file as one library, so a library must be copied.
 enum class Sharing { may_link, must_copy };
 
 // Puts the artifact at `file`. False, and the entry is dropped, if it is damaged.
@@ -36,7 +36,7 @@ bool fetch(Store& store, const Entry& entry, const std::string& file,
 
 // Stages `file` in a new folder inside `scratch`, ready to be loaded from or published.
 Entry stage(System& system, const Scratch& scratch, const std::string& file, Rows rows);
-// Best effort. Moves the staged folder into the cache and gives its new place; "" if it could not.
+// Moves the staged folder into the cache, and returns its new path; "" if that failed.
 std::string publish(Store& store, const std::string& section, const std::string& key,
                     const Entry& staged);
 // Renames the folder away and then deletes it, so that readers do not see it half deleted.

@@ -12,7 +12,7 @@ namespace {
 struct Section {
   const char* name;
   bool has_variants;
-  Nanoseconds protected_for;  // since its last use, as a running job may rely on it
+  Nanoseconds protected_for;  // it stays this long after a use, as a job may still need it
 };
 
 constexpr Section kSections[] = {
@@ -34,7 +34,7 @@ constexpr Section kSections[] = {
     {"patches", false, 0},
 };
 
-// A builder touches its folder at least this often, from any host.
+// A work folder that has not been touched for this long belongs to a process that has died.
 constexpr Nanoseconds kAbandonedAfter = kHour;
 
 struct Item {
@@ -78,7 +78,7 @@ void restart_tally(Store& store, std::int64_t size) {
   try {
     store.system.write(tally_file(store), formatted("{}\n{}\n", store.system.wall_clock(), size));
   } catch (const FileError&) {
-    return;  // the next build walks again
+    return;  // without a tally, the next build measures the cache again
   }
 }
 

@@ -1,5 +1,5 @@
-// Keeps the cache under its size cap. Safe beside running jobs: they use their own links to what
-// they took, and nothing that a build in progress may still need is removed.
+// Keeps the cache under its size cap. This is safe while other jobs run: they have their own hard
+// links to the files that they fetched, and nothing that a running build may need is removed.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ struct SectionUsage {
 using CacheUsage = std::map<std::string, SectionUsage>;
 
 CacheUsage cache_usage(Store& store);
-// Removes the least recently used until at most `limit` bytes are left. Gives the bytes freed.
+// Removes the least recently used until at most `limit` bytes are left. Returns the bytes freed.
 std::int64_t evict(Store& store, std::int64_t limit);
 
 // Call this after a build. Walking a large cache over a network is slow, so builds add what they

@@ -19,7 +19,8 @@ std::string process_space(System& system) {
       system.stat("/proc/self/ns/pid").value_or(FileInfo{}).inode);
 }
 
-// The lines that a lease's file starts with. They may not all have been written yet.
+// The lines that a lease's file starts with. They may not all have been written yet. Marks follow
+// them: "." is a heartbeat, "!" announces a result, and "?" says that a process waits for a guess.
 struct OwnerLines {
   std::string token, host, pid, process_space, role;
   auto fields() { return std::tie(token, host, pid, process_space, role); }
@@ -40,7 +41,7 @@ void try_append(System& system, const std::string& file, std::string_view mark) 
   try {
     system.append(file, mark);
   } catch (const FileError&) {
-    return;  // the waiters will take the silence for death, which is safe
+    return;  // the waiters then take over and build too, which is safe
   }
 }
 

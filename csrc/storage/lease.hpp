@@ -36,9 +36,10 @@ class Lease {
   // finished or has gone quiet; look for the result, then call again. `on_wait` is called once for
   // each owner, and with every heartbeat of a guess.
   bool acquire_or_wait(const std::function<void(const LeaseOwner&)>& on_wait);
-  // For work that nobody waits for: false if another process is at it.
+  // Never waits: returns false if another process holds the lease.
   bool acquire_if_free();
-  // The same for a build that was only guessed. Its waiters make themselves known.
+  // The same for a guessed build. A process that waits for such a lease marks its file, and
+  // is_awaited() then returns true.
   bool acquire_for_guess();
   bool is_awaited();
   // Wakes the waiters to look for a result, while the lease is kept.

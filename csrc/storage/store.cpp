@@ -72,7 +72,7 @@ bool Store::is_shared(const std::string& path) const {
   return settings.trust_shared_cache && path::is_under(path, configured());
 }
 
-// Where no other user can reach the root, the modes inside it do not matter.
+// True if no other user can enter the root. The modes of the files inside then do not matter.
 bool Store::is_private(const std::string& root) {
   return !system.stat(root).value_or(FileInfo{}).others_can_enter;
 }

@@ -24,7 +24,7 @@ class AsyncProcess {
   bool has_ended() const {
     return exit_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   }
-  // Waits for it. Throws what System::run() has thrown.
+  // Waits for the process to end. Rethrows any exception from System::run().
   const Exit& exit() const { return exit_.get(); }
 
  private:

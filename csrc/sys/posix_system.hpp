@@ -1,5 +1,5 @@
-// The real System, for Linux; system.hpp documents its methods. The core runs inside someone else's
-// Python process, so the embedder supplies the check for Ctrl-C, and the hash function too.
+// The real System, for Linux; system.hpp documents its methods. The core runs both inside Python
+// and in the launcher, and each of those supplies its own hash function and check for interrupts.
 // posix_files.cpp and posix_processes.cpp hold the code.
 #pragma once
 

@@ -31,7 +31,11 @@ def _shared_definitions() -> dict[str, object]:
     (fmt,) = stacks.ensure("dev").glob("lib/python*/site-packages/cmeel.prefix/include")
     (boost,) = stacks.ensure("dev").glob("lib/python*/site-packages/libboost_headers/include")
     ccache = stacks.ensure("ccache") / "bin/ccache"
-    return {"FMT_INCLUDE_DIR": fmt, "BOOST_INCLUDE_DIR": boost, "CMAKE_CXX_COMPILER_LAUNCHER": ccache}
+    return {
+        "FMT_INCLUDE_DIR": fmt,
+        "BOOST_INCLUDE_DIR": boost,
+        "CMAKE_CXX_COMPILER_LAUNCHER": ccache,
+    }
 
 
 def configure(name: str, **definitions: object) -> Path:

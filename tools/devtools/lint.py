@@ -70,7 +70,9 @@ def flags_outside_cmake(source: str) -> list[str]:
 def check_tidiness() -> bool:
     announce("clang-tidy")
     install_debian_packages("libgtest-dev")
-    folder = builds.configure("lint", TORCHMEND_TESTS="ON", TORCHMEND_LAUNCHER="ON", CMAKE_EXPORT_COMPILE_COMMANDS="ON")
+    folder = builds.configure(
+        "lint", TORCHMEND_TESTS="ON", TORCHMEND_LAUNCHER="ON", CMAKE_EXPORT_COMPILE_COMMANDS="ON"
+    )
     database = (folder / "compile_commands.json").read_text()
     commands = [
         [source, "-p", str(folder)]

@@ -1,5 +1,5 @@
-// What a log says of the machine and the install around an error: the platform, the installer, and
-// versions. Advice is worded from these. Only both ends of a log are searched, so that the cost
+// Reads from a log the facts that advice needs: the platform, the installer, and the versions of
+// the tools. Only both ends of a log are searched, so that the cost
 // does not grow with its size.
 #pragma once
 

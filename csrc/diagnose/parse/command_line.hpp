@@ -23,7 +23,7 @@ class CommandLine {
 
   void clear();
   void append(std::string_view text);
-  // Worked out on first use: most commands succeed, and nothing asks about them.
+  // The facts are worked out on first use, since most commands succeed and no rule needs theirs.
   const Facts& facts() const;
 
  private:

@@ -25,7 +25,7 @@ std::string_view sequel(std::string_view text, int lines) {
   return text.substr(0, end);
 }
 
-// `message` ends in `rest`, the lines after its first.
+// Adds `message` to the record's text. `rest` is the part of it after the first line.
 void add_message(Record& record, std::string_view message, std::string_view rest) {
   const auto english = [](std::string text) {
     return is_numbered(text) ? text : in_english(std::move(text));

@@ -30,8 +30,8 @@ struct Record {
   std::string_view origin;    // the tool, the exception's type, or the place in a file
   Location location;
   std::string_view preceding;  // the last few lines before it, where a traceback shows its frames
-  // For an error, as printed: the lines since the message before it, in which gcc says how it got
-  // there, and those up to the next error or warning, in which clang and nvcc do.
+  // The text before and after an error, up to the neighbouring messages. It shows which includes
+  // and templates led to the error: gcc prints that before it, and clang and nvcc after it.
   std::string_view lead_in;
   std::string_view follow_up;
   // Canonical and in English. It runs on into the next lines, which may hold the rest of a wrapped

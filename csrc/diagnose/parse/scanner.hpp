@@ -25,7 +25,7 @@ struct Scan {
 
 class Scanner {
  public:
-  // `phrases` are those that make a line worth a record although it has no "error:".
+  // A line that holds one of `phrases` becomes a record even if it has no "error:".
   explicit Scanner(const std::vector<std::string_view>& phrases);
 
   Scan scan(std::string_view text) const;

@@ -1,4 +1,4 @@
-// GPU architectures: none chosen, one that a tool does not know, or one that the code outgrows.
+// GPU architectures: none chosen, one that a tool does not know, or one too old for the code.
 #include "diagnose/arch_features.hpp"
 #include "diagnose/rules/rule.hpp"
 #include "diagnose/text/names.hpp"

@@ -29,7 +29,7 @@ bool name_nvcc_part(const Record& /*record*/, const Match& match, Clue& clue) {
          name_crash(tool, clue);
 }
 
-// In a library's header it is a clash of versions, for which another compiler is tried.
+// A crash in a library's header counts as a clash of versions, so that another compiler is tried.
 bool name_host_compiler(const Record& record, const Match& /*match*/, Clue& clue) {
   const auto owner = owner_of(record.location.file);
   const bool is_clash = owner == Owner::torch || owner == Owner::pybind11 || owner == Owner::system;

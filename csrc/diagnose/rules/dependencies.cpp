@@ -1,4 +1,4 @@
-// What header libraries, and headers that are on their way out, say with #error.
+// The #error messages of header-only libraries and of deprecated headers.
 #include "diagnose/removed_apis.hpp"
 #include "diagnose/rules/rule.hpp"
 #include "util/format.hpp"

@@ -41,7 +41,7 @@ struct Clue {
   // Set for an error that does not name its types. This diagnostic replaces it if the same command
   // also has an error from torch's no-half macros.
   std::optional<Diagnostic> beside_half_error;
-  std::size_t step = 0;  // set by the ranking, like the next
+  std::size_t step = 0;  // the ranking sets this and `earliest_tier`
   Tier earliest_tier = Tier::machine;
   std::string context;           // the message and the lines before it
   bool needs_installer = false;  // it counts only if the log shows an installer's build

@@ -1,4 +1,4 @@
-// What a setup.py prints when setuptools, or a tool beside it, is not of the age that it expects.
+// What a setup.py prints when setuptools or another build tool is too old or too new for it.
 #include "diagnose/rules/rule.hpp"
 #include "util/format.hpp"
 

@@ -1,4 +1,5 @@
-// nvcc cannot read the headers of a newer libstdc++, glibc, MSVC or pybind11.
+// Recognises errors that arise when nvcc cannot parse the headers of a newer libstdc++, glibc, MSVC
+// or pybind11.
 #include "diagnose/name_list.hpp"
 #include "diagnose/source/compile_error.hpp"
 #include "diagnose/source/libraries.hpp"

@@ -77,7 +77,7 @@ bool explain_broken_library(const Record& record, Clue& clue) {
       formatted("{}'s own header {} does not compile here", std::string(library), header));
 }
 
-// What to show of a message that may have the next ones joined to it.
+// The message alone. A paste may have joined the following lines to it.
 std::string_view own_words(const Record& record) {
   auto message = record.message();
   for (const std::string_view next : {" detected during", " ^"}) {

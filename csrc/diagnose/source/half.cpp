@@ -1,4 +1,4 @@
-// torch defines macros that hide the operators and conversions of half and bfloat16.
+// Recognises errors from torch's macros that hide the operators and conversions of half types.
 #include "diagnose/source/compile_error.hpp"
 #include "util/format.hpp"
 
@@ -118,7 +118,7 @@ bool wants_number(const Record& record) {
   return match && is_one_of(match->holes[0], {"bool", "arithmetic"});
 }
 
-// The line of code, or the template's arguments, may still name the type.
+// For an error that names no type, looks for one in the quoted code and the template's arguments.
 bool explain_unnamed_type(const Record& record, Clue& clue) {
   const auto context = before(record.from_message(), " note #");
   for (const auto& word : split(context, " ()[]<>,;=&*{}!`")) {

@@ -1,5 +1,6 @@
 #include "diagnose/source/libraries.hpp"
 
+#include "diagnose/text/names.hpp"
 #include "util/text.hpp"
 
 namespace torchmend::logs {
@@ -33,9 +34,7 @@ bool looks_like_library(std::string_view file) {
 }
 
 std::string_view library_of_name(std::string_view name) {
-  for (const std::string_view keyword : {"const ", "class ", "struct ", "::"}) {
-    if (starts_with(name, keyword)) name.remove_prefix(keyword.size());
-  }
+  name = without_keywords(name);
   const auto space = before(name, "::");
   if (space == "cute" || space == "cutlass" || starts_with_any(name, {"CUTE_", "CUTLASS_"})) {
     return "CUTLASS";

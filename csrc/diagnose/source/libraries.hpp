@@ -11,7 +11,7 @@ enum class Owner { user, system, toolkit, torch, pybind11, cutlass, cub, thrust 
 
 // Whose header `file` is, by its path.
 Owner owner_of(std::string_view file);
-// True for those of any owner but the user, and for Python's and other installed headers.
+// True for a header of any owner but the user, and for Python's and the system's headers.
 bool looks_like_library(std::string_view file);
 
 // "CUTLASS", "CUB" or "Thrust" if `name` is from one of them; else "".

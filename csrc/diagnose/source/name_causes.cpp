@@ -1,4 +1,5 @@
-// Why a compiler does not know a name: no include, an old target or standard, or another version.
+// Works out why a compiler does not know a name: a missing include, an old GPU target or C++
+// standard, or another version of a library.
 #include "diagnose/arch_features.hpp"
 #include "diagnose/known_includes.hpp"
 #include "diagnose/name_list.hpp"

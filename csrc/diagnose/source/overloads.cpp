@@ -1,4 +1,4 @@
-// Overloads that CUDA's headers declare only for newer architectures.
+// Recognises calls of overloads that CUDA's headers declare only for newer architectures.
 #include "diagnose/arch_features.hpp"
 #include "diagnose/source/compile_error.hpp"
 

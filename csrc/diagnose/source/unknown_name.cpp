@@ -1,6 +1,7 @@
 #include "diagnose/source/unknown_name.hpp"
 
 #include "diagnose/known_includes.hpp"
+#include "diagnose/text/names.hpp"
 #include "diagnose/text/pattern.hpp"
 #include "diagnose/text/phrase_index.hpp"
 #include "util/text.hpp"
@@ -50,13 +51,6 @@ constexpr Wording kWordings[] = {
     {"C2653: {w}", 0},
 };
 
-std::string without_keywords(std::string_view type) {
-  for (const std::string_view keyword : {"const ", "class ", "struct ", "::"}) {
-    if (starts_with(type, keyword)) type.remove_prefix(keyword.size());
-  }
-  return std::string(type);
-}
-
 // nvcc leaves the name out of these two messages, but shows the line of code under them.
 std::optional<UnknownName> name_in_shown_code(const Record& record) {
   const bool is_scope = contains(record.message(), "must be a class or namespace name");
@@ -88,7 +82,7 @@ std::optional<UnknownName> unknown_name_in(const Record& record) {
     const auto match = find_pattern(text, wording.pattern, limit);
     if (!match) continue;
     const auto hole = [&](int number) {
-      return without_keywords(match->holes[static_cast<std::size_t>(number)]);
+      return std::string(without_keywords(match->holes[static_cast<std::size_t>(number)]));
     };
     UnknownName unknown{hole(wording.name), wording.scope == kNone ? "" : hole(wording.scope)};
     const bool is_declaration = contains(wording.pattern, "incomplete");  // `std::array<T, 2> a`

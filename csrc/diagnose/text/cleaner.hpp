@@ -9,7 +9,7 @@
 
 namespace torchmend::logs {
 
-// Works on blocks that start at fixed places in the log, however it is fed.
+// The result does not depend on how the log is cut into pieces for feed().
 class Cleaner {
  public:
   // Receives the text in order, with "\n" as its only line end.

@@ -23,7 +23,8 @@ constexpr std::array<bool, 256> mark_special_bytes() {
 
 constexpr auto kIsSpecial = mark_special_bytes();
 
-// The size of "[01;31m" and the like. Without its ESC, only a colour is told from plain text.
+// The size of "[01;31m" and the like. If a paste has lost the ESC before it, only a colour code is
+// recognised, since other codes look like plain text.
 std::size_t code_size(std::string_view text, bool follows_escape) {
   if (!starts_with(text, "[")) return 0;
   std::size_t last = 1;
@@ -57,22 +58,14 @@ std::size_t escape_size(std::string_view text) {
   return code_size(text, false);
 }
 
-// True if the text holds Python's repr of a tool's output. A backslash and an "n" alone prove
-// nothing, as the Windows path "bin\nvcc" shows, so a known message must follow them.
-bool holds_repr_of_output(std::string_view text) {
-  return contains_any(text, {"\\nFAILED: ", "\\nninja: ", "\\ncollect2: ", "\\ncompilation term"});
-}
-
 }  // namespace
 
 bool has_escapes(std::string_view text) {
   using namespace std::string_view_literals;
-  return contains_any(text, {"\r", "\x1B", "\0"sv, "[0m", "[m", kNoBreakSpace, kByteOrderMark}) ||
-         holds_repr_of_output(text);
+  return contains_any(text, {"\r", "\x1B", "\0"sv, "[0m", "[m", kNoBreakSpace, kByteOrderMark});
 }
 
 std::string without_escapes(std::string_view text) {
-  const bool is_repr = holds_repr_of_output(text);
   std::string result;
   result.reserve(text.size());
   while (true) {
@@ -85,9 +78,6 @@ std::string without_escapes(std::string_view text) {
       text.remove_prefix(size);
     } else if (starts_with(text, kNoBreakSpace)) {
       result += ' ';
-      text.remove_prefix(2);
-    } else if (is_repr && starts_with_any(text, {"\\n", "\\r", "\\\\"})) {
-      result += text[1] == '\\' ? '\\' : '\n';
       text.remove_prefix(2);
     } else {
       result += text[0] == '\r' ? '\n' : text[0];

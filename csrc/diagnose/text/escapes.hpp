@@ -1,5 +1,5 @@
-// Removes terminal escape codes and the escapes of Python's string literals from a log. Compilers
-// put colour codes in the middle of a message, where they would keep a rule's phrase from matching.
+// Removes terminal escape codes from a log. Compilers put colour codes in the middle of a message,
+// where they would keep a rule's phrase from matching.
 #pragma once
 
 #include <string>
@@ -11,7 +11,7 @@ namespace torchmend::logs {
 bool has_escapes(std::string_view text);
 
 // Drops colour codes (also once a paste has lost their ESC), hyperlinks, NULs and byte-order marks.
-// CR, CRLF and the "\n" inside Python's repr of a tool's output become line ends.
+// CR and CRLF become line feeds.
 std::string without_escapes(std::string_view text);
 
 }  // namespace torchmend::logs

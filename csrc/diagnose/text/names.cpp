@@ -25,6 +25,7 @@ std::size_t closing_bracket(std::string_view text) {
   return std::string_view::npos;
 }
 
+// Estimates whether demangling would take too much memory.
 // A back-reference ("S3_", "T_") can repeat all that came before it, so a short symbol can stand
 // for gigabytes. Only template arguments and function types nest them, and each needs an 'E'.
 bool may_explode(std::string_view symbol) {
@@ -52,6 +53,13 @@ std::string_view base_name(std::string_view path) {
 std::string_view last_word(std::string_view text) {
   text = trim(text);
   return text.substr(text.rfind(' ') + 1);
+}
+
+std::string_view without_keywords(std::string_view type) {
+  for (const std::string_view keyword : {"const ", "class ", "struct ", "::"}) {
+    if (starts_with(type, keyword)) type.remove_prefix(keyword.size());
+  }
+  return type;
 }
 
 std::string shortened(std::string_view text) {

@@ -16,8 +16,11 @@ inline bool has_drive(std::string_view path) {
   return path.size() > 1 && path[1] == ':';
 }
 
-// The empty text has "" for its last word.
+// What follows the last space; "" for an empty text.
 std::string_view last_word(std::string_view text);
+
+// "at::Tensor" for "const class ::at::Tensor".
+std::string_view without_keywords(std::string_view type);
 
 // One short line: long template arguments become <...>, and what is still too long is cut.
 std::string shortened(std::string_view text);

@@ -21,7 +21,7 @@ bool ends_word(char c) {
   return c == ' ' || c == '`';
 }
 
-// Where `words` end, if they stand at `at`.
+// The position after `words` if the text has them at `at`; otherwise kNowhere.
 std::size_t skip_words(std::string_view text, std::size_t at, std::string_view words) {
   for (const char c : words) {
     if (c == ' ') continue;
@@ -54,7 +54,7 @@ std::size_t read_hole(std::string_view text, std::size_t at, bool is_word, std::
     const auto words_end = skip_words(text, end, words);
     if (words_end == kNowhere) continue;
     hole = trim(text.substr(at, end - at));
-    if (hole.rfind('`') == 0) hole.remove_prefix(1);  // its partner was skipped with the words
+    if (hole.rfind('`') == 0) hole.remove_prefix(1);  // the closing quote was skipped already
     return words_end;
   }
   return kNowhere;

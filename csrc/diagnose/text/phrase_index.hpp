@@ -25,7 +25,7 @@ class PhraseIndex {
 
   explicit PhraseIndex(const std::vector<std::string_view>& phrases);
 
-  // In the order of their ends.
+  // The hits are sorted by where they end.
   Hits find_all(std::string_view text) const;
   // The phrases that occur, each once, in the order of the constructor's list.
   std::vector<std::size_t> phrases_in(std::string_view text) const;

@@ -25,9 +25,12 @@ bool is_literal(std::string_view line) {
          ends_with_any(line, {"\"", "\",", "'", "}"});
 }
 
-// In a repr each backslash starts an escape, which a Windows path seldom manages. A line of C code
-// does, so a line end must also be followed by text that could start a line.
+// In a repr every backslash starts a valid escape, which is rare in a Windows path. A line of C
+// code has valid escapes too, so further signs are needed, such as several line ends.
 bool is_repr(std::string_view line) {
+  if (contains_any(line, {"\\nFAILED: ", "\\nninja: ", "\\ncollect2: ", "\\ncompilation term"})) {
+    return true;
+  }
   int line_ends = 0;
   bool has_number = false;
   for (auto at = line.find('\\'); at != kNowhere; at = line.find('\\', at + 2)) {
@@ -54,7 +57,7 @@ void append_utf8(std::string& text, unsigned number) {
   text += static_cast<char>(number < 0x80 ? number : 0x80U | (number & 0x3FU));
 }
 
-// The quotes would otherwise become a part of the first and the last word.
+// Removes a literal's quotes, which would otherwise stick to its first and last word.
 std::string without_quotes(std::string_view line) {
   const auto* end = ends_with(line, "\n") ? "\n" : "";
   if (!is_literal(line)) return replace_all(replace_all(line, " b'", "\n"), " b\"", "\n");

@@ -49,7 +49,7 @@ std::size_t wrap_width(std::string_view text) {
     width = std::max(width, columns(take_line(rest).substr(0, 4 * kWidest)));
   }
   if (width < kNarrowest || width > kWidest) return 0;
-  // At an unusual width, only a line that was cut twice is proof.
+  // One full line may be chance. At an unusual width, two in a row are needed as proof.
   const bool one_cut_suffices = has(kUsualWidths, width);
   std::string_view full_line;
   while (!text.empty()) {

@@ -12,10 +12,12 @@ namespace torchmend {
 std::vector<bool> users_functions(const Tokens& tokens);
 
 bool is_seldom_used(const Unit& unit, const Piece& piece);
-// A constructor or virtual function, of a class that code often handles by pointer alone.
+// True for a constructor or virtual function of a polymorphic class. Code that only holds pointers
+// to such a class needs neither.
 bool serves_construction(const Unit& unit, const Piece& piece);
 
-// As in `Node*`, `shared_ptr<ns::Node>` and `struct Node;`.
+// True if the mention needs no object of the class, as in `Node*`,
+// `shared_ptr<ns::Node>` and `struct Node;`.
 bool only_points_at(const Tokens& tokens, const Mention& mention);
 // Code that holds a class by pointer, before its definition, seldom calls its members.
 bool comes_too_early(const Tokens& tokens, const Mention& mention, const Piece& piece);

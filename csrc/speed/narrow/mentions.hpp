@@ -24,14 +24,14 @@ class Mentions {
  public:
   Mentions(const Tokens& tokens, const Outline& outline);
 
-  // Goes through the piece's tokens before `end`, less its members. Gives the namespaces that an
-  // operator in it can see.
+  // Passes each mention in the piece before `end` to `take`, skipping the piece's members. Returns
+  // the namespaces in which its operators are looked up.
   Searched read(const Piece& piece, Index end, const std::function<void(const Mention&)>& take);
 
-  // What `qualifier::name` may search.
+  // The namespaces that a lookup of `qualifier::name` may search.
   const Searched& inside(NameId qualifier);
   bool names_type(NameId name) const { return !homes_[name].empty(); }
-  // What an unqualified name in the piece may search.
+  // The namespaces that a lookup of an unqualified name in the piece may search.
   Searched seen_from(const Piece& piece) const;
 
  private:

@@ -10,7 +10,7 @@ namespace torchmend {
 // A type at namespace scope, as a declaration spells it.
 struct Need {
   NameId type = kNoName;
-  Spaces homes;            // where that spelling may lead
+  Spaces homes;            // the namespaces in which that name may be found
   bool is_certain = true;  // otherwise code could have such a type without naming it
 };
 

@@ -7,7 +7,7 @@ namespace {
 constexpr std::string_view kUnsupportedWords[] = {"co_await", "co_yield", "co_return",
                                                   "source_location", "__builtin_COLUMN"};
 
-// Only the preprocessor knows what becomes of the other lines.
+// The lines outside every #if. Only the preprocessor can tell whether the others are compiled.
 std::string unconditional_code(const Strings& lines) {
   std::string code;
   int depth = 0;

@@ -7,7 +7,7 @@
 
 namespace torchmend {
 
-// Throws NeedsFullHeaders if the user's code rests on more than the names that it spells.
+// Throws NeedsFullHeaders if the user's code may depend on declarations that it does not name.
 void refuse_unsupported(const Unit& unit);
 
 // Looks for the same constructs in a source's own logical lines. That finds fewer of them, but

@@ -6,6 +6,7 @@
 #include "diagnose/text/pattern.hpp"
 #include "diagnose/text/phrase_index.hpp"
 #include "diagnose/text/prefixes.hpp"
+#include "diagnose/text/reprs.hpp"
 #include "diagnose/text/wrapping.hpp"
 
 namespace torchmend::logs {
@@ -49,8 +50,10 @@ TEST(Escapes, DropsColoursAndLinksButNotBrackets) {
             "x [-Wall] a[m]\n");
 }
 
-TEST(Escapes, ReadsLineEndsInAReprButNotInAWindowsPath) {
-  EXPECT_EQ(without_escapes("b'c++\\nFAILED: a\\nld'"), "b'c++\nFAILED: a\nld'");
+TEST(Reprs, ReadsLineEndsInAReprButNotInAWindowsPath) {
+  EXPECT_EQ(without_reprs("b'c++\\nFAILED: a\\nld'"), "c++\nFAILED: a\nld");
+  EXPECT_EQ(without_reprs("c++\\nFAILED: a\n"), "c++\nFAILED: a\n");
+  EXPECT_EQ(without_reprs("C:\\bin\\nvcc"), std::nullopt);
   EXPECT_EQ(without_escapes("C:\\bin\\nvcc"), "C:\\bin\\nvcc");
 }
 
