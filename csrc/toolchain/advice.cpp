@@ -69,7 +69,8 @@ std::string download_or(Machine& machine, const std::string& other_way) {
   // `torchmend run` lends torchmend to other environments and to isolated builds. The command
   // would not find it there, or would look at another torch.
   const auto site = path::parent(path::parent(context.compat_headers));
-  if (!context.variable("_TORCHMEND_CHANNEL").empty() && !has(python.import_paths, site)) {
+  const bool is_supervised = contains(context.variable("_TORCHMEND_STATE"), "\"journal\":");
+  if (is_supervised && !has(python.import_paths, site)) {
     command = "run this again with TORCHMEND_DOWNLOAD=always";
   }
   return kDownloadLead + command + (other_way.empty() ? "" : "; or install it: " + other_way);

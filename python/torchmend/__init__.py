@@ -17,9 +17,9 @@ if TYPE_CHECKING:
         ToolchainError,
     )
     from ._api.explain import explain
-    from ._api.findings import Diagnostic, Repair
     from ._api.report import Report, last_report
     from ._hooks.preflight import preflight
+    from ._protocol.findings import Diagnostic, Repair
 
 __version__ = "0.2.0"
 

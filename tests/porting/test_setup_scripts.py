@@ -44,6 +44,22 @@ def test_a_script_that_imports_torchmend_and_exits(machine):
     assert machine.command(*BUILD).succeeded().notices == ["gpu-not-visible"]
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "if not has_gpu:\n    raise SystemExit(1)",
+        "def check():\n    if not has_gpu:\n        sys.exit(1)\ncheck()",
+        "has_gpu or exit(1)",
+        "sys.excepthook = lambda *_: None\nassert has_gpu, 'no GPU'",
+    ],
+)
+def test_every_way_to_give_up_is_seen(machine, ending):
+    start = "import sys, torch, torchmend\nprint(has_gpu := torch.cuda.is_available())\n"
+    machine.write("setup.py", f"{start}{ending}\nassert sys.gettrace() is None")
+    run = machine.command("python", "setup.py").succeeded()
+    assert (run.stdout, run.notices) == ("False\nTrue\n", ["gpu-not-visible"])
+
+
 def test_a_script_that_uninstalls_torchmend_is_left_alone(machine):
     leave = 'import torchmend; torchmend.uninstall(); sys.exit("no GPU")'
     packages.write_setup(machine, preamble=INSISTS.format(leave))

@@ -26,8 +26,21 @@ def test_includes_point_one_way(tmp_path, files, problem):
     assert [problem in each for each in found] == ([True] if problem else [])
 
 
-def test_an_import_circle_is_found_inside_a_function_too(tmp_path):
-    package = tree(tmp_path, {"a.py": "from .b import x", "b.py": "x = 1"})
-    assert list(layers.python_problems(package)) == []
-    tree(tmp_path, {"b.py": "def x():\n    from . import a"})
-    assert "a circle" in next(layers.python_problems(package))
+@pytest.mark.parametrize(
+    ("files", "problem"),
+    [
+        ({"_run/a.py": "from .._api import b"}, None),
+        ({"_api/a.py": "def f():\n    from .._run.b import x"}, "not on a floor below _api"),
+        ({"_api/a.py": "import torchmend._run.b"}, "not on a floor below _api"),
+        ({"_api/a.py": "from torchmend import install"}, "not on a floor below _api"),
+        ({"_ahead/a.py": "from .._toolchain import b"}, "not on a floor below _ahead"),
+        ({"_loose.py": ""}, "not in FLOORS"),
+        ({"_hooks/core.py": "from .. import _core"}, None),
+        ({"_hooks/a.py": "from .. import _core"}, "through _hooks/core.py"),
+        ({"_api/a.py": "from .b import x", "_api/b.py": "def x():\n from . import a"}, "a circle"),
+    ],
+)
+def test_imports_point_one_way(tmp_path, files, problem):
+    others = dict.fromkeys(["_core.pyi", "_api/b.py", "_run/b.py", "_toolchain/b.py"], "")
+    found = list(layers.python_problems(tree(tmp_path / "torchmend", {**others, **files})))
+    assert [problem in each for each in found] == ([True] if problem else [])

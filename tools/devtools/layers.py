@@ -1,4 +1,4 @@
-"""Checks that the core's includes point one way, and that no Python modules import each other."""
+"""Checks that the core's includes and the Python package's imports point one way."""
 
 from __future__ import annotations
 
@@ -27,6 +27,23 @@ LAYERS = (
     "bindings launcher",
 )
 _RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer.split()}
+
+# The same for the parts of python/torchmend.
+FLOORS = (
+    "_core _boot",
+    "_protocol",
+    "_api",
+    "_ahead _toolchain",
+    "_hooks",
+    "__init__",
+    "_run",
+    "_cli",
+    "__main__",
+)
+_FLOOR_RANKS = {part: rank for rank, floor in enumerate(FLOORS) for part in floor.split()}
+# Of the hooks, only this module may import what leads to the core.
+_HOOKS_DOOR = "_hooks/core.py"
+_BEHIND_THE_DOOR = ("_core.py", "_api/session.py", "_toolchain/download.py")
 
 
 def _folder_of(file: str) -> str | None:
@@ -67,20 +84,43 @@ def _types_defined_twice(root: Path) -> Iterator[str]:
                 yield f"{path.relative_to(root)}: {name} is defined in {home.relative_to(root)} too"
 
 
-def _imports_of(path: Path) -> Iterator[Path]:
-    """Those inside functions count too: they only hide a circle."""
+def _imports_of(path: Path, package: Path) -> Iterator[str]:
+    """The files of the package that this one imports. Imports inside functions count too."""
     for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom) and node.level > 0:
-            base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-            for target in [base] if node.module else [base / each.name for each in node.names]:
-                yield target / "__init__.py" if target.is_dir() else target.with_suffix(".py")
+        modules: list[Path] = []
+        if isinstance(node, ast.Import):
+            modules = [package.parent.joinpath(*each.name.split(".")) for each in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            start = path.parents[node.level - 1] if node.level else package.parent
+            base = start.joinpath(*(node.module or "").split("."))
+            inner = (base / each.name for each in node.names)
+            modules = [each if _is_module(each) else base for each in inner]
+        for module in modules:
+            if module.is_relative_to(package):
+                file = module / "__init__.py" if module.is_dir() else module.with_suffix(".py")
+                yield file.relative_to(package).as_posix()
+
+
+def _is_module(path: Path) -> bool:
+    return path.is_dir() or any(path.with_suffix(each).exists() for each in (".py", ".pyi"))
+
+
+def _part_of(file: str) -> str:
+    return file.partition("/")[0].removesuffix(".py")
 
 
 def python_problems(package: Path) -> Iterator[str]:
-    graph = {
-        str(path.relative_to(package)): {
-            str(each.relative_to(package)) for each in _imports_of(path)
-        }
-        for path in package.rglob("*.py")
-    }
-    return _circle_in(graph)
+    graph: dict[str, set[str]] = {}
+    for path in sorted(package.rglob("*.py")):
+        file = path.relative_to(package).as_posix()
+        graph[file] = set(_imports_of(path, package))
+        if (own := _part_of(file)) not in _FLOOR_RANKS:
+            yield f"{file}: its part is not in FLOORS ({__file__})"
+            continue
+        for other in sorted(graph[file]):
+            part = _part_of(other)
+            if part != own and _FLOOR_RANKS.get(part, -1) >= _FLOOR_RANKS[own]:
+                yield f"{file}: imports {other}, which is not on a floor below {own}"
+            if own == "_hooks" and file != _HOOKS_DOOR and other in _BEHIND_THE_DOOR:
+                yield f"{file}: imports {other}; hooks reach the core through {_HOOKS_DOOR}"
+    yield from _circle_in(graph)

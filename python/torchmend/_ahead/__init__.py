@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from .._api.frames import IMPORT_SYSTEM, callers
 from .sources import function_of, statements_after
 from .statements import Arguments, Reader
 from .values import Budget
@@ -20,7 +21,7 @@ _MOST_SECONDS = 0.2
 def later_calls(is_wanted: Callable[[object], bool]) -> list[Arguments]:
     """The arguments of the calls that may follow the one in progress, the likeliest first."""
     with contextlib.closing(Reader(is_wanted, Budget(_MOST_SECONDS))) as reader:
-        for frame, _ in zip(_user_frames(), range(_MOST_FRAMES)):
+        for frame, _ in zip(callers("torch", "runpy", *IMPORT_SYSTEM), range(_MOST_FRAMES)):
             function = function_of(frame.f_code, frame.f_globals)
             if function is None:
                 continue
@@ -35,18 +36,9 @@ def later_calls(is_wanted: Callable[[object], bool]) -> list[Arguments]:
 def _locals_of(frame: FrameType) -> dict[str, Any]:
     snapshot, code = frame.f_locals, frame.f_code
     names = dict(snapshot)
-    # Before Python 3.13 the frame keeps the snapshot, and with it a model that the program deletes.
-    # A fourth reference would be the program's own, from locals().
+    # Before Python 3.13 the frame keeps this snapshot, which would keep alive what the program
+    # later deletes. So it is emptied, unless the program holds it too, from locals().
     if type(snapshot) is dict and sys.gettrace() is None and sys.getrefcount(snapshot) <= 3:
         for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
             snapshot.pop(name, None)
     return names
-
-
-def _user_frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if package not in ("torch", "torchmend", "importlib", "_frozen_importlib", "runpy"):
-            yield frame
-        frame = frame.f_back

@@ -96,13 +96,13 @@ def items_of(value: Any) -> list[Any]:
     return list(value)
 
 
-def assign(target: ast.expr, value: Any, scope: Scope) -> None:
-    """Binds the names in `target`."""
-    if isinstance(target, ast.Name):
-        scope.names[target.id] = value
-    elif isinstance(target, (ast.Tuple, ast.List)):
-        fits = is_one_of(type(value), (list, tuple)) and len(value) == len(target.elts)
-        for each, item in zip(target.elts, value if fits else itertools.repeat(UNKNOWN)):
+def assign(left: ast.expr, value: Any, scope: Scope) -> None:
+    """Binds the names in the left side of an assignment."""
+    if isinstance(left, ast.Name):
+        scope.names[left.id] = value
+    elif isinstance(left, (ast.Tuple, ast.List)):
+        fits = is_one_of(type(value), (list, tuple)) and len(value) == len(left.elts)
+        for each, item in zip(left.elts, value if fits else itertools.repeat(UNKNOWN)):
             assign(each, item, scope)
 
 

@@ -148,8 +148,8 @@ class Reader(Evaluator):
             self.value(node.value, scope)
         elif isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value is not None:
             value = self.value_or_unknown(node.value, scope)
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                self._store(target, value, scope)
+            for left in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                self._store(left, value, scope)
         elif isinstance(node, ast.AugAssign):
             self._update(node, scope)
         elif isinstance(node, ast.If):
@@ -180,15 +180,15 @@ class Reader(Evaluator):
         else:
             raise Unknown
 
-    def _store(self, target: ast.expr, value: Any, scope: Scope) -> None:
-        if isinstance(target, ast.Subscript):
-            container, key = self.value(target.value, scope), self.value(target.slice, scope)
+    def _store(self, left: ast.expr, value: Any, scope: Scope) -> None:
+        if isinstance(left, ast.Subscript):
+            container, key = self.value(left.value, scope), self.value(left.slice, scope)
             if type(container) is dict and type(key) is str:
                 container[key] = value
-        elif isinstance(target, ast.Attribute):
-            owner = self.value(target.value, scope)
-            self.attributes[id(owner), target.attr] = (owner, value)
-        assign(target, value, scope)
+        elif isinstance(left, ast.Attribute):
+            owner = self.value(left.value, scope)
+            self.attributes[id(owner), left.attr] = (owner, value)
+        assign(left, value, scope)
 
     def _update(self, node: ast.AugAssign, scope: Scope) -> None:
         old, operand = self.value(node.target, scope), self.value(node.value, scope)

@@ -10,7 +10,8 @@ from dataclasses import asdict
 from typing import Any, cast
 
 from .. import _core
-from .findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
+from .._protocol.findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
+from .notices import report_failure
 
 # Built-in exceptions keep these outside __dict__.
 _BUILT_IN_FIELDS = ("errno", "strerror", "filename", "filename2", "name", "path", "msg")
@@ -97,13 +98,22 @@ def error_for(
     return _rebuild(kind, (message,), state)
 
 
+def reported_error(
+    headline: str, report: _core.Report, original: BaseException | None = None
+) -> BuildError:
+    """Like `error_for`, and `torchmend run` ends with this error if its command fails."""
+    error = error_for(headline, report, original)
+    report_failure(f"torchmend.{type(error).__name__}: {error}", report)
+    return error
+
+
 def _state_of(error: BaseException) -> Json:
     built_in = {name: getattr(error, name, None) for name in _BUILT_IN_FIELDS}
     return {**{name: value for name, value in built_in.items() if value is not None}, **vars(error)}
 
 
 class _Mixed(type):
-    """The type of a class that is made on demand. No name leads to one, so pickle needs help."""
+    """The metaclass of our errors that are also torch's. pickle cannot find those by name."""
 
 
 @functools.cache

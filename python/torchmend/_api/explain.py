@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Union
 
 from .. import _core
-from .findings import Diagnostic, public
+from .._protocol.findings import Diagnostic, public
 
 Log = Union[str, bytes, bytearray, memoryview, "os.PathLike[str]", IO[bytes]]
 

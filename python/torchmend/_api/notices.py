@@ -1,4 +1,7 @@
-"""Everything that torchmend prints by itself."""
+"""Everything that torchmend says by itself, to the user or to `torchmend run`.
+
+The protocol is slow to import, and most processes have nobody to send to. So it is imported late.
+"""
 
 from __future__ import annotations
 
@@ -8,25 +11,31 @@ import os
 import sys
 import threading
 
-from .._protocol import channel
+from .._protocol import FAMILY, file_identity, has
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .._core import Report, Session
+    from .._protocol.findings import Diagnostic, Repair
 
-# In a worker: the descriptor of its parent's stderr, and what that must still lead to.
-NOTICE_VARIABLE = "_TORCHMEND_NOTICES"
 _LOGGER = logging.getLogger("torchmend")
 _said: dict[object, object] = {}
 
 
 def say(text: str) -> None:
-    descriptor, _, identity = os.environ.get(NOTICE_VARIABLE, "").partition(":")
-    if descriptor.isdigit() and channel.identity(int(descriptor)) == identity:
-        os.write(int(descriptor), f"torchmend: {text}\n".encode(errors="replace"))
-        return
+    if has("notice_file"):
+        from .._protocol.state import state_in
+
+        state = state_in()
+        if file_identity(state.notice_descriptor) == state.notice_file:
+            os.write(state.notice_descriptor, f"torchmend: {text}\n".encode(errors="replace"))
+            return
     _LOGGER.warning(_prefix() + "%s", text)
-    channel.forward_notice(f"torchmend: {text}")
+    if has("journal"):
+        from .._protocol import journal, messages
+
+        if not journal.shares_stderr():
+            journal.send(messages.Notice(text))
 
 
 def _prefix() -> str:
@@ -46,24 +55,54 @@ def say_once(text: str, key: object = None) -> None:
         say(text)
 
 
-def announce(report: Report) -> None:
+def announce(report: Report, *, is_of_build: bool = False) -> None:
     """Tells of a report's warnings and applied repairs, each once a process."""
     for text, key in report.notices():
         say_once(text, key)
-    if report.ok:
-        channel.send_findings("report", report.diagnostics, report.repairs)
+    if report.ok and has("journal"):
+        from .._protocol import journal, messages
+
+        journal.send(messages.Reported(*findings_of(report), is_of_build))
 
 
-def announce_in_family(session: Session, report: Report, family: str) -> None:
+def announce_in_family(session: Session, report: Report, family: str = "") -> None:
     """Like `announce`, for processes that work side by side and would all say the same."""
     import hashlib
 
+    from .._protocol.state import state_in
+
+    family = family or state_in().family or FAMILY
     for text, key in report.notices():
         mark = hashlib.sha256(family.encode() + (key or text.encode())).hexdigest()[:32]
-        if not session.recall(mark):
+        if session.recall(mark):
+            _said.setdefault(key or text, None)
+        else:
             session.remember(mark, b"said")
-            say_once(text, key)
-    channel.send_findings("report", report.diagnostics, report.repairs)
+    announce(report)
+
+
+def findings_of(report: Report) -> tuple[list[Diagnostic], list[Repair]]:
+    from .._protocol.findings import Diagnostic, Repair, public
+
+    return public(Diagnostic, report.diagnostics), public(Repair, report.repairs)
+
+
+def report_failure(text: str, report: Report) -> None:
+    """Has the supervisor end with this text, if the command fails."""
+    if has("journal"):
+        from .._protocol import journal, messages
+
+        journal.send(messages.Failed(text, *findings_of(report), report.log_path))
+
+
+def report_cause(diagnostic: object) -> bool:
+    """Has the supervisor end with this diagnostic. False if there is no supervisor."""
+    from .._protocol import findings, journal, messages
+
+    (cause,) = findings.public(findings.Diagnostic, [diagnostic])
+    is_error = cause.severity == "error"
+    journal.send(messages.Failed(str(cause), [cause]) if is_error else messages.Warned(cause))
+    return has("journal")
 
 
 class _Newest(threading.local):

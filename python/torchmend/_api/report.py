@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 
 from .. import _core
-from .._protocol import channel
-from .errors import error_for
-from .findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
-from .notices import newest
+from .._protocol.findings import SCHEMA_VERSION, Diagnostic, Json, Repair
+from .errors import reported_error
+from .notices import findings_of, newest
 
 
 @dataclass(frozen=True)
@@ -23,9 +22,7 @@ class Report:
         """Raise the BuildError of the first error that no repair removes, if there is one."""
         if not self.ok:
             failed = _core.failed_report(list(self.diagnostics), list(self.repairs))
-            error = error_for("The extension cannot be built", failed)
-            channel.send_error(error, failed)
-            raise error
+            raise reported_error("The extension cannot be built", failed)
 
     def to_dict(self) -> Json:
         return {"schema_version": SCHEMA_VERSION, **asdict(self)}
@@ -33,7 +30,7 @@ class Report:
 
 def report_from(report: _core.Report) -> Report:
     """The public form of a report from the core."""
-    return Report(report.ok, public(Diagnostic, report.diagnostics), public(Repair, report.repairs))
+    return Report(report.ok, *findings_of(report))
 
 
 def last_report() -> Report | None:

@@ -5,22 +5,25 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import shutil
 import sys
 import sysconfig
 import threading
 from collections.abc import Iterator
-from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from .. import _core
+from .._protocol import PACKAGE, has
 from .notices import say_once
 
-_HERE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+if TYPE_CHECKING:
+    from .._protocol.messages import Target
+
 # An editable install keeps the compiled files in another folder than the Python ones.
 _LAUNCHER = os.path.join(os.path.dirname(_core.__file__), "_launcher")
 
-# The Python, prefix and package folders of the environment that has lent this build its torch.
-borrowed_from: tuple[str, str, list[str]] | None = None
+borrowed_from: Target | None = None  # the environment that has lent this build its torch
 
 
 class _Thread(threading.local):
@@ -32,7 +35,7 @@ _this_thread = _Thread()
 
 @contextlib.contextmanager
 def without_repairs() -> Iterator[None]:
-    """For this thread's checks of a build that torchmend will not be part of."""
+    """Turns repairs off in this thread, to check a build that torch will run by itself."""
     outer, _this_thread.is_stock = _this_thread.is_stock, True
     try:
         yield
@@ -60,13 +63,20 @@ def plain_interpreter() -> str:
 
 
 def open_session(
-    torch: _core.TorchInstall | None = None, python: tuple[str, str, list[str]] | None = None
+    torch: _core.TorchInstall | None = None, target: Target | None = None
 ) -> _core.Session:
-    executable, prefix, paths = python or borrowed_from or (sys.executable, sys.prefix, sys.path)
+    """`target` is the environment that the build is for, if that is not this Python's."""
+    executable, prefix, paths = sys.executable, sys.prefix, sys.path
+    if target := target or borrowed_from:
+        executable, prefix, paths = target.python, target.prefix, target.folders
     variables = dict(os.environb)
     if _this_thread.is_stock:
         variables[b"TORCHMEND_REPAIR"] = b"none"
-    site = os.path.dirname(_HERE)
+    if has("staging"):
+        from .._protocol.state import state_in
+
+        variables[os.fsencode(_core.STAGING_VARIABLE)] = os.fsencode(state_in().staging)
+    site = os.path.dirname(PACKAGE)
     context = _core.Context(
         environment=variables,
         working_directory=working_directory(),
@@ -80,8 +90,8 @@ def open_session(
         ),
         torch=torch or _core.TorchInstall(),
         interpreter=plain_interpreter() or "python3",
-        gpu_script=os.path.join(_HERE, "_api", "gpu_probe.py"),
-        compat_headers=os.path.join(_HERE, "_compat"),
+        gpu_script=os.path.join(PACKAGE, "_api", "gpu_probe.py"),
+        compat_headers=os.path.join(PACKAGE, "_compat"),
         launcher=[_LAUNCHER] if os.access(_LAUNCHER, os.X_OK) else [],
         ninja_folders=[
             os.path.normpath(os.path.join(site, relative))
@@ -94,15 +104,32 @@ def open_session(
     return session
 
 
-def torch_on_disk(folders: list[str] | None = None) -> _core.TorchInstall:
-    """What `open_session` wants to know of this Python's torch, or of one in `folders`.
+def session_without_torch(target: Target | None = None) -> _core.Session:
+    """For a process that does not import torch. It assumes the toolkit that torch would find."""
+    torch = torch_on_disk(target.folders if target else None)
+    torch.cuda_home = default_cuda_home()
+    return open_session(torch, target)
 
-    It does not import torch.
-    """
-    spec = find_spec("torch") if folders is None else PathFinder.find_spec("torch", folders)
-    if spec is None or spec.origin is None:
+
+def default_cuda_home() -> str | None:
+    if named := os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH"):
+        return named
+    if nvcc := shutil.which("nvcc"):
+        return os.path.dirname(os.path.dirname(nvcc))
+    return "/usr/local/cuda" if os.path.exists("/usr/local/cuda") else None
+
+
+def torch_on_disk(folders: list[str] | None = None) -> _core.TorchInstall:
+    """Describes this Python's torch, or the first one in `folders`, without importing it."""
+    if folders is None:
+        spec = find_spec("torch")
+        files = [spec.origin] if spec and spec.origin else []
+    else:  # Python's finders remember what a folder held, and an installer changes that
+        files = [os.path.join(each, "torch", "__init__.py") for each in folders]
+    root = next((os.path.dirname(file) for file in files if os.path.exists(file)), None)
+    if root is None:
         return _core.TorchInstall()
-    root = os.path.dirname(spec.origin)
+    root = os.path.abspath(root)
     try:
         with open(os.path.join(root, "version.py"), errors="replace") as file:
             values = dict(re.findall(r"^(\w+)\b.*= ['\"](.*)['\"]$", file.read(), re.MULTILINE))

@@ -24,36 +24,35 @@ def _say_this_python_runs_as_stock() -> None:
     import json
 
     python = {
+        "type": "OtherPython",
         "version": ".".join(map(str, sys.version_info[:2])),
         "executable": sys.executable,
         "prefix": sys.prefix,
         "base_prefix": sys.base_prefix,
         "folders": [path for path in sys.path if os.path.isabs(path)],
+        "is_under_uv": "UV" in os.environ,
     }
-    channel = os.environ.get("_TORCHMEND_CHANNEL", "").partition(":")[2]
-    if os.path.exists(channel):
-        with open(channel, "a") as file:
-            file.write(json.dumps({"kind": "python", "text": json.dumps(python)}) + "\n")
+    journal = json.loads(os.environ.get("_TORCHMEND_STATE", "{}")).get("journal", "")
+    if os.path.exists(journal):
+        with open(journal, "a") as file:
+            file.write(json.dumps(python) + "\n")
 
 
 def _start() -> None:
     import importlib.util
 
-    if "torchmend" in sys.modules:  # the hidden one has imported it
-        return importlib.import_module("torchmend._run.child").attach(_BOOT)  # type: ignore[no-any-return]
-    if not _has_core_for_this_python():
-        return _say_this_python_runs_as_stock()
-    spec = importlib.util.spec_from_file_location(
-        "torchmend", os.path.join(_PACKAGE, "__init__.py")
-    )
-    if spec is not None and spec.loader is not None:
+    if "torchmend" not in sys.modules:  # the shadowed file may have imported it
+        if not _has_core_for_this_python():
+            return _say_this_python_runs_as_stock()
+        file = os.path.join(_PACKAGE, "__init__.py")
+        spec = importlib.util.spec_from_file_location("torchmend", file)
+        assert spec and spec.loader
         sys.modules["torchmend"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["torchmend"])
-        importlib.import_module("torchmend._run.child").attach(_BOOT)
-    return None
+    importlib.import_module("torchmend._run.child").attach()
 
 
-def _run_the_hidden_one() -> None:
+def _run_the_shadowed_file() -> None:
     """Imports the sitecustomize that this file shadows, such as the user's own or pip's."""
     sys.path[:] = [path for path in sys.path if os.path.abspath(path) != _BOOT]
     this = sys.modules.pop(__name__)
@@ -66,8 +65,8 @@ def _run_the_hidden_one() -> None:
         sys.modules.setdefault(__name__, this)
 
 
-# The hidden one goes first: pip's sets up the path of an isolated build.
+# The shadowed file goes first, because pip's sets up the path of an isolated build.
 try:
-    _run_the_hidden_one()
+    _run_the_shadowed_file()
 finally:
     _start()

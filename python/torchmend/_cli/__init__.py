@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from .._api.output import UsageError
 from . import cache, doctor, explain, patch, run, toolchain
+from .output import UsageError
 
 
 def _parser() -> argparse.ArgumentParser:

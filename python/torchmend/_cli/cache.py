@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 import time
 
-from .._api.findings import Json
 from .._api.notices import announce
-from .._api.output import print_json, print_text
 from .._api.session import open_session
+from .._protocol.findings import Json
+from .._run.output import print_text
+from .output import print_json
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -9,21 +9,20 @@ import sys
 from dataclasses import asdict
 
 from .. import __version__
-from .._api.findings import Diagnostic, Json, public
-from .._api.output import print_json, print_text
-from .._api.session import open_session, torch_on_disk
+from .._api.session import session_without_torch, torch_on_disk
 from .._core import Session
+from .._protocol.findings import Diagnostic, Json, public
 from .._run.installers import target
 from .._run.installers.installed import check_all_packages
-from .._toolchain import trial as _trial
+from .._run.output import print_text
+from .._toolchain import trial as trial_build
+from .output import print_json
 
 _OTHER_BUILDS = {"setup_py": "setup.py", "compile": "compile"}
 
 
 def main(arguments: argparse.Namespace) -> int:
-    torch = torch_on_disk()
-    torch.cuda_home = _trial.default_cuda_home()
-    session = open_session(torch)
+    torch, session = torch_on_disk(), session_without_torch()
     inventory = session.inventory()
     trial = _verdict(session, inventory.pop("fingerprint"))
     others = {name: trial.get(name) for name in _OTHER_BUILDS}
@@ -59,7 +58,7 @@ def _verdict(session: Session, fingerprint: str) -> Json:
     known = json.loads(session.recall(fingerprint) or "{}")
     if known.get("torch_error") or "compile" in known:
         return dict(known)
-    verdict = _trial.run(session, dict(os.environ), scope="all")
+    verdict = trial_build.run(session, dict(os.environ), scope="all")
     is_ok = verdict["ok"] and not any(
         verdict.get(name, {}).get("diagnostics") for name in _OTHER_BUILDS
     )

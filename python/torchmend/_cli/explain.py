@@ -10,8 +10,9 @@ from pathlib import Path
 
 from .. import _core
 from .._api.explain import BINARY_STARTS, read
-from .._api.findings import Diagnostic, public
-from .._api.output import UsageError, print_json, print_text
+from .._protocol.findings import Diagnostic, public
+from .._run.output import print_text
+from .output import UsageError, print_json
 
 _MOST_MISTAKES = 3
 

@@ -8,8 +8,8 @@ import io
 import sys
 from collections.abc import Iterator
 
-from .._api.output import print_text
 from .._api.session import open_session
+from .._run.output import print_text
 
 
 def main(arguments: argparse.Namespace) -> int:

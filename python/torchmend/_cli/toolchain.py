@@ -8,16 +8,17 @@ import sys
 import textwrap
 from pathlib import Path
 
-from .._api.findings import Json
 from .._api.notices import say
-from .._api.output import UsageError, print_json, print_text
 from .._api.session import open_session
 from .._core import Session
-from .._hooks import TARGET
-from .._protocol.channel import is_yes
+from .._hooks import CPP_EXTENSION
+from .._protocol.findings import Json
+from .._protocol.journal import is_yes
+from .._run.output import print_text
 from .._toolchain import folder as toolchains
 from .._toolchain.channel import FetchError, channel_name
 from .._toolchain.installer import LICENCE, Installer, Order, megabytes, say_waiting, size_of
+from .output import UsageError, print_json
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -37,14 +38,14 @@ def main(arguments: argparse.Namespace) -> int:
 def _session_with_torch() -> Session:
     """torch is imported, as the libstdc++ that it loads decides which g++ will do."""
     try:
-        module = importlib.import_module(TARGET)
+        module = importlib.import_module(CPP_EXTENSION)
     except Exception as error:
         raise FetchError(
             f"the tools must fit torch, so install one that {sys.executable} can import: {error}"
         ) from error
-    from .._hooks.cpp_extension.call import session_for
+    from .._hooks.cpp_extension.call import torch_of
 
-    return session_for(module)
+    return open_session(torch_of(module, module.CUDA_HOME))
 
 
 def _install(arguments: argparse.Namespace) -> tuple[Json, str]:

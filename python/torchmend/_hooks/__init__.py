@@ -1,4 +1,7 @@
-"""Gets the patches onto torch and Triton when the program imports them, and no sooner."""
+"""One thin adapter for each library that torchmend patches. They decide nothing: see `core.py`.
+
+This file puts the patches on when the program imports a library, and no sooner.
+"""
 
 from __future__ import annotations
 
@@ -6,44 +9,35 @@ import atexit
 import os
 import sys
 
-from .._protocol import family  # noqa: F401 (it must be named before any fork)
-from .script_frame import running_setup_script
+from .. import _protocol  # noqa: F401 (it must note the folder and the family before they change)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
-    from types import ModuleType
+    from types import FrameType, ModuleType
     from typing import Any
 
-TARGET = "torch.utils.cpp_extension"
-_START_DIRECTORY = os.path.realpath("/proc/self/cwd")  # os.getcwd() raises in a deleted folder
-_undo: dict[str, Callable[[], None]] = {}
+CPP_EXTENSION = "torch.utils.cpp_extension"
+_undo: dict[object, Callable[[], None]] = {}
 
 
 def is_switched_off() -> bool:
     return os.environ.get("TORCHMEND", "").strip().lower() in ("off", "0", "false", "no")
 
 
-def is_installed() -> bool:
-    return _FINDER in sys.meta_path
-
-
 def install() -> None:
     """Patch torch, now or when it is imported. Safe to repeat; a no-op under TORCHMEND=off."""
     if is_switched_off():
         return
-    if not is_installed():
-        # An earlier import, which the program has since removed from sys.modules, steps back.
+    if _FINDER not in sys.meta_path:
+        # The program may have removed an earlier import of torchmend from sys.modules.
         for finder in [each for each in sys.meta_path if type(each).__module__ == __name__]:
             finder.uninstall()  # type: ignore[attr-defined]
         sys.meta_path.insert(0, _FINDER)
         atexit.register(_explain_uncaught_error)
-    if hasattr(sys.modules.get("torch"), "cuda"):
-        _watch_setup_script(sys.modules["torch"])
     for name, action in list(_ACTIONS.items()):
-        if sys.modules.get(name) is not None:
-            action(sys.modules[name])
+        when_imported(name, action)
 
 
 def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
@@ -62,26 +56,32 @@ def uninstall() -> None:
 
 
 def _explain_uncaught_error() -> None:
-    """It runs at exit, as frameworks replace sys.excepthook at will."""
+    """Runs at exit, because frameworks replace sys.excepthook at will."""
     error = getattr(sys, "last_value", None)
-    # At a prompt, the last error may be long past. After Ctrl-C, any exec() here would make Python
-    # forget to die by the signal.
+    # At a prompt, the last error may be long past. After Ctrl-C, an import here would make Python
+    # exit with a status instead of dying by the signal.
     if isinstance(error, Exception) and not hasattr(sys, "ps1"):
         from .uncaught import tell_at_exit
 
         tell_at_exit(error)
 
 
+def _setup_script() -> FrameType | None:
+    from .._api.frames import running_setup_script
+
+    return running_setup_script()
+
+
 def _watch_setup_script(torch: ModuleType) -> None:
-    script = running_setup_script()
-    if script is not None and hasattr(torch, "cuda"):
-        from .setup_script import unwatch, watch
+    if "setup.py" not in _undo and hasattr(torch, "cuda") and (script := _setup_script()):
+        from .setup_script import Watcher
 
-        _undo["setup.py"] = lambda: unwatch(torch.cuda)
-        watch(torch.cuda, script, _START_DIRECTORY)
+        watcher = Watcher(torch.cuda, script)
+        _undo["setup.py"] = watcher.stop
+        when_imported("distutils.dist", watcher.watch_setup)
 
 
-def _patch(module: ModuleType) -> None:
+def _patch_cpp_extension(module: ModuleType) -> None:
     try:
         from .cpp_extension import patch, unpatch
 
@@ -95,14 +95,22 @@ def _patch(module: ModuleType) -> None:
 
 
 def _patch_compiler(module: ModuleType) -> None:
-    from .compile import patch, unpatch
+    """Leaves alone, in silence, what it does not recognise: most programs never compile."""
+    from . import inductor, triton
+    from .patcher import Patcher
 
-    _undo["compilers"] = unpatch
-    patch(module)
+    if module not in _undo:
+        patcher = Patcher(module)
+        _undo[module] = patcher.undo
+        try:
+            (triton if module.__name__ == "triton" else inductor).attach(patcher)
+        except Exception:
+            patcher.undo()
 
 
 _ACTIONS: dict[str, Callable[[ModuleType], None]] = {
-    TARGET: _patch,
+    "torch": _watch_setup_script,
+    CPP_EXTENSION: _patch_cpp_extension,
     "torch._inductor.cpp_builder": _patch_compiler,
     "torch._inductor.cpu_vec_isa": _patch_compiler,
     "torch._inductor.codecache": _patch_compiler,
@@ -125,27 +133,23 @@ class _Loader:
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
         if _FINDER in sys.meta_path:
-            _ACTIONS.get(self._spec.name, _watch_setup_script)(module)
+            _ACTIONS[self._spec.name](module)
 
 
 class _Finder:
-    def __init__(self) -> None:
-        self._is_asking = False  # the import lock is held, so no other thread can be here
-
+    _is_asking = False  # the import lock is held, so no other thread can be here
     uninstall = staticmethod(uninstall)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        is_wanted = name in _ACTIONS or (name == "torch" and running_setup_script() is not None)
-        if not is_wanted or self._is_asking:
+        if name not in _ACTIONS or self._is_asking or (name == "torch" and not _setup_script()):
             return None
         self._is_asking = True
         try:
             finders = [each for each in sys.meta_path if hasattr(each, "find_spec")]
-            spec = next(
-                filter(None, (each.find_spec(name, path, target) for each in finders)), None
-            )
+            specs = (each.find_spec(name, path, target) for each in finders)
+            spec = next(filter(None, specs), None)
         finally:
             self._is_asking = False
         if spec is not None and spec.loader is not None:

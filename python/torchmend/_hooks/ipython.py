@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._api.errors import BuildError
+from .._api.frames import package_of
 from . import install, is_switched_off
 from .uncaught import cause_of
 
@@ -51,8 +52,7 @@ def _short_traceback(error: BuildError) -> list[str]:
     """The user's own last line, and the message."""
     place = []
     for frame, line in traceback.walk_tb(error.__traceback__):
-        package = (frame.f_globals.get("__name__") or "").partition(".")[0]
-        if package not in ("torch", "torchmend", "triton", "IPython", "contextlib"):
+        if package_of(frame) not in ("torch", "torchmend", "triton", "IPython", "contextlib"):
             summary = traceback.FrameSummary(frame.f_code.co_filename, line, frame.f_code.co_name)
             place = [f"In {summary.name}, line {line}: {summary.line}"]
     return [*place, f"torchmend.{type(error).__name__}: {error}"]

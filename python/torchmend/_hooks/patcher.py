@@ -50,42 +50,35 @@ class Patcher:
         return getattr(function, "__globals__", None) is vars(self.module)
 
     def wrap(self, name: str, handler: Handler, owner: Any = None) -> None:
-        """Replaces an attribute. Torch looks it up at each call, so earlier imports see it too."""
+        """Replaces a function of the module, or a function or method of `owner`.
+
+        The handler of a method gets `self` or `cls` if the method does.
+        """
         owner = self.module if owner is None else owner
-        original = getattr(owner, name, None)
-        if not callable(original):
-            raise LookupError(f"this torch has no {name}(), which torchmend relies on")
-        wrapper = self._wrapper(original, handler)
-        setattr(owner, name, wrapper)
-        self._originals[name] = original
-        self._wrappers[name] = wrapper
-
-        def restore() -> None:
-            if getattr(owner, name) is wrapper:
-                setattr(owner, name, original)
-
-        self.on_undo(restore)
-
-    def wrap_method(self, owner: type, name: str, handler: Handler) -> None:
-        """Like `wrap`, for a method of any kind. The handler gets `self` or `cls` if it does."""
-        original = vars(owner)[name]
+        original: Any = inspect.getattr_static(owner, name, None)
         if isinstance(original, (classmethod, staticmethod)):
-            setattr(owner, name, type(original)(self._wrapper(original.__func__, handler)))
+            wrapper = type(original)(self._wrapper(original.__func__, handler))
+        elif callable(original):
+            wrapper = self._wrapper(original, handler)
         else:
-            setattr(owner, name, self._wrapper(original, handler))
-        self.on_undo(lambda: setattr(owner, name, original))
+            raise LookupError(f"this torch has no {name}(), which torchmend relies on")
+        setattr(owner, name, wrapper)
+        self._originals[name], self._wrappers[name] = original, wrapper
+        self.restore_on_undo(owner, name, wrapper, original)
 
-    def wrap_library(self, library: str, name: str, handler: Handler) -> None:
-        """Wraps a function such as `subprocess.Popen`, for this module's own calls alone."""
-        real = getattr(self.module, library)
-        stand_in = ModuleType(library)
+    def wrap_path(self, path: str, handler: Handler, module: Any = None) -> None:
+        """Wraps "function", "Class.method", or "library.function" for this module's calls alone."""
+        module = module or self.module
+        head, _, name = path.rpartition(".")
+        real = getattr(module, head) if head else module
+        if not (head and isinstance(real, ModuleType)):
+            return self.wrap(name, handler, real)
+        stand_in = ModuleType(head)
         vars(stand_in)["__getattr__"] = functools.partial(getattr, real)
-        wrapper = self._wrapper(
-            lambda *args, **kwargs: getattr(real, name)(*args, **kwargs), handler
-        )
+        wrapper = self._wrapper(lambda *args, **named: getattr(real, name)(*args, **named), handler)
         setattr(stand_in, name, wrapper)
-        setattr(self.module, library, stand_in)
-        self.on_undo(lambda: setattr(self.module, library, real))
+        setattr(module, head, stand_in)
+        self.restore_on_undo(module, head, stand_in, real)
 
     def wrap_in_place(self, name: str, handler: Handler) -> None:
         """Changes the function object itself, since callers may have imported it already."""
@@ -97,16 +90,22 @@ class Patcher:
         twin.__kwdefaults__ = keywords
         function.__code__ = _trampoline.__code__.replace(co_name=name)
         function.__defaults__ = None
-        function.__kwdefaults__ = {"_torchmend_target": self._wrapper(twin, handler)}
+        function.__kwdefaults__ = {"_torchmend_wrapper": self._wrapper(twin, handler)}
         function.__wrapped__ = twin
 
         def restore() -> None:
-            function.__code__, function.__defaults__, function.__kwdefaults__ = (
-                code,
-                defaults,
-                keywords,
-            )
+            function.__code__, function.__defaults__ = code, defaults
+            function.__kwdefaults__ = keywords
             del function.__wrapped__
+
+        self.on_undo(restore)
+
+    def restore_on_undo(self, owner: Any, name: str, ours: object, original: object) -> None:
+        """A value that a client has put there since stays."""
+
+        def restore() -> None:
+            if vars(owner).get(name) is ours:
+                setattr(owner, name, original)
 
         self.on_undo(restore)
 
@@ -147,8 +146,8 @@ def _home_of(value: Any) -> str:
     return str(value.__globals__.get("__name__") if kind is FunctionType else kind.__module__)
 
 
-def _trampoline(*args: Any, _torchmend_target: Any, **kwargs: Any) -> Any:
-    return _torchmend_target(*args, **kwargs)
+def _trampoline(*args: Any, _torchmend_wrapper: Any, **kwargs: Any) -> Any:
+    return _torchmend_wrapper(*args, **kwargs)
 
 
 def bind(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

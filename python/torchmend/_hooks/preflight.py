@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
-from .. import _core
 from .._api.faults import Fault
-from .._api.findings import Diagnostic
-from .._api.report import Report, report_from
-from .._api.session import open_session
+from .._api.report import Report
+from .._protocol.findings import Diagnostic
 from .._toolchain import trial
+from . import core
 from .cpp_extension import dry_run
 
 
@@ -30,10 +28,10 @@ def preflight(ext_modules: Iterable[Any] | None = None, **load_keywords: Any) ->
 
 def _check(ext_modules: Iterable[Any] | None, load_keywords: dict[str, Any]) -> Report:
     if ext_modules is None and not load_keywords:
-        return report_from(_check_machine())
+        return _check_machine()
     if ext_modules is None:
         with dry_run.patched_module() as module:
-            return report_from(dry_run.check_load(module, load_keywords))
+            return dry_run.check_load(module, load_keywords)
     extensions = list(ext_modules) if isinstance(ext_modules, Iterable) else [ext_modules]
     if load_keywords or not all(hasattr(each, "sources") for each in extensions):
         raise TypeError(
@@ -41,14 +39,13 @@ def _check(ext_modules: Iterable[Any] | None, load_keywords: dict[str, Any]) -> 
             "such as sources=[...]"
         )
     with dry_run.patched_module() as module:
-        return report_from(dry_run.check_extensions(module, extensions))
+        return dry_run.check_extensions(module, extensions)
 
 
-def _check_machine() -> _core.Report:
+def _check_machine() -> Report:
     try:
         import torch
     except Exception:
-        session = open_session(_core.TorchInstall(cuda_home=trial.default_cuda_home()))
-        return session.check(trial.request_without_torch(session, os.devnull))
+        return core.check_machine_without_torch()
     with dry_run.patched_module() as module:
         return dry_run.check_load(module, {"sources": trial.sources(bool(torch.version.cuda))})

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import os
 import sys
 import traceback
 
-from .._protocol import channel
+from .._api.frames import file_of, module_of, package_of
+from .._api.notices import report_cause
+from .._protocol import has
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .._api.findings import Diagnostic
+    from .._protocol.findings import Diagnostic
 
 _MOST_LINKS = 8
 _OF_EXTENSIONS = (AttributeError, ImportError, NameError, OSError, RuntimeError)
@@ -21,12 +22,9 @@ _OF_OLD_CODE = ("torch-api-removed", "dependency-version")
 
 
 def tell_at_exit(error: BaseException) -> None:
-    is_supervised = channel.VARIABLE in os.environ
     with contextlib.suppress(Exception):
         cause = cause_of(error)
-        if cause is not None and is_supervised:
-            channel.send_cause(cause)
-        elif cause is not None and (channel.RUNNER in os.environ or cause.code not in _OF_OLD_CODE):
+        if cause and not report_cause(cause) and (has("runner") or cause.code not in _OF_OLD_CODE):
             print(f"\ntorchmend: {cause}", file=sys.stderr)
 
 
@@ -38,26 +36,19 @@ def cause_of(error: BaseException) -> Diagnostic | None:
     wanted = [each for each in chain if is_of_compile or isinstance(each, _OF_EXTENSIONS)]
     if not wanted or "torchmend" in modules or any("error[" in str(each) for each in chain):
         return None
-    from .. import _core
-    from .._api.findings import Diagnostic, public
-    from .._api.session import open_session, torch_on_disk
+    from .core import diagnose
 
-    torch = torch_on_disk()
-    lines = [f"torch.__version__ = {torch.version}"]
+    lines = []
     for each in reversed(wanted):
-        frames = traceback.walk_tb(each.__traceback__)
-        lines += [f'  File "{frame.f_code.co_filename}", line {line}' for frame, line in frames][
-            -6:
-        ]
+        frames = list(traceback.walk_tb(each.__traceback__))[-6:]
+        lines += [f'  File "{frame.f_code.co_filename}", line {line}' for frame, line in frames]
         lines.append(f"{type(each).__name__}: {each}")
-    log = "\n".join(lines).encode(errors="replace")
-    report = open_session(torch).explain_failure(_core.Request(name="import"), log, None)
-    cause = public(Diagnostic, report.diagnostics)[0]
-    if report.code in _OF_OLD_CODE:
-        # With a place, it is a compiler's error, which a build has reported.
+    cause, exception_name = diagnose(lines)
+    if cause.code in _OF_OLD_CODE:
+        # One that has a file is a compiler's error, which a build has reported.
         return None if cause.file else _at_users_line(cause, error)
-    is_at_load = _core.exception_name(report.code) == "LoadError" or report.code in _OF_THE_GPU
-    return cause if is_at_load or (is_of_compile and report.code != "unknown") else None
+    is_at_load = exception_name == "LoadError" or cause.code in _OF_THE_GPU
+    return cause if is_at_load or (is_of_compile and cause.code != "unknown") else None
 
 
 def _chain_of(error: BaseException | None) -> list[BaseException]:
@@ -71,15 +62,13 @@ def _chain_of(error: BaseException | None) -> list[BaseException]:
 def _comes_from_compiler(error: BaseException) -> bool:
     """True below Inductor or Triton, whose hooks torchmend may not have recognised."""
     frames = traceback.walk_tb(error.__traceback__)
-    names = (frame.f_globals.get("__name__") or "" for frame, _ in frames)
-    return any(name.startswith(("torch._inductor", "triton.")) for name in names)
+    return any(module_of(frame).startswith(("torch._inductor", "triton.")) for frame, _ in frames)
 
 
 def _at_users_line(cause: Diagnostic, error: BaseException) -> Diagnostic:
     """Points at the last line of the traceback that is not torch's, NumPy's or importlib's."""
     for frame, line in traceback.walk_tb(error.__traceback__):
-        names = frame.f_globals
-        if names.get("__name__", "").partition(".")[0] not in ("torch", "numpy", "importlib"):
-            file = names.get("__file__") or frame.f_code.co_filename
+        if package_of(frame) not in ("torch", "numpy", "importlib"):
+            file = file_of(frame) or frame.f_code.co_filename
             cause = dataclasses.replace(cause, file=file, line=line)
     return cause

@@ -1,1 +1,41 @@
-"""How the processes below `torchmend run` talk to it and to each other."""
+"""How torchmend's processes talk to each other, in the typed values of `messages.py`.
+
+A parent hands its children one `State`, in one variable. Children append messages to the journal,
+a file that the state names. Neither holds a secret. Every `import torchmend` loads this file, so
+it imports nothing that Python has not loaded at startup.
+"""
+
+import os
+
+VARIABLE = "_TORCHMEND_STATE"
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+START_DIRECTORY = os.path.realpath("/proc/self/cwd")  # os.getcwd() raises in a deleted folder
+# Names this program and the workers that it forks, so that only one of them gives each notice.
+FAMILY = os.urandom(16).hex()
+
+
+def has(field: str) -> bool:
+    """True if this process's state sets that field. It is far quicker than decoding the state."""
+    return f'"{field}":' in os.environ.get(VARIABLE, "")
+
+
+def with_torchmend(python_path: str) -> str:
+    """Returns this PYTHONPATH, extended so that every Python starts torchmend."""
+    boot = os.path.join(PACKAGE, "_boot")
+    paths = [each for each in python_path.split(os.pathsep) if each != boot]
+    return os.pathsep.join([boot, *(paths if any(paths) else [])])
+
+
+def entry_command(python: str, module: str) -> "list[str]":
+    """The command that calls `main()` of one of our modules, whatever that Python has installed."""
+    start = f"import sys; sys.path.append(sys.argv.pop(1)); import {module} as m; m.main()"
+    return [python, "-I", "-c", start, os.path.dirname(PACKAGE)]
+
+
+def file_identity(descriptor: int) -> str:
+    """Is the same in each process whose descriptor leads to the same file, pipe or terminal."""
+    try:
+        status = os.fstat(descriptor)
+    except OSError:
+        return "closed"
+    return f"{status.st_dev}.{status.st_ino}"

@@ -19,7 +19,8 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NoReturn
 
-from .._protocol import channel as _channel
+from .._protocol import file_identity
+from .._protocol.state import with_state
 from .installers.invocation import Invocation
 from .relay import Relay
 from .tee import Tee
@@ -34,7 +35,7 @@ _PR_SET_PDEATHSIG = 1
 def become(command: Sequence[str], variables: Mapping[str, str]) -> NoReturn:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec keeps that
         signal.signal(number, signal.SIG_DFL)
-    os.execvpe(command[0], list(command), {**variables, _channel.ASKER: _asker()})
+    os.execvpe(command[0], list(command), variables)
 
 
 def die_by(number: int) -> None:
@@ -48,13 +49,13 @@ def die_by(number: int) -> None:
 
 class Process:
     def __init__(
-        self, command: Invocation, channel: str, tee: Tee, given_input: str | None
+        self, command: Invocation, relay: Relay, tee: Tee, given_input: str | None
     ) -> None:
         self.was_interrupted = False
-        self._command, self._channel, self._tee, self._input = command, channel, tee, given_input
+        self._command, self._relay, self._tee, self._input = command, relay, tee, given_input
 
-    def run(self, relay: Relay) -> int:
-        """Gives the exit status, or minus the signal that ended it. Raises OSError."""
+    def run(self) -> int:
+        """Returns the exit status, or minus the signal that ended it. Raises OSError."""
         with self._signals_taken(), contextlib.closing(_Witness()) as witness:
             try:
                 child = self._start(list(self._command.arguments))
@@ -62,10 +63,9 @@ class Process:
                 self._tee.close_child_ends()
             has_ended = threading.Event()
             # Threads do all the writing, so that a stalled reader cannot hold a signal up.
-            helpers = [threading.Thread(target=self._listen, args=(relay, has_ended), daemon=True)]
-            helpers += self._tee.pumps(has_ended)
-            for helper in helpers:
-                helper.start()
+            listener = threading.Thread(target=self._listen, args=(has_ended,), daemon=True)
+            listener.start()
+            helpers = [listener, *self._tee.start_pumps(has_ended)]
             while child.poll() is None:
                 if number := _next_signal():  # SIGCHLD ends the wait
                     self._pass_on(number, child, witness)
@@ -85,11 +85,12 @@ class Process:
 
     def _start(self, words: list[str]) -> subprocess.Popen[bytes]:
         ends, prctl = self._tee.child_ends, ctypes.CDLL(None).prctl
-        variables = {
-            **self._command.variables,
-            _channel.VARIABLE: f"{_channel.identity(ends.get(2, 2))}:{self._channel}",
-            _channel.ASKER: _asker(),
-        }
+        variables = with_state(
+            self._command.variables,
+            journal=self._relay.path,
+            supervisor=os.getpid(),
+            stderr=file_identity(ends.get(2, 2)),
+        )
 
         def prepare() -> None:
             prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))  # the one signal that we cannot pass on
@@ -121,16 +122,16 @@ class Process:
         script = shutil.which(words[0], path=variables.get("PATH")) or words[0]
         return self._start([shutil.which("bash") or "/bin/sh", script, *words[1:]])
 
-    def _listen(self, relay: Relay, has_ended: threading.Event) -> None:
+    def _listen(self, has_ended: threading.Event) -> None:
         touched = 0.0
         while not has_ended.wait(_POLL_SECONDS):
-            relay.listen()
-            relay.ask()
+            self._relay.listen()
+            self._relay.ask_user()
             if time.monotonic() > touched + 60:
                 touched = time.monotonic()
-                with contextlib.suppress(OSError):  # or eviction would take it for abandoned
-                    os.utime(os.path.dirname(self._channel))
-        relay.listen()
+                with contextlib.suppress(OSError):  # the cache evicts a folder that looks unused
+                    os.utime(os.path.dirname(self._relay.path))
+        self._relay.listen()
 
     def _pass_on(self, number: int, child: subprocess.Popen[bytes], witness: _Witness) -> None:
         self.was_interrupted |= _is_interrupt(number)
@@ -150,7 +151,7 @@ class Process:
             while helper.is_alive() and not (self.was_interrupted and time.monotonic() > deadline):
                 helper.join(_POLL_SECONDS)
                 self._take_pending()
-        # What came together with the child's end would otherwise strike once it is unblocked.
+        # A signal that came as the child ended would kill us once it is unblocked.
         self._take_pending()
         return status
 
@@ -160,7 +161,7 @@ class Process:
 
 
 class _Witness:
-    """An idle process in our group. A signal that is pending there was not meant for us alone."""
+    """An idle process in our group. A signal that is pending there went to the whole group."""
 
     def __init__(self) -> None:
         self._process = self._start()
@@ -194,7 +195,7 @@ class _Witness:
 
 
 def _next_signal() -> int:
-    """0 for those that are about this process's own children and writes."""
+    """Waits for a signal. Returns 0 for SIGCHLD, and for one that we have caused ourselves."""
     # Python's sigtimedwait returns garbage if the process was stopped past the deadline.
     heard = signal.sigwaitinfo(_TAKEN)
     return 0 if heard.si_signo == signal.SIGCHLD or heard.si_pid == os.getpid() else heard.si_signo
@@ -204,9 +205,8 @@ def _is_interrupt(number: int) -> bool:
     return number in _INTERRUPTS and signal.getsignal(number) != signal.SIG_IGN
 
 
-def _asker() -> str:
-    """This process's ID if it can put a question to the user; else ""."""
+def has_terminal() -> bool:
+    """True if this process can put a question to the user."""
     with contextlib.suppress(OSError):
-        if os.isatty(0) and os.isatty(2) and os.tcgetpgrp(0) == os.getpgrp():
-            return str(os.getpid())
-    return ""
+        return os.isatty(0) and os.isatty(2) and os.tcgetpgrp(0) == os.getpgrp()
+    return False

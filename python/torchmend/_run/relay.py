@@ -1,113 +1,111 @@
-"""Reads what the processes of one command send through the channel."""
+"""The supervisor's end of the journal."""
 
 from __future__ import annotations
 
-import collections
 import contextlib
-import json
 import os
 import select
 import shlex
 import sys
 import termios
-from typing import IO
+from pathlib import Path
+from typing import TypeVar
 
-from .._api.findings import Diagnostic, Json, Repair
-from .._api.output import say
-from .._protocol import channel as _channel
-from .installers import invocation
-from .installers.target import Target
+from .._protocol import journal
+from .._protocol.findings import Repair
+from .._protocol.messages import (
+    Consent,
+    Failed,
+    Notice,
+    OtherPython,
+    OwnTorch,
+    Question,
+    Reported,
+    Target,
+    decode,
+)
+from .installers import invocation, wishes
+from .installers.installed import source_of
+from .output import say
+
+_Message = TypeVar("_Message")
 
 
 class Relay:
-    """Prints the children's notices as they come, and keeps the rest for the end."""
+    """Prints notices and answers requests as they come, and keeps every message for the end."""
 
-    def __init__(self, channel: IO[bytes]) -> None:
-        self._channel = channel
-        self._unfinished = b""
-        self.heard: dict[str, list[str]] = collections.defaultdict(list)
+    def __init__(self, path: Path) -> None:
+        path.touch()
+        self.path = str(path)
         self.installers: dict[int, invocation.Invocation] = {}  # by process, read while it runs
+        self._position = 0
+        self._heard: dict[bytes, object] = {}  # by line, since many ranks send the same
+        self._open_question: Question | None = None
         self._answered = 0
-        self._is_asking = False
-        self._other_versions: set[str] = set()
 
-    def forget_failure(self) -> None:
-        """For a second run of the command. What was printed stays known, and is not repeated."""
-        for kind in ("error", "cause", "suspect"):
-            self.heard[kind].clear()
+    def heard(self, kind: type[_Message]) -> list[_Message]:
+        return [each for each in list(self._heard.values()) if isinstance(each, kind)]
 
-    def values(self, kind: str) -> list[Json]:
-        return [json.loads(text) for text in self.heard[kind]]
-
-    def targets(self) -> list[Target]:
-        return [Target(*json.loads(text)) for text in self.heard["target"]]
-
-    def diagnostics(self, kind: str) -> list[Diagnostic]:
-        return [Diagnostic(**each) for sent in self.values(kind) for each in sent["diagnostics"]]
+    def forget(self, *kinds: type) -> None:
+        self._heard = {
+            key: each for key, each in self._heard.items() if not isinstance(each, kinds)
+        }
 
     def repairs(self) -> list[Repair]:
-        sent = [*self.values("report"), *self.values("cause")]
-        return [Repair(**each) for report in sent for each in report["repairs"]]
-
-    def ask(self) -> None:
-        """Puts the next question, or takes its answer. It never blocks, as the child may end."""
-        if self._answered == len(self.heard["question"]):
-            return
-        question = self.heard["question"][self._answered]
-        if not self._is_asking:
-            self._is_asking = True
-            # What was typed before the question is no answer to it.
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)
-            print(f"\ntorchmend: {question} [y/N]", file=sys.stderr, flush=True)
-        if select.select([sys.stdin], [], [], 0)[0]:
-            with open(self._channel.name, "ab") as file:
-                file.write(_channel.answer_line(question, _channel.is_yes(sys.stdin.readline())))
-            self._answered, self._is_asking = self._answered + 1, False
+        repairs = [each for sent in self.heard(Reported) for each in sent.repairs]
+        return repairs + [each for sent in self.heard(Failed) for each in sent.repairs]
 
     def listen(self) -> None:
-        *lines, self._unfinished = (self._unfinished + self._channel.read()).split(b"\n")
-        for line in lines:
-            with contextlib.suppress(ValueError, KeyError):
-                message = json.loads(line)
-                kind, text = message["kind"], message["text"]
-                if text in self.heard[kind]:
-                    continue
-                self.heard[kind].append(text)
-                if kind == "notice":
-                    say(text)
-                elif kind == "target":
-                    process = Target(*json.loads(text)).process
-                    if process and (found := invocation.of_process(process)):
-                        self.installers[process] = found
-                elif kind == "python":
-                    self._tell_of_other_python(json.loads(text))
+        # The command itself may have removed the folder, by cleaning the cache.
+        with contextlib.suppress(OSError), open(self.path, "rb") as file:
+            file.seek(self._position)
+            for line in file.read().split(b"\n")[:-1]:
+                self._position += len(line) + 1
+                if line not in self._heard:
+                    message = decode(line)
+                    self._act_on(message)
+                    self._heard[line] = message
 
-    def _tell_of_other_python(self, python: Json) -> None:
-        if python["version"] not in self._other_versions:
-            self._other_versions.add(python["version"])
+    def _act_on(self, message: object) -> None:
+        if isinstance(message, Notice):
+            say(message.text)
+        elif isinstance(message, Target):
+            if found := invocation.of_process(message.process):
+                self.installers[message.process] = found
+        elif isinstance(message, OwnTorch):
+            journal.append(self.path, wishes.of_build(message))
+        elif isinstance(message, OtherPython) and all(
+            each.version != message.version for each in self.heard(OtherPython)
+        ):
             say(
-                f"Python {python['version']} runs as stock, as this torchmend is for "
-                f"another version\n  help: {advise_install_for(python['executable'])}"
+                f"Python {message.version} runs as stock, as this torchmend is for "
+                f"another version\n  help: {advise_install_for(message)}"
             )
 
+    def ask_user(self) -> None:
+        """Puts the next question, or takes its answer. It never blocks, as the child may end."""
+        if self._open_question is None and self._answered < len(self.heard(Question)):
+            self._open_question = question = self.heard(Question)[self._answered]
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed before is no answer
+            print(f"\ntorchmend: {question.text} [y/N]", file=sys.stderr, flush=True)
+        if self._open_question is not None and select.select([sys.stdin], [], [], 0)[0]:
+            is_given = journal.is_yes(sys.stdin.readline())
+            journal.append(self.path, Consent(self._open_question, is_given))
+            self._open_question, self._answered = None, self._answered + 1
 
-def advise_install_for(python: str) -> str:
+
+def advise_install_for(other: OtherPython) -> str:
     from importlib import metadata
 
-    from .installers.installed import source_of
-
-    source = "torchmend"
+    python, source = other.executable, "torchmend"
     with contextlib.suppress(metadata.PackageNotFoundError):
         source = source_of(metadata.distribution("torchmend")) or source
-    if "/builds-v" in python:  # uv has removed this one by now, and knows the target itself
-        install, runner = f"uv pip install {shlex.quote(source)}", "that environment's torchmend"
+    runner = shlex.join([python, "-m", "torchmend", "run"])
+    if other.is_under_uv:  # uv removes a build's Python, and knows the target itself
+        words, runner = ["uv", "pip", "install"], "that environment's torchmend"
+    elif os.path.exists(os.path.join(os.path.dirname(python), "pip3")):
+        words = [python, "-m", "pip", "install"]
     else:
-        has_pip = os.path.exists(os.path.join(os.path.dirname(python), "pip3"))
-        words = (
-            [python, "-m", "pip", "install"] if has_pip else ["uv", "pip", "install", "-p", python]
-        )
-        install, runner = (
-            shlex.join([*words, source]),
-            shlex.join([python, "-m", "torchmend", "run"]),
-        )
+        words = ["uv", "pip", "install", "-p", python]
+    install = shlex.join([*words, source])
     return f"for its builds to be repaired, run `{install}`, and start the command with {runner}"

@@ -7,18 +7,20 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from .. import _core
-from .._api.findings import Diagnostic, Repair, public
-from .._api.output import say
 from .._api.session import torch_on_disk
-from .installers import declared, rebuild, step
+from .._protocol.findings import Diagnostic, Repair, public
+from .._protocol.messages import FALLBACK, LENT, Target, TorchUsed, WheelWritten
+from .._protocol.state import state_in
+from .installers import rebuild, wishes
 from .installers.installed import describe, is_local_build, libraries_of, new_packages
 from .installers.invocation import Invocation
-from .installers.target import Target
+from .installers.target import session_in, with_sites
+from .output import say
 from .relay import Relay
 
 if TYPE_CHECKING:
@@ -32,16 +34,16 @@ class Built(NamedTuple):
     name: str
     version: str
     torch: str  # "" if it did without
-    choice: str  # whose torch that was; see step.py
+    choice: str  # whose torch that was
     wishes: list[str]
     target: Target
 
     def is_misfit(self) -> bool:
-        """False also where the project or the user has ruled the target's torch out."""
+        """True if it was built for another torch than the target's, though that one would do."""
         torch = torch_on_disk(self.target.folders).version
         if not torch:
-            return self.choice == step.LENT  # the command has removed the torch that was lent
-        return torch != self.torch and not declared.excluding(self.wishes, torch)
+            return self.choice == LENT  # the command has removed the torch that was lent
+        return torch != self.torch and not wishes.excluding(self.wishes, torch)
 
 
 class Settler:
@@ -52,7 +54,7 @@ class Settler:
         self.has_broken_package = False
 
     def forget_wrong_wheels(self) -> None:
-        """Also for a command that has failed, or that only built wheels."""
+        """Drops the installer's cached wheels for another torch, even if the command failed."""
         for built in self._builds():
             if built.torch and built.is_misfit():
                 installer = self._installer(built.target)
@@ -61,7 +63,7 @@ class Settler:
     def settle(self, targets: Sequence[Target]) -> None:
         found: dict[tuple[str, str], tuple[Distribution, Target]] = {}
         for target in [*(each.target for each in reversed(self._builds())), *targets]:
-            target = target.under(self._relay.installers.get(target.process))
+            target = self._with_sites(target)
             for package in new_packages(target, self._since):
                 site = os.path.realpath(str(package.locate_file("")))
                 found.setdefault((site, package.metadata["Name"]), (package, target))
@@ -76,12 +78,12 @@ class Settler:
         if built is None and obstacle is None:
             return
         label = f"{name} {package.version}"
-        verdict = target.session().judge_rebuild(label, built.torch if built else "")
+        verdict = session_in(target).judge_rebuild(label, built.torch if built else "")
         if built is None:  # it came from the installer's cache, or from an index
             is_of_torch = obstacle is not None and obstacle.code != "undefined-symbol"
             may_help = is_of_torch and is_local_build(package)
         else:
-            has_failed_with_it = built.choice == step.FALLBACK and torch in self._lent_to(built)
+            has_failed_with_it = built.choice == FALLBACK and self._was_lent(torch, built.target)
             may_help = built.is_misfit() and not has_failed_with_it
         if may_help and verdict.repairs and self._rebuild(package, target, verdict):
             fresh = (e for e in new_packages(target, self._since) if e.metadata["Name"] == name)
@@ -101,7 +103,7 @@ class Settler:
                 advice = "to see why, add --no-build-isolation"
                 cause = replace(cause, code="build-isolation", message=message, help=advice)
             # Where the build was as without torchmend, the command's status stands.
-            is_ours = built.choice == step.LENT
+            is_ours = built.choice == LENT
             self.causes.append(replace(cause, severity="error" if is_ours else "warning"))
             self.has_broken_package |= is_ours
 
@@ -109,12 +111,12 @@ class Settler:
         if not libraries_of(package):
             return None
         described = describe(package, self._installer(target).arguments)
-        found = target.session().check_installed(described)
+        found = session_in(target).check_installed(described)
         return public(Diagnostic, [found])[0] if found else None
 
     def _rebuild(self, package: Distribution, target: Target, verdict: _core.Report) -> bool:
         installer = self._installer(target)
-        is_whole_command = step.WHOLE_COMMAND in installer.variables
+        is_whole_command = state_in(installer.variables).is_whole_command
         command = rebuild.command_for(package, target, installer, is_whole_command)
         if command is None:
             return False
@@ -127,17 +129,20 @@ class Settler:
 
     def _builds(self) -> list[Built]:
         """The last wheel of each package, for each target."""
-        used = {each["step"]: each for each in self._relay.values("torch")}
+        used = {each.step: each for each in self._relay.heard(TorchUsed)}
         builds = {}
-        for wheel in self._relay.values("wheel"):
-            if (use := used.get(wheel["step"])) and wheel["file"].count("-") >= 4:
-                name, version = wheel["file"].split("-")[:2]
-                # The folder of --prefix may not have been there when the build began.
-                target = Target(*use["target"])
-                target = target.under(self._relay.installers.get(target.process))
-                built = Built(name, version, use["version"], use["choice"], use["wishes"], target)
-                builds[(rebuild.canonical(name), *target.folders[:1], target.prefix)] = built
+        for wheel in self._relay.heard(WheelWritten):
+            if use := used.get(wheel.step):
+                target = self._with_sites(use.target)
+                built = Built(
+                    wheel.name, wheel.version, use.version, use.choice, use.wishes, target
+                )
+                builds[(rebuild.canonical(wheel.name), *target.folders[:1], target.prefix)] = built
         return list(builds.values())
+
+    def _with_sites(self, target: Target) -> Target:
+        """The folder of --prefix may not have been there when the build began."""
+        return with_sites(target, self._relay.installers.get(target.process))
 
     def _build_of(self, name: str, target: Target) -> Built | None:
         for built in reversed(self._builds()):
@@ -146,11 +151,8 @@ class Settler:
                 return built
         return None
 
-    def _lent_to(self, built: Built) -> Iterator[str]:
-        """The versions that builds for this target were lent."""
-        for use in self._relay.values("torch"):
-            if (
-                use["choice"] == step.LENT
-                and Target(*use["target"]).process == built.target.process
-            ):
-                yield use["version"]
+    def _was_lent(self, torch: str, target: Target) -> bool:
+        return any(
+            (use.version, use.choice, use.target.process) == (torch, LENT, target.process)
+            for use in self._relay.heard(TorchUsed)
+        )

@@ -16,15 +16,13 @@ import stat
 import subprocess
 import termios
 import threading
-import time
 from typing import Any
 
-from .._protocol import channel
+from .._protocol import file_identity
 
 _MOST_KEPT = 32 << 20
 _PIECE = 1 << 16
 _MOST_LAST_PIECES = 256  # a process that outlives the command may never stop writing
-_KEY_SECONDS = 0.05
 _OUTPUT_MODES, _LOCAL_MODES = 1, 3  # the places of these flags among a terminal's attributes
 
 
@@ -37,15 +35,13 @@ class Tee:
         self._kept: collections.deque[bytes] = collections.deque()
         self._size = 0
         self._lock = threading.Lock()
-        self._has_changed_modes = False
-        self._keys_since: float | None = None
         for stream in (1, 2):
-            identity = channel.identity(stream)
+            identity = file_identity(stream)
             if identity == "closed" or (spares_terminals and os.isatty(stream)):
                 continue
-            if stream == 2 and identity == channel.identity(1):
+            if stream == 2 and identity == file_identity(1):
                 if 1 in self.child_ends:
-                    self.child_ends[2] = self.child_ends[1]  # one way for both keeps their order
+                    self.child_ends[2] = self.child_ends[1]  # one pipe keeps their order
             else:
                 with contextlib.suppress(OSError):  # a container may have no pseudo-terminals
                     self._open(stream)
@@ -92,12 +88,13 @@ class Tee:
                 size = fcntl.ioctl(self._destinations[end], termios.TIOCGWINSZ, bytes(8))
                 fcntl.ioctl(end, termios.TIOCSWINSZ, size)
 
-    def pumps(self, has_ended: threading.Event) -> list[threading.Thread]:
-        """Threads that pass the output on, until the command has ended and the rest is through."""
-        return [
-            threading.Thread(target=self._pump, args=(end, has_ended), daemon=True)
-            for end in self._destinations
-        ]
+    def start_pumps(self, has_ended: threading.Event) -> list[threading.Thread]:
+        """Starts the threads that pass the output on. They end soon after `has_ended` is set."""
+        pumps = []
+        for end in list(self._destinations):
+            pumps.append(threading.Thread(target=self._pump, args=(end, has_ended), daemon=True))
+            pumps[-1].start()
+        return pumps
 
     def _pump(self, end: int, has_ended: threading.Event) -> None:
         stream, pieces_left = self._destinations[end], _MOST_LAST_PIECES
@@ -105,7 +102,7 @@ class Tee:
         with contextlib.suppress(OSError):
             while pieces_left > 0:
                 is_late = has_ended.is_set()
-                if _is_ready(end, select.POLLIN, 2 if self._has_changed_modes else 20):
+                if _is_ready(end, select.POLLIN, 20):
                     if not (piece := os.read(end, _PIECE)):
                         break
                     self._copy_modes(end)
@@ -114,9 +111,9 @@ class Tee:
                     pieces_left -= is_late
                 elif is_late:
                     pieces_left = 0
-                self._forward_keys(end)
+                self._copy_modes(end)
             else:
-                # A process that outlives the command keeps its way out.
+                # A process may outlive the command and us, so `cat` takes its output over.
                 subprocess.Popen(
                     ["cat"],
                     stdin=end,
@@ -127,26 +124,6 @@ class Tee:
         self._copy_modes(end)
         del self._destinations[end]
         os.close(end)
-
-    def _forward_keys(self, end: int) -> None:
-        """A pager reads its keys from its stderr, where none would come.
-
-        Other programs switch line editing off too, and read stdin. So only keys that have been
-        left waiting are taken.
-        """
-        terminal = self._destinations[end]
-        self._copy_modes(end)
-        if end not in self._modes or not self._has_changed_modes:
-            return
-        with contextlib.suppress(OSError):
-            if self._modes[end][_LOCAL_MODES] & termios.ICANON or not _is_ready(
-                terminal, select.POLLIN, 0
-            ):
-                self._keys_since = None
-            elif self._keys_since is None:
-                self._keys_since = time.monotonic()
-            elif time.monotonic() - self._keys_since > _KEY_SECONDS:
-                os.write(end, os.read(terminal, _PIECE))
 
     def _keep(self, piece: bytes) -> None:
         with self._lock:
@@ -160,7 +137,6 @@ class Tee:
         with contextlib.suppress(termios.error):
             if end in self._modes and (modes := termios.tcgetattr(end)) != self._modes[end]:
                 seen, self._modes[end] = self._modes[end], list(modes)
-                self._has_changed_modes = True
                 real = termios.tcgetattr(self._destinations[end])
                 # A password prompt may have switched the echo off since, on the terminal itself.
                 if seen[_LOCAL_MODES] & ~real[_LOCAL_MODES] & termios.ECHO:

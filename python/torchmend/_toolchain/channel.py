@@ -124,8 +124,8 @@ class Channel:
         done = 0
         for inner in dict.fromkeys(each.folder for each in packages):
             group = [each for each in packages if each.folder == inner]
-            files, target = [each.file for each in group], os.path.join(folder, inner)
-            self._request("install", progress, done, files=files, folder=target, unpacked=unpacked)
+            files, place = [each.file for each in group], os.path.join(folder, inner)
+            self._request("install", progress, done, files=files, folder=place, unpacked=unpacked)
             done += sum(each.size for each in group)
             progress(done)
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from .._core import Report, Request, Session
-from .._protocol import channel
+from .._protocol import has
 
 
 class Fetcher:
@@ -18,7 +16,7 @@ class Fetcher:
     def has_fetched_for(self, failure: Report) -> bool:
         """True if tools have arrived, so that the build is worth another try with this session."""
         offer = self._session.offer_for(self._request, failure)
-        if offer is None or not (offer.has_consent or os.environ.get(channel.ASKER)):
+        if offer is None or not (offer.has_consent or has("can_ask")):
             return False
         if failure.diagnostics[0].message in self._tried:
             return False

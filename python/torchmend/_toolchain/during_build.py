@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .. import _core
 from .._api.notices import say
-from .._protocol import channel
+from .._protocol import journal
 from .channel import FetchError, channel_name
 from .installer import LICENCE, Installer, Order
 
@@ -20,9 +20,9 @@ def fetch_for(session: _core.Session, offer: _core.DownloadOffer, failure: _core
         if not missing.label:
             return True
         folder = Path(session.toolchains_folder())
-        if not (offer.has_consent or channel.shares_stderr()):
+        if not (offer.has_consent or journal.shares_stderr()):
             say("a question is waiting on the terminal of `torchmend run`")
-        if not (offer.has_consent or channel.ask(_question(missing, folder))):
+        if not (offer.has_consent or journal.ask_user(_question(missing, folder))):
             return False
         installer.run_unasked()
     except FetchError as error:

@@ -130,7 +130,7 @@ class Installer:
 
     def _stage_and_publish(self, channel: Channel, staging: Path, approved: set[str]) -> bool:
         staged: list[Order] = []
-        variables = {_core.STAGING_VARIABLE: str(staging)}
+        variables: dict[str, str] = {}
         # Another process may have fetched it all by now. And only a fetched nvcc can tell whether
         # it works with the compilers here, so the question is put again after each fetch.
         while orders := self._orders(channel, staging):
@@ -139,7 +139,7 @@ class Installer:
             variables.update(self._fetch(channel, orders, staging))
             staged += orders
         if staged:
-            self._try(variables)
+            self._try(variables, staging)
         elif self._passed_over:
             raise FetchError(
                 f"{channel_name()} cannot supply {', '.join(self._passed_over.values())}"
@@ -158,16 +158,18 @@ class Installer:
             )
         variables: dict[str, str] = {}
         for order in orders:
-            target = staging / order.download.name
+            toolchain = staging / order.download.name
             with contextlib.closing(_Progress(order)) as progress:
-                channel.install(order.packages, str(target), str(staging / ".unpacked"), progress)
+                channel.install(
+                    order.packages, str(toolchain), str(staging / ".unpacked"), progress
+                )
             labels = [package.label for package in order.packages]
-            variables.update(self.session.finish_toolchain(order.download, str(target), labels))
-            toolchains.close_to_others(target)
+            variables.update(self.session.finish_toolchain(order.download, str(toolchain), labels))
+            toolchains.close_to_others(toolchain)
         return variables
 
-    def _try(self, variables: dict[str, str]) -> None:
-        verdict = trial.run_on_new_tools(self.session, self.with_cuda, variables)
+    def _try(self, variables: dict[str, str], staging: Path) -> None:
+        verdict = trial.run_on_new_tools(self.session, self.with_cuda, variables, str(staging))
         if not verdict["ok"]:
             messages = [each["message"] for each in verdict["diagnostics"]]
             reason = verdict.get("crash") or next(iter(messages), "it gave a wrong result")

@@ -8,11 +8,11 @@ import os
 import sys
 
 from ..._api.errors import BuildError
-from ..._api.findings import Json
 from ..._api.report import last_report, report_from
-from ..._api.session import open_session
+from ..._api.session import default_cuda_home, open_session
 from ..._core import ExtensionBuild, TorchInstall
-from ..._toolchain.trial import ANSWER, NAME, default_cuda_home, request_without_torch, sources
+from ..._protocol.findings import Json
+from ..._toolchain.trial import ANSWER, NAME, request_without_torch, sources
 from .other_builds import check_compile, check_setup_py
 
 

@@ -8,10 +8,9 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from ... import _core
-from ..._api.findings import Json
-from ..._api.report import report_from
+from ..._api.report import Report, report_from
 from ..._api.session import open_session, torch_on_disk
-from ..._hooks.compile.inductor import standard_flag
+from ..._protocol.findings import Json
 from ..._toolchain.trial import NAME, sources
 
 _INDUCTORS_NEEDS = """#include <Python.h>
@@ -22,10 +21,12 @@ int threads() { std::cout << ""; return omp_get_max_threads(); }
 """
 
 
-def _verdict(report: _core.Report, works: str, repaired: str) -> Json:
-    fields = report_from(report).to_dict()
+def _verdict(report: Report, works: str, repaired: str) -> Json:
+    fields = report.to_dict()
     repairs = [{**each, "outcome": "applied"} for each in fields["repairs"]] if report.ok else []
-    verdict = f"fails: {report.code}" if not report.ok else repaired if repairs else works
+    verdict = (
+        f"fails: {report.diagnostics[0].code}" if not report.ok else repaired if repairs else works
+    )
     causes = [] if report.ok else fields["diagnostics"]
     return {"ok": report.ok, "verdict": verdict, "diagnostics": causes, "repairs": repairs}
 
@@ -50,6 +51,14 @@ def check_setup_py() -> Json:
     return _verdict(report, "passes its checks", "passes its checks under `torchmend run`")
 
 
+def _standard_flag() -> str:
+    """The C++ standard that Inductor compiles with."""
+    try:
+        return f"-{import_module('torch._inductor.cpp_builder')._get_cpp_std_cflag()[0]}"
+    except (ImportError, AttributeError):
+        return "-std=c++17"
+
+
 def check_compile(folder: str) -> Json:
     """Compiles a few lines that need what Inductor's code needs, and asks Triton about the GPU."""
     import torch
@@ -67,14 +76,8 @@ def check_compile(folder: str) -> Json:
         sysconfig.get_path("include"),
         *import_module("torch.utils.cpp_extension").include_paths(),
     ]
-    command = [
-        *os.environ.get("CXX", "g++").split(),
-        source,
-        standard_flag(),
-        "-shared",
-        "-fPIC",
-        "-fopenmp",
-    ]
+    compiler = os.environ.get("CXX", "g++").split()
+    command = [*compiler, source, _standard_flag(), "-shared", "-fPIC", "-fopenmp"]
     command += [*(f"-I{each}" for each in includes), "-o", os.path.join(folder, "inductor.so")]
     call = _core.CompilerCall(_core.Author.generator, command, folder)
     reports = [open_session(torch_on_disk()).run_call(call, []).report]
@@ -84,7 +87,9 @@ def check_compile(folder: str) -> Json:
         if problem := _triton_problem(folder, reports):
             return _plain_verdict(False, f"torch.compile fails on the GPU: {problem}")
     works = f"torch.compile will work on {where}"
-    verdict = _verdict(_core.merged(reports), works, f"{works}, after `import torchmend`")
+    verdict = _verdict(
+        report_from(_core.merged(reports)), works, f"{works}, after `import torchmend`"
+    )
     return (
         verdict if verdict["ok"] else {**verdict, "verdict": f"torch.compile {verdict['verdict']}"}
     )

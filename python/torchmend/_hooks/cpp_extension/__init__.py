@@ -1,17 +1,23 @@
 """The only code that knows the private names of `torch.utils.cpp_extension`.
 
-Torch stays the author of every command. Its functions are wrapped where it would check a tool,
-write build.ninja, run ninja or import the result, and the core takes over from there.
+Torch stays the author of every command. `patches.py` lists the functions that are wrapped. Each
+handler gets the `Patcher`, the function that it stands in for, and that function's arguments.
 """
 
 from __future__ import annotations
 
+import functools
 import threading
 from types import ModuleType
 
+from .. import patches
 from ..patcher import Patcher
-from . import capture, folders, inline, jit, libraries, setup_py, toolkit
+from . import capture, inline, jit, libraries, setup_py, toolkit
 
+_PARTS = {
+    each.__name__.rpartition(".")[2]: each
+    for each in (capture, inline, jit, libraries, setup_py, toolkit)
+}
 _lock = threading.RLock()
 _patcher: Patcher | None = None
 
@@ -25,8 +31,15 @@ def patch(module: ModuleType) -> None:
         unpatch()
         patcher = Patcher(module)
         try:
-            for part in (capture, folders, jit, inline, libraries, setup_py, toolkit):
-                part.attach(patcher)
+            jit.check_parameters(module)
+            for row in patches.CPP_EXTENSION:
+                part, _, function = row.handler.partition(".")
+                handler = functools.partial(getattr(_PARTS[part], function), patcher)
+                # Programs import load_inline by name, and no wrapper of ours is below its writes.
+                wrap = patcher.wrap_in_place if row.names == "load_inline" else patcher.wrap_path
+                wrap(row.first_in(module), handler)
+            libraries.add_finder(patcher)
+            toolkit.correct_home(patcher)
         except BaseException:
             patcher.undo()
             raise
@@ -41,10 +54,5 @@ def unpatch() -> None:
             _patcher = None
 
 
-def will_take_over() -> bool:
-    """False if torch is unpatched, or a client had put its own way of running ninja in place."""
-    return _patcher is not None and _patcher.was_torchs("_run_ninja_build")
-
-
-def is_patched() -> bool:
-    return _patcher is not None
+def patcher_in_use() -> Patcher | None:
+    return _patcher

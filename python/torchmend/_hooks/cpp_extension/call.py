@@ -4,21 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..._api.faults import without_frames
-from ..._api.notices import announce, newest
-from ..._api.session import open_session
-from ..._core import Report, Request, Session, TorchCheck, TorchInstall, merged
-from ..._protocol import channel
+from ..core import Build, Request, TorchCheck, TorchInstall
 
-if TYPE_CHECKING:
-    from ..._api.errors import BuildError
-
-# For each code, the checks at which torch gives up on it before running anything.
+# For each code, the checks at which torch gives up on it. Our error takes the type of torch's.
 _CHECKS_OF_CODE = {
     "ninja-not-found": ("ninja",),
     "compiler-not-found": ("compiler",),
@@ -33,32 +26,13 @@ _CHECKS_OF_CODE = {
 }
 
 
-@contextlib.contextmanager
-def private_folder(session: Session, parent: str) -> Iterator[str]:
-    """Makes a temporary folder, named so that the core can remove it if this process is killed."""
-    import shutil
-
-    folder = session.temporary_path(os.path.abspath(parent))
-    os.mkdir(folder, 0o700)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-replaced_homes: dict[str, str] = {}  # by the corrected CUDA_HOME that took their place
-
-
-def session_for(module: Any, **changes: str | None) -> Session:
-    torch = sys.modules["torch"]
-    fields = {
-        "root": os.path.dirname(os.path.dirname(module.__file__)),
-        "version": str(torch.__version__),
-        "cuda": torch.version.cuda,
-        "cuda_home": None if module.CUDA_HOME is None else os.fspath(module.CUDA_HOME),
-        "replaced_home": replaced_homes.get(module.CUDA_HOME),
-    }
-    return open_session(TorchInstall(**{**fields, **changes}))
+def torch_of(module: Any, cuda_home: Any) -> TorchInstall:
+    return TorchInstall(
+        root=os.path.dirname(os.path.dirname(module.__file__)),
+        version=str(module.torch.__version__),
+        cuda=module.torch.version.cuda,
+        cuda_home=None if cuda_home is None else os.fspath(cuda_home),
+    )
 
 
 def describe(error: BaseException) -> str:
@@ -73,18 +47,19 @@ def headline_of(error: BaseException) -> str:
     return str(error)
 
 
-class Call:
-    """The state of one build or check. Subclasses say what happens in place of running ninja."""
+class Call(Build):
+    """What torch has said so far about one build. Subclasses say what replaces running ninja."""
 
     is_dry = False
     defers_checks = True
 
-    def __init__(self, module: Any, request: Request) -> None:
+    def __init__(
+        self, module: Any, request: Request | None = None, parent: Call | None = None
+    ) -> None:
+        super().__init__(torch_of(module, module.CUDA_HOME), parent)
         self.module = module
-        self.session = session_for(module)
-        self.request = request
+        self.request = request or Request()
         self.refusals: dict[str, BaseException] = {}
-        self.reports: list[Report] = []
         self.opened: list[Any] = []  # what torch's importer is to return, once there is a result
 
     def takes_over(self, commands: str) -> bool:
@@ -101,32 +76,16 @@ class Call:
         self.note_refusal(check.name, error)
         self.request.refuse(check, describe(error))
 
-    def conclude(self) -> Report:
-        """Makes what has been reported so far the thread's last report, and tells the user."""
-        newest.report = report = merged(self.reports)
-        announce(report)
-        channel.send("build")
-        return report
-
-    def failure(self, headline: str, original: BaseException | None = None) -> BuildError:
-        report = self.conclude()
-        for check in _CHECKS_OF_CODE.get(report.code, ()):
+    def failure(self, headline: str, original: BaseException | None = None) -> Exception:
+        for check in _CHECKS_OF_CODE.get(self.conclude(), ()):
             if original is None and check in self.refusals:
                 original = self.refusals[check]
-        return failure(headline if original is None else headline_of(original), report, original)
-
-
-def failure(headline: str, report: Report, original: BaseException | None) -> BuildError:
-    from ..._api.errors import error_for
-
-    error = error_for(headline, report, original)
-    channel.send_error(error, report)
-    return error
+        return self.error(headline if original is None else headline_of(original), original)
 
 
 class _Current(threading.local):
     call: Call | None = None
-    is_stock = False  # torch is redoing a build after a Fault
+    is_stock = False  # torch is running this build itself
 
 
 current = _Current()

@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import re
 from typing import Any
 
-from ... import _core
 from ..._api.faults import own_work, reraise_if_from_signal_handler
+from ..core import TorchCheck, open_memory_file
 from ..patcher import Patcher
-from .call import Call, current, private_folder
-from .passthrough import run_ninja_aloud
+from .call import Call, current
+from .passthrough import explained, run_ninja_aloud
 
 _ESCAPE = "\x1a"
 
 
-def attach(patcher: Patcher) -> None:
-    patcher.wrap("get_compiler_abi_compatibility_and_version", _check_compiler)
-    patcher.wrap("_get_cuda_arch_flags", _architecture_flags)
-    patcher.wrap("_write_ninja_file_to_build_library", functools.partial(_write_for_load, patcher))
-    patcher.wrap(
-        "_write_ninja_file_and_build_library", functools.partial(_write_and_build, patcher)
-    )
-    patcher.wrap("_write_ninja_file_and_compile_objects", _write_and_compile)
-    patcher.wrap("_write_ninja_file", _write_any_path)
-    patcher.wrap("_run_ninja_build", functools.partial(_run_ninja, patcher))
+def default_folder(patcher: Patcher, original: Any, name: str, verbose: bool) -> Any:
+    refusal = None
+    try:
+        folder = original(name, verbose)
+        if current.is_stock or os.access(folder, os.W_OK):
+            return folder
+    except OSError as error:
+        if current.is_stock or not error.filename:
+            raise
+        folder, refusal = os.path.join(error.filename, name), error
+    try:
+        return Call(patcher.module).prepare_folder(os.path.abspath(folder), is_default=True)
+    except OSError as error:
+        raise explained(patcher.module, name, refusal or error) from None
 
 
-def _check_compiler(original: Any, *args: Any, **kwargs: Any) -> Any:
+def check_compiler(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
     call = current.call
     if call is None:
         return original(*args, **kwargs)
@@ -41,7 +44,7 @@ def _check_compiler(original: Any, *args: Any, **kwargs: Any) -> Any:
     return False, getattr(call.module, "TorchVersion", str)("0.0.0")
 
 
-def _architecture_flags(original: Any, cflags: list[str] | None = None) -> Any:
+def architecture_flags(patcher: Patcher, original: Any, cflags: list[str] | None = None) -> Any:
     call = current.call
     if call is None:
         return original(cflags)
@@ -51,7 +54,7 @@ def _architecture_flags(original: Any, cflags: list[str] | None = None) -> Any:
         else:
             flags = original(cflags)
     except (IndexError, ValueError) as error:
-        call.refuse(_core.TorchCheck.architectures, error)
+        call.refuse(TorchCheck.architectures, error)
         call.request.torch_chose_targets = True
         return []
     call.request.torch_chose_targets = bool(flags)
@@ -62,13 +65,13 @@ def _flags_without_cuda(call: Call, cflags: list[str]) -> list[str]:
     """Derives torch's default flags without initialising CUDA, which would break a later fork."""
     if any("arch" in flag and "TORCH_EXTENSION_NAME" not in flag for flag in cflags):
         return []
-    flags = call.session.native_flags()
+    flags = call.native_flags()
     if not flags:
         raise IndexError("list index out of range")
     return flags
 
 
-def _write_and_build(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
+def write_and_build(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
     """Builds in a private folder if a client has wrapped `_run_ninja_build`.
 
     Such a client may read or edit build.ninja, so it needs a real file, and one that no other
@@ -78,20 +81,20 @@ def _write_and_build(patcher: Patcher, original: Any, *args: Any, **kwargs: Any)
     if call is None or call.is_dry or args or patcher.is_on_top("_run_ninja_build"):
         return original(*args, **kwargs)
     shared = kwargs["build_directory"]
-    with private_folder(call.session, shared) as private:
+    with call.private_folder(shared) as private:
         original(**{**kwargs, "build_directory": private})
         for name in os.listdir(private):  # all that the client built, if it ran ninja itself
             os.replace(os.path.join(private, name), os.path.join(shared, name))
     return None
 
 
-def _write_and_compile(original: Any, *args: Any, **kwargs: Any) -> Any:
+def write_and_compile(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
     if current.call is not None and current.call.is_dry and "verbose" in kwargs:
         kwargs["verbose"] = False
     return original(*args, **kwargs)
 
 
-def _write_for_load(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
+def write_for_load(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
     call = current.call
     if call is None or "path" not in kwargs:
         return original(*args, **kwargs)
@@ -100,7 +103,7 @@ def _write_for_load(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) 
         return original(*args, **kwargs)  # the client's wrapper may read or edit the file
     # Other processes write the same build.ninja, so ours is kept in memory.
     with own_work():
-        descriptor = _core.open_memory_file()
+        descriptor = open_memory_file()
     try:
         path = f"/proc/self/fd/{descriptor}"
         original(*args, **{**kwargs, "path": path})
@@ -110,14 +113,14 @@ def _write_for_load(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) 
     return None
 
 
-def _write_any_path(original: Any, *args: Any, **kwargs: Any) -> Any:
+def write_any_path(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
     """Retries with escaped names if the locale's encoding, which torch uses, cannot spell one."""
     try:
         return original(*args, **kwargs)
     except UnicodeEncodeError as error:
         if current.call is None or args:
             raise
-        current.call.refuse(_core.TorchCheck.paths, error)
+        current.call.refuse(TorchCheck.paths, error)
     if "sources" in kwargs:
         kwargs["sources"] = [os.path.abspath(source) for source in kwargs["sources"]]
     for name, value in kwargs.items():
@@ -137,7 +140,7 @@ def _read(path: str) -> str:
         return os.fsdecode(re.sub(escape, lambda match: bytes([int(match[1], 16)]), file.read()))
 
 
-def _run_ninja(
+def run_ninja(
     patcher: Patcher, original: Any, build_directory: str, verbose: bool, error_prefix: str
 ) -> Any:
     call = current.call

@@ -13,15 +13,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..._api.faults import own_work
-from ..._api.session import without_repairs
-from ..._core import Report, Request, merged
-from .. import TARGET
-from . import is_patched, patch, unpatch, will_take_over
+from ..._api.report import Report
+from .. import CPP_EXTENSION
+from ..core import Request, without_repairs
+from . import patch, patcher_in_use, unpatch
 from .call import Call, entered
 from .guesses import load_arguments, paths_in, write_load
 from .passthrough import is_foreign
-from .setup_py import Build
-from .toolkit import corrections_in
+from .setup_py import Extension
 
 
 @contextlib.contextmanager
@@ -30,15 +29,16 @@ def patched_module() -> Iterator[Any]:
 
     Repairs count only if the real build will get them.
     """
-    module = sys.modules.get(TARGET) or _import_without_cuda()
-    was_patched = is_patched()
-    with contextlib.nullcontext() if will_take_over() else without_repairs():
+    module = sys.modules.get(CPP_EXTENSION) or _import_without_cuda()
+    patcher = patcher_in_use()
+    will_take_over = patcher is not None and patcher.was_torchs("_run_ninja_build")
+    with contextlib.nullcontext() if will_take_over else without_repairs():
         with own_work():
             patch(module)
         try:
             yield module
         finally:
-            if not was_patched:
+            if patcher is None:
                 unpatch()
 
 
@@ -48,7 +48,7 @@ def _import_without_cuda() -> Any:
     is_available, thread = cuda.is_available, threading.get_ident()
     cuda.is_available = lambda: threading.get_ident() == thread or is_available()
     try:
-        return importlib.import_module(TARGET)
+        return importlib.import_module(CPP_EXTENSION)
     finally:
         cuda.is_available = is_available
 
@@ -57,10 +57,8 @@ class _Check(Call):
     is_dry = True
 
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
-        self.reports += corrections_in(self.request.ninja_file)
         self.request.directory = directory
-        with own_work():
-            self.reports.append(self.session.check(self.request))
+        self.check(self.request)
 
 
 def check_load(module: Any, keywords: dict[str, Any]) -> Report:
@@ -68,22 +66,22 @@ def check_load(module: Any, keywords: dict[str, Any]) -> Report:
     if not given["sources"]:
         raise ValueError("preflight() needs at least one source")
     if is_foreign(module, given["sources"]):
-        return merged([])
+        return Report(True)
     request = Request(is_executable=bool(given["is_standalone"]), paths=paths_in(given))
     call = _Check(module, request)
     folder = given["build_directory"]
     write_load(call, given, folder if folder and os.path.isdir(folder) else tempfile.gettempdir())
-    return merged(call.reports).as_proposed()
+    return call.proposal()
 
 
 def check_extensions(module: Any, extensions: Sequence[Any]) -> Report:
     import setuptools
 
     if not extensions or is_foreign(module, [path for each in extensions for path in each.sources]):
-        return merged([])
-    checks = Build(module)
+        return Report(True)
+    checks = Extension(module)
     checks.is_dry = True
-    with tempfile.TemporaryDirectory(dir=checks.session.work_folder()) as scratch, entered(checks):
+    with checks.private_folder() as scratch, entered(checks):
         distribution = setuptools.Distribution({"ext_modules": copy.deepcopy(list(extensions))})
         distribution.verbose = False
         command = module.BuildExtension(distribution)
@@ -92,7 +90,7 @@ def check_extensions(module: Any, extensions: Sequence[Any]) -> Report:
         command.ensure_finalized()
         with _quiet_distutils():
             command.run()
-    return merged(checks.reports).as_proposed()
+    return checks.proposal()
 
 
 @contextlib.contextmanager

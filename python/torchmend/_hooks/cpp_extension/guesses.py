@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..._api.faults import reraise_if_from_signal_handler
-from ..._core import Request
+from ..core import Request
 from ..patcher import Patcher
 from .call import Call, entered
 from .passthrough import is_foreign
@@ -38,24 +38,6 @@ class Guess(Call):
         self.requests.append(request)
 
 
-class Expected:
-    """The guessed compiles of one setup.py."""
-
-    def __init__(self) -> None:
-        self.requests: list[Request] = []
-        self._started: set[bool] = set()
-
-    def to_start(self, real: Request) -> list[Request]:
-        """All of them for the first plan, and again once old sources have changed the commands."""
-        is_ported = real.follows_porting()
-        if is_ported in self._started:
-            return []
-        self._started.add(is_ported)
-        for request in self.requests:
-            request.earlier_repairs = real.earlier_repairs
-        return self.requests
-
-
 @contextlib.contextmanager
 def _best_effort() -> Iterator[None]:
     """The real call will meet the same error, if there is one, and report it."""
@@ -67,7 +49,7 @@ def _best_effort() -> Iterator[None]:
 
 def _may_guess(patcher: Patcher, call: Call) -> bool:
     """False if a client has patched torch, as its code must not run ahead of time."""
-    return patcher.is_all_torchs() and call.session.may_look_ahead()
+    return patcher.is_all_torchs() and call.may_look_ahead()
 
 
 def write_load(call: Call, given: dict[str, Any], folder: str) -> None:

@@ -8,22 +8,21 @@ write in, and the build gets copies that are named by their content.
 from __future__ import annotations
 
 import contextlib
-import functools
 import inspect
 import linecache
 import os
 import shutil
 import threading
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..._core import InlineSource, Session
+from ..._protocol import PACKAGE
+from ..core import InlineSource
 from ..patcher import Patcher, bind
-from . import folders
-from .call import current, private_folder, session_for
+from .call import Call, current
 from .passthrough import explained
 
 _ARGUMENT_OF_FILE = {"main.cpp": "cpp_sources", "cuda.cu": "cuda_sources"}
-_PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 
 
 class _Pending(NamedTuple):
@@ -40,14 +39,8 @@ class _State(threading.local):
 _state = _State()
 
 
-def attach(patcher: Patcher) -> None:
-    signature = inspect.signature(patcher.module.load_inline)
-    patcher.wrap_in_place("load_inline", functools.partial(_load_inline, patcher.module, signature))
-
-
-def _load_inline(
-    module: Any, signature: inspect.Signature, original: Any, *args: Any, **kwargs: Any
-) -> Any:
+def load_inline(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
+    module, signature = patcher.module, inspect.signature(original)
     bound = bind(signature, args, kwargs)
     if bound is None or current.is_stock or "build_directory" not in bound.arguments:
         return original(*args, **kwargs)
@@ -58,9 +51,9 @@ def _load_inline(
     )
     with contextlib.ExitStack() as stack:
         try:
-            session = session_for(module)
-            folders.prepare_early(session, os.path.abspath(directory))
-            private = stack.enter_context(private_folder(session, directory))
+            call = Call(module)
+            call.prepare_folder(os.path.abspath(directory))
+            private = stack.enter_context(call.private_folder(directory))
         except OSError as error:
             raise explained(module, name, error) from None
         arguments["build_directory"] = private
@@ -70,9 +63,12 @@ def _load_inline(
         return original(*bound.args, **bound.kwargs)
 
 
-def take_over(session: Session | None, arguments: dict[str, Any]) -> list[InlineSource]:
-    """Points `_jit_compile`'s arguments back at the real folder, and says where the user's strings
-    lie in the generated files. Without a session the files are put there as torch would have."""
+def take_over(call: Call | None, arguments: dict[str, Any]) -> list[InlineSource]:
+    """Points `_jit_compile`'s arguments back at the real folder.
+
+    Returns where the user's strings lie in the generated files. Without a call, torch is to build
+    by itself, and the files are put where it would have written them.
+    """
     pending = _state.pending
     if pending is None or arguments["build_directory"] != pending.private:
         return []
@@ -81,21 +77,16 @@ def take_over(session: Session | None, arguments: dict[str, Any]) -> list[Inline
     for generated in arguments["sources"]:
         name = os.path.basename(generated)
         file = os.path.join(directory, name)
-        text = _read(generated)
-        if session is not None:
-            sources.append(session.write_inline_source(directory, name, text))
+        text = Path(generated).read_bytes()
+        if call is not None:
+            sources.append(call.write_inline_source(directory, name, text))
             described += _describe(pending, file, text)
             continue
-        if not os.path.exists(file) or _read(file) != text:
+        if not os.path.exists(file) or Path(file).read_bytes() != text:
             shutil.copyfile(generated, file)
         sources.append(file)
     arguments.update(sources=sources, build_directory=pending.build_directory)
     return described
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
 
 
 def _describe(pending: _Pending, file: str, text: bytes) -> list[InlineSource]:
@@ -108,6 +99,7 @@ def _describe(pending: _Pending, file: str, text: bytes) -> list[InlineSource]:
     if not argument or start < 0:
         return []
     functions = pending.strings["functions"] if argument == "cpp_sources" else None
+    functions = [functions] if isinstance(functions, str) else functions
     caller_file, call_line = pending.caller
     source = InlineSource(
         file=file,
@@ -115,9 +107,7 @@ def _describe(pending: _Pending, file: str, text: bytes) -> list[InlineSource]:
         strings=strings,
         is_list=not isinstance(given, str),
         first_line=text.count(b"\n", 0, start) + 1,
-        functions=[functions]
-        if isinstance(functions, str)
-        else [*map(str, dict.fromkeys(functions or ()))],
+        functions=[*map(str, dict.fromkeys(functions or ()))],
         caller_file=caller_file,
         caller_text="".join(linecache.getlines(caller_file)),
         call_line=call_line,
@@ -127,6 +117,6 @@ def _describe(pending: _Pending, file: str, text: bytes) -> list[InlineSource]:
 
 def _caller() -> tuple[str, int]:
     frame = inspect.currentframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_code.co_filename.startswith(PACKAGE + os.sep):
         frame = frame.f_back
     return ("", 0) if frame is None else (frame.f_code.co_filename, frame.f_lineno)

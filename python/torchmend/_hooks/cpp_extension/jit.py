@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import inspect
 import os
 import subprocess
@@ -12,16 +11,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._api.faults import Fault, own_work, reraise_if_from_signal_handler, without_frames
-from ..._api.notices import Console
-from ..._api.session import working_directory
-from ..._core import LoadJob, LoadResult, OpenLibrary, Request
-from ..._toolchain.download import Fetcher
+from ..._api.frames import caller
+from ..core import Request
 from ..patcher import Patcher, bind
-from . import folders, guesses, inline, libraries, passthrough
+from ..patches import LOAD_PARAMETERS
+from . import guesses, inline, libraries, passthrough
 from .call import Call, current, describe, entered
-from .toolkit import corrections_in
-
-_NEEDED = {"name", "sources", "build_directory", "is_python_module", "is_standalone", "verbose"}
 
 _locks: dict[str, threading.RLock] = {}
 _called: set[str] = set()
@@ -41,16 +36,16 @@ def _forget_other_threads() -> None:
 os.register_at_fork(after_in_child=_forget_other_threads)
 
 
-def attach(patcher: Patcher) -> None:
-    module = patcher.module
-    signature = inspect.signature(module._jit_compile)
-    if "args" in signature.parameters:  # a client's wrapper; load() has the same parameters
-        signature = inspect.signature(module.load)
-    if not _NEEDED.issubset(signature.parameters) or module.JIT_EXTENSION_VERSIONER.entries is None:
+def _signature_of(jit_compile: Any, module: Any) -> inspect.Signature:
+    signature = inspect.signature(jit_compile)
+    # A client's wrapper hides the parameters, which load() has too.
+    return inspect.signature(module.load) if "args" in signature.parameters else signature
+
+
+def check_parameters(module: Any) -> None:
+    missing = {*LOAD_PARAMETERS.split()} - {*_signature_of(module._jit_compile, module).parameters}
+    if missing or module.JIT_EXTENSION_VERSIONER.entries is None:
         raise LookupError("this torch's _jit_compile() has parameters that torchmend does not know")
-    patcher.wrap("_jit_compile", functools.partial(_jit_compile, patcher, signature))
-    lock = "FileLock" if hasattr(module, "FileLock") else "FileBaton"
-    patcher.wrap(lock, _torch_lock)
 
 
 class _NoLock(contextlib.nullcontext):  # type: ignore[type-arg]
@@ -63,7 +58,7 @@ class _NoLock(contextlib.nullcontext):  # type: ignore[type-arg]
         pass
 
 
-def _torch_lock(original: Any, *args: Any, **kwargs: Any) -> Any:
+def torch_lock(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
     return _NoLock() if isinstance(current.call, _Load) else original(*args, **kwargs)
 
 
@@ -75,51 +70,24 @@ class _Load(Call):
         self._patcher = patcher
         self._arguments = arguments
         self._load_error: Exception | None = None
-        self.has_mapped = False
 
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
         directory = os.path.abspath(self._arguments["build_directory"])  # ninja's may be private
         file = libraries.library_path(directory, self.request.name)
-        if not self.request.is_executable and (
-            file in libraries.mapped or self.session.is_mapped(file)
-        ):
-            return
         self.request.directory, self.request.verbose = directory, bool(verbose)
-        self.request.script = _calling_file()
-        self.reports += corrections_in(self.request.ninja_file)
-        with own_work(), entered(None, is_stock=True):
-            result = self._run_job()
-            fetcher = Fetcher(self.session, self.request)
-            while fetcher.has_fetched_for(result.report):
-                self.request.is_first_call = False  # or another rank's failure would be taken over
-                result = self._run_job()
-        report = result.report
-        self.reports.append(report)
-        if result.mapped and not self.request.is_executable:
-            self.has_mapped = True
-            libraries.mapped[file] = result
-        if report.ok:
-            return
-        if report.failed_at_load:
+        if frame := caller("torch"):  # `torchmend patch` looks for the call's flags there
+            with contextlib.suppress(OSError):  # the working folder may have been deleted
+                self.request.script = os.path.abspath(frame.f_code.co_filename)
+        with entered(None, is_stock=True):
+            loaded = self.load(self.request, file, self._before_building, self._open)
+        if loaded.failed_at_load and not loaded.ok:
             raise self.failure(error_prefix, self._load_error) from None
-        cause = subprocess.CalledProcessError(1, ["ninja", "-v"], (report.log or "").encode())
-        raise self.failure(error_prefix) from (cause if report.log else None)
+        if not loaded.ok:
+            cause = subprocess.CalledProcessError(1, ["ninja", "-v"], (loaded.log or "").encode())
+            raise self.failure(error_prefix) from (cause if loaded.log else None)
 
-    def _run_job(self) -> LoadResult:
-        """Does what the core asks for, until it has a result."""
-        with contextlib.closing(LoadJob(self.session, self.request, Console())) as job:
-            need = job.resume(None)
-            while not isinstance(need, LoadResult):
-                if isinstance(need, OpenLibrary):
-                    need = job.resume(self._open(need))
-                else:
-                    self._run_torch_checks(need.checks_compiler)
-                    called = {*_called, self._arguments["name"]}
-                    job.look_ahead(guesses.later_loads(self._patcher, self, called))
-                    need = job.resume(None)
-            return need
-
-    def _run_torch_checks(self, checks_compiler: bool) -> None:
+    def _before_building(self, checks_compiler: bool) -> list[Request]:
+        """Runs the checks that torch makes before a build, which a cache hit does without."""
         checks: list[tuple[str, str, list[str]]] = [("ninja", "verify_ninja_availability", [])]
         if checks_compiler:
             compiler = os.environ.get("CXX", "c++")
@@ -130,34 +98,23 @@ class _Load(Call):
             except Exception as error:
                 reraise_if_from_signal_handler(error)
                 self.note_refusal(check, error)
+        return guesses.later_loads(self._patcher, self, {*_called, self._arguments["name"]})
 
-    def _open(self, need: OpenLibrary) -> str | None:
-        """Gives the text of the exception, if there is one."""
-        shown = os.path.join(self._arguments["build_directory"], os.path.basename(need.file))
+    def _open(self, hashed_file: str, file: str, preload: list[str]) -> str | None:
+        """Returns the text of the exception, if there is one."""
+        shown = os.path.join(self._arguments["build_directory"], os.path.basename(file))
         torch_import = self._patcher.original("_import_module_from_library")
         is_module = self._arguments["is_python_module"]
         try:
             with entered(None):
                 self.opened = [
-                    libraries.open_library(
-                        torch_import, need.hashed_file, shown, need.preload, is_module
-                    )
+                    libraries.open_library(torch_import, hashed_file, shown, preload, is_module)
                 ]
         except Exception as error:
             reraise_if_from_signal_handler(error)
-            self._load_error = _renamed(without_frames(error), need.hashed_file, need.file)
+            self._load_error = _renamed(without_frames(error), hashed_file, file)
             return "\n".join(describe(each) for each in (error.__cause__, error) if each)
         return None
-
-
-def _calling_file() -> str:
-    """The file that called load(), in which `torchmend patch` looks for its flags."""
-    frame = inspect.currentframe()
-    while frame is not None:
-        if frame.f_globals.get("__name__", "").partition(".")[0] not in ("torch", "torchmend"):
-            return os.path.normpath(os.path.join(working_directory(), frame.f_code.co_filename))
-        frame = frame.f_back
-    return ""
 
 
 def _renamed(error: Exception, hashed_file: str, file: str) -> Exception:
@@ -170,23 +127,23 @@ def _renamed(error: Exception, hashed_file: str, file: str) -> Exception:
     return error
 
 
-def _jit_compile(
-    patcher: Patcher, signature: inspect.Signature, original: Any, *args: Any, **kwargs: Any
-) -> Any:
+def jit_compile(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> Any:
+    signature = _signature_of(original, patcher.module)
     bound = bind(signature, args, kwargs)
     if bound is None or current.is_stock:
         return original(*args, **kwargs)  # gsplat reads torch's own TypeError
     name = bound.arguments["name"]
     with _locks.setdefault(name, threading.RLock()):
         try:
-            if not passthrough.applies(patcher, bound.arguments):
+            sources, with_sycl = bound.arguments["sources"], bound.arguments.get("with_sycl")
+            if not (with_sycl or passthrough.applies(patcher, sources)):
                 return _load(patcher, original, bound)
         except Fault as fault:
             fault.tell()
         finally:
             _called.add(name)
         bound = bind(signature, args, kwargs)
-        inline.take_over(session=None, arguments=bound.arguments)
+        inline.take_over(None, bound.arguments)
         with _forgotten_on_failure(patcher.module, name, None):
             return passthrough.run(patcher, name, lambda: original(*bound.args, **bound.kwargs))
 
@@ -196,14 +153,14 @@ def _load(patcher: Patcher, original: Any, bound: inspect.BoundArguments) -> Any
     name = arguments["name"]
     with own_work():
         call = _Load(patcher, arguments)
-        call.request.inline_sources = inline.take_over(call.session, arguments)
+        call.request.inline_sources = inline.take_over(call, arguments)
         call.request.paths = guesses.paths_in(arguments)
         directory = os.path.abspath(arguments["build_directory"])
     file = libraries.library_path(directory, name)
     libraries.failed.pop(file, None)
     try:
         with _forgotten_on_failure(patcher.module, name, call), entered(call):
-            call.reports.append(folders.prepare(call.session, directory))
+            call.use_folder(directory)
             result = original(*bound.args, **bound.kwargs)
     except Fault:
         raise

@@ -1,11 +1,10 @@
-"""Opens built libraries, and remembers them: a process must map only one file for each name."""
+"""Opens built libraries as torch would. A process must map only one file for each name."""
 
 from __future__ import annotations
 
 import contextlib
 import copy
 import ctypes
-import functools
 import importlib.machinery
 import importlib.util
 import os
@@ -13,21 +12,15 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ..._api.notices import say_once
-from ..._core import LoadResult
+from ..core import is_mapped
 from ..patcher import Patcher
-from .call import current, entered, session_for
+from .call import Call, current, entered
 
-# Both are keyed by the path at which torch would have put the library. What is mapped stays so
-# when torchmend is imported a second time, so that is kept outside the package.
-mapped: dict[str, LoadResult] = vars(sys).setdefault("_torchmend_mapped", {})
-failed: dict[str, Exception] = {}
-
+failed: dict[str, Exception] = {}  # by the path at which torch would have put the library
 _modules: dict[str, ModuleType] = {}
 
 
-def attach(patcher: Patcher) -> None:
-    patcher.wrap("_import_module_from_library", functools.partial(_import, patcher.module))
+def add_finder(patcher: Patcher) -> None:
     sys.meta_path.append(_FINDER)
     patcher.on_undo(lambda: sys.meta_path.remove(_FINDER) if _FINDER in sys.meta_path else None)
 
@@ -42,8 +35,8 @@ def note_failure(file: str, error: Exception) -> None:
         failed[file] = copy.copy(error)
 
 
-def _answer_to_its_name(shown: str) -> None:
-    """Tells the loader that this path is the library, so that it opens even once it is deleted."""
+def _register_path(shown: str) -> None:
+    """Tells the loader that this path is the mapped library, so it opens even once deleted."""
     for name in {shown, os.path.realpath(shown)}:
         with contextlib.suppress(OSError):  # another process has put its own build there
             ctypes.CDLL(name, mode=os.RTLD_NOLOAD)
@@ -61,7 +54,7 @@ def open_library(
         known = sys.modules["torch"].ops.loaded_libraries
         known.discard(os.path.realpath(hashed_file))
         known.add(os.path.realpath(shown))
-        _answer_to_its_name(shown)
+        _register_path(shown)
         return None if result is None else shown
     name = os.path.splitext(os.path.basename(shown))[0]
     loader = importlib.machinery.ExtensionFileLoader(name, hashed_file)
@@ -71,12 +64,14 @@ def open_library(
     as_stock = importlib.util.spec_from_file_location(name, shown)  # absolute in newer Pythons
     module.__file__ = spec.origin = loader.path = getattr(as_stock, "origin", shown)
     loader.exec_module(module)
-    _answer_to_its_name(shown)
+    _register_path(shown)
     _modules[name] = module
     return module
 
 
-def _import(module: Any, original: Any, module_name: str, path: Any, is_python_module: bool) -> Any:
+def import_library(
+    patcher: Patcher, original: Any, module_name: str, path: Any, is_python_module: bool
+) -> Any:
     call = current.call
     file = library_path(path, module_name)
     if call is not None and call.opened:
@@ -85,22 +80,11 @@ def _import(module: Any, original: Any, module_name: str, path: Any, is_python_m
     if call is None and file in failed and not current.is_stock:
         raise copy.copy(failed[file])
     with entered(None):
-        if file not in mapped:
+        if not is_mapped(file):
             return original(module_name, path, is_python_module)
-        loaded = mapped[file]
-        if call is not None:
-            call.reports.append(loaded.report.as_success())
-        session = session_for(module)
-        if not os.path.exists(file):
-            with contextlib.suppress(OSError):
-                loaded.put_back(session, file)
-        if change := loaded.first_change(session, os.path.dirname(file)):
-            say_once(
-                f"warning: {change} after '{module_name}' was loaded; "
-                "restart the process to use the new code"
-            )
+        hashed_file = (call or Call(patcher.module)).reload(file, module_name)
         shown = os.path.join(path, os.path.basename(file))
-        return open_library(original, loaded.mapped, shown, [], is_python_module)
+        return open_library(original, hashed_file, shown, [], is_python_module)
 
 
 class _LoadedFinder:

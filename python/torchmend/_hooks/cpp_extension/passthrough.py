@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._api.faults import reraise_if_from_signal_handler
-from ..._api.notices import Console, newest
-from ..._core import Request, merged
+from ..._api.notices import Console
+from ..core import note_stock_build
 from ..patcher import Patcher
 from .call import Call, describe, entered, headline_of
 
@@ -21,13 +21,9 @@ def is_foreign(module: Any, sources: Sequence[Any]) -> bool:
     return is_rocm or any(str(source).endswith(".sycl") for source in sources)
 
 
-def applies(patcher: Patcher, arguments: dict[str, Any]) -> bool:
+def applies(patcher: Patcher, sources: Sequence[Any]) -> bool:
     # A client that had put its own way of running ninja in place keeps it.
-    return (
-        is_foreign(patcher.module, arguments["sources"])
-        or bool(arguments.get("with_sycl"))
-        or not patcher.was_torchs("_run_ninja_build")
-    )
+    return is_foreign(patcher.module, sources) or not patcher.was_torchs("_run_ninja_build")
 
 
 def run(patcher: Patcher, name: str, build: Callable[[], Any]) -> Any:
@@ -37,7 +33,7 @@ def run(patcher: Patcher, name: str, build: Callable[[], Any]) -> Any:
     except Exception as error:
         failure = explained(patcher.module, name, error)
     else:
-        newest.report = merged([])
+        note_stock_build()
         return result
     try:
         raise failure
@@ -77,13 +73,11 @@ def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] =
         return error
     log = output if isinstance(output, bytes) else describe(error).encode(errors="replace")
     with contextlib.suppress(Exception):
-        call = Call(module, Request(name=name))
+        call = Call(module)
         missing = str(error.filename) if isinstance(error, FileNotFoundError) else None
         is_source = missing in [*map(str, sources)]
-        report = call.session.explain_failure(call.request, log, missing if is_source else None)
-        if report.code == "unknown" and not output:
+        if not (call.explain(name, log, missing if is_source else None) or output):
             return error
-        call.reports.append(report)
         if not output:
             return call.failure(headline_of(error), error)
         failure = call.failure(str(error).partition(": ")[0])

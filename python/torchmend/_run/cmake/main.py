@@ -1,12 +1,11 @@
 """The program that stands in for a configure step, and that the launcher calls on a failed compile.
 
-Its arguments are "configure" or "compile", the target environment as JSON, and the command.
+Its arguments are "configure" or "compile", the encoded `Target`, and the command.
 """
 
 from __future__ import annotations
 
 import contextlib
-import json
 import logging
 import os
 import shlex
@@ -14,19 +13,20 @@ import signal
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
 from ... import _core
 from ..._api.faults import Fault, own_work
-from ..._api.notices import announce, announce_in_family, say
-from ..._api.session import open_session, torch_on_disk
+from ..._api.notices import announce, announce_in_family, report_failure, say
+from ..._api.session import session_without_torch
 from ..._hooks import is_switched_off
-from ..._protocol import channel
-from ..._protocol.family import FAMILY
-from ..._toolchain import trial
+from ..._protocol import entry_command, has, journal
+from ..._protocol.messages import Target, decode, encode
+from ..._protocol.state import change_state, state_in
 from ..._toolchain.download import Fetcher
-from ..installers import target
+from ..installers.target import of_this_build
 from ..tee import Tee
 from . import routing
 
@@ -38,33 +38,28 @@ _FAILED_AND_SHOWN = 3
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     action, described, *command = sys.argv[1:]
-    built_for = target.Target(*json.loads(described)) if described else target.of_this_build()
-    sys.exit((_configure if action == "configure" else _compile)(built_for, command))
+    target = decode(described) or of_this_build()
+    sys.exit((_configure if action == "configure" else _compile)(target, command))
 
 
-def _session(built_for: target.Target) -> _core.Session:
-    torch = torch_on_disk(built_for.folders)
-    torch.cuda_home = trial.default_cuda_home()
-    return open_session(torch, (built_for.python, built_for.prefix, built_for.folders))
-
-
-def _configure(built_for: target.Target, command: list[str]) -> int:
+def _configure(target: Target, command: list[str]) -> int:
     folders = [each for each in os.get_exec_path() if routing.SHIM_FOLDER not in each]
-    os.environ.update({"PATH": os.pathsep.join(folders), routing.INSIDE: "1"})
+    os.environ["PATH"] = os.pathsep.join(folders)
+    change_state(is_in_configure=True)
     if _core.cmake_configures(command) and not is_switched_off():
         try:
             with own_work():
-                return _configure_with_repairs(built_for, command)
+                return _configure_with_repairs(target, command)
         except Fault as fault:
             if not isinstance(fault.__cause__, OSError):  # CMake has its own words for those
                 fault.tell()
     os.execvp(command[0], command)
 
 
-def _configure_with_repairs(built_for: target.Target, command: list[str]) -> int:
-    session = _session(built_for)
-    described = json.dumps(built_for._replace(installer=[], process=0))
-    entry = shlex.join([*routing.entry_command(sys.executable), "compile", described])
+def _configure_with_repairs(target: Target, command: list[str]) -> int:
+    session = session_without_torch(target)
+    described = encode(replace(target, installer=[], process=0))
+    entry = shlex.join([*entry_command(sys.executable, routing.PROGRAM), "compile", described])
     launcher = (_HERE / "launcher.sh").read_text().replace("ENTRY", entry)
     fetcher = Fetcher(session)
     while True:
@@ -99,9 +94,7 @@ def _run(command: list[str], changes: dict[str, str]) -> tuple[int, bytes]:
         tee.close_child_ends()
     signal.signal(signal.SIGTERM, lambda number, _: child.send_signal(number))
     has_ended = threading.Event()
-    pumps = tee.pumps(has_ended)
-    for pump in pumps:
-        pump.start()
+    pumps = tee.start_pumps(has_ended)
     status = child.wait()
     has_ended.set()
     for pump in pumps:
@@ -109,11 +102,11 @@ def _run(command: list[str], changes: dict[str, str]) -> tuple[int, bytes]:
     return status, tee.log
 
 
-def _compile(built_for: target.Target, command: list[str]) -> int:
+def _compile(target: Target, command: list[str]) -> int:
     if is_switched_off():
         return 1
     output = sys.stdin.buffer.read()
-    session = _session(built_for)
+    session = session_without_torch(target)
     call = _core.CompilerCall(_core.Author.project, command, os.getcwd())
     report = session.finish_call(call, output).report
     fetcher = Fetcher(session)
@@ -121,9 +114,9 @@ def _compile(built_for: target.Target, command: list[str]) -> int:
         report = session.run_call(call, []).report
     if report.ok:
         # The build tool would show a notice that `torchmend run` shows too.
-        if channel.VARIABLE in os.environ and not channel.shares_stderr():
+        if not journal.shares_stderr():
             logging.getLogger("torchmend").disabled = True
-        announce_in_family(session, report, os.environ.get(channel.VARIABLE, FAMILY))
+        announce_in_family(session, report, state_in().journal)
         return 0
     with contextlib.suppress(OSError):
         sys.stderr.buffer.write(output)
@@ -137,8 +130,7 @@ def _tell_of_failure(report: _core.Report) -> None:
     if report.code == "unknown" or _core.exception_name(report.code) == "ResourceError":
         return
     text = f"torchmend: {report.render(b'')}"
-    if channel.VARIABLE not in os.environ:
+    if not has("journal"):
         print(text, file=sys.stderr)
     elif report.diagnostics[0].subject not in _core.BUILD_MODULES:
-        channel.send("error", text)
-        channel.send_findings("cause", report.diagnostics, report.repairs, report.log_path)
+        report_failure(text, report)

@@ -9,31 +9,22 @@ from __future__ import annotations
 import os
 import sys
 
-from ..._protocol import channel
+from ..._protocol import VARIABLE, entry_command, has, programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
-# Set below a configure step that torchmend already serves.
-INSIDE = "_TORCHMEND_CMAKE"
 SHIM_FOLDER = "torchmend-cmake"
-_SITE = os.path.abspath(os.path.join(__file__, "../../../.."))
-_START = (
-    "import sys; sys.path.append(sys.argv.pop(1)); import torchmend._run.cmake.main as m; m.main()"
-)
-
-
-def entry_command(python: str) -> list[str]:
-    return [python, "-I", "-c", _START, _SITE]
+PROGRAM = "torchmend._run.cmake.main"
 
 
 def for_command(
     command: list[str], variables: Mapping[str, str], folder: str
 ) -> tuple[list[str], dict[str, str]]:
     """For the command of `torchmend run` itself, which may be cmake or a script that calls it."""
-    entry = [*entry_command(sys.executable), "configure", ""]
+    entry = [*entry_command(sys.executable, PROGRAM), "configure", ""]
     if _is_configure(command, variables):
         return [*entry, *command], dict(variables)
     return command, _with_shim(variables, entry, folder)
@@ -51,7 +42,7 @@ def watch(subprocess: Any) -> None:
             pass
         elif _needs_supervisor(args, is_shell, variables):
             listed = [args] if isinstance(args, (str, bytes)) else args
-            words = channel.supervised(
+            words = _supervised(
                 ["/bin/sh", "-c", *listed] if options.pop("shell", False) else listed
             )
         elif "cmake" in repr(args) and is_shell:
@@ -65,7 +56,7 @@ def watch(subprocess: Any) -> None:
         import shlex
 
         if isinstance(command, str) and _needs_supervisor(command, True, os.environ):
-            command = shlex.join(channel.supervised(["/bin/sh", "-c", command]))
+            command = shlex.join(_supervised(["/bin/sh", "-c", command]))
         elif isinstance(command, str) and "cmake" in command:
             path = _with_shim(os.environ, _entry_for_build()).get("PATH")
             command = f"PATH={shlex.quote(path)}; {command}" if path else command
@@ -73,12 +64,12 @@ def watch(subprocess: Any) -> None:
 
     start_routed.__wrapped__ = start  # type: ignore[attr-defined]
     subprocess.Popen.__init__ = start_routed
-    if os.path.basename(sys.argv[0]) in ("setup.py", "_in_process.py", "-c"):
+    if os.path.basename(sys.argv[0]) in ("setup.py", "-c") or programs.hooks_called():
         os.system = system_routed
 
 
 def _needs_supervisor(args: Any, is_shell: object, variables: Mapping[Any, Any]) -> bool:
-    if channel.VARIABLE in os.environ or channel.RUNNER not in variables:
+    if has("journal") or VARIABLE not in variables:
         return False
     if is_shell:
         import re
@@ -86,6 +77,12 @@ def _needs_supervisor(args: Any, is_shell: object, variables: Mapping[Any, Any])
         return re.search(r"\b(cmake|uv (pip|sync|add|build))\b", str(args)) is not None
     is_uv = os.path.basename(_first_word(args)) == "uv" and _find(_first_word(args), variables)
     return bool(is_uv) and any(word in args for word in ("install", "sync", "add", "build"))
+
+
+def _supervised(command: Any) -> list[Any]:
+    from ..._protocol.state import supervisor_command
+
+    return [*supervisor_command(), *command]
 
 
 def _first_word(args: Any) -> str:
@@ -101,7 +98,7 @@ def _find(program: str, variables: Mapping[Any, Any]) -> str | None:
 
 def _is_configure(args: Sequence[Any], variables: Mapping[Any, Any]) -> bool:
     program = _first_word(args)
-    if os.path.basename(program) not in ("cmake", "cmake3") or INSIDE in variables:
+    if os.path.basename(program) not in ("cmake", "cmake3") or has("is_in_configure"):
         return False
     from ..._core import cmake_configures
 
@@ -110,12 +107,12 @@ def _is_configure(args: Sequence[Any], variables: Mapping[Any, Any]) -> bool:
 
 def _entry_for_build() -> list[str]:
     """Runs in the Python of `torchmend run`, as a build's own may be gone when it is needed."""
-    import json
+    from ..._protocol.messages import encode
+    from ..._protocol.state import state_in
+    from ..installers.target import of_this_build
 
-    from ..installers import target
-
-    python = json.loads(os.environ.get(channel.RUNNER, "null")) or [sys.executable]
-    return [*entry_command(python[0]), "configure", json.dumps(target.of_this_build())]
+    python = state_in().runner or sys.executable
+    return [*entry_command(python, PROGRAM), "configure", encode(of_this_build())]
 
 
 def _with_shim(variables: Mapping[Any, Any], entry: list[str], parent: str = "") -> dict[Any, Any]:
@@ -124,9 +121,12 @@ def _with_shim(variables: Mapping[Any, Any], entry: list[str], parent: str = "")
     import shlex
     import tempfile
 
-    if INSIDE not in variables and "PATH" in variables and _find("cmake", variables):
-        with contextlib.suppress(OSError, KeyError):
-            folder = tempfile.mkdtemp(prefix=SHIM_FOLDER, dir=parent or channel.folder())
+    from ..._protocol import journal
+
+    parent = parent or journal.folder()
+    if parent and not has("is_in_configure") and "PATH" in variables and _find("cmake", variables):
+        with contextlib.suppress(OSError):
+            folder = tempfile.mkdtemp(prefix=SHIM_FOLDER, dir=parent)
             with open(os.path.join(folder, "cmake"), "wb") as file:
                 file.write(os.fsencode(f'#!/bin/sh\nexec {shlex.join(entry)} cmake "$@"\n'))
             os.chmod(file.name, 0o700)

@@ -1,48 +1,33 @@
-"""Works inside pip and `build`, on the processes that they start for an isolated build."""
+"""Works inside pip and `build`, and names the target to the build processes that they start."""
 
 from __future__ import annotations
 
-import json
 import os
 import sys
-from types import FrameType
+from dataclasses import replace
 from typing import Any
 
-from ..._protocol import channel
+from ..._api.frames import caller, package_of
+from ..._protocol import journal, with_torchmend
+from ..._protocol.state import state_in, with_state
 from . import invocation, target
 
-# The modules between a caller and the process that it starts.
-_STARTERS = ("subprocess", "torchmend._run.cmake.routing")
 
+def attach(pip_folder: str | None) -> None:
+    # A pip that installs build requirements for another one inherits its target.
+    found = state_in().target
+    if found is None:
+        own = target.of_this_python([sys.executable, pip_folder] if pip_folder else [])
+        found = target.with_sites(replace(own, process=os.getpid()), invocation.of_process("self"))
+        journal.send(found)
 
-class Host:
-    """Edits each child's variables as `subprocess` announces them."""
-
-    def __init__(self, boot: str, pip_folder: str | None) -> None:
-        self._boot = boot
-        if target.VARIABLE in os.environ:  # it installs the build requirements for another
-            self._target = target.of_this_build()
-        else:
-            own = target.of_this_python([sys.executable, pip_folder] if pip_folder else [])
-            self._target = own._replace(process=os.getpid()).under(invocation.of_process("self"))
-            channel.send("target", json.dumps(self._target))
-
-    def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "subprocess.Popen" or not _is_installers_call():
+    def edit_variables(event: str, arguments: tuple[Any, ...]) -> None:
+        if event != "subprocess.Popen" or not isinstance(variables := arguments[3], dict):
             return
-        variables = arguments[3]
-        if isinstance(variables, dict):
+        # A program that imports pip may start processes of its own, and those are no builds.
+        if package_of(caller("subprocess")) in ("pip", "build", "pyproject_hooks"):
             # Build isolation replaces PYTHONPATH.
-            paths = [path for path in variables.get("PYTHONPATH", "").split(os.pathsep) if path]
-            if self._boot not in paths:
-                variables["PYTHONPATH"] = os.pathsep.join([self._boot, *paths])
-            variables[target.VARIABLE] = json.dumps(self._target)
+            variables["PYTHONPATH"] = with_torchmend(variables.get("PYTHONPATH", ""))
+            variables.update(with_state(variables, target=found))
 
-
-def _is_installers_call() -> bool:
-    """A program that imports pip may start processes of its own, and those are no builds."""
-    frame: FrameType | None = sys._getframe(2)
-    while frame is not None and frame.f_globals.get("__name__") in _STARTERS:
-        frame = frame.f_back
-    package = "" if frame is None else frame.f_globals.get("__name__", "").partition(".")[0]
-    return package in ("pip", "build", "pyproject_hooks")
+    sys.addaudithook(edit_variables)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from ... import _core
-from .target import Target
+from ..._protocol.messages import Target
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
@@ -32,7 +32,7 @@ def new_packages(target: Target, since: float) -> Iterator[Distribution]:
 
 
 def check_all_packages(session: _core.Session, target: Target) -> Iterator[_core.Diagnostic]:
-    """Reads their files, and imports none of them."""
+    """The causes for which packages cannot load or run. None of them is imported."""
     from importlib.metadata import distributions
 
     seen = set()
@@ -59,7 +59,7 @@ def describe(package: Distribution, arguments: Sequence[str] = ()) -> _core.Inst
 
 
 def is_local_build(package: Distribution) -> bool:
-    """PyPI takes no wheel with the plain tag that a build gives it. An egg has no tag."""
+    """A local build has a plain `linux` tag, which PyPI refuses, or is an egg with no tag."""
     return "-linux_" in (package.read_text("WHEEL") or "-linux_")
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ... import _core
-from ..._protocol.restart import first_environment, read_words
+from ..._protocol.programs import command_line, first_environment
 
 # A letter may end a cluster, as in -qr, and its value may follow at once.
 _FILE_OPTION = re.compile(
@@ -54,14 +54,17 @@ class Invocation(NamedTuple):
             sites += filter(os.path.isdir, below)
         return sites
 
-    def values(self, *names: str) -> list[str]:
-        """Of one option, whose long name comes first; or else of pip's variable for it."""
-        variable = self.variables.get("PIP_" + names[0][2:].upper().replace("-", "_"))
+    def values(self, *names: str, prefix: str = "PIP") -> list[str]:
+        """The values of one option, whose long name comes first; or else that of its variable."""
+        variable = self.variables.get(prefix + names[0][1:].upper().replace("-", "_"))
         given = [value for name in names for value in _core.option_values(self.arguments, name)]
         return given or ([variable] if variable else [])
 
+    def uv_values(self, *names: str) -> list[str]:
+        return self.values(*names, prefix="UV")
+
     def files(self) -> list[Listed]:
-        """With those that they include."""
+        """The files of requirements and constraints, with those that they include."""
         queue = [(self._path(name), kind) for name, kind in self._named_files()]
         found: dict[tuple[str, bool], Listed] = {}
         for path, is_constraint in queue:
@@ -79,7 +82,7 @@ class Invocation(NamedTuple):
         return not any(is_pipe) and "-" not in self.arguments
 
     def with_credentials(self, url: str) -> str:
-        """An installer records a package's URL without them, and the user's own text has them."""
+        """Puts back the user's credentials, which an installer leaves out of the URL it records."""
         scheme, _, rest = url.partition("://")
         lines = [line for listed in self.files() for line in listed.lines or []]
         pattern = rf"://([^/\s]+@){re.escape(rest.partition('/')[0])}/"
@@ -89,7 +92,7 @@ class Invocation(NamedTuple):
     def index_options(self) -> tuple[list[str], list[str]]:
         """Where packages come from, as arguments and as lines of a requirements file.
 
-        The lines are for an installer's standard input, and so take every URL with a password.
+        A URL with a password becomes a line, for standard input, since `ps` shows arguments.
         """
         words: list[str] = []
         lines = []
@@ -125,12 +128,10 @@ class Invocation(NamedTuple):
 
 
 def of_process(process: object) -> Invocation | None:
-    """None once it has ended."""
+    """Returns None once the process has ended."""
     with contextlib.suppress(OSError):
-        arguments = [*map(os.fsdecode, read_words(f"/proc/{process}/cmdline"))]
-        found = Invocation(
-            arguments, first_environment(process), os.readlink(f"/proc/{process}/cwd")
-        )
+        directory = os.readlink(f"/proc/{process}/cwd")
+        found = Invocation(command_line(process), first_environment(process), directory)
         return found if found.arguments and found.variables else None
     return None
 

@@ -9,9 +9,9 @@ import subprocess
 from typing import TYPE_CHECKING
 
 from ... import _core
+from ..._protocol.messages import Target
 from .installed import source_of
 from .invocation import Invocation
-from .target import Target
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution

@@ -1,50 +1,37 @@
 """Finds the target: the environment that an installer is installing into.
 
-pip and `build` run inside it, and describe it to their builds in a variable. uv is no Python
-program, so its builds work the target out from uv's process.
+pip and `build` run inside it, and name it to their builds in the state. uv is no Python program,
+so its builds work the target out from uv's process.
 """
 
 from __future__ import annotations
 
 import contextlib
 import glob
-import json
 import os
-import shutil
 import site
+import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ... import _core
 from ..._api.session import open_session, torch_on_disk
-from . import invocation
-from .processes import is_uv_build
+from ..._protocol.messages import Target
+from ..._protocol.state import state_in
+from .invocation import Invocation, of_process
 
-VARIABLE = "_TORCHMEND_TARGET"
-_SITE = "lib/python{}.{}*/site-packages".format(*sys.version_info)
+_PYTHON = "python{}.{}".format(*sys.version_info)
 
 
-class Target(NamedTuple):
-    """It is handed to builds, and so holds nothing of the installer's arguments."""
+def session_in(target: Target) -> _core.Session:
+    return open_session(torch_on_disk(target.folders), target)
 
-    python: str
-    prefix: str
-    folders: list[str]  # where its packages are
-    installer: Sequence[str] = ()  # the words before "install"
-    process: int = 0  # the installer's
 
-    @property
-    def is_uv(self) -> bool:
-        return list(self.installer[1:]) == ["pip"]
-
-    def session(self) -> _core.Session:
-        return open_session(torch_on_disk(self.folders), (self.python, self.prefix, self.folders))
-
-    def under(self, installer: invocation.Invocation | None) -> Target:
-        """With the folder of --target or --prefix first."""
-        sites = installer.sites(self.folders) if installer else []
-        return self._replace(folders=[*dict.fromkeys([*sites, *self.folders])])
+def with_sites(target: Target, installer: Invocation | None) -> Target:
+    """Puts the folder of the installer's --target, --prefix or --root first."""
+    sites = installer.sites(target.folders) if installer else []
+    return replace(target, folders=[*dict.fromkeys([*sites, *target.folders])])
 
 
 def of_this_python(installer: Sequence[str] = ()) -> Target:
@@ -58,49 +45,25 @@ def of_this_python(installer: Sequence[str] = ()) -> Target:
 
 
 def of_this_build() -> Target:
-    if VARIABLE in os.environ:
-        return Target(*json.loads(os.environ[VARIABLE]))
-    process = str(os.getpid())
-    with contextlib.suppress(OSError):
-        while process not in ("0", "1"):
-            with open(f"/proc/{process}/stat", "rb") as file:
-                parent = file.read().rpartition(b")")[2].split()[1].decode()
-            if is_uv_build(process):
-                return _of_running_uv(int(parent))
-            process = parent
-    if os.path.basename(sys.argv[0]) == "_in_process.py":
-        # An installer that we do not know, such as Poetry, does not say what it installs into.
-        return Target(sys.executable, sys.prefix, [])
-    return of_this_python()
-
-
-def _of_running_uv(process: int) -> Target:
-    program, uv = os.readlink(f"/proc/{process}/exe"), invocation.of_process(process)
-    # pixi holds uv as a library. A tool's environment is new, and borrows from no other.
-    if (
-        uv is None
-        or os.path.basename(program) != "uv"
-        or _core.uv_subcommand(uv.arguments) == "tool"
-    ):
+    state = state_in()
+    if state.target or not state.frontend:
+        return state.target or of_this_python()
+    program, uv = os.path.realpath(f"/proc/{state.frontend}/exe"), of_process(state.frontend)
+    # Poetry and pixi do not say what they install into, and a tool's environment is new.
+    if not uv or os.path.basename(program) != "uv" or _core.uv_subcommand(uv.arguments) == "tool":
         return Target(sys.executable, sys.prefix, [])
     # uv holds a lock inside an environment for as long as it installs into it.
-    opened = [os.path.realpath(link) for link in glob.glob(f"/proc/{process}/fd/*")]
+    opened = [os.path.realpath(link) for link in glob.glob(f"/proc/{state.frontend}/fd/*")]
     locked = [os.path.dirname(file) for file in opened if os.path.basename(file) == ".lock"]
-    locked = [folder for folder in locked if os.path.exists(f"{folder}/pyvenv.cfg")]
-    return of_uv(program, uv, next(iter(locked), ""))._replace(process=process)
+    prefix = next((folder for folder in locked if os.path.exists(f"{folder}/pyvenv.cfg")), "")
+    return replace(of_uv(program, uv, prefix), process=state.frontend)
 
 
-def of_uv(program: str, uv: invocation.Invocation, prefix: str = "") -> Target:
-    found = _of_prefix(prefix or uv_prefix(uv.arguments, uv.variables, uv.directory))
-    return found._replace(installer=[program, "pip"]).under(uv)
-
-
-def _of_prefix(prefix: str) -> Target:
-    """An environment of this version of Python. One of another version has no folders."""
-    import sysconfig
-
+def of_uv(program: str, uv: Invocation, prefix: str = "") -> Target:
+    """An environment for another version of Python gets no folders."""
+    prefix = prefix or _prefix_chosen_by(program, uv)
     folders = []
-    for folder in glob.glob(os.path.join(glob.escape(prefix), _SITE)):
+    for folder in glob.glob(os.path.join(glob.escape(prefix), f"lib/{_PYTHON}*/site-packages")):
         folders += [folder, *_listed_in_path_files(folder)]
     settings = ""
     with contextlib.suppress(OSError), open(f"{prefix}/pyvenv.cfg", errors="replace") as file:
@@ -108,8 +71,7 @@ def _of_prefix(prefix: str) -> Target:
     is_base = os.path.realpath(prefix) == os.path.realpath(sys.base_prefix)
     if is_base or (folders and "include-system-site-packages = true" in settings):
         folders += site.getsitepackages([sys.base_prefix])
-    python = os.path.join(prefix, "bin", f"python{sysconfig.get_python_version()}")
-    return Target(python, prefix, folders)
+    return with_sites(Target(f"{prefix}/bin/{_PYTHON}", prefix, folders, [program, "pip"]), uv)
 
 
 def _listed_in_path_files(folder: str) -> Iterator[str]:
@@ -119,37 +81,24 @@ def _listed_in_path_files(folder: str) -> Iterator[str]:
             yield from filter(os.path.isdir, (os.path.join(folder, line) for line in lines if line))
 
 
-def uv_prefix(arguments: Sequence[str], variables: Mapping[str, str], directory: str) -> str:
-    """The environment that uv picks for a command, as far as that shows from outside."""
-    given = [value for name in ("--python", "-p") for value in _core.option_values(arguments, name)]
-    named = [*given, variables.get("UV_PYTHON", "")][0]
-    if named:
-        place = os.path.join(directory, named)
-        file = place if "/" in named else shutil.which(named, path=variables.get("PATH")) or ""
-        prefix = place if os.path.isdir(place) else os.path.dirname(os.path.dirname(file))
-        if prefix and glob.glob(f"{glob.escape(prefix)}/lib/python3*"):  # a shim's folder has none
-            return os.path.normpath(prefix)
-    if "--system" in arguments or variables.get("UV_SYSTEM_PYTHON", "").lower() in ("1", "true"):
+def _prefix_chosen_by(program: str, uv: Invocation) -> str:
+    """Asks `uv python find` which environment a command with these options uses."""
+    variables, options = dict(uv.variables), ["--system"] * ("--system" in uv.arguments)
+    options += uv.uv_values("--python", "-p")[:1]
+    directory = uv.directory
+    if _core.uv_subcommand(uv.arguments) not in ("pip", "build"):
+        directory = os.path.join(directory, *uv.uv_values("--project")[:1])
+        if "--active" not in uv.arguments:  # a project's commands ignore the active environment
+            variables.pop("CONDA_PREFIX", None)
+            variables["VIRTUAL_ENV"] = variables.get("UV_PROJECT_ENVIRONMENT", "")
+    for name in ("UV_PROJECT", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY"):
+        variables.pop(name, None)
+    command = [program, "python", "find", "--no-project", "--no-cache", *options]
+    try:
+        found = subprocess.run(
+            command, cwd=directory, env=variables, capture_output=True, check=True
+        )
+    except (OSError, subprocess.CalledProcessError):
         return sys.base_prefix
-    is_project = _core.uv_subcommand(arguments) not in ("pip", "build")
-    if is_project:
-        projects = [
-            *_core.option_values(arguments, "--project"),
-            variables.get("UV_PROJECT", ""),
-        ]
-        directory = os.path.normpath(os.path.join(directory, projects[0]))
-    # uv prefers a .venv to conda's base environment, which is active on most machines with conda.
-    conda = variables.get("CONDA_PREFIX", "")
-    is_base = variables.get("CONDA_DEFAULT_ENV") in ("base", "root") or os.path.isdir(
-        f"{conda}/condabin"
-    )
-    active = variables.get("VIRTUAL_ENV") or ("" if is_base else conda)
-    if is_project and "--active" not in arguments:
-        active = variables.get("UV_PROJECT_ENVIRONMENT", "")
-    if active:
-        return os.path.join(directory, active)
-    while directory != "/":
-        if os.path.isdir(f"{directory}/.venv"):
-            return f"{directory}/.venv"
-        directory = os.path.dirname(directory)
-    return conda or sys.base_prefix
+    python = os.path.join(directory, os.fsdecode(found.stdout).strip())
+    return os.path.dirname(os.path.dirname(os.path.normpath(python)))

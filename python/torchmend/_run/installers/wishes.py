@@ -1,31 +1,64 @@
-"""Collects the requirements that bear on a build which has been given a torch of its own."""
+"""Reads what a project and the user's configuration require of the torch that a build uses.
+
+The supervisor does this for a build, which may lack `packaging` and must not be shown it.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import glob
+import json
 import os
 import re
-from importlib.machinery import PathFinder
+import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ... import _core
-from . import declared, invocation
-from .target import Target
+from ..._api.session import torch_on_disk
+from ..._protocol.messages import OwnTorch, Target, Wishes
+from . import invocation
 
 # They are made for one torch, so they come from where torch does.
 PARTS_OF_TORCH = ("torchgen", "functorch", "torchvision", "torchaudio")
 _TORCH = re.compile(r"torch\s*($|[\[(<>=!~;@])", re.IGNORECASE)
 
 
-def of_build(own: _core.TorchInstall, project: str, target: Target) -> list[str]:
-    """Requirements on torch. Where the user may have chosen the build's, that one is pinned."""
-    wishes = declared.ask("build_requirements", os.path.join(project, "pyproject.toml"))
-    wishes += _of_other_requirements(os.path.dirname(own.root or ""), target)
-    installer = invocation.of_process(target.process)
+def of_build(own: OwnTorch) -> Wishes:
+    """Never raises, as the build is waiting. If in doubt, the build keeps its own torch."""
+    try:
+        requirements = _requirements(own)
+        installed = torch_on_disk(own.target.folders).version or ""
+        return Wishes(own, requirements, excluding(requirements, installed))
+    except Exception as fault:
+        return Wishes(own, [f"torch=={own.version}"], f"that cannot be read ({fault})")
+
+
+def excluding(requirements: Sequence[str], version: str) -> str:
+    """The requirement that rules this version of torch out, or ""."""
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    for text in requirements if version else []:
+        try:
+            wanted = Requirement(text)
+        except InvalidRequirement:
+            continue  # the installer reports it
+        applies = not wanted.marker or wanted.marker.evaluate({"extra": ""})
+        if applies and (wanted.url or not wanted.specifier.contains(version, prereleases=True)):
+            return "torch from a URL" if wanted.url else text
+    return ""
+
+
+def _requirements(own: OwnTorch) -> list[str]:
+    """Where the user may have chosen the build's torch, that version is pinned."""
+    system = _read(Path(own.project, "pyproject.toml")).get("build-system", {})
+    wishes = [*system.get("requires", []), *_of_packages_in(os.path.dirname(own.root), own.target)]
+    installer = invocation.of_process(own.target.process)
     for listed in installer.files() if installer and _constrains_builds(installer) else []:
         if listed.is_constraint:
             wishes += [f"torch=={own.version}"] if listed.lines is None else listed.lines
-    if installer and target.is_uv and declared.ask("uv_chooses_torch", _uv_files(installer)):
+    if installer and own.target.is_uv and any(map(_chooses_torch, _uv_files(installer))):
         wishes.append(f"torch=={own.version}")
     texts = (text.partition(" --")[0].strip() for text in wishes)
     return [_core.without_passwords(text) for text in texts if _TORCH.match(text)]
@@ -33,40 +66,52 @@ def of_build(own: _core.TorchInstall, project: str, target: Target) -> list[str]
 
 def _constrains_builds(installer: invocation.Invocation) -> bool:
     """Plain constraints bind only what is installed, but pip passes its variable on to builds."""
-    words = installer.arguments
-    has_option = any(
-        word.startswith(("-b", "--build-constraint", "--dependency-c")) for word in words
-    )
+    options = ("-b", "--build-constraint", "--dependency-c")
+    has_option = any(word.startswith(options) for word in installer.arguments)
     names = ("PIP_CONSTRAINT", "PIP_BUILD_CONSTRAINT", "UV_BUILD_CONSTRAINT")
     return has_option or any(installer.variables.get(name) for name in names)
 
 
-def _of_other_requirements(site: str, target: Target) -> list[str]:
+def _of_packages_in(site: str, target: Target) -> list[str]:
+    """What the other build requirements require, less those that are lent with torch."""
     wishes = []
     for file in glob.glob(os.path.join(glob.escape(site), "*.dist-info", "METADATA")):
         name = os.path.basename(os.path.dirname(file)).partition("-")[0]
-        if name not in PARTS_OF_TORCH or PathFinder.find_spec(name, target.folders) is None:
+        is_installed = any(os.path.isdir(f"{folder}/{name}") for folder in target.folders)
+        if not (name in PARTS_OF_TORCH and is_installed):
             text = Path(file).read_text("utf-8", "replace")
             wishes += re.findall(r"^Requires-Dist: *(.*)", text, re.MULTILINE)
     return wishes
 
 
-def _uv_files(installer: invocation.Invocation) -> list[str]:
-    variables, words = installer.variables, installer.arguments
-    projects = [
-        *_core.option_values(words, "--project"),
-        variables.get("UV_PROJECT", ""),
-    ]
-    start = Path(installer.directory, projects[0])
-    files = [
-        str(each / name)
-        for each in (start, *start.parents)
-        for name in ("uv.toml", "pyproject.toml")
-    ]
-    home = variables.get("XDG_CONFIG_HOME") or os.path.join(variables.get("HOME", "/"), ".config")
-    named = [
-        *_core.option_values(words, "--config-file"),
-        variables.get("UV_CONFIG_FILE", ""),
-    ]
-    files += [os.path.join(installer.directory, each) for each in named]
-    return [*files, f"{home}/uv/uv.toml", "/etc/uv/uv.toml"]
+def _uv_files(uv: invocation.Invocation) -> list[Path]:
+    start = Path(uv.directory, *uv.uv_values("--project")[:1])
+    names = ("uv.toml", "pyproject.toml")
+    files = [each / name for each in (start, *start.parents) for name in names]
+    files += [Path(uv.directory, each) for each in uv.uv_values("--config-file")]
+    home = uv.variables.get("XDG_CONFIG_HOME") or f"{uv.variables.get('HOME', '')}/.config"
+    return [*files, Path(home, "uv/uv.toml"), Path("/etc/uv/uv.toml")]
+
+
+def _chooses_torch(file: Path) -> bool:
+    """True if this configuration file of uv's has a say in which torch a build gets."""
+    table = _read(file)
+    table = table.get("tool", {}).get("uv", {}) if file.name == "pyproject.toml" else table
+    for settings in (table, table.get("pip", {})):
+        for key in ("build-constraint-dependencies", "extra-build-dependencies"):
+            chosen = json.dumps(settings.get(key, "")).lower()
+            # A bare name only supplies a requirement that the project forgot.
+            if '"match-runtime": true' in chosen or '"torch' in chosen.replace('"torch"', ""):
+                return '"torch' in chosen
+    return False
+
+
+def _read(file: Path) -> dict[str, Any]:
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
+    with contextlib.suppress(OSError, ValueError), open(file, "rb") as stream:
+        return tomllib.load(stream)
+    return {}

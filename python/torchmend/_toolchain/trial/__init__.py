@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
 from pathlib import Path
 
-from ..._api.findings import Json
 from ..._core import Request, Session
-from ..._protocol import channel
+from ..._protocol import VARIABLE, with_torchmend
+from ..._protocol.findings import Json
+from ..._protocol.state import with_state
 
 NAME = "torchmend_trial"
 ANSWER = 42
@@ -25,15 +25,6 @@ _HERE = os.path.dirname(os.path.abspath(__file__))
 def sources(with_cuda: bool) -> list[str]:
     names = ["module.cpp", "answer.cu" if with_cuda else "answer.cpp"]
     return [os.path.join(_HERE, name) for name in names]
-
-
-def default_cuda_home() -> str | None:
-    """Where torch would look, for when it cannot be asked."""
-    if named := os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH"):
-        return named
-    if nvcc := shutil.which("nvcc"):
-        return os.path.dirname(os.path.dirname(nvcc))
-    return "/usr/local/cuda" if os.path.exists("/usr/local/cuda") else None
 
 
 def request_without_torch(session: Session, folder: str) -> Request:
@@ -84,15 +75,16 @@ def run(
     return {"ok": False, "torch_error": None, "crash": crash, "diagnostics": [], "repairs": []}
 
 
-def run_on_new_tools(session: Session, with_cuda: bool, variables: dict[str, str]) -> Json:
+def run_on_new_tools(
+    session: Session, with_cuda: bool, variables: dict[str, str], staging: str
+) -> Json:
     """Judges the tools alone: the user's flags and architectures are left out."""
-    unwanted = (channel.VARIABLE, "NVCC_", "TORCHMEND_REPAIR")
+    unwanted = (VARIABLE, "NVCC_", "TORCHMEND_REPAIR")
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith(unwanted)
     }
     # One architecture is quick. With PTX, any later nvcc can serve it.
     environment["TORCH_CUDA_ARCH_LIST"] = "8.0+PTX"
-    # Under `torchmend run`, this folder may be the only way to torchmend.
-    paths = [os.path.normpath(os.path.join(_HERE, "../../_boot")), environment.get("PYTHONPATH")]
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-    return run(session, {**environment, **variables}, with_cuda)
+    # Under `torchmend run`, torchmend may not be installed in this Python.
+    environment["PYTHONPATH"] = with_torchmend(environment.get("PYTHONPATH", ""))
+    return run(session, with_state({**environment, **variables}, staging=staging), with_cuda)

@@ -1,22 +1,15 @@
-"""Prints the commands' results, as versioned JSON or as text that is coloured on a terminal."""
+"""Prints text for the user, in colour on a terminal."""
 
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 import sys
 from typing import TextIO
 
-from .findings import SCHEMA_VERSION, Json
-
 _LABEL = re.compile(r"^ *(error\[[\w-]+\]|warning\[[\w-]+\]|help:)", re.MULTILINE)
 _COLOURS = {"e": "1;31", "w": "1;33", "h": "1;36"}
-
-
-class UsageError(Exception):
-    pass
 
 
 def say(text: str, *, is_apart: bool = False) -> None:
@@ -25,10 +18,6 @@ def say(text: str, *, is_apart: bool = False) -> None:
         if sys.stderr is not None:
             name = "" if text.startswith(("torchmend:", "torchmend.")) else "torchmend: "
             print_text("\n" * is_apart + name + text, sys.stderr)
-
-
-def print_json(fields: Json) -> None:
-    print(json.dumps({"schema_version": SCHEMA_VERSION, **fields}, indent=2))
 
 
 def print_text(text: str, stream: TextIO | None = None) -> None:

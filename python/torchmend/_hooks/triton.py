@@ -8,13 +8,12 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..patcher import Patcher
+from .patcher import Patcher
 
 if TYPE_CHECKING:
-    from ..._core import FoundTool
+    from .core import Lookup
 
 _PTXAS_FINDERS = ("get_ptxas", "_path_to_binary", "path_to_ptxas")
 _BLACKWELL = "TRITON_PTXAS_BLACKWELL_PATH"
@@ -22,32 +21,30 @@ _BLACKWELL = "TRITON_PTXAS_BLACKWELL_PATH"
 
 class _Compile(threading.local):
     capability = 0
-    ptxas: FoundTool | None = None
+    ptxas: Lookup | None = None
 
 
 _current = _Compile()
-_answers: dict[tuple[str, int], FoundTool | None] = {}
+_answers: dict[tuple[str, int], Lookup] = {}
 
 
-def attach(patcher_for: Callable[[Any], Patcher]) -> None:
-    build = patcher_for(
-        sys.modules.get("triton.runtime.build") or sys.modules["triton.common.build"]
-    )
-    build.wrap_library("subprocess", "check_call", _compile)
-    build.wrap_library("shutil", "which", _which)
+def attach(patcher: Patcher) -> None:
+    build = sys.modules.get("triton.runtime.build") or sys.modules["triton.common.build"]
+    patcher.wrap_path("subprocess.check_call", _compile, build)
+    patcher.wrap_path("shutil.which", _which, build)
+    driver: Any = build
     if "triton.backends" in sys.modules:
         nvidia = sys.modules["triton.backends"].backends["nvidia"]
-        backend, driver = nvidia.compiler, patcher_for(_Home(nvidia.driver.__init__))
+        backend, driver = nvidia.compiler, _Home(nvidia.driver.__init__)
     else:
-        backend, driver = sys.modules["triton.compiler.backends.cuda"].CUDABackend, build
-    wants_version = "libcuda.so.1" in getattr(driver.module, "libraries", ())
-    wanted = "libcuda.so.1" if wants_version else "libcuda.so"
-    driver.wrap("libcuda_dirs", functools.partial(_driver_folders, wanted))
-    compiler = patcher_for(_Home(backend.__init__))
-    finder = next(name for name in _PTXAS_FINDERS if hasattr(compiler.module, name))
-    compiler.wrap(finder, functools.partial(_ptxas, compiler.module))
-    compiler.wrap_method(backend, "__init__", _start_backend)
-    compiler.wrap_method(backend, "make_cubin", _assemble)
+        backend = sys.modules["triton.compiler.backends.cuda"].CUDABackend
+    wanted = "libcuda.so.1" if "libcuda.so.1" in getattr(driver, "libraries", ()) else "libcuda.so"
+    patcher.wrap("libcuda_dirs", functools.partial(_driver_folders, wanted), driver)
+    compiler = _Home(backend.__init__)
+    finder = next(name for name in _PTXAS_FINDERS if hasattr(compiler, name))
+    patcher.wrap(finder, functools.partial(_ptxas, compiler), compiler)
+    patcher.wrap("__init__", _start_backend, backend)
+    patcher.wrap("make_cubin", _assemble, backend)
 
 
 class _Home:
@@ -65,7 +62,7 @@ def _which(original: Any, name: str, *args: Any, **kwargs: Any) -> Any:
 
 
 def _compile(original: Any, command: list[str], **kwargs: Any) -> int:
-    from . import calls
+    from .core import run_compiler
 
     output = b""
 
@@ -78,7 +75,7 @@ def _compile(original: Any, command: list[str], **kwargs: Any) -> int:
         with contextlib.suppress(OSError):
             os.write(2, output)
 
-    calls.run(command, os.getcwd(), as_stock, lambda error: output or os.fsencode(str(error)))
+    run_compiler(command, os.getcwd(), as_stock, lambda error: output or os.fsencode(str(error)))
     return 0
 
 
@@ -86,41 +83,37 @@ def _driver_folders(wanted: str, original: Any) -> Any:
     try:
         return original()
     except (AssertionError, OSError, subprocess.SubprocessError) as error:
-        from . import calls
+        from .core import Lookup
 
-        found = calls.ask(lambda session: session.find_driver_folder(wanted))
-        if found is None:
-            raise
-        if not found.path:
-            raise calls.explained(error, found.report) from None
-        return [found.path]
+        found = Lookup("find_driver_folder", wanted)
+        return [found.path or found.fail(error)]
 
 
-def _start_backend(original: Any, backend: Any, target: Any, *args: Any, **kwargs: Any) -> None:
+def _start_backend(original: Any, backend: Any, gpu: Any, *args: Any, **kwargs: Any) -> None:
     """Each compile makes a backend first, and this is the only place that shows its GPU."""
-    capability = target[1] if isinstance(target, tuple) else getattr(target, "arch", None)
+    capability = gpu[1] if isinstance(gpu, tuple) else getattr(gpu, "arch", None)
     _current.capability, _current.ptxas = capability if isinstance(capability, int) else 0, None
-    original(backend, target, *args, **kwargs)
+    original(backend, gpu, *args, **kwargs)
 
 
 def _ptxas(module: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
-    """The choice is made here, and not after a failure, as ptxas's version decides the PTX."""
+    """Chooses before any failure, because Triton writes its PTX for the version of ptxas."""
     tool = original(*args, **kwargs)
     path = tool[0] if isinstance(tool, tuple) else tool.path
     capability = _current.capability
     if not capability or not os.path.basename(path).startswith("ptxas"):
         return tool
     if (path, capability) not in _answers:
-        from . import calls
+        from .core import Lookup
 
         is_blackwell = path.endswith("blackwell") or path == os.environ.get(_BLACKWELL)
         variable = _BLACKWELL if is_blackwell else "TRITON_PTXAS_PATH"
         refused = _refused_majors(module)
-        _answers[path, capability] = calls.ask(
-            lambda session: session.replace_old_ptxas(path, variable, capability, refused)
+        _answers[path, capability] = Lookup(
+            "replace_old_ptxas", path, variable, capability, refused
         )
     _current.ptxas = found = _answers[path, capability]
-    if found is None or not found.path:
+    if not found.path:
         return tool
     fields = found.path, found.version
     return fields if isinstance(tool, tuple) else type(tool)(*fields)
@@ -140,8 +133,6 @@ def _assemble(original: Any, *args: Any, **kwargs: Any) -> Any:
     try:
         return original(*args, **kwargs)
     except Exception as error:
-        if _current.ptxas is None or _current.ptxas.report.ok:
+        if _current.ptxas is None:
             raise
-        from . import calls
-
-        raise calls.explained(error, _current.ptxas.report) from None
+        _current.ptxas.fail(error)

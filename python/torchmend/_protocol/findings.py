@@ -1,12 +1,10 @@
-"""The public forms of a diagnostic and a repair, which reports and exceptions both hold."""
+"""The public forms of a diagnostic and a repair, which reports, errors and messages hold."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
-
-from .. import _core
 
 SCHEMA_VERSION = 1
 Json = dict[str, Any]
@@ -27,7 +25,9 @@ class Diagnostic:
     help: str | None = None
 
     def __str__(self) -> str:
-        return _core.render_diagnostic(self)
+        from .._core import render_diagnostic
+
+        return render_diagnostic(self)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,437 @@
+"""The hooks' only way to the core.
+
+Hooks say what their library is doing, and this module acts on the core's verdicts: it keeps the
+reports, prints the notices and makes the errors. Arguments and results are strings, numbers and
+records. Sessions, jobs and reports stay on this side, behind a `Build` or a `Lookup`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeVar
+
+from .. import _core
+from .._api import notices
+from .._api.faults import Fault, own_work, reraise_if_from_signal_handler
+from .._api.session import open_session, session_without_torch, torch_on_disk, without_repairs
+from .._core import NO_TOOLKIT, InlineSource, Request, TorchCheck, TorchInstall, open_memory_file
+from .._toolchain.download import Fetcher
+
+if TYPE_CHECKING:
+    from .._api.errors import BuildError
+    from .._api.report import Report
+    from .._protocol.findings import Diagnostic
+
+# Beside what is defined here, hooks may use these records and helpers.
+__all__ = [
+    "NO_TOOLKIT",
+    "InlineSource",
+    "Request",
+    "TorchCheck",
+    "TorchInstall",
+    "open_memory_file",
+    "without_repairs",
+]
+
+_Outcome = TypeVar("_Outcome", bound=Any)
+
+# Repairs made before their build began, which that build then reports.
+_toolkit_repairs: dict[str, _core.Report] = {}  # by the toolkit's root
+_folder_repairs: dict[str, _core.Report] = {}
+_replaced_homes: dict[str | None, str] = {}  # by the corrected CUDA_HOME that took their place
+# By compiler: what was repaired for it. Its later commands need not fail first.
+_known: dict[str, list[_core.Diagnostic]] = {}
+# By the path at which torch would have put the library. A library stays mapped when torchmend is
+# imported a second time, so this is kept outside the package.
+_mapped: dict[str, _core.LoadResult] = vars(sys).setdefault("_torchmend_mapped", {})
+
+
+def _with_downloads(
+    session: _core.Session,
+    request: Request | None,
+    first: Callable[[], _Outcome],
+    again: Callable[[], _Outcome] | None = None,
+) -> _Outcome:
+    """Tries again each time that tools have been fetched for a failure."""
+    outcome, fetcher = first(), Fetcher(session, request)
+    while fetcher.has_fetched_for(getattr(outcome, "report", outcome)):
+        outcome = (again or first)()
+    return outcome
+
+
+class Loaded(NamedTuple):
+    ok: bool
+    failed_at_load: bool = False
+    log: str | None = None
+
+
+class Build:
+    """One build or check by cpp_extension. It gathers the reports of all its calls."""
+
+    def __init__(self, torch: TorchInstall, parent: Build | None = None) -> None:
+        """`parent` is the setup.py that this extension belongs to."""
+        torch.replaced_home = _replaced_homes.get(torch.cuda_home or None)
+        self._session, self._home, self._parent = open_session(torch), torch.cuda_home, parent
+        self._reports: list[_core.Report] = []
+        self._guesses: list[Request] = []
+        self._guesses_started: set[bool] = set()
+        self.has_mapped = False
+
+    # The machine and the build folder.
+
+    def corrected_cuda_home(self) -> str:
+        """Returns "" if torch's own will do, or there is no better one."""
+        root, report = self._session.correct_cuda_home()
+        if root:
+            _toolkit_repairs[root] = report
+            _replaced_homes[root] = os.path.abspath(self._home) if self._home else NO_TOOLKIT
+            # Replacing None matters only to a build with CUDA code, which reports it then.
+            if self._home:
+                notices.announce(report)
+        return root
+
+    def require_toolkit(self) -> tuple[str, bool]:
+        """Returns the toolkit's root, and whether it has just been fetched."""
+        root, report = self._session.require_toolkit()
+        with own_work():
+            has_fetched = Fetcher(self._session).has_fetched_for(report)
+        if has_fetched:
+            root, report = self._session.require_toolkit()
+        self._reports.append(report)
+        return root, has_fetched
+
+    def require_ninja(self) -> None:
+        self._reports.append(self._session.require_ninja())
+
+    def native_flags(self) -> list[str]:
+        return self._session.native_flags()
+
+    def may_look_ahead(self) -> bool:
+        return self._session.may_look_ahead()
+
+    def prepare_folder(self, wanted: str, *, is_default: bool = False) -> str:
+        """Returns the folder for a later build; only a default may be replaced. Raises OSError."""
+        if not is_default and wanted in _folder_repairs:
+            return wanted
+        folder, report = self._session.usable_build_folder(wanted, is_default)
+        _folder_repairs[folder if is_default else wanted] = report
+        return folder
+
+    def use_folder(self, folder: str) -> None:
+        report = _folder_repairs.pop(folder, None)
+        self._reports.append(report or self._session.usable_build_folder(folder, False)[1])
+
+    @contextlib.contextmanager
+    def private_folder(self, parent: str | None = None) -> Iterator[str]:
+        """A temporary folder, named so that the core can remove it if this process is killed."""
+        path = self._session.temporary_path(os.path.abspath(parent or self._session.work_folder()))
+        os.mkdir(path, 0o700)
+        try:
+            yield path
+        finally:
+            shutil.rmtree(path, ignore_errors=True)
+
+    def write_inline_source(self, directory: str, name: str, text: bytes) -> str:
+        return self._session.write_inline_source(directory, name, text)
+
+    # load() and load_inline().
+
+    def check(self, request: Request) -> None:
+        self._add_toolkit_repairs(request)
+        with own_work():
+            self._reports.append(self._session.check(request))
+
+    def load(
+        self,
+        request: Request,
+        file: str,
+        before_building: Callable[[bool], list[Request]],
+        open_library: Callable[[str, str, list[str]], str | None],
+    ) -> Loaded:
+        """Builds the library that torch expects at `file`, unless this process has mapped it.
+
+        `before_building` hears whether to check the compiler, and returns guesses of later loads.
+        `open_library` gets the file to open, the file that it stands for and those to load first,
+        and returns the text of any error.
+        """
+        if not request.is_executable and (file in _mapped or self._session.is_mapped(file)):
+            return Loaded(True)
+
+        def run() -> _core.LoadResult:
+            job = _core.LoadJob(self._session, request, notices.Console())
+            with contextlib.closing(job):
+                error = None
+                while not isinstance(need := job.resume(error), _core.LoadResult):
+                    error = None
+                    if isinstance(need, _core.OpenLibrary):
+                        error = open_library(need.hashed_file, need.file, need.preload)
+                    else:
+                        job.look_ahead(before_building(need.checks_compiler))
+            request.is_first_call = False  # or a second try would take another rank's failure over
+            return need
+
+        self._add_toolkit_repairs(request)
+        with own_work():
+            result = _with_downloads(self._session, request, run)
+        self._reports.append(result.report)
+        if result.mapped and not request.is_executable:
+            _mapped[file], self.has_mapped = result, True
+        return Loaded(result.report.ok, result.report.failed_at_load, result.report.log)
+
+    def reload(self, file: str, name: str) -> str:
+        """For a library that `is_mapped`. Returns the file that was opened for it."""
+        loaded = _mapped[file]
+        self._reports.append(loaded.report.as_success())
+        if not os.path.exists(file):
+            with contextlib.suppress(OSError):
+                loaded.put_back(self._session, file)
+        if change := loaded.first_change(self._session, os.path.dirname(file)):
+            notices.say_once(
+                f"warning: {change} after '{name}' was loaded; "
+                "restart the process to use the new code"
+            )
+        return loaded.mapped
+
+    # setuptools.
+
+    @functools.cached_property
+    def _extension(self) -> _core.ExtensionBuild:
+        return _core.ExtensionBuild(self._session)
+
+    def expect(self, guesses: list[Request]) -> None:
+        """Notes the compiles that this setup.py is likely to ask for."""
+        self._guesses = guesses
+
+    def compile(self, request: Request, commands: list[list[str]], *, is_dry: bool) -> bool:
+        """Runs these commands, or else the request's ninja file. A dry run only checks them."""
+        script = self._parent or self
+        earlier = self._reports if script is self else [*script._reports, *self._reports]
+        request.earlier_repairs, request.commands = _core.merged(earlier).repairs, commands
+        self._add_toolkit_repairs(request, *(word for each in commands for word in each))
+
+        def run() -> _core.Report:
+            if is_dry:
+                return self._extension.check(request)
+            return self._extension.run(request, notices.Console())
+
+        with own_work():
+            self._extension.look_ahead(script._guesses_to_start(request))
+            self._reports.append(_with_downloads(self._session, request, run))
+        return is_dry or self._reports[-1].ok
+
+    def _guesses_to_start(self, real: Request) -> list[Request]:
+        """All of them for the first plan, and again once old sources have changed the commands."""
+        is_ported = real.follows_porting()
+        if is_ported in self._guesses_started:
+            return []
+        self._guesses_started.add(is_ported)
+        for guess in self._guesses:
+            guess.earlier_repairs = real.earlier_repairs
+        return self._guesses
+
+    def distinct_objects(self, sources: list[str], objects: list[str]) -> list[str]:
+        """Returns nothing if no two sources share an object file."""
+        distinct, report = self._extension.make_objects_distinct(sources, objects)
+        self._reports.append(report)
+        return distinct if report.repairs else []
+
+    def run_passes(self, run_pass: Callable[[bool], Any]) -> Any:
+        """Has setuptools build the extension. `run_pass` hears whether it must start afresh."""
+        is_again = False
+        while True:
+            earlier = len(self._reports)
+            try:
+                result = run_pass(is_again)
+            except Exception:
+                if not self._extension.needs_another_pass(False):
+                    raise
+                del self._reports[earlier:]
+            else:
+                if not self._extension.needs_another_pass(True):
+                    (self._parent or self)._reports += self._reports
+                    return result
+            is_again = True
+
+    # The outcome.
+
+    def _add_toolkit_repairs(self, request: Request, *words: str) -> None:
+        commands = " ".join(words) or request.ninja_file
+        self._reports += [each for root, each in _toolkit_repairs.items() if root in commands]
+
+    def explain(self, name: str, log: bytes, missing_source: str | None) -> bool:
+        """Diagnoses a build that torch has run or refused. False if the cause is unknown."""
+        self._reports.append(self._session.explain_failure(Request(name=name), log, missing_source))
+        return self._reports[-1].code != "unknown"
+
+    @property
+    def ok(self) -> bool:
+        return all(report.ok for report in self._reports)
+
+    def announce(self) -> None:
+        notices.announce(_core.merged(self._reports))
+
+    def conclude(self) -> str:
+        """Makes this the thread's last report, and tells the user. Returns its code."""
+        notices.newest.report = report = _core.merged(self._reports)
+        notices.announce(report, is_of_build=True)
+        return report.code
+
+    def error(self, headline: str, original: BaseException | None) -> BuildError:
+        from .._api.errors import reported_error
+
+        return reported_error(headline, _core.merged(self._reports), original)
+
+    def proposal(self) -> Report:
+        from .._api.report import report_from
+
+        return report_from(_core.merged(self._reports).as_proposed())
+
+
+def is_mapped(file: str) -> bool:
+    return file in _mapped
+
+
+def note_stock_build() -> None:
+    notices.newest.report = _core.merged([])
+
+
+def check_machine_without_torch() -> Report:
+    from .._api.report import report_from
+    from .._toolchain.trial import request_without_torch
+
+    session = session_without_torch()
+    return report_from(session.check(request_without_torch(session, os.devnull)))
+
+
+def diagnose(lines: list[str]) -> tuple[Diagnostic, str]:
+    """The cause that a traceback shows, and the name of that cause's exception class."""
+    from .._protocol.findings import Diagnostic, public
+
+    torch = torch_on_disk()
+    log = "\n".join([f"torch.__version__ = {torch.version}", *lines]).encode(errors="replace")
+    report = open_session(torch).explain_failure(Request(name="import"), log, None)
+    return public(Diagnostic, report.diagnostics)[0], _core.exception_name(report.code)
+
+
+# A setup.py that has asked for a GPU. It is restarted with one of these fixes.
+
+_GPU_AFTER_FAILURE, _GPU_FOR_SOURCES = "assume-gpu:failed", "assume-gpu:left-out-sources"
+
+
+def assumes_gpu() -> bool:
+    from .._protocol.state import applied_fixes
+
+    return bool({_GPU_AFTER_FAILURE, _GPU_FOR_SOURCES}.intersection(applied_fixes()))
+
+
+def end_setup_script(script: str, error: str, sources: list[str], can_restart: bool) -> str:
+    """The script has failed or called setup(). Restarts it, or returns any text to print last."""
+    from .._protocol.state import applied_fixes, restart
+
+    run = _core.SetupRun(
+        script=script,
+        error=error,
+        sources=sources,
+        was_told_yes=assumes_gpu(),
+        first_error="it failed" if _GPU_AFTER_FAILURE in applied_fixes() else None,
+        can_run_again=can_restart,
+    )
+    session = open_session(torch_on_disk())
+    verdict = _with_downloads(session, None, lambda: session.judge_setup_run(run))
+    if verdict.run_again:
+        restart(_GPU_AFTER_FAILURE if error else _GPU_FOR_SOURCES)
+    report = verdict.report
+    if report.ok and report.repairs:
+        notices.announce(report)
+    elif report.diagnostics and not notices.report_cause(report.diagnostics[0]):
+        return _core.render_diagnostic(report.diagnostics[0])
+    return ""
+
+
+# Inductor and Triton, which run their own commands and keep their own caches.
+
+
+def _ask(question: Callable[[_core.Session], Any], again: Any = None) -> Any:
+    """Returns None after a fault inside torchmend."""
+    try:
+        with own_work():
+            session = open_session(torch_on_disk())
+            retry = functools.partial(again or question, session)
+            outcome = _with_downloads(session, None, lambda: question(session), retry)
+    except Fault as fault:
+        fault.tell()
+        return None
+    if outcome.report.ok and outcome.report.repairs:
+        notices.newest.report = outcome.report
+        notices.announce_in_family(session, outcome.report)
+    return outcome
+
+
+def _raise_explained(error: Exception, outcome: Any) -> NoReturn:
+    """The exception keeps its type. Nothing is printed, since the caller may well go on."""
+    from .._api.errors import error_for
+
+    if outcome is None or outcome.report.ok or not outcome.report.diagnostics:
+        raise error
+    notices.newest.report = outcome.report
+    raise error_for("", outcome.report, error) from None
+
+
+class Lookup:
+    """A search for a tool to use in place of one that has failed. `path` is "" if none is found."""
+
+    def __init__(
+        self,
+        search: Literal[
+            "replace_missing_compiler",
+            "replace_compiler_of_result",
+            "find_driver_folder",
+            "replace_old_ptxas",
+        ],
+        *arguments: object,
+    ) -> None:
+        self._found = _ask(lambda session: getattr(session, search)(*arguments))
+        self.path: str = self._found.path if self._found else ""
+        self.version: str = self._found.version if self._found else ""
+
+    def fail(self, error: Exception) -> NoReturn:
+        """Raises the library's error, with the diagnosis if there is one."""
+        _raise_explained(error, self._found)
+
+
+def run_compiler(
+    argv: Sequence[str],
+    directory: str,
+    as_stock: Callable[[], object],
+    output_of: Callable[[Exception], bytes | None],
+) -> None:
+    """Runs a command by `as_stock`, and repairs it if that fails.
+
+    `output_of` returns None for an exception that does not come from the compiler.
+    """
+    call = _core.CompilerCall(_core.Author.generator, argv, directory)
+    known = _known.setdefault(argv[0], [])
+
+    def run_repaired(session: _core.Session) -> _core.CallOutcome:
+        return session.run_call(call, known)
+
+    outcome = _ask(run_repaired) if known else None
+    if outcome is None or not outcome.report.ok:
+        error, output = None, None
+        try:
+            as_stock()
+        except Exception as raised:
+            reraise_if_from_signal_handler(raised)
+            error, output = raised, output_of(raised)
+            if output is None:
+                raise
+        outcome = outcome or _ask(lambda session: session.finish_call(call, output), run_repaired)
+        if error is not None and not (outcome and outcome.report.ok):
+            _raise_explained(error, outcome)
+    if outcome is not None and len(outcome.repaired) > len(known):
+        known[:] = outcome.repaired

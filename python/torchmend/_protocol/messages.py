@@ -1,0 +1,195 @@
+"""Every value that passes between torchmend's processes, and their form as JSON."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from .findings import Diagnostic, Repair
+
+# Whose torch a step of a package's build uses.
+OPEN = "open"  # it has none of its own, and has not asked for one yet
+LENT = "lent"  # the target's
+KEPT = "kept"  # its own, with no other to try
+TRIED = "tried"  # its own or none; a loan follows if that fails
+FALLBACK = "fallback"  # its own or none, because it has failed with the loan
+
+
+@dataclass
+class Target:
+    """The environment that an installer installs into."""
+
+    python: str
+    prefix: str
+    folders: list[str]  # where its packages are
+    installer: Sequence[str] = ()  # the words before "install"; later ones may hold passwords
+    process: int = 0  # the installer's
+
+    @property
+    def is_uv(self) -> bool:
+        return list(self.installer[1:]) == ["pip"]
+
+
+@dataclass
+class State:
+    """What a process inherits from those above it."""
+
+    # From `torchmend run`.
+    runner: str = ""  # its Python
+    can_ask: bool = False  # it has a terminal to put a question on
+    is_whole_command: bool = False  # nothing but an installer runs before the packages are checked
+    is_rebuild: bool = False  # the installer builds one package again, and resolves nothing
+    # From a `torchmend run` that supervises its command.
+    journal: str = ""
+    supervisor: int = 0
+    stderr: str = ""  # the `file_identity` of the stderr that it gave to the command
+    # From an installer, and from a step of a package's build.
+    target: Target | None = None
+    frontend: int = 0  # the process that called the step's PEP 517 hook
+    step: int = 0  # the step's process
+    choice: str = OPEN
+    is_in_configure: bool = False  # torchmend already serves a CMake configure step above
+    # From a program, for its Inductor workers.
+    family: str = ""
+    notice_descriptor: int = 0  # a copy of the program's stderr
+    notice_file: str = ""  # its `file_identity`
+    # From a toolchain's installation, for its trial build.
+    staging: str = ""
+    # From this process, before it was restarted.
+    restarted: int = 0  # its ID, which exec keeps and no child has
+    fixes: Sequence[str] = ()
+
+
+@dataclass
+class Notice:
+    text: str
+
+
+@dataclass
+class Reported:
+    """The warnings and repairs of something that has succeeded."""
+
+    diagnostics: list[Diagnostic]
+    repairs: list[Repair]
+    is_of_build: bool = False
+
+
+@dataclass
+class Warned:
+    """A warning to print last."""
+
+    diagnostic: Diagnostic
+
+
+@dataclass
+class Failed:
+    """An error to print last, if the command fails."""
+
+    text: str
+    diagnostics: list[Diagnostic]
+    repairs: Sequence[Repair] = ()
+    log_path: str = ""
+
+
+@dataclass
+class Suspected:
+    """A build has looked for a module in vain, which may explain a later failure."""
+
+    diagnostic: Diagnostic
+
+
+@dataclass
+class OtherPython:
+    """A Python that torchmend cannot enter. `_boot/sitecustomize.py` writes this one by hand."""
+
+    version: str
+    executable: str
+    prefix: str
+    base_prefix: str
+    folders: list[str]
+    is_under_uv: bool
+
+
+@dataclass
+class TorchUsed:
+    step: int
+    version: str  # "" if the step found none
+    choice: str
+    wishes: list[str]  # the requirements on torch that bear on this build
+    target: Target
+
+
+@dataclass
+class WheelWritten:
+    step: int
+    name: str
+    version: str
+
+
+@dataclass
+class VersionPromised:
+    """A step has written metadata with this version, which the wheel must have too."""
+
+    name: str
+    version: str
+
+
+@dataclass
+class ModuleWanted:
+    """Every later build of the command is to be supplied with this module."""
+
+    name: str
+
+
+@dataclass
+class Question:
+    """Asks the supervisor for the user's `Consent`."""
+
+    text: str
+
+
+@dataclass
+class Consent:
+    request: Question
+    is_given: bool
+
+
+@dataclass
+class OwnTorch:
+    """Asks the supervisor for the `Wishes` of a step that has a torch of its own."""
+
+    step: int
+    project: str
+    root: str
+    version: str
+    target: Target
+
+
+@dataclass
+class Wishes:
+    request: OwnTorch
+    requirements: list[str]
+    excluding: str  # the one that rules the target's torch out, or ""
+
+
+_TYPES = {name: each for name, each in globals().items() if hasattr(each, "__dataclass_fields__")}
+
+
+def encode(message: object) -> str:
+    """One line of JSON. A field that has its default is left out."""
+
+    def as_object(value: Any) -> dict[str, Any]:
+        names = [each.name for each in fields(value) if getattr(value, each.name) != each.default]
+        return {"type": type(value).__name__, **{name: getattr(value, name) for name in names}}
+
+    return json.dumps(message, default=as_object)
+
+
+def decode(text: str | bytes) -> Any:
+    """Returns None for text that is no message, such as one from another version of torchmend."""
+    try:
+        return json.loads(text, object_hook=lambda given: _TYPES[given.pop("type")](**given))
+    except (KeyError, TypeError, ValueError):
+        return None

@@ -1,0 +1,222 @@
+"""Runs a command for `torchmend run`, checks what it installed, and sums up what happened."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from .. import _core
+from .._api.session import session_without_torch, torch_on_disk, working_directory
+from .._hooks import is_switched_off
+from .._protocol import has, journal, with_torchmend
+from .._protocol.findings import Diagnostic, Json, Repair, public
+from .._protocol.messages import (
+    Failed,
+    ModuleWanted,
+    OtherPython,
+    Reported,
+    Suspected,
+    Target,
+    Warned,
+)
+from .._protocol.programs import first_environment
+from .._protocol.state import with_state
+from . import process
+from .cmake import routing
+from .installers import step, target
+from .installers.invocation import Invocation
+from .output import say
+from .relay import Relay, advise_install_for
+from .settle import Settler
+from .tee import Tee
+
+_Kind = _core.CommandKind
+_MOST_ERRORS = 3
+# File times come from a coarser clock than time.time().
+_CLOCK_SLACK = 0.02
+
+
+class Supervisor:
+    def __init__(self, command: list[str]) -> None:
+        self._session, self._command = session_without_torch(), command
+        self._job = _core.CommandJob(self._session, command)
+        self._started = time.time() - _CLOCK_SLACK
+        self._said: set[str] = set()
+        self._base = self._base_variables()
+        self._last = Invocation(command, self._base, working_directory())
+        self._was_interrupted = False
+        self.fatal_signal = 0
+
+    def step_aside_if_possible(self) -> None:
+        """Becomes the command, where the hooks inside it can do all the work."""
+        if self._job.kind == _Kind.hooked_script or is_switched_off():
+            variables = self._variables_with(self._job.next_variables() or {})
+            with contextlib.suppress(OSError):  # `supervise` then reports the error
+                process.become(self._command, variables)
+
+    def supervise(self) -> Json:
+        """Returns the fields of the JSON report."""
+        try:
+            parent = self._session.work_folder()
+        except OSError:
+            parent = None
+        with tempfile.TemporaryDirectory(prefix="run-", dir=parent) as self._folder:
+            self._relay = Relay(Path(self._folder, "journal"))
+            status = self._run_with_repairs()
+            settler = Settler(self._relay, self._last, self._started, self._run_installer)
+            try:
+                # A script may have failed at a step after its installs.
+                if not (is_switched_off() or self._was_interrupted):
+                    settler.settle(self._targets() if status == 0 else [])
+                settler.forget_wrong_wheels()
+            except Exception as fault:
+                say(f"warning: the installed packages were not checked: {fault!r}")
+            return self._conclude(status, settler)
+
+    def _run_with_repairs(self) -> int:
+        job, status = self._job, None
+        can_be_repeated = self._last.can_be_repeated()
+        while (changes := job.next_variables()) is not None:
+            for name in changes.pop(_core.SUPPLY_VARIABLE, "").split():
+                journal.append(self._relay.path, ModuleWanted(name))
+            command, variables = self._command, self._variables_with(changes)
+            if status is not None:
+                say("running the command again")
+                self._relay.forget(Failed, Suspected)
+                self.fatal_signal = 0
+            self._last = self._last._replace(variables=variables)
+            if not is_switched_off() and job.kind == _Kind.other:
+                command, variables = routing.for_command(command, variables, self._folder)
+            tee = Tee(spares_terminals=job.kind in (_Kind.hooked_script, _Kind.shell))
+            status = self._run_once(Invocation(command, variables, ""), tee, None)
+            run = _core.CommandRun(status=status, log=tee.log if status else b"")
+            run.was_interrupted = self._was_interrupted or is_switched_off()
+            run.can_be_repeated = can_be_repeated
+            _add_what_was_heard(run, self._relay)
+            job.observe(run)
+        return status or 0
+
+    def _run_once(self, command: Invocation, tee: Tee, given_input: str | None) -> int:
+        """Returns the status as a shell would."""
+        child = process.Process(command, self._relay, tee, given_input)
+        try:
+            status = child.run()
+        except OSError as error:
+            say(f"cannot run {command.arguments[0]}: {error.strerror}")
+            self._was_interrupted = True
+            return 127 if isinstance(error, FileNotFoundError) else 126
+        self._was_interrupted |= child.was_interrupted
+        self.fatal_signal = self.fatal_signal or max(-status, 0)
+        return status if status >= 0 else 128 - status
+
+    def _run_installer(self, command: Invocation, given_input: str) -> int:
+        if self._was_interrupted:
+            return 1
+        variables = {**step.forcing_variables(self._folder), **command.variables}
+        # These would add the other packages, or change the folder a second time.
+        for name in ("PIP_REQUIREMENT", "PIP_EDITABLE", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY"):
+            variables.pop(name, None)
+        command = command._replace(variables=with_state(variables, is_rebuild=True))
+        return self._run_once(command, Tee(spares_terminals=True), given_input)
+
+    def _base_variables(self) -> dict[str, str]:
+        variables = first_environment() or dict(os.environ)
+        if is_switched_off():
+            return variables
+        variables["PYTHONPATH"] = with_torchmend(variables.get("PYTHONPATH", ""))
+        with contextlib.suppress(OSError):
+            tools = self._session.toolchain_variables()
+            if tools and not has("runner"):
+                folder = self._session.toolchains_folder()
+                say(f"set {' and '.join(tools)} to reach the tools in {folder}")
+                variables.update(tools)
+        return with_state(
+            variables,
+            runner=sys.executable,
+            can_ask=process.has_terminal(),
+            is_whole_command=self._job.kind in (_Kind.installer, _Kind.uv_installer),
+            is_rebuild=False,
+        )
+
+    def _variables_with(self, changes: dict[str, str]) -> dict[str, str]:
+        """Also announces the repairs that have made these changes."""
+        if is_switched_off():
+            return self._base
+        for text, _ in self._job.report().notices():
+            if text not in self._said:
+                self._said.add(text)
+                say(text)
+        return {**self._base, **changes}
+
+    def _targets(self) -> list[Target]:
+        """Every environment that the command may have installed into."""
+        targets = self._relay.heard(Target)
+        if self._job.kind == _Kind.uv_installer:
+            named = next((word for word in self._command if os.path.basename(word) == "uv"), "uv")
+            targets.append(target.of_uv(shutil.which(named) or named, self._last))
+        for other in self._relay.heard(OtherPython):
+            found = Target(other.executable, other.prefix, other.folders)
+            targets.append(target.with_sites(found, self._last))
+        return [*targets, replace(target.of_this_python(), installer=[])]
+
+    def _conclude(self, status: int, settler: Settler) -> Json:
+        """Prints what must come last, and returns the fields of the JSON report."""
+        relay, report = self._relay, self._job.report()
+        own, failures = public(Diagnostic, report.diagnostics), relay.heard(Failed)
+        warned = [each.diagnostic for each in relay.heard(Warned)]
+        heard = [*(each for sent in relay.heard(Reported) for each in sent.diagnostics), *warned]
+        warnings = [each for each in heard + own if each.severity == "warning"]
+        last = [*map(str, warned)]
+        if not settler.repairs:
+            # The build has filled the screen since this warning was first printed.
+            last += [str(each) for each in warnings if each.code == "build-isolation"][:1]
+        causes = [e for sent in failures for e in sent.diagnostics] if status else settler.causes
+        if status or causes:
+            last += list(dict.fromkeys(each.text for each in failures))[-_MOST_ERRORS:]
+        if status == 0:
+            last += map(str, causes[-_MOST_ERRORS:])
+        elif not (failures or report.ok) and any(each.severity == "error" for each in own):
+            if other := _other_python(relay):
+                report.add_note(advise_install_for(other))
+            last.append(report.render(b""))
+        for text in last:
+            say(text, is_apart=True)
+        repairs = [*public(Repair, report.repairs), *relay.repairs(), *settler.repairs]
+        log_paths = [report.log_path, *(each.log_path for each in failures)]
+        lacks_cuda_code = any(each.code == "gpu-not-visible" for each in warnings)
+        return {
+            "ok": status == 0 and not causes and not lacks_cuda_code,
+            "status": status or int(settler.has_broken_package),
+            "diagnostics": [*map(asdict, dict.fromkeys([*causes, *own, *heard]))],
+            "repairs": [*map(asdict, dict.fromkeys(repairs))],
+            "log_path": next(filter(None, reversed(log_paths)), None) if status else None,
+        }
+
+
+def _other_python(relay: Relay) -> OtherPython | None:
+    """The Python that the command's builds ran in, if torchmend could not enter it."""
+    is_entered = relay.heard(Target) or any(each.is_of_build for each in relay.heard(Reported))
+    return None if is_entered else next(iter(relay.heard(OtherPython)), None)
+
+
+def _add_what_was_heard(run: _core.CommandRun, relay: Relay) -> None:
+    run.has_reported_error = bool(relay.heard(Failed))
+    suspects = [each.diagnostic for each in relay.heard(Suspected)]
+    heard = _core.failed_report(suspects, relay.repairs())
+    run.suspects, run.repairs = heard.diagnostics, heard.repairs
+    if other := _other_python(relay):
+        run.other_torch = torch_on_disk(other.folders)
+        run.other_python = _core.PythonInstall(
+            executable=other.executable,
+            version=other.version,
+            prefix=other.prefix,
+            base_prefix=other.base_prefix,
+            include=f"{other.base_prefix}/include/python{other.version}",
+            import_paths=other.folders,
+        )
