@@ -92,7 +92,6 @@ void bind_setuptools(py::module_& module) {
            })
       .def("look_ahead", &ExtensionBuild::look_ahead)
       .def("check", &ExtensionBuild::check, py::call_guard<GilReleased>())
-      .def("needs_another_pass", &ExtensionBuild::needs_another_pass)
       .def("make_objects_distinct", [](ExtensionBuild& self, py::handle sources, py::handle given) {
         auto objects = strings_of(given);
         const auto report = self.make_objects_distinct(strings_of(sources), objects);

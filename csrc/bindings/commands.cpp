@@ -29,6 +29,7 @@ void bind_job(py::module_& module) {
   py::class_<CommandJob>(module, "CommandJob")
       .def(py::init(start), py::keep_alive<1, 2>())
       .def_property_readonly("kind", &CommandJob::kind)
+      .def_property_readonly("supplied_modules", &CommandJob::supplied_modules)
       .def("next_variables", &next_variables)
       .def("observe", &CommandJob::observe)
       .def("report", &CommandJob::report);
@@ -41,7 +42,6 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
   py::dict modules;
   for (const auto& each : kBuildModules) modules[py::str(each.name)] = each.requirement;
   module.attr("BUILD_MODULES") = modules;
-  module.attr("SUPPLY_VARIABLE") = kSupplyVariable;
   module.def("without_passwords", [](const std::string& text) { return without_passwords(text); });
   module.def("uv_subcommand",
              [](py::handle argv) { return path_to_python(uv_subcommand(strings_of(argv))); });

@@ -5,7 +5,7 @@
 #include "frontends/setuptools/setup_script.hpp"
 #include "model/context.hpp"
 #include "model/request.hpp"
-#include "repair/repair.hpp"
+#include "repair/choice.hpp"
 
 namespace py = pybind11;
 
@@ -135,7 +135,7 @@ void bind_requests(py::module_& module) {
       .field("is_jit", &Request::is_jit)
       .field("is_executable", &Request::is_executable)
       .field("is_first_call", &Request::is_first_call)
-      .field("torch_chose_targets", &Request::torch_chose_targets)
+      .field("torch_chose_archs", &Request::torch_chose_archs)
       .field("ninja_file", &Request::ninja_file)
       .field("paths", &Request::paths)
       .field("inline_sources", &Request::inline_sources)

@@ -15,6 +15,7 @@ struct Session {
 
   PosixSystem system;
   Machine machine;
+  pybind11::object fetch;  // what `machine.fetch` calls
 };
 
 void bind_builds(pybind11::module_& module, pybind11::class_<Session>& session);

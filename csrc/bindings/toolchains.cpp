@@ -28,6 +28,18 @@ py::list toolchains_to_python(Session& session) {
   return items;
 }
 
+// `fetch` gives True once tools have arrived, and otherwise False or the reason.
+void fetch_with(Session& session, py::object fetch) {
+  session.fetch = std::move(fetch);
+  session.machine.fetch = [&session](const FetchTools& fix, Strings& notes) {
+    const GilHeld held;
+    const auto self = py::cast(&session, py::return_value_policy::reference);
+    const auto outcome = call(session.fetch, self, fix.with_cuda, fix.has_consent);
+    if (py::isinstance<py::str>(outcome)) notes.push_back(bytes_of(outcome));
+    return outcome.ptr() == Py_True;
+  };
+}
+
 void bind_values(py::module_& module) {
   py::class_<MissingTools>(module, "MissingTools")
       .def_property_readonly("label", &MissingTools::label)
@@ -46,9 +58,6 @@ void bind_values(py::module_& module) {
       .def_readonly("cuda", &Download::cuda)
       .def_readonly("sets", &Download::sets)
       .def_readonly("obstacle", &Download::obstacle);
-  py::class_<DownloadOffer>(module, "DownloadOffer")
-      .def_readonly("with_cuda", &DownloadOffer::with_cuda)
-      .def_readonly("has_consent", &DownloadOffer::has_consent);
 }
 
 }  // namespace
@@ -78,10 +87,7 @@ void bind_toolchains(py::module_& module, py::class_<Session>& session) {
            [](Session& self, bool with_cuda) {
              return without_gil([&] { return find_missing_tools(self.machine, with_cuda); });
            })
-      .def("offer_for",
-           [](Session& self, const Request& request, const Report& failure) {
-             return offer_for(self.machine, request, failure);
-           })
+      .def("fetch_with", &fetch_with)
       .def(
           "forget_need",
           [](Session& self, const Download& download) { forget_need(self.machine, download.need); })

@@ -4,7 +4,6 @@
 
 #include "diagnose/advice/advice.hpp"
 #include "diagnose/rules/rule_book.hpp"
-#include "model/code_reference.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {

@@ -195,4 +195,8 @@ bool include_suffices_for(std::string_view identifier) {
   return !find_in(kCHeaders, identifier).empty() || !find_in(kTorchHeaders, identifier).empty();
 }
 
+bool is_often_a_submodule(std::string_view header) {
+  return starts_with_any(header, {"cutlass/", "cute/", "glm/", "Eigen/", "ck/", "ck_tile/"});
+}
+
 }  // namespace torchmend

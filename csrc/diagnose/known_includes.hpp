@@ -14,4 +14,7 @@ std::string_view header_declaring(std::string_view identifier);
 // `vector` also needs its "std::".
 bool include_suffices_for(std::string_view identifier);
 
+// True for a header of a library that projects commonly keep as a git submodule.
+bool is_often_a_submodule(std::string_view header);
+
 }  // namespace torchmend

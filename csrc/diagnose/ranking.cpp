@@ -3,7 +3,6 @@
 #include "diagnose/advice/advice.hpp"
 #include "diagnose/arch_features.hpp"
 #include "diagnose/text/names.hpp"
-#include "model/code_reference.hpp"
 
 namespace torchmend::logs {
 namespace {
@@ -47,7 +46,7 @@ bool is_compile_error(const Diagnostic& diagnostic) {
 bool is_users_mistake(const Diagnostic& diagnostic) {
   return diagnostic.code == Code::source_error &&
          (!diagnostic.is_in_library() || diagnostic.trail.is_use ||
-          starts_with(diagnostic.message, "expected"));
+          starts_with(diagnostic.compilers_words(), "expected"));
 }
 
 bool makes_headers_unreadable(Code code) {

@@ -60,7 +60,7 @@ KnownFailures FailureCache::recall() const {
 
 void FailureCache::keep(const KnownFailures& known_failures) const {
   Rows rows;
-  for (const auto& [finding, errors, inputs, command] : known_failures) {
+  for (const auto& [finding, errors, inputs, command, advice] : known_failures) {
     auto details = inputs.rows();
     for (const auto& error : errors) details.push_back(to_row(error));
     rows.push_back(to_row(FailureRow{finding.step ? std::to_string(*finding.step) : "",

@@ -11,7 +11,7 @@
 
 #include "cache/manifest.hpp"
 #include "model/plan.hpp"
-#include "toolchain/machine.hpp"
+#include "repair/advice.hpp"
 #include "util/rows.hpp"
 
 namespace torchmend {
@@ -20,7 +20,8 @@ struct KnownFailure {
   Finding finding;
   Diagnostics errors;  // all that its step reported, the finding's own first
   Manifest inputs;
-  std::string command;  // of that step, when it failed; "" if any command would fail
+  std::string command;           // of that step, when it failed; "" if any command would fail
+  std::optional<Advice> advice;  // takes the place of the diagnostic's own help; not stored
 };
 
 using KnownFailures = std::vector<KnownFailure>;

@@ -42,7 +42,7 @@ struct GuessRow {
   std::string repairs;
   std::string lists;  // rows of the paths, the project's sources, and each command
   auto fields() {
-    return std::tie(request.name, request.directory, request.is_jit, request.torch_chose_targets,
+    return std::tie(request.name, request.directory, request.is_jit, request.torch_chose_archs,
                     request.ninja_file, request.script, refusals, repairs, lists);
   }
 };

@@ -1,7 +1,6 @@
 // The part of RepairLoop that writes its report: which failures are shown, and in what order.
 #include "diagnose/diagnose.hpp"
 #include "engine/repair_loop.hpp"
-#include "model/code_reference.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
@@ -64,7 +63,7 @@ void RepairLoop::blame_repairs(KnownFailures& failures) {
       return error.file == last.diagnostic.file && error.line == last.diagnostic.line &&
              error.line != 0;
     });
-    const bool is_its_doing = earlier.may_break && is_new &&
+    const bool is_its_doing = earlier.fix.may_break && is_new &&
                               differs_at(earlier.before, plan_, last.step) &&
                               (earlier.repair.code == Code::half_operators_disabled
                                    ? last.step == earlier.known.finding.step
@@ -74,25 +73,20 @@ void RepairLoop::blame_repairs(KnownFailures& failures) {
     original = earlier.known;
     original->finding.diagnostic.notes.push_back(formatted(
         "torchmend {}, which failed too: {}", earlier.repair.description, last.diagnostic.message));
-    original->finding.diagnostic.help =
-        last.diagnostic.code == earlier.repair.code ? last.diagnostic.help : "";
+    const bool is_same_kind = last.diagnostic.code == earlier.repair.code;
+    original->finding.diagnostic.help = is_same_kind ? last.diagnostic.help : "";
+    original->advice = is_same_kind ? failures.front().advice : std::nullopt;
   }
   if (original) failures.insert(failures.begin(), *original);
-}
-
-void RepairLoop::end_if_blocked() {
-  if (std::none_of(open_.begin(), open_.end(), std::mem_fn(&Finding::blocks))) return;
-  result_ = report_with({}, false);
-  result_->log = log_;
 }
 
 void RepairLoop::end_in_failure(const Attempt& attempt, KnownFailures failures) {
   for (const auto& failure : failures) failed_inputs_.merge(failure.inputs);
   const auto failed_step = failures.front().finding.step;
   const auto count = failures.size();
+  const bool is_final = failures.front().finding.blocks;
   blame_repairs(failures);
-  result_ = report_with(failures, false);
-  result_->log = log_;
+  if (!fail_or_start_over(causes(failures, false), !is_final)) return;
   result_->first_error = failures.front().finding.diagnostic.evidence;
   for (const auto& failure : attempt.failures) {
     if (failure.step != failed_step || failures.size() != count) continue;
@@ -102,44 +96,64 @@ void RepairLoop::end_in_failure(const Attempt& attempt, KnownFailures failures) 
   }
 }
 
-Report RepairLoop::report_with(const KnownFailures& failures, bool ok) const {
-  Report result{ok};
-  const auto add = [&](Diagnostic diagnostic) {
-    if (diagnostic.help.empty()) diagnostic.help = default_help(diagnostic.code);
-    const auto is_same = [&](const Diagnostic& other) {
+// The root cause first, then the other errors, the warnings, and what was repaired.
+KnownFailures RepairLoop::causes(const KnownFailures& failures, bool ok) const {
+  KnownFailures all;
+  const auto add = [&](const KnownFailure& cause) {
+    const auto& diagnostic = cause.finding.diagnostic;
+    const auto is_same = [&](const KnownFailure& known) {
+      const auto& other = known.finding.diagnostic;
       return other.code == diagnostic.code && other.subject == diagnostic.subject &&
              other.line == diagnostic.line && other.file == diagnostic.file;
     };
-    if (std::none_of(result.diagnostics.begin(), result.diagnostics.end(), is_same)) {
-      result.diagnostics.push_back(std::move(diagnostic));
+    if (std::none_of(all.begin(), all.end(), is_same)) {
+      all.push_back({cause.finding, {}, {}, "", cause.advice});
     }
   };
   // A check's finding about the step that then failed is nearer the root cause than the step's
   // output, so it comes first.
   const auto* first = failures.empty() ? nullptr : &failures.front().finding;
-  for (const auto& finding : open_) {
+  for (const auto& cause : open_) {
+    const auto& finding = cause.finding;
     const bool explains = first != nullptr && finding.diagnostic.code != first->diagnostic.code &&
                           ((finding.step && finding.step == first->step &&
                             first->diagnostic.code != Code::source_error) ||
                            first->diagnostic.code == Code::unknown);
-    if (!ok && finding.is_error() && (finding.blocks || explains)) add(finding.diagnostic);
+    if (!ok && finding.is_error() && (finding.blocks || explains)) add(cause);
   }
   for (const auto& failure : failures) {
-    add(failure.finding.diagnostic);
-    std::for_each(failure.errors.begin() + 1, failure.errors.end(), add);
+    add(failure);
+    for (std::size_t i = 1; i < failure.errors.size(); ++i) add({{failure.errors[i]}});
   }
-  for (const auto severity : {Severity::error, Severity::warning}) {
-    for (const auto& finding : open_) {
-      if (finding.diagnostic.severity == severity && (!ok || !finding.is_error())) {
-        add(finding.diagnostic);
-      }
-    }
+  for (const auto& cause : open_) {
+    if (!ok && cause.finding.is_error()) add(cause);
+  }
+  for (const auto& cause : open_) {
+    if (!cause.finding.is_error()) add(cause);
+  }
+  std::for_each(flaws_.begin(), flaws_.end(), add);
+  for (const auto& each : applied_) {
+    if (!each.is_silent()) add(each.known);
+  }
+  return all;
+}
+
+// Help is worded here, when nothing is left to decide.
+Report RepairLoop::report_on(const KnownFailures& causes, bool ok) const {
+  Report result{ok};
+  for (const auto& cause : causes) {
+    auto& diagnostic = result.diagnostics.emplace_back(cause.finding.diagnostic);
+    if (cause.advice) diagnostic.help = help_for(machine_, *cause.advice);
+    if (diagnostic.help.empty()) diagnostic.help = default_help(diagnostic.code);
+    // `torchmend toolchain install` takes no arguments, so it must be told of an unusual need.
+    const auto need = cause.advice ? download_for(machine_, *cause.advice) : std::nullopt;
+    if (need && need->is_noted) note_need(machine_, *need);
   }
   for (const auto& each : applied_) {
-    add(each.known.finding.diagnostic);
+    if (each.is_silent()) continue;
     auto& repair = result.repairs.emplace_back(each.repair);
-    const auto is_still_open = [&](const Finding& finding) {
-      return finding.is_error() && same_cause(each.known.finding, finding);
+    const auto is_still_open = [&](const KnownFailure& open) {
+      return open.finding.is_error() && same_cause(each.known.finding, open.finding);
     };
     if (ok || repair.outcome != Outcome::applied) continue;
     if (each.is_untried) repair.outcome = Outcome::proposed;

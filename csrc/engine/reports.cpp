@@ -3,7 +3,6 @@
 #include <cerrno>
 
 #include "diagnose/diagnose.hpp"
-#include "model/code_reference.hpp"
 #include "model/stored.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"

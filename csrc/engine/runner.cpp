@@ -165,8 +165,9 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   }
 
   const auto file = scratch / "build.ninja";
+  const bool is_incremental = !request.is_jit && request.commands.empty();
   machine.system.write(
-      file, write_ninja_file(steps, {request.is_jit ? scratch.path() : "", !request.is_jit}));
+      file, write_ninja_file(steps, {is_incremental ? "" : scratch.path(), is_incremental}));
   const auto ninja = plan.ninja.empty() ? machine.which("ninja") : plan.ninja;
   invocation.argv = {ninja, "-v", "-f", file};
   if (!uses_jobserver(machine, plan, ninja)) {

@@ -1,8 +1,8 @@
 #include "fetch/missing_tools.hpp"
 
 #include "preflight/compiler_choice.hpp"
+#include "repair/advice.hpp"
 #include "repair/cuda_home.hpp"
-#include "toolchain/advice.hpp"
 #include "toolchain/cuda_parts.hpp"
 #include "toolchain/libraries.hpp"
 #include "toolchain/packages.hpp"
@@ -106,7 +106,7 @@ void add_compiler_need(Machine& machine, const std::optional<Toolkit>& toolkit, 
   missing.obstacle =
       loadable < need.oldest_gcc
           ? "this machine's libstdc++ is too old for what a fetched g++ would make; " +
-                advise_compiler(machine, need.oldest_gcc, limit)
+                help_for(machine, InstallCompiler{need.oldest_gcc, limit})
           : formatted("torch needs g++ {} or later, which its CUDA does not accept",
                       need.oldest_gcc);
 }
@@ -147,7 +147,9 @@ MissingTools find_missing_tools(Machine& machine, bool with_cuda) {
   const auto toolkit = with_cuda ? fitting_toolkit(machine) : std::nullopt;
   if (with_cuda && !toolkit) {
     missing.needs.push_back({Tool::toolkit, *cuda});
-    if (cuda->major_part() < kOldestCudaToFetch) missing.obstacle = advise_toolkit(machine, *cuda);
+    if (cuda->major_part() < kOldestCudaToFetch) {
+      missing.obstacle = help_for(machine, InstallToolkit{*cuda});
+    }
   }
   add_header_needs(machine, toolkit, missing.needs);
   add_compiler_need(machine, toolkit, with_cuda, missing);
@@ -164,19 +166,17 @@ MissingTools find_missing_tools(Machine& machine, bool with_cuda) {
   return missing;
 }
 
-std::optional<DownloadOffer> offer_for(Machine& machine, const Request& request,
-                                       const Report& failure) {
+std::optional<FetchTools> fetch_for(Machine& machine, const Request& request, Code cause) {
   const auto& settings = machine.settings;
   // Fetched tools reach a build through repairs.
-  if (failure.ok || failure.diagnostics.empty() || settings.download == Consent::never ||
-      !settings.allows(Grade::safe) || !advises_download(failure.diagnostics.front().help)) {
+  if (!machine.fetch || settings.download == Consent::never || !settings.allows(Grade::safe)) {
     return std::nullopt;
   }
   const std::vector<Code> of_cuda{Code::toolkit_not_found, Code::toolkit_mismatch,
                                   Code::toolkit_too_old, Code::gpu_not_visible};
-  const bool with_cuda = has(of_cuda, failure.code()) || has_cuda_source(request.paths) ||
+  const bool with_cuda = has(of_cuda, cause) || has_cuda_source(request.paths) ||
                          has_cuda_source(request.project_sources);
-  return DownloadOffer{with_cuda, settings.download == Consent::always};
+  return FetchTools{with_cuda, settings.download == Consent::always};
 }
 
 Environment private_toolchain_variables(Machine& machine) {

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 
-#include "model/report.hpp"
 #include "model/request.hpp"
 #include "toolchain/needs.hpp"
 
@@ -25,14 +24,8 @@ struct MissingTools {
 // `with_cuda`: the build is to compile CUDA code, if torch can.
 MissingTools find_missing_tools(Machine& machine, bool with_cuda);
 
-struct DownloadOffer {
-  bool with_cuda = false;
-  bool has_consent = false;  // if not, it may be asked for
-};
-
-// Nothing unless a download would mend the failure, and the settings allow one.
-std::optional<DownloadOffer> offer_for(Machine& machine, const Request& request,
-                                       const Report& failure);
+// Nothing if the settings allow no download.
+std::optional<FetchTools> fetch_for(Machine& machine, const Request& request, Code cause);
 
 // The variables by which programs that know nothing of torchmend find the private toolchains.
 Environment private_toolchain_variables(Machine& machine);

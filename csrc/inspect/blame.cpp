@@ -3,7 +3,6 @@
 #include "diagnose/diagnose.hpp"
 #include "diagnose/known_includes.hpp"
 #include "diagnose/text/names.hpp"
-#include "model/code_reference.hpp"
 #include "toolchain/trial_run.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -83,9 +82,8 @@ void place_in_source(Machine& machine, const Plan& plan, const Step& step, Diagn
 
 void blame_source(Diagnostic& error) {
   if (error.code != Code::source_error) {
-    const auto words = after(after(error.evidence, "error"), ": ");
     error.code = Code::source_error;
-    error.message = logs::shortened(words.empty() ? error.evidence : words);
+    error.message = logs::shortened(error.compilers_words());
     if (error.is_in_library()) error.subject.clear();
     error.help = default_help(error.code);
   }

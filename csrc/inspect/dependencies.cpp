@@ -95,7 +95,7 @@ void inspect_dependency(Machine& machine, const Plan& plan, const Step& step,
     // The names that left CUB and Thrust have a code of their own, so this one is not among them.
     const bool is_misspelt = dependency.name != "CUTLASS" && diagnostic.subject != own.front() &&
                              !diagnostic.is_in_library() && diagnostic.line > 0 &&
-                             contains(diagnostic.message, " has no ");
+                             contains(diagnostic.compilers_words(), " has no ");
     if (!is_misspelt) continue;
     blame_source(diagnostic);
     diagnostic.help =

@@ -3,7 +3,6 @@
 
 #include "diagnose/arch_features.hpp"
 #include "inspect/inspect.hpp"
-#include "model/code_reference.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 

@@ -130,7 +130,7 @@ port::Compile SourceScanner::compile_of(const Step& step) const {
   }
   if (!step.runs_nvcc()) return compile;
   std::vector<port::Value> architectures;
-  for (const auto& target : targets_of(step.command)) add_once(architectures, target.number * 10);
+  for (const auto& arch : archs_of(step.command)) add_once(architectures, arch.number * 10);
   if (architectures.empty()) architectures.emplace_back();
   for (const auto architecture : architectures) {
     compile.passes.push_back(compile.passes.front());
@@ -150,15 +150,15 @@ Scan SourceScanner::scan(const Step& step) {
     });
   };
   installation.reported = step.porting.reported;
-  const auto targets = step.runs_nvcc() ? targets_of(step.command) : Targets{};
-  if (!targets.empty() && targets.front().number >= kFirstWithDoubleAtomics) {
+  const auto archs = step.runs_nvcc() ? archs_of(step.command) : Archs{};
+  if (!archs.empty() && archs.front().number >= kFirstWithDoubleAtomics) {
     installation.reported.emplace_back("atomicAdd(double)");
   }
   Scan result{port::read_translation_unit(files_, compile)};
   result.uses = port::find_uses(result.unit, installation);
   result.own_names = port::own_names(result.unit, installation);
   const bool has_lockstep =
-      !step.runs_nvcc() || (!targets.empty() && targets.back().number < kFirstWithoutLockstep);
+      !step.runs_nvcc() || (!archs.empty() && archs.back().number < kFirstWithoutLockstep);
   const auto still_works = [&](const port::Use& use) {
     return has_lockstep && use.method == port::Method::risky_edit;
   };
@@ -216,7 +216,8 @@ bool recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
     const bool is_clash =
         path::is_under(path::normal(file), path::join(library.parent, library.name)) ||
         std::any_of(names.begin(), names.end(), lies_in) ||
-        (contains(diagnostic.message, "ambiguous") && contains(diagnostic.message, library.name));
+        (contains(diagnostic.compilers_words(), "ambiguous") &&
+         contains(diagnostic.compilers_words(), library.name));
     if (is_clash && !step.porting.replaces_bundled_libraries) {
       blame_bundled_library(library, diagnostic);
       return true;
@@ -231,7 +232,7 @@ bool recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
         has(port::overload_names(), use.name) && !has(step.porting.reported, use.name);
     if (step.porting.is_applied && use.method != port::Method::unrepairable && !needs_proof)
       continue;
-    if (needs_proof && !contains(diagnostic.message, before(use.name, "("))) continue;
+    if (needs_proof && !contains(diagnostic.compilers_words(), before(use.name, "("))) continue;
     describe_removal(use.name, use.vendor == port::Vendor::torch, diagnostic);
     return true;
   }

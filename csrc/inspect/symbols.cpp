@@ -118,8 +118,8 @@ void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnosti
              formatted("torch {} has this template, but not for these types", torch.version),
              "use one of the types that torch instantiates it for, such as int64_t");
   } else {
-    // The log's help names the package, and where its wheels are.
-    const auto reinstall = contains(diagnostic.help, "pip uninstall")
+    // For an installed package, the log's help names it, and where its wheels are.
+    const auto reinstall = contains(diagnostic.evidence, "-packages")
                                ? diagnostic.help
                                : "rebuild it against this torch: pip install --no-build-isolation "
                                  "--no-cache-dir --force-reinstall --no-deps PACKAGE";

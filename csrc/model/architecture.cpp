@@ -23,30 +23,30 @@ constexpr Generation kGenerations[] = {
     {"rubin", "10.7+ptx"},
 };
 
-Targets sorted_without_repeats(Targets targets) {
-  std::sort(targets.begin(), targets.end());
-  targets.erase(std::unique(targets.begin(), targets.end()), targets.end());
-  return targets;
+Archs sorted_without_repeats(Archs archs) {
+  std::sort(archs.begin(), archs.end());
+  archs.erase(std::unique(archs.begin(), archs.end()), archs.end());
+  return archs;
 }
 
-Targets targets_in(std::string_view codes) {
-  Targets targets;
+Archs archs_in(std::string_view codes) {
+  Archs archs;
   for (const auto& code : split(codes, ",[]\\\"' ")) {
-    if (const auto target = parse_target(code)) targets.push_back(*target);
+    if (const auto arch = parse_arch(code)) archs.push_back(*arch);
   }
-  return targets;
+  return archs;
 }
 
-Targets targets_of_option(const Option& option, bool command_has_code) {
-  if (option.name == "-gencode") return targets_in(after(option.value, "code="));
-  if (option.name == "-code") return targets_in(option.value);
+Archs archs_of_option(const Option& option, bool command_has_code) {
+  if (option.name == "-gencode") return archs_in(after(option.value, "code="));
+  if (option.name == "-code") return archs_in(option.value);
   if (option.name != "-arch" || command_has_code) return {};
   // Alone, -arch=sm_X stands for that machine code and its PTX. sm_90a and sm_100f also bring the
   // generic PTX, which later GPUs can run.
-  auto targets = targets_in(option.value);
-  if (targets.size() != 1) return targets;
-  append(targets, {{targets[0].number, targets[0].suffix, true}, {targets[0].number, "", true}});
-  return targets;
+  auto archs = archs_in(option.value);
+  if (archs.size() != 1) return archs;
+  append(archs, {{archs[0].number, archs[0].suffix, true}, {archs[0].number, "", true}});
+  return archs;
 }
 
 }  // namespace
@@ -59,20 +59,20 @@ bool is_jetson(int capability) {
   return has(std::initializer_list<int>{53, 62, 72, 87, 101, 110}, capability);
 }
 
-std::string Target::text() const {
+std::string Arch::text() const {
   return capability_text(number) + suffix + (is_ptx ? "+PTX" : "");
 }
 
-std::string Target::virtual_name() const {
+std::string Arch::virtual_name() const {
   return formatted("compute_{}{}", number, suffix);
 }
 
-std::string Target::flag() const {
+std::string Arch::flag() const {
   const auto code = is_ptx ? virtual_name() : formatted("sm_{}{}", number, suffix);
   return formatted("-gencode=arch={},code={}", virtual_name(), code);
 }
 
-bool Target::runs_on(int capability) const {
+bool Arch::runs_on(int capability) const {
   if (is_ptx && suffix.empty()) return capability >= number;
   // CUDA 13 renamed Thor from 10.1 to 11.0.
   const auto renamed = [](int each) { return each == 101 ? 110 : each; };
@@ -81,14 +81,14 @@ bool Target::runs_on(int capability) const {
   return capability >= number && capability / 10 == number / 10;
 }
 
-std::optional<Target> parse_target(std::string_view text) {
-  Target target;
-  target.is_ptx = starts_with(text, "compute");
+std::optional<Arch> parse_arch(std::string_view text) {
+  Arch arch;
+  arch.is_ptx = starts_with(text, "compute");
   for (const std::string_view prefix : {"compute", "sm", "_"}) {
     if (starts_with(text, prefix)) text.remove_prefix(prefix.size());
   }
   if (ends_with_any(text, {"a", "f"})) {
-    target.suffix = text.back();
+    arch.suffix = text.back();
     text.remove_suffix(1);
   }
   if (contains(text, ".") && after(text, ".").size() != 1) return std::nullopt;
@@ -96,71 +96,71 @@ std::optional<Target> parse_target(std::string_view text) {
   if (digits.size() > 3 || !std::all_of(digits.begin(), digits.end(), is_digit)) {
     return std::nullopt;
   }
-  target.number = static_cast<int>(leading_number(digits).value_or(0));
-  if (target.number < 20) return std::nullopt;
-  return target;
+  arch.number = static_cast<int>(leading_number(digits).value_or(0));
+  if (arch.number < 20) return std::nullopt;
+  return arch;
 }
 
-std::optional<Targets> parse_target_list(std::string_view text) {
+std::optional<Archs> parse_arch_list(std::string_view text) {
   auto list = lowercase(text);
   for (const auto& generation : kGenerations) {
     list = replace_all(list, generation.name, generation.list);
   }
-  Targets targets;
+  Archs archs;
   for (const auto& entry : split(replace_all(list, "-real", ""), ";,:+ \t\r\n\"'[]()")) {
-    if (entry == "ptx" && !targets.empty()) {
-      targets.push_back({targets.back().number, targets.back().suffix, true});
-    } else if (const auto target = parse_target(entry)) {
-      targets.push_back({target->number, target->suffix, false});
-      targets.push_back(*target);
+    if (entry == "ptx" && !archs.empty()) {
+      archs.push_back({archs.back().number, archs.back().suffix, true});
+    } else if (const auto arch = parse_arch(entry)) {
+      archs.push_back({arch->number, arch->suffix, false});
+      archs.push_back(*arch);
     } else {
       return std::nullopt;
     }
   }
-  return sorted_without_repeats(targets);
+  return sorted_without_repeats(archs);
 }
 
-std::string target_list_text(const Targets& targets) {
+std::string arch_list_text(const Archs& archs) {
   Strings entries;
-  for (const auto& target : sorted_without_repeats(targets)) {
-    if (target.is_ptx || !has(targets, Target{target.number, target.suffix, true})) {
-      entries.push_back(target.text());
+  for (const auto& arch : sorted_without_repeats(archs)) {
+    if (arch.is_ptx || !has(archs, Arch{arch.number, arch.suffix, true})) {
+      entries.push_back(arch.text());
     }
   }
   return join(entries, ";");
 }
 
-bool any_runs_on(const Targets& targets, int capability) {
-  return std::any_of(targets.begin(), targets.end(),
-                     [&](const Target& target) { return target.runs_on(capability); });
+bool any_runs_on(const Archs& archs, int capability) {
+  return std::any_of(archs.begin(), archs.end(),
+                     [&](const Arch& arch) { return arch.runs_on(capability); });
 }
 
-Targets targets_of(const Command& nvcc_command) {
+Archs archs_of(const Command& nvcc_command) {
   const auto options = parse_options(nvcc_command, Dialect::nvcc);
   const bool has_code = has_option(options, "-code");
-  Targets targets;
-  for (const auto& option : options) append(targets, targets_of_option(option, has_code));
-  return sorted_without_repeats(targets);
+  Archs archs;
+  for (const auto& option : options) append(archs, archs_of_option(option, has_code));
+  return sorted_without_repeats(archs);
 }
 
-bool names_targets(const Command& nvcc_command) {
+bool names_archs(const Command& nvcc_command) {
   return !values_of(parse_options(nvcc_command, Dialect::nvcc), {"-gencode", "-arch"}).empty();
 }
 
-Command with_targets(const Command& nvcc_command, const Targets& targets) {
-  Targets kept;
+Command with_archs(const Command& nvcc_command, const Archs& archs) {
+  Archs kept;
   auto command =
       edited(nvcc_command, Dialect::nvcc, [&](const Option& option) -> std::optional<Strings> {
         if (is_one_of(option.name, {"-arch", "-code"})) return Strings{};
         if (option.name != "-gencode") return std::nullopt;
-        const auto own = targets_of_option(option, false);
-        const auto stays = [&](const Target& target) { return has(targets, target); };
+        const auto own = archs_of_option(option, false);
+        const auto stays = [&](const Arch& arch) { return has(archs, arch); };
         if (!std::all_of(own.begin(), own.end(), stays)) return Strings{};
         append(kept, own);
         return std::nullopt;
       });
-  for (const auto& target : sorted_without_repeats(targets)) {
-    if (!has(kept, target)) command.push_back(literal(target.flag()));
+  for (const auto& arch : sorted_without_repeats(archs)) {
+    if (!has(kept, arch)) command.push_back(literal(arch.flag()));
   }
   return command;
 }

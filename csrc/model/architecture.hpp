@@ -12,7 +12,7 @@
 
 namespace torchmend {
 
-struct Target {
+struct Arch {
   int number = 0;      // 86 for compute capability 8.6
   std::string suffix;  // "a" or "f" for code that later GPUs cannot run
   bool is_ptx = false;
@@ -22,30 +22,30 @@ struct Target {
   std::string flag() const;          // "-gencode=arch=compute_86,code=sm_86"
   bool runs_on(int capability) const;
 
-  bool operator==(const Target& other) const { return key() == other.key(); }
-  bool operator<(const Target& other) const { return key() < other.key(); }
+  bool operator==(const Arch& other) const { return key() == other.key(); }
+  bool operator<(const Arch& other) const { return key() < other.key(); }
 
  private:
   std::tuple<int, std::string, bool> key() const { return {number, suffix, is_ptx}; }
 };
 
-using Targets = std::vector<Target>;
+using Archs = std::vector<Arch>;
 
 // "sm_86", "compute_90a", "8.6" or "86".
-std::optional<Target> parse_target(std::string_view text);
+std::optional<Arch> parse_arch(std::string_view text);
 // A TORCH_CUDA_ARCH_LIST, with any separators and spellings. Nothing if an entry is meaningless.
-std::optional<Targets> parse_target_list(std::string_view text);
+std::optional<Archs> parse_arch_list(std::string_view text);
 // In the form that torch accepts: "7.5;8.6+PTX".
-std::string target_list_text(const Targets& targets);
+std::string arch_list_text(const Archs& archs);
 std::string capability_text(int capability);
 // A Jetson board and a desktop GPU of one generation cannot run each other's machine code.
 bool is_jetson(int capability);
-bool any_runs_on(const Targets& targets, int capability);
+bool any_runs_on(const Archs& archs, int capability);
 
 // What a command's -gencode, -arch and -code ask for. Empty for "native", "all" or no such flag.
-Targets targets_of(const Command& nvcc_command);
-bool names_targets(const Command& nvcc_command);
-// Keeps the spelling of every flag whose targets all stay.
-Command with_targets(const Command& nvcc_command, const Targets& targets);
+Archs archs_of(const Command& nvcc_command);
+bool names_archs(const Command& nvcc_command);
+// Keeps the spelling of every flag whose architectures all stay.
+Command with_archs(const Command& nvcc_command, const Archs& archs);
 
 }  // namespace torchmend

@@ -32,9 +32,6 @@ constexpr BuildModule kBuildModules[] = {
     {"typing_extensions", "typing_extensions"},
 };
 
-// The variable that names, with spaces between them, the modules to supply to every build.
-constexpr const char* kSupplyVariable = "_TORCHMEND_SUPPLY";
-
 inline const BuildModule* build_module(std::string_view name) {
   for (const auto& each : kBuildModules) {
     if (each.name == name) return &each;

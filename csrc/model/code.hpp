@@ -1,5 +1,4 @@
-// Lists the causes that torchmend can name, each with one exception class. The names are public and
-// never change. The table in code.cpp must follow the order of the enum.
+// The causes that torchmend can name, as codes.inc lists them. Each has one exception class.
 #pragma once
 
 #include <optional>
@@ -9,73 +8,25 @@
 namespace torchmend {
 
 enum class Code {
-  toolkit_not_found,
-  toolkit_mismatch,
-  toolkit_too_old,
-  cuda_header_missing,
-  torch_without_cuda,
-  compiler_not_found,
-  compiler_too_new,
-  compiler_too_old,
-  toolchain_clash,
-  compiler_crash,
-  python_header_missing,
-  ninja_not_found,
-  ninja_call_edited,
-  build_isolation,
-  build_dependency,
-  wheel_download,
-  cmake_package_missing,
-  msvc_environment,
-  output_undecodable,
-  flag_malformed,
-  flag_unsupported,
-  cxx_standard,
-  instruction_set,
-  name_invalid,
-  source_not_found,
-  source_unsupported,
-  duplicate_object,
-  path_unsupported,
-  arch_unset,
-  arch_unsupported,
-  arch_too_old,
-  no_kernel_image,
-  driver_too_old,
-  driver_not_found,
-  gpu_not_visible,
-  source_error,
-  header_missing,
-  include_omitted,
-  half_operators_disabled,
-  torch_api_removed,
-  cuda_api_removed,
-  dependency_version,
-  kernel_resources,
-  library_not_found,
-  library_corrupt,
-  linker_incompatible,
-  undefined_symbol,
-  torch_abi_mismatch,
-  package_conflict,
-  libstdcxx_too_old,
-  glibc_too_old,
-  runtime_library_not_found,
-  module_init_missing,
-  module_not_registered,
-  artifact_missing,
-  out_of_memory,
-  disk_full,
-  limit_reached,
-  permission_denied,
-  stale_lock,
-  cache_miss,
-  unknown,
+#define CODE(name, ...) name,
+#include "model/codes.inc"
+#undef CODE
 };
 
 // Selects the Python exception class.
 enum class Family { toolchain, flag, compile, link, load, resource, none };
 
+struct CodeReference {
+  Family family;
+  std::string_view cause;
+  std::string_view example;  // a line of a log that gets this code
+  std::string_view fix;
+  std::string_view subject;  // what Diagnostic::subject holds
+};
+
+const CodeReference& reference_of(Code code);
+// What to do, when nothing more exact is known.
+std::string_view default_help(Code code);
 std::string_view name_of(Code code);
 Family family_of(Code code);
 std::optional<Code> code_named(std::string_view name);

@@ -42,9 +42,17 @@ struct Diagnostic {
   Trail trail;           // not stored in the cache
 
   bool is_in_library() const { return !trail.header.file.empty(); }
+  // What a compiler said, without the place that it said it of.
+  std::string_view compilers_words() const {
+    const auto words = after(after(evidence, "error"), ": ");
+    return words.empty() ? std::string_view(evidence) : words;
+  }
 };
 
 using Diagnostics = std::vector<Diagnostic>;
+
+// For an extension whose name is no identifier.
+Diagnostic invalid_name(std::string_view name, std::string evidence = "");
 
 enum class Grade { safe, risky };
 enum class Outcome { proposed, applied, failed };
@@ -74,6 +82,7 @@ struct Repair {
   std::string description;
   std::string permanent_fix;
   Outcome outcome = Outcome::proposed;
+  bool is_patchable = false;  // `torchmend patch` prints the permanent fix; not stored in the cache
 };
 
 using Repairs = std::vector<Repair>;

@@ -44,6 +44,16 @@ const Step* Plan::first(StepKind kind) const {
   return nullptr;
 }
 
+Plan Plan::with_earlier_steps() const {
+  auto whole = *this;
+  whole.steps.clear();
+  for (const auto& step : choices.earlier_steps) {
+    if (has(steps.back().inputs, step.output)) whole.steps.push_back(step);
+  }
+  append(whole.steps, steps);
+  return whole;
+}
+
 void Plan::rename_output(std::size_t step, const std::string& output) {
   const auto old_output = steps[step].output;
   if (const auto depfile = steps[step].depfile; !depfile.empty()) {

@@ -1,5 +1,5 @@
 // A Plan is a build as a plain value: its commands, and the environment in which they run. Front
-// ends make plans, checks read them, and repairs return edited copies. So a repair can be dropped
+// ends make plans and checks read them. Applying a fix gives a new plan, so a fix can be dropped
 // without undoing anything, and threads share nothing.
 #pragma once
 
@@ -55,7 +55,7 @@ struct ToolChoices {
   std::string toolkit;
   std::map<Dialect, std::string> compilers;  // the host compiler for each kind of command
   Strings given_up;                          // compilers and toolkits that failed this build
-  std::vector<Step> nvcc_steps;  // kept in case the link shows that they must be compiled again
+  std::vector<Step> earlier_steps;           // the link may show that they must be compiled again
 };
 
 struct Plan {
@@ -75,6 +75,8 @@ struct Plan {
   ToolChoices choices;
 
   const Step* first(StepKind kind) const;
+  // Also has the earlier steps that made the inputs of its link.
+  Plan with_earlier_steps() const;
   // Gives a step's output a new name, in the steps that read it too.
   void rename_output(std::size_t step, const std::string& output);
 };
@@ -83,8 +85,9 @@ struct Plan {
 struct Finding {
   Diagnostic diagnostic;
   std::optional<std::size_t> step;
-  bool blocks = false;  // running the plan would show nothing more
-  std::string proof;    // what a repair learned by compiling, so that later builds need not
+  bool blocks = false;   // running the plan would show nothing more
+  bool is_flaw = false;  // the work has succeeded in spite of it
+  std::string proof;     // what a repair learned by compiling, so that later builds need not
 
   bool is_error() const { return diagnostic.severity == Severity::error; }
 };

@@ -37,10 +37,10 @@ struct Request {
   bool is_first_call = true;  // for this name in this process
   bool is_guess = false;      // a build that the program is only expected to ask for
 
-  std::string ninja_file;            // torch's build.ninja, or else
-  std::vector<Strings> commands;     // the commands that setuptools would spawn
-  Strings paths;                     // sources and include folders, which torch may have misquoted
-  bool torch_chose_targets = false;  // TORCH_CUDA_ARCH_LIST reaches the commands
+  std::string ninja_file;          // torch's build.ninja, or else
+  std::vector<Strings> commands;   // the commands that setuptools would spawn
+  Strings paths;                   // sources and include folders, which torch may have misquoted
+  bool torch_chose_archs = false;  // TORCH_CUDA_ARCH_LIST reaches the commands
   std::vector<InlineSource> inline_sources;
   std::string script;                          // the setup.py, or the file that called load()
   Strings project_sources;                     // of all the extensions of a setup.py

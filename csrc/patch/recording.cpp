@@ -6,7 +6,7 @@
 #include "patch/stored_patch.hpp"
 #include "port/build_script.hpp"
 #include "port/source_patch.hpp"
-#include "preflight/user_targets.hpp"
+#include "preflight/user_archs.hpp"
 #include "repair/ported_step.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -32,11 +32,11 @@ Strings words_of(const Step& step, const Option& option) {
   return words;
 }
 
-// The same option for another target, in the same spelling.
-Strings retargeted(Strings words, const Option& option, const Target& target) {
-  const auto flag = target.flag();
+// The same option for another architecture, in the same spelling.
+Strings for_arch(Strings words, const Option& option, const Arch& arch) {
+  const auto flag = arch.flag();
   const auto value = option.name == "-gencode" ? std::string(after(flag, "="))
-                                               : formatted("sm_{}{}", target.number, target.suffix);
+                                               : formatted("sm_{}{}", arch.number, arch.suffix);
   words.back() = replace_all(words.back(), option.value, value);
   return words;
 }
@@ -54,7 +54,7 @@ class Recorder {
     port_sources(before, after);
     port_standard(before, after);
     port_split_flags(before, after);
-    if (after.runs_nvcc()) port_targets(before, after);
+    if (after.runs_nvcc()) port_archs(before, after);
   }
 
   // Two flags are the same for every file that needs them.
@@ -73,16 +73,15 @@ class Recorder {
   }
 
   void note(const Repair& repair) {
-    const bool is_in_the_files = has(std::vector{Code::torch_api_removed, Code::include_omitted,
-                                                 Code::cxx_standard, Code::half_operators_disabled,
-                                                 Code::dependency_version, Code::undefined_symbol},
-                                     repair.code) ||
-                                 contains(repair.permanent_fix, "torchmend patch") ||
-                                 (repair.code == Code::cuda_header_missing && needs_cccl_ &&
-                                  ends_with(repair.description, "/cccl")) ||
-                                 (repair.code == Code::flag_malformed && has_split_flags_) ||
-                                 (family_of(repair.code) == Family::flag && has_seen_targets_ &&
-                                  starts_with(name_of(repair.code), "arch"));
+    const bool is_in_the_files =
+        has(std::vector{Code::torch_api_removed, Code::include_omitted, Code::cxx_standard,
+                        Code::half_operators_disabled, Code::dependency_version,
+                        Code::undefined_symbol},
+            repair.code) ||
+        (repair.is_patchable && (repair.code != Code::cuda_header_missing || needs_cccl_)) ||
+        (repair.code == Code::flag_malformed && has_split_flags_) ||
+        (family_of(repair.code) == Family::flag && has_seen_archs_ &&
+         starts_with(name_of(repair.code), "arch"));
     if (!is_in_the_files) leave(formatted("[{}] {}", name_of(repair.code), repair.permanent_fix));
   }
 
@@ -171,7 +170,7 @@ class Recorder {
     // The libraries are judged by the command as it was, before the installed ones came first.
     auto original = after;
     if (after.porting.replaces_bundled_libraries) {
-      original.command = with_targets(before.command, targets_of(after.command));
+      original.command = with_archs(before.command, archs_of(after.command));
     }
     const auto scan = scanner_.scan(original);
     if (scan.unit.empty()) return;
@@ -211,38 +210,38 @@ class Recorder {
     }
   }
 
-  void port_targets(const Step& before, const Step& after) {
-    const auto built = targets_of(after.command);
-    if (built.empty() || built == targets_of(before.command)) return;
-    if (request_.torch_chose_targets) {
+  void port_archs(const Step& before, const Step& after) {
+    const auto built = archs_of(after.command);
+    if (built.empty() || built == archs_of(before.command)) return;
+    if (request_.torch_chose_archs) {
       const auto list = machine_.context.variable("TORCH_CUDA_ARCH_LIST");
-      has_seen_targets_ |= script_.replace_flag(list, target_list_text(built));
+      has_seen_archs_ |= script_.replace_flag(list, arch_list_text(built));
       return;
     }
     // Without any flag of the project's, torch builds for what the user has.
-    const bool may_remove = !user_targets(machine_, request_).empty();
+    const bool may_remove = !user_archs(machine_, request_).empty();
     const auto kept = texts_of(after.command);
     const auto is_kept = [&](const Option& option) {
       return option.name == "-gencode" && has(kept, words_of(before, option).back());
     };
     const auto options = before.options();
     const bool keeps_any = std::any_of(options.begin(), options.end(), is_kept);
-    // A target that the repair added takes the place of a dropped one.
-    Targets added;
-    for (const auto& target : keeps_any ? built : Targets{}) {
-      if (!has(targets_of(before.command), target)) added.push_back(target);
+    // An architecture that the repair added takes the place of a dropped one.
+    Archs added;
+    for (const auto& arch : keeps_any ? built : Archs{}) {
+      if (!has(archs_of(before.command), arch)) added.push_back(arch);
     }
     for (const auto& option : options) {
       if (!is_one_of(option.name, {"-gencode", "-arch", "-code"}) || is_kept(option)) continue;
-      has_seen_targets_ = true;
+      has_seen_archs_ = true;
       const auto words = words_of(before, option);
       const bool is_replaced = !added.empty() || !(may_remove || keeps_any);
-      const auto others = retargeted(words, option, added.empty() ? built.back() : added.back());
+      const auto others = for_arch(words, option, added.empty() ? built.back() : added.back());
       if (!added.empty()) added.pop_back();
       if (!(is_replaced ? script_.replace_flag(words.back(), others.back())
                         : script_.remove_flag(words, others))) {
         leave(formatted("the flag {} is computed; make it build for {}", join(words, " "),
-                        target_list_text(built)));
+                        arch_list_text(built)));
       }
     }
   }
@@ -256,7 +255,7 @@ class Recorder {
   Strings unported_;
   bool needs_cccl_ = false;
   bool has_split_flags_ = false;
-  bool has_seen_targets_ = false;
+  bool has_seen_archs_ = false;
 };
 
 }  // namespace

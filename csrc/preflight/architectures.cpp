@@ -3,7 +3,7 @@
 
 #include "model/architecture.hpp"
 #include "preflight/preflight.hpp"
-#include "preflight/user_targets.hpp"
+#include "preflight/user_archs.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/format.hpp"
 
@@ -21,14 +21,14 @@ Diagnostic torch_refusal(const std::string& list) {
 void check_against_nvcc(const CheckInput& input, std::size_t index, Findings& findings) {
   const auto& step = input.plan.steps[index];
   const auto supported = supported_architectures(input.machine, step.program());
-  for (const auto& target : targets_of(step.command)) {
-    if (supported.empty() || has(supported, target.number)) continue;
+  for (const auto& arch : archs_of(step.command)) {
+    if (supported.empty() || has(supported, arch.number)) continue;
     // `nvcc --list-gpu-code` omits some architectures that nvcc still accepts, so try the flags.
     if (try_flags(input.machine, step).status == 0) return;
     const auto message =
         formatted("nvcc builds for {} to {}, not for {}", capability_text(supported.front()),
-                  capability_text(supported.back()), capability_text(target.number));
-    findings.push_back({{Code::arch_unsupported, message, target.virtual_name()}, index});
+                  capability_text(supported.back()), capability_text(arch.number));
+    findings.push_back({{Code::arch_unsupported, message, arch.virtual_name()}, index});
     return;
   }
 }
@@ -40,36 +40,36 @@ void warn(Findings& findings, Code code, const std::string& message, const std::
 }
 
 void check_against_gpus(const CheckInput& input, const Step& step, Findings& findings) {
-  const auto targets = targets_of(step.command);
-  if (targets.empty()) return;
+  const auto archs = archs_of(step.command);
+  if (archs.empty()) return;
   const auto& gpus = find_gpus(input.machine);
   const auto nvcc = toolkit_in_use(input.machine, input.plan).version;
-  Targets machine_code;
-  std::copy_if(targets.begin(), targets.end(), std::back_inserter(machine_code),
-               [](const Target& target) { return !target.is_ptx; });
+  Archs machine_code;
+  std::copy_if(archs.begin(), archs.end(), std::back_inserter(machine_code),
+               [](const Arch& arch) { return !arch.is_ptx; });
   for (const int capability : gpus.capabilities) {
     // From CUDA 13.2 on, a Jetson also runs the desktop code of its generation.
     if (is_jetson(capability) && nvcc && !(*nvcc < Version{{13, 2, 0}})) continue;
     const auto name = capability_text(capability);
     // A file for one GPU generation is normal when another file serves this one.
     const auto serves = [&](const Step& other) {
-      return other.kind == StepKind::cuda && any_runs_on(targets_of(other.command), capability);
+      return other.kind == StepKind::cuda && any_runs_on(archs_of(other.command), capability);
     };
     if (std::none_of(input.plan.steps.begin(), input.plan.steps.end(), serves)) {
-      auto with_gpu = targets;
+      auto with_gpu = archs;
       with_gpu.push_back({capability});
-      const bool is_overwritten = input.request.torch_chose_targets &&
+      const bool is_overwritten = input.request.torch_chose_archs &&
                                   !place_overwriting_list(input.machine, input.request).empty();
       warn(findings, Code::no_kernel_image,
-           formatted("kernels built for {} cannot run on the visible {} GPU",
-                     target_list_text(targets), name),
+           formatted("kernels built for {} cannot run on the visible {} GPU", arch_list_text(archs),
+                     name),
            name,
            is_overwritten
                ? advise_list(input.machine, input.request, with_gpu)
                : formatted(
                      "add {} to TORCH_CUDA_ARCH_LIST, or to the -gencode flags if there are any",
                      name));
-    } else if (any_runs_on(targets, capability) && !any_runs_on(machine_code, capability) && nvcc &&
+    } else if (any_runs_on(archs, capability) && !any_runs_on(machine_code, capability) && nvcc &&
                gpus.driver && *gpus.driver < *nvcc) {
       warn(findings, Code::driver_too_old,
            formatted("the {} GPU needs the PTX of CUDA {}, which a driver for CUDA {} cannot read",

@@ -24,11 +24,6 @@ struct CheckInput {
 // Runs all the checks below. The root cause comes first.
 Findings preflight(const CheckInput& input);
 
-// For a front end that starts from a failure.
-inline Findings no_checks(const CheckInput& /*input*/) {
-  return {};
-}
-
 void check_inputs(const CheckInput& input, Findings& findings);
 void check_resources(const CheckInput& input, Findings& findings);
 void check_toolkit(const CheckInput& input, Findings& findings);
@@ -38,6 +33,9 @@ void check_flags(const CheckInput& input, Findings& findings);
 void check_libraries(const CheckInput& input, Findings& findings);
 // Only if the others have found no error.
 void check_by_trial(const CheckInput& input, Findings& findings);
+
+// Why a build that needs a toolkit has none.
+Diagnostic missing_toolkit(const TorchInstall& torch);
 
 // The first cause in a failed probe's output, if it has one of `codes`.
 std::optional<Finding> proven_by(const Exit& probe, std::size_t step,

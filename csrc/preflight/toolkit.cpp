@@ -14,20 +14,19 @@ bool lacks_toolkit(const Plan& plan) {
 
 }  // namespace
 
+Diagnostic missing_toolkit(const TorchInstall& torch) {
+  if (!torch.cuda && !torch.root.empty()) {
+    const auto message = formatted("torch {} was built without CUDA", torch.version);
+    return {Code::torch_without_cuda, message, torch.version};
+  }
+  return {Code::toolkit_not_found, "CUDA_HOME is not set, and no nvcc is on PATH", "CUDA_HOME"};
+}
+
 void check_toolkit(const CheckInput& input, Findings& findings) {
   auto& machine = input.machine;
   const auto& torch = machine.context.torch;
   if (lacks_toolkit(input.plan)) {
-    if (!torch.cuda && !torch.root.empty()) {
-      const auto message = formatted("torch {} was built without CUDA", torch.version);
-      findings.push_back({{Code::torch_without_cuda, message, torch.version}, std::nullopt, true});
-    } else {
-      findings.push_back(
-          {{Code::toolkit_not_found, "CUDA_HOME is not set, and no nvcc is on PATH", "CUDA_HOME"},
-           std::nullopt,
-           true});
-    }
-    return;
+    return findings.push_back({missing_toolkit(torch), std::nullopt, true});
   }
   if (input.plan.first(StepKind::cuda) == nullptr) return;
 

@@ -1,42 +1,18 @@
-// Repairs for a host compiler that is missing, or does not suit nvcc, torch or the loaded
-// libstdc++.
+// Chooses a host compiler in place of one that is missing, or that does not suit nvcc, torch or the
+// loaded libstdc++.
 
 #include "preflight/preflight.hpp"
-#include "repair/repairs.hpp"
-#include "toolchain/advice.hpp"
-#include "toolchain/private_toolchains.hpp"
+#include "repair/choosers.hpp"
 #include "util/format.hpp"
-#include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
-// Says how to make `compiler` the permanent choice. nvcc's host compiler comes from CC, unless one
-// of nvcc's variables or the project's own -ccbin names it.
-std::string lasting_choice(Machine& machine, const Step& step, const std::string& compiler) {
-  if (const auto variable = variable_naming_host(machine, step); !variable.empty()) {
-    auto flags = value_of(variables_without_host(machine), variable);
-    flags += (flags.empty() ? "-ccbin " : " -ccbin ") + shell_quote(compiler);
-    return formatted("export {}={}", variable,
-                     shell_quote(variable == "NVCC_CCBIN" ? compiler : flags));
-  }
-  const auto cc = machine.context.variable("CC");
-  const bool came_from_cc = step.runs_nvcc() || compiles_as_c(step) || step.program() == cc;
-  if (!came_from_cc) return "export CXX=" + shell_quote(compiler);
-  const auto own = last_value(step.options(), "-ccbin");
-  if (own && !starts_with(cc, *own) && !starts_with(*own, "-")) {
-    return "change the -ccbin flag to " + shell_quote(compiler);
-  }
-  const auto c_compiler = c_compiler_beside(compiler);
-  return "export CC=" + shell_quote(machine.system.is_program(c_compiler) ? c_compiler : compiler);
-}
-
-CompilerNeed need_of(const Case& problem, const Step& step) {
+CompilerNeed need_of(const Case& problem, const CompilerUse& use) {
   CompilerNeed need;
-  need.standard = last_value(step.options(), "-std").value_or("");
-  if (standard_year(need.standard) == 0) need.standard.clear();
-  if (step.runs_nvcc()) need.toolkit = toolkit_in_use(problem.machine, problem.plan);
-  need.needs_openmp = has_option(step.options(), "-fopenmp");
+  if (standard_year(use.standard) != 0) need.standard = use.standard;
+  if (use.role == Role::nvcc_host) need.toolkit = problem.tools.toolkit;
+  need.needs_openmp = use.needs_openmp;
   need.given_up = problem.plan.choices.given_up;
   return need;
 }
@@ -51,148 +27,118 @@ bool is_users_own_program(Machine& machine, const Compiler& compiler) {
          !is_launcher(compiler.path) && !compiler.compiles_only_c;
 }
 
-// Gives every step that shares `example`'s compiler another one, and describes the change.
-std::optional<Repair> swap(const Case& problem, Plan& plan, const Step& example,
-                           const CompilerNeed& need) {
+// A machine may have a C compiler and no C++ one.
+std::optional<Compiler> other_c_compiler(Machine& machine, const CompilerUse& use) {
+  const auto path = use.role == Role::c ? find_c_compiler(machine) : "";
+  if (path.empty() || path == machine.which(use.program)) return std::nullopt;
+  return Compiler{path};
+}
+
+// Adds a replacement for `use` to the choice's fix. If there is none, it takes the fix away.
+bool add_swap(Machine& machine, const CompilerUse& use, const CompilerNeed& need, Choice& choice) {
+  CompilerChoice found{other_c_compiler(machine, use)};
+  if (!found.compiler) found = choose_compiler(machine, need);
+  if (!found.compiler) {
+    choice.fix.reset();
+    for (const auto& reason : found.turned_down) choice.notes.push_back("turned down " + reason);
+    append(choice.notes, notes_on_private_toolchains(machine, Tool::compiler));
+    choice.notes.emplace_back(
+        "looked for compilers on PATH, in the Python environment, /usr/bin, /opt and "
+        "/usr/lib/llvm*");
+    return false;
+  }
+  if (!choice.fix) choice.fix = Fix{UseCompilers{}, Grade::safe, true};
+  std::get<UseCompilers>(choice.fix->what).swaps.push_back({use, *found.compiler});
+  choice.fix->relies_on.push_back(found.compiler->path);
+  return true;
+}
+
+std::optional<Advice> advise_install(const Case& problem, CompilerNeed need) {
   auto& machine = problem.machine;
-  const auto choice = choose_compiler(machine, need);
-  if (!choice.compiler) {
-    auto& notes = problem.diagnostic().notes;
-    for (const auto& reason : choice.turned_down) add_once(notes, "turned down " + reason);
-    for (const auto& note : notes_on_private_toolchains(machine, Tool::compiler)) {
-      add_once(notes, note);
-    }
-    add_once(notes,
-             "looked for compilers on PATH, in the Python environment, /usr/bin, /opt and "
-             "/usr/lib/llvm*");
-    return std::nullopt;
-  }
-  const auto& compiler = choice.compiler->path;
-  const auto old_host = host_compiler_of(machine, example);
-  for (auto& step : plan.steps) {
-    if (step.dialect() == example.dialect() && host_compiler_of(machine, step) == old_host) {
-      put_compiler(machine, plan, step, compiler);
-    }
-  }
-  plan.choices.compilers[example.dialect()] = compiler;
-  plan.relies_on.push_back(compiler);
-  Repair repair;
-  repair.description =
-      formatted(example.runs_nvcc() ? "gave nvcc {} with -ccbin" : "compiled with {}",
-                choice.compiler->label());
-  repair.permanent_fix = lasting_choice(machine, example, compiler);
-  return repair;
+  const int newest = need.toolkit ? host_limit(machine, *need.toolkit, CompilerKind::gcc) : 0;
+  // Another compiler is advised for a clash only if the probe shows it with each one here.
+  need.given_up.clear();
+  const bool would_help = problem.diagnostic().code != Code::toolchain_clash ||
+                          !choose_compiler(machine, need).compiler;
+  if (!would_help || (newest > 0 && need.oldest_gcc > newest)) return std::nullopt;
+  return InstallCompiler{need.oldest_gcc, newest};
 }
 
 }  // namespace
 
-MaybeRemedy use_other_compiler(const Case& problem) {
+Choice use_other_compiler(const Case& problem) {
   auto& machine = problem.machine;
-  const auto* step = problem.step();
   const auto code = problem.diagnostic().code;
-  if (step == nullptr) return std::nullopt;
-  const auto current = inspect_compiler(machine, host_compiler_of(machine, *step));
-  const int major = current.kind == CompilerKind::gcc ? current.major_version() : 0;
-  auto need = need_of(problem, *step);
-  auto plan = problem.plan;
-  if (code == Code::compiler_too_old || code == Code::cxx_standard) {
-    need.oldest_gcc = major + 1;
-  } else if (code == Code::toolchain_clash) {
-    // Give up once two replacements have failed too. Each try costs a whole compile, and a clash
-    // that several compilers share has another cause.
-    if (need.given_up.size() >= 2) return std::nullopt;
-    plan.choices.given_up.push_back(current.label());
-    need.given_up = plan.choices.given_up;
-  }
-  auto repair = swap(problem, plan, *step, need);
-  if (!repair) {
-    const int newest = need.toolkit ? host_limit(machine, *need.toolkit, CompilerKind::gcc) : 0;
-    // Another compiler is advised for a clash only if the probe shows it with each one here.
-    need.given_up.clear();
-    const bool would_help =
-        code != Code::toolchain_clash || !choose_compiler(machine, need).compiler;
-    if (would_help && (newest == 0 || need.oldest_gcc <= newest)) {
-      problem.diagnostic().help = advise_compiler(machine, need.oldest_gcc, newest);
+  const bool is_clash = code == Code::toolchain_clash;
+  // Each try costs a whole compile, and a clash that three compilers share has another cause.
+  if (is_clash && problem.plan.choices.given_up.size() >= 2) return {};
+  Choice choice;
+  for (const auto& use : problem.tools.suspects) {
+    const auto current = inspect_compiler(machine, use.program);
+    auto need = need_of(problem, use);
+    if (code == Code::compiler_too_old || code == Code::cxx_standard) {
+      need.oldest_gcc = (current.kind == CompilerKind::gcc ? current.major_version() : 0) + 1;
     }
-    return std::nullopt;
+    if (is_clash) need.given_up.push_back(current.label());
+    if (!add_swap(machine, use, need, choice)) {
+      choice.advice = advise_install(problem, need);
+      return choice;
+    }
+    if (is_clash) choice.fix->gives_up.push_back(current.label());
+    if (code == Code::compiler_not_found && use.role != Role::c &&
+        is_users_own_program(machine, current)) {
+      choice.fix->grade = Grade::risky;
+      choice.advice = formatted("mend it, or choose another: export {}={}",
+                                use.role == Role::cxx ? "CXX" : "CC",
+                                shell_quote(choice.fix->relies_on.back()));
+    }
   }
-  auto remedy = remedy_for(problem, plan, repair->description, repair->permanent_fix);
-  remedy.may_break = true;
-  if (code == Code::compiler_not_found && is_users_own_program(machine, current)) {
-    remedy.repair.grade = Grade::risky;
-    problem.diagnostic().help = "mend it, or choose another: " + repair->permanent_fix;
-  }
-  return remedy;
+  return choice;
 }
 
-// A machine may have a C compiler and no C++ one, which is all that use_other_compiler() looks for.
-MaybeRemedy use_c_compiler(const Case& problem) {
+Choice use_compiler_with_openmp(const Case& problem) {
   auto& machine = problem.machine;
-  const auto& steps = problem.plan.steps;
-  if (steps.size() != 1 || !compiles_as_c(steps.front())) return std::nullopt;
-  const auto compiler = find_c_compiler(machine);
-  if (compiler.empty() || compiler == machine.which(steps.front().program())) return std::nullopt;
-  auto plan = problem.plan;
-  plan.steps.front().set_program(compiler);
-  return remedy_for(problem, plan, "compiled with " + compiler,
-                    "export CC=" + shell_quote(compiler));
-}
-
-MaybeRemedy use_compiler_with_openmp(const Case& problem) {
-  auto& diagnostic = problem.diagnostic();
-  const auto* step = problem.step();
-  if (step == nullptr || step->runs_nvcc() ||
-      !is_one_of(diagnostic.subject, {"omp.h", "omp", "gomp", "-fopenmp"})) {
-    return std::nullopt;
+  if (problem.tools.suspects.empty() ||
+      !is_one_of(problem.diagnostic().subject, {"omp.h", "omp", "gomp", "-fopenmp"})) {
+    return {};
   }
-  const auto need = need_of(problem, *step);
-  if (!need.needs_openmp || has_openmp(problem.machine, step->program())) return std::nullopt;
-  const auto current = inspect_compiler(problem.machine, step->program());
-  diagnostic.message = formatted("{} has no OpenMP", current.label());
-  auto plan = problem.plan;
-  const auto repair = swap(problem, plan, *step, need);
-  if (repair) return remedy_for(problem, plan, repair->description, repair->permanent_fix);
-  diagnostic.help = advise_openmp(problem.machine, current);
-  return std::nullopt;
+  const auto& use = problem.tools.suspects.front();
+  if (use.role == Role::nvcc_host || !use.needs_openmp || has_openmp(machine, use.program)) {
+    return {};
+  }
+  const auto current = inspect_compiler(machine, use.program);
+  Choice choice{std::nullopt, InstallOpenMp{current}, {}, problem.diagnostic()};
+  choice.cause->message = formatted("{} has no OpenMP", current.label());
+  add_swap(machine, use, need_of(problem, use), choice);
+  return choice;
 }
 
-MaybeRemedy use_older_libstdcxx(const Case& problem) {
+Choice use_older_libstdcxx(const Case& problem) {
   auto& machine = problem.machine;
   const int loaded = loaded_libstdcxx(machine);
-  auto plan = problem.plan;
-  Strings descriptions;
-  Strings fixes;
-  for (std::size_t i = 0; loaded > 0 && i < plan.steps.size(); ++i) {
-    const auto step = plan.steps[i];
-    if (linked_libstdcxx(machine, host_compiler_of(machine, step)) <= loaded) continue;
-    auto need = need_of(problem, step);
+  Choice choice;
+  for (const auto& use : problem.tools.suspects) {
+    if (loaded == 0 || linked_libstdcxx(machine, use.program) <= loaded) continue;
+    auto need = need_of(problem, use);
     need.newest_libstdcxx = loaded;
-    const auto repair = swap(problem, plan, step, need);
-    if (!repair) {
-      problem.diagnostic().help = advise_libstdcxx(machine);
-      return std::nullopt;
+    if (!add_swap(machine, use, need, choice)) {
+      choice.advice = UpdateLibstdcxx{};
+      return choice;
     }
-    descriptions.push_back(repair->description);
-    fixes.push_back(repair->permanent_fix);
+    choice.fix->recompiles = true;
+    choice.fix->relies_on.push_back(machine.system.mapped_library("libstdc++.so.6"));
   }
-  if (descriptions.empty()) return std::nullopt;
-  plan.relies_on.push_back(machine.system.mapped_library("libstdc++.so.6"));
-  auto remedy = remedy_for(problem, plan, join(descriptions, ", and "), join(fixes, "; "));
-  remedy.may_break = true;
-  return remedy;
+  return choice;
 }
 
-MaybeRemedy allow_unsupported_compiler(const Case& problem) {
+Choice allow_unsupported_compiler(const Case& problem) {
   const std::string flag = "-allow-unsupported-compiler";
   auto plan = problem.plan;
   for (auto& step : plan.steps) {
     if (step.runs_nvcc() && !has_option(step.options(), flag)) step.add({flag});
   }
-  if (plan.steps == problem.plan.steps) return std::nullopt;
-  auto remedy = remedy_for(problem, plan, formatted("passed {} to nvcc", flag),
-                           "install a compiler that this nvcc supports", Grade::risky);
-  remedy.may_break = true;
-  return remedy;
+  return editing(problem.plan, plan, formatted("passed {} to nvcc", flag),
+                 "install a compiler that this nvcc supports", {Grade::risky, true});
 }
 
 }  // namespace torchmend

@@ -1,7 +1,7 @@
 // Repairs for flags that are split wrongly, go to the wrong tool, or name too old a C++ standard.
 
 #include "preflight/preflight.hpp"
-#include "repair/repairs.hpp"
+#include "repair/choosers.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -57,8 +57,8 @@ bool belongs_to_host(Machine& machine, const Step& step, const Option& option) {
 
 }  // namespace
 
-MaybeRemedy tidy_flags(const Case& problem) {
-  if (problem.step() == nullptr) return std::nullopt;
+Choice tidy_flags(const Case& problem) {
+  if (problem.step() == nullptr) return {};
   auto plan = problem.plan;
   Strings changes;
   for (auto& step : plan.steps) {
@@ -80,13 +80,12 @@ MaybeRemedy tidy_flags(const Case& problem) {
       add_once(changes, "kept the last -ccbin alone");
     }
   }
-  if (changes.empty()) return std::nullopt;
-  return remedy_for(problem, plan, join(changes, "; "),
-                    "give each word of a flag its own list item, and leave none empty");
+  return editing(problem.plan, plan, join(changes, "; "),
+                 "give each word of a flag its own list item, and leave none empty");
 }
 
-MaybeRemedy route_flags(const Case& problem) {
-  if (problem.step() == nullptr || !problem.step()->compiles()) return std::nullopt;
+Choice route_flags(const Case& problem) {
+  if (problem.step() == nullptr || !problem.step()->compiles()) return {};
   const bool from_nvcc = problem.step()->runs_nvcc();
   auto plan = problem.plan;
   Strings moved;
@@ -103,18 +102,17 @@ MaybeRemedy route_flags(const Case& problem) {
           return from_nvcc ? Strings{"-Xcompiler", option.name} : Strings{};
         });
   }
-  if (moved.empty()) return std::nullopt;
   const auto flags = join(moved, " ");
   if (from_nvcc) {
-    return remedy_for(problem, plan, formatted("passed {} on to the host compiler", flags),
-                      "put -Xcompiler before each such flag for nvcc");
+    return editing(problem.plan, plan, formatted("passed {} on to the host compiler", flags),
+                   "put -Xcompiler before each such flag for nvcc");
   }
-  return remedy_for(problem, plan, formatted("kept nvcc's {} away from the C++ compiler", flags),
-                    "give nvcc's flags to nvcc alone: extra_cuda_cflags, or the 'nvcc' key of "
-                    "extra_compile_args");
+  return editing(problem.plan, plan, formatted("kept nvcc's {} away from the C++ compiler", flags),
+                 "give nvcc's flags to nvcc alone: extra_cuda_cflags, or the 'nvcc' key of "
+                 "extra_compile_args");
 }
 
-MaybeRemedy raise_standard(const Case& problem) {
+Choice raise_standard(const Case& problem) {
   const int needed = standard_year(problem.diagnostic().subject);
   auto plan = problem.plan;
   for (auto& step : plan.steps) {
@@ -123,10 +121,8 @@ MaybeRemedy raise_standard(const Case& problem) {
     step.remove({"-std"});
     step.add({formatted("-std={}++{}", before(pinned, "++"), needed)});
   }
-  if (plan.steps == problem.plan.steps) return std::nullopt;
-  return remedy_for(
-      problem, plan, formatted("compiled as C++{}", needed),
-      formatted("remove the project's -std flag, or change it to -std=c++{}", needed));
+  return editing(problem.plan, plan, formatted("compiled as C++{}", needed),
+                 formatted("remove the project's -std flag, or change it to -std=c++{}", needed));
 }
 
 }  // namespace torchmend

@@ -1,7 +1,7 @@
-// Repairs for missing headers: adds a folder with CUDA's, or points out an empty git submodule.
+// Chooses a folder with CUDA's or Python's headers, or points out an empty git submodule.
 
-#include "repair/repairs.hpp"
-#include "toolchain/advice.hpp"
+#include "diagnose/known_includes.hpp"
+#include "repair/choosers.hpp"
 #include "toolchain/cuda_parts.hpp"
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
@@ -20,53 +20,58 @@ std::string superproject_of(System& system, std::string start) {
 
 }  // namespace
 
-MaybeRemedy add_cuda_headers(const Case& problem) {
+Choice add_cuda_headers(const Case& problem) {
   auto& machine = problem.machine;
-  auto& diagnostic = problem.diagnostic();
-  const auto& header = diagnostic.subject;
-  const auto toolkit = toolkit_in_use(machine, problem.plan);
-  const bool uses_nvcc = problem.plan.first(StepKind::cuda) != nullptr && toolkit.version;
+  const auto& tools = problem.tools;
+  const auto& header = problem.diagnostic().subject;
+  const auto toolkit = tools.toolkit.value_or(Toolkit{});
+  const bool uses_nvcc = !tools.nvcc.empty() && toolkit.version;
   const auto cuda = uses_nvcc ? toolkit.version : machine.context.torch.cuda;
-  if (problem.step() == nullptr || header.empty() || !cuda) return std::nullopt;
-  const auto present = values_of(problem.step()->options(), {"-I", "-isystem"});
+  if (!tools.include_folders || header.empty() || !cuda) return {};
+  Choice choice;
   for (const auto& folder : cuda_include_folders(machine, toolkit)) {
-    if (!machine.system.exists(path::join(folder, header)) || has(present, folder)) continue;
+    const auto file = path::join(folder, header);
+    if (!machine.system.exists(file) || has(*tools.include_folders, folder)) continue;
     const bool is_nvccs_own = uses_nvcc && path::is_under(folder, toolkit.root);
-    const int major = is_nvccs_own ? cuda->major_part() : cuda_major_of_folder(machine, folder);
-    if (major != cuda->major_part()) {
-      diagnostic.notes.push_back(formatted("turned down {}: it is not known to be of CUDA {}",
-                                           folder, cuda->major_part()));
-      continue;
+    if (is_nvccs_own || cuda_major_of_folder(machine, folder) == cuda->major_part()) {
+      choice.fix = Fix{AddHeaders{folder}};
+      choice.fix->relies_on = {file};
+      if (!toolkit.include.empty()) choice.fix->relies_on.push_back(toolkit.include);
+      return choice;
     }
-    // The folder goes last in the command, so that it supplies only the headers that are missing.
-    auto plan = problem.plan;
-    for (auto& step : plan.steps) {
-      if (step.kind == problem.step()->kind) step.add({"-isystem", folder});
-    }
-    plan.relies_on.push_back(path::join(folder, header));
-    if (!toolkit.include.empty()) plan.relies_on.push_back(toolkit.include);
-    return remedy_for(problem, plan, "added the headers in " + folder,
-                      prepending("CPLUS_INCLUDE_PATH", folder));
+    choice.notes.push_back(
+        formatted("turned down {}: it is not known to be of CUDA {}", folder, cuda->major_part()));
   }
-  diagnostic.notes.emplace_back(
+  choice.notes.emplace_back(
       "looked in the CUDA toolkits, the Python environment and pip's nvidia packages");
-  diagnostic.help = advise_cuda_header(machine, header, *cuda);
-  return std::nullopt;
+  choice.advice = InstallCudaHeader{header, *cuda};
+  return choice;
 }
 
-MaybeRemedy advise_on_submodule(const Case& problem) {
+Choice add_python_headers(const Case& problem) {
+  auto& machine = problem.machine;
+  if (!problem.tools.include_folders) return {};
+  const auto folder = private_python_headers(machine);
+  if (folder.empty() || has(*problem.tools.include_folders, folder)) {
+    return {std::nullopt, InstallPythonHeaders{},
+            notes_on_private_toolchains(machine, Tool::python_headers)};
+  }
+  Fix fix{AddHeaders{folder, true}};
+  fix.relies_on = {path::join(folder, "Python.h"), machine.context.python.include};
+  return {fix};
+}
+
+Choice advise_on_submodule(const Case& problem) {
   auto& system = problem.machine.system;
-  if (problem.step() == nullptr) return std::nullopt;
+  if (problem.step() == nullptr) return {};
   auto wanted = values_of(problem.step()->options(), {"-I", "-isystem"});
   const auto source = path::join(problem.plan.directory, problem.step()->source());
   wanted.push_back(path::join(path::parent(source), problem.diagnostic().subject));
   const auto project = superproject_of(system, path::parent(source));
   if (project.empty()) {
-    auto& help = problem.diagnostic().help;
-    if (problem.diagnostic().code == Code::header_missing && contains(help, "submodule")) {
-      help = "install it, or add the folder that holds it to the include paths";
-    }
-    return std::nullopt;
+    // A log alone cannot show that there are no submodules, so its help offers them.
+    if (!is_often_a_submodule(problem.diagnostic().subject)) return {};
+    return {std::nullopt, "install it, or add the folder that holds it to the include paths"};
   }
   for (const auto& line :
        split(system.read(path::join(project, ".gitmodules")).value_or(""), "\n")) {
@@ -80,11 +85,12 @@ MaybeRemedy advise_on_submodule(const Case& problem) {
     if (!system.list(module).empty() || std::none_of(wanted.begin(), wanted.end(), is_needed)) {
       continue;
     }
-    problem.diagnostic().notes.push_back(formatted("the git submodule {} is empty", module));
-    problem.diagnostic().help = formatted(
-        "fetch it: cd {} && git submodule update --init --recursive", shell_quote(project));
+    const auto command =
+        formatted("cd {} && git submodule update --init --recursive", shell_quote(project));
+    return {
+        std::nullopt, "fetch it: " + command, {formatted("the git submodule {} is empty", module)}};
   }
-  return std::nullopt;
+  return {};
 }
 
 }  // namespace torchmend

@@ -2,7 +2,8 @@
 // mangle.
 
 #include "preflight/preflight.hpp"
-#include "repair/repairs.hpp"
+#include "repair/choosers.hpp"
+#include "repair/wording.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -40,48 +41,19 @@ void give_nvcc_aliases(Machine& machine, Step& step) {
 
 }  // namespace
 
-MaybeRemedy rename_objects(const Case& problem) {
-  auto plan = problem.plan;
-  auto& steps = plan.steps;
-  // A source that is listed twice would define everything twice.
-  for (auto i = steps.size(); i-- > 0;) {
-    const auto at = steps.begin() + static_cast<std::ptrdiff_t>(i);
-    if (std::find(steps.begin(), at, *at) == at) continue;
-    const auto output = at->output;
-    steps.erase(at);
-    for (auto& reader : steps) {
-      const auto input = std::find(reader.inputs.begin(), reader.inputs.end(), output);
-      if (input == reader.inputs.end()) continue;
-      reader.inputs.erase(input);
-      const auto word = std::find_if(reader.command.begin(), reader.command.end(),
-                                     [&](const Word& each) { return each.text == output; });
-      if (word != reader.command.end()) reader.command.erase(word);
-    }
-  }
-  Strings outputs;
-  for (const auto& step : steps) outputs.push_back(step.output);
-  outputs = distinct_outputs(outputs);
-  for (auto i = steps.size(); i-- > 0;) {
-    if (outputs[i] != steps[i].output) plan.rename_output(i, outputs[i]);
-  }
-  if (steps == problem.plan.steps) return std::nullopt;
-  return remedy_for(problem, plan, "gave each source an object file of its own",
-                    "give the sources different base names, and list each once");
+Choice rename_objects(const Case& /*problem*/) {
+  return {Fix{RenameObjects{}}};
 }
 
-MaybeRemedy protect_paths(const Case& problem) {
-  const std::string fix = "move the project to a path of letters, digits, '-', '_' and '.' alone";
+Choice protect_paths(const Case& problem) {
   const CheckInput input{problem.request, problem.machine, problem.plan};
+  // The plan was read with its paths intact, so only torch's own commands were mangled.
+  if (!input.open_refusal(TorchCheck::paths).empty()) return {Fix{SkipCheck{TorchCheck::paths}}};
   auto plan = problem.plan;
-  if (!input.open_refusal(TorchCheck::paths).empty()) {
-    plan.settled.push_back(TorchCheck::paths);  // the plan was read with its paths intact
-    return remedy_for(problem, plan, "quoted the paths for ninja and the shell", fix);
-  }
   for (auto& step : plan.steps) {
     if (step.runs_nvcc()) give_nvcc_aliases(problem.machine, step);
   }
-  if (plan.steps == problem.plan.steps) return std::nullopt;
-  return remedy_for(problem, plan, "gave nvcc plainly named links to such paths", fix);
+  return editing(problem.plan, plan, "gave nvcc plainly named links to such paths", kUsePlainPaths);
 }
 
 }  // namespace torchmend

@@ -1,6 +1,6 @@
 // Repairs a CC or CXX that is not one program, as in CC="ccache gcc", where one is expected.
 
-#include "repair/repairs.hpp"
+#include "repair/choosers.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
@@ -12,23 +12,21 @@ Strings without_launchers(const Command& words) {
   return {texts.begin() + static_cast<std::ptrdiff_t>(program_index(words)), texts.end()};
 }
 
-bool separate_in_program(Machine& machine, Step& step) {
+void separate_in_program(Machine& machine, Step& step) {
   const auto index = program_index(step.command);
   const auto words = split_command(step.program()).value_or(Command{});
-  if (words.size() < 2 || machine.which(without_launchers(words).front()).empty()) return false;
+  if (words.size() < 2 || machine.which(without_launchers(words).front()).empty()) return;
   // Torch may have put a launcher of its own in front; one is enough.
   const auto from = is_launcher(words.front().text) ? 0 : index;
   const auto at = [&](std::size_t i) {
     return step.command.begin() + static_cast<std::ptrdiff_t>(i);
   };
   step.command.insert(step.command.erase(at(from), at(index + 1)), words.begin(), words.end());
-  return true;
 }
 
-bool separate_in_ccbin(Machine& machine, Step& step) {
+void separate_in_ccbin(Machine& machine, Step& step) {
   const auto cc = machine.context.variable("CC");
   const auto words = split_command(cc).value_or(Command{});
-  const auto old_command = step.command;
   for (const auto& option : step.options()) {
     if (option.name != "-ccbin") continue;
     const auto at = step.command.begin() + static_cast<std::ptrdiff_t>(option.at);
@@ -49,24 +47,21 @@ bool separate_in_ccbin(Machine& machine, Step& step) {
     }
     break;
   }
-  return !(step.command == old_command);
 }
 
 }  // namespace
 
-MaybeRemedy separate_launcher(const Case& problem) {
-  if (problem.step() == nullptr) return std::nullopt;
+Choice separate_launcher(const Case& problem) {
+  if (problem.step() == nullptr) return {};
   const bool for_nvcc = problem.step()->runs_nvcc();
   auto plan = problem.plan;
-  bool changed = false;
   for (auto& step : plan.steps) {
     if (step.dialect() != problem.step()->dialect()) continue;
-    changed |= (for_nvcc ? separate_in_ccbin : separate_in_program)(problem.machine, step);
+    (for_nvcc ? separate_in_ccbin : separate_in_program)(problem.machine, step);
   }
-  if (!changed) return std::nullopt;
   const std::string variable = for_nvcc ? "CC" : "CXX";
-  return remedy_for(
-      problem, plan, formatted("took the compiler's own name out of {}", variable),
+  return editing(
+      problem.plan, plan, formatted("took the compiler's own name out of {}", variable),
       formatted("set {} to one program, with no launcher or flags, or unset it", variable));
 }
 

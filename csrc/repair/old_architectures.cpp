@@ -3,8 +3,8 @@
 
 #include "diagnose/arch_features.hpp"
 #include "diagnose/diagnose.hpp"
-#include "preflight/user_targets.hpp"
-#include "repair/repairs.hpp"
+#include "preflight/user_archs.hpp"
+#include "repair/choosers.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -13,12 +13,12 @@ namespace torchmend {
 namespace {
 
 // Compiles the step's device code for one architecture; gives the errors if that fails.
-Diagnostics errors_for(const Case& problem, const Target& target) {
+Diagnostics errors_for(const Case& problem, const Arch& arch) {
   auto& machine = problem.machine;
   const Scratch scratch(machine.store);
   auto step = *problem.step();
   step.remove({"-c", "-o", "-MF", "-MD", "-MMD", "--generate-dependencies-with-compile"});
-  step.command = with_targets(step.command, {{target.number, target.suffix, false}});
+  step.command = with_archs(step.command, {{arch.number, arch.suffix, false}});
   step.add({"-cubin", "-o", scratch / "probe.cubin"});
   const auto line = render(step.command);
   const auto exit = machine.system.run({{"/bin/sh", "-c", "exec " + line},
@@ -34,39 +34,38 @@ bool blames_architecture(const Diagnostics& errors) {
 }
 
 // The log does not say which architecture failed, so each is tried, oldest first.
-Targets failing_targets(const Case& problem, const Targets& targets, int least) {
-  if (targets.back().number < least || targets.front().number == targets.back().number) {
-    return targets;
+Archs failing_archs(const Case& problem, const Archs& archs, int least, std::string& proof) {
+  if (archs.back().number < least || archs.front().number == archs.back().number) {
+    return archs;
   }
-  auto& proof = problem.finding.proof;
   const bool is_replay = !proof.empty();
-  Targets failing;
-  for (const auto& target : targets) {
-    if (!has(split(proof, " "), target.virtual_name())) {
-      if (is_replay || !blames_architecture(errors_for(problem, target))) break;
-      proof += target.virtual_name() + " ";
+  Archs failing;
+  for (const auto& arch : archs) {
+    if (!has(split(proof, " "), arch.virtual_name())) {
+      if (is_replay || !blames_architecture(errors_for(problem, arch))) break;
+      proof += arch.virtual_name() + " ";
     }
-    failing.push_back(target);
+    failing.push_back(arch);
   }
   return failing;
 }
 
 }  // namespace
 
-Targets after_dropping(const Case& problem, const Targets& targets, const Targets& dropped) {
-  if (dropped.empty()) return targets;
-  Targets kept;
-  std::copy_if(targets.begin(), targets.end(), std::back_inserter(kept),
-               [&](const Target& target) { return !has(dropped, target); });
-  auto& notes = problem.diagnostic().notes;
+Archs after_dropping(const Case& problem, const Archs& archs, const Archs& dropped,
+                     Strings& notes) {
+  if (dropped.empty()) return archs;
+  Archs kept;
+  std::copy_if(archs.begin(), archs.end(), std::back_inserter(kept),
+               [&](const Arch& arch) { return !has(dropped, arch); });
   if (kept.empty()) {
     add_once(notes,
-             formatted("no requested architecture ({}) would remain", target_list_text(targets)));
+             formatted("no requested architecture ({}) would remain", arch_list_text(archs)));
     return {};
   }
-  // The dropped PTX also served GPUs newer than any on the list, so the newest remaining target
-  // gets PTX instead.
-  const auto is_ptx = [](const Target& target) { return target.is_ptx; };
+  // The dropped PTX also served GPUs newer than any on the list, so the newest remaining
+  // architecture gets PTX instead.
+  const auto is_ptx = [](const Arch& arch) { return arch.is_ptx; };
   if (std::any_of(dropped.begin(), dropped.end(), is_ptx) &&
       std::none_of(kept.begin(), kept.end(), is_ptx)) {
     const auto newest = *std::max_element(kept.begin(), kept.end());
@@ -75,50 +74,55 @@ Targets after_dropping(const Case& problem, const Targets& targets, const Target
   for (const int capability : find_gpus(problem.machine).capabilities) {
     if (any_runs_on(dropped, capability) && !any_runs_on(kept, capability)) {
       add_once(notes, formatted("the visible {} GPU needs {}, so it cannot be dropped",
-                                capability_text(capability), target_list_text(dropped)));
+                                capability_text(capability), arch_list_text(dropped)));
       return {};
     }
   }
   return kept;
 }
 
-bool may_be_needed_elsewhere(const Case& problem, const Targets& dropped) {
+Grade grade_of_dropping(const Case& problem, const Archs& dropped, Strings& notes) {
   // The result of a load() is cached by the GPUs that were visible, so it serves no other.
-  if (problem.request.is_jit) return false;
-  if (dropped.empty() || !find_gpus(problem.machine).capabilities.empty()) return false;
-  const auto asked = user_targets(problem.machine, problem.request);
-  const auto is_asked = [&](const Target& target) { return has(asked, target); };
-  if (std::none_of(dropped.begin(), dropped.end(), is_asked)) return false;
-  add_once(problem.diagnostic().notes,
-           formatted("no GPU is visible to show that {} is not needed", target_list_text(dropped)));
-  return true;
+  if (problem.request.is_jit) return Grade::safe;
+  if (dropped.empty() || !find_gpus(problem.machine).capabilities.empty()) return Grade::safe;
+  const auto asked = user_archs(problem.machine, problem.request);
+  const auto is_asked = [&](const Arch& arch) { return has(asked, arch); };
+  if (std::none_of(dropped.begin(), dropped.end(), is_asked)) return Grade::safe;
+  add_once(notes,
+           formatted("no GPU is visible to show that {} is not needed", arch_list_text(dropped)));
+  return Grade::risky;
 }
 
-MaybeRemedy drop_old_architectures(const Case& problem) {
+Choice drop_old_architectures(const Case& problem) {
   const auto* step = problem.step();
-  if (step == nullptr || step->kind != StepKind::cuda) return std::nullopt;
-  const auto targets = targets_of(step->command);
-  if (targets.empty()) return std::nullopt;
+  if (step == nullptr || step->kind != StepKind::cuda) return {};
+  const auto archs = archs_of(step->command);
+  if (archs.empty()) return {};
   int least = 0;
   for (const auto& error : problem.step_errors) {
     if (error.code == Code::arch_too_old) least = std::max(least, least_architecture(error));
   }
+  Choice choice;
+  choice.proof = problem.finding.proof;
   if (least > 0) {
-    problem.diagnostic().help = formatted(
+    choice.advice = formatted(
         "this code needs a GPU of {} or newer; to build for those, {}", capability_text(least),
-        lasting_targets(problem, *step, {{least, "", false}, {least, "", true}}));
+        lasting_archs(problem, *step, {{least, "", false}, {least, "", true}}));
   }
-  const auto dropped = failing_targets(problem, targets, least);
-  const auto kept = after_dropping(problem, targets, dropped);
-  if (kept.empty() || dropped.empty()) return std::nullopt;
-  auto plan = problem.plan;
-  plan.steps[*problem.finding.step].command = with_targets(step->command, kept);
-  plan.depends_on_gpus = true;
-  return remedy_for(problem, plan,
-                    formatted("dropped {} for {}, which does not compile there",
-                              target_list_text(dropped), path::name(step->source())),
-                    lasting_targets(problem, *step, kept),
-                    may_be_needed_elsewhere(problem, dropped) ? Grade::risky : Grade::safe);
+  const auto dropped = failing_archs(problem, archs, least, choice.proof);
+  const auto kept = after_dropping(problem, archs, dropped, choice.notes);
+  if (kept.empty() || dropped.empty()) return choice;
+  auto edited = *step;
+  edited.command = with_archs(step->command, kept);
+  const auto description = formatted("dropped {} for {}, which does not compile there",
+                                     arch_list_text(dropped), path::name(step->source()));
+  choice.fix = Fix{EditSteps{{{*problem.finding.step, edited}},
+                             description,
+                             lasting_archs(problem, *step, kept),
+                             has_own_archs(problem, *step, kept)},
+                   grade_of_dropping(problem, dropped, choice.notes)};
+  choice.fix->depends_on_gpus = true;
+  return choice;
 }
 
 }  // namespace torchmend

@@ -1,8 +1,8 @@
 // Sources that were written for an older torch or CUDA. After the first removed name, every
 // source of the build is searched and ported at once, so a project pays for one failed attempt.
 #include "diagnose/removed_apis.hpp"
+#include "repair/choosers.hpp"
 #include "repair/ported_step.hpp"
-#include "repair/repairs.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -57,11 +57,15 @@ void heed_errors(const Case& problem, SourceScanner& scanner, Step& step) {
 class Porter {
  public:
   Porter(const Case& problem, SourceScanner& scanner, bool allows_risky)
-      : problem_(problem), scanner_(scanner), allows_risky_(allows_risky), plan_(problem.plan) {}
+      : problem_(problem),
+        scanner_(scanner),
+        allows_risky_(allows_risky),
+        plan_(problem.plan),
+        cause_(problem.diagnostic()) {}
 
-  MaybeRemedy port() {
+  Choice port() {
     const auto failed = problem_.finding.step;
-    if (failed && !port_failed_step(plan_.steps[*failed])) return std::nullopt;
+    if (failed && !port_failed_step(plan_.steps[*failed])) return {};
     for (std::size_t i = 0; i < plan_.steps.size(); ++i) {
       if (i == failed || !plan_.steps[i].compiles()) continue;
       // A header that defines one of CUDA's overloads again does so in every file.
@@ -72,9 +76,10 @@ class Porter {
       }
       port_step(plan_.steps[i], scanner_.scan(plan_.steps[i]));
     }
-    if (plan_.steps == problem_.plan.steps) return std::nullopt;
-    return remedy_for(problem_, plan_, description(), kRunPatch,
-                      is_risky_ ? Grade::risky : Grade::safe);
+    auto choice = editing(problem_.plan, plan_, description(), kRunPatch,
+                          {is_risky_ ? Grade::risky : Grade::safe, false, true});
+    choice.cause = cause_;
+    return choice;
   }
 
  private:
@@ -102,16 +107,15 @@ class Porter {
       if (!is_ported(ported.porting, use) || is_ported(step.porting, use)) continue;
       add_once(use.private_edits.empty() ? supplied_ : edited_, label_of(use.name));
       is_risky_ |= use.method == port::Method::risky_edit;
-      if (problem_.diagnostic().subject.empty()) name_as_cause(scan, use);
+      if (cause_.subject.empty()) name_as_cause(scan, use);
     }
     step = std::move(ported);
   }
 
   // Nothing has failed yet in an extension that is ported because an earlier one had to be.
   void name_as_cause(const Scan& scan, const port::Use& use) {
-    auto& diagnostic = problem_.diagnostic();
-    describe_removal(use.name, use.vendor == port::Vendor::torch, diagnostic);
-    std::tie(diagnostic.file, diagnostic.line) = scan.location_of(use);
+    describe_removal(use.name, use.vendor == port::Vendor::torch, cause_);
+    std::tie(cause_.file, cause_.line) = scan.location_of(use);
   }
 
   std::string description() const {
@@ -119,8 +123,7 @@ class Porter {
     if (!supplied_.empty()) parts.push_back("supplied " + listing(supplied_));
     if (!edited_.empty())
       parts.push_back("compiled an edited private copy for " + listing(edited_));
-    if (parts.empty())
-      return "compiled an edited private copy for " + problem_.diagnostic().subject;
+    if (parts.empty()) return "compiled an edited private copy for " + cause_.subject;
     return join(parts, "; ");
   }
 
@@ -128,13 +131,14 @@ class Porter {
   SourceScanner& scanner_;
   bool allows_risky_;
   Plan plan_;
+  Diagnostic cause_;
   Strings supplied_;
   Strings edited_;
   bool is_risky_ = false;
 };
 
 // Notes every name that no allowed repair gives back, in any extension of the project.
-void list_what_stays(const Case& problem, SourceScanner& scanner) {
+Strings list_what_stays(const Case& problem, SourceScanner& scanner) {
   auto steps = problem.plan.steps;
   for (const auto& source : problem.request.project_sources) {
     const auto is_its_step = [&](const Step& step) {
@@ -165,34 +169,36 @@ void list_what_stays(const Case& problem, SourceScanner& scanner) {
       add_once(group.places, scan.place_of(use));
     }
   }
-  auto& diagnostic = problem.diagnostic();
+  Strings notes;
   for (const auto& [key, group] : groups) {
     const auto& [is_risky, advice] = key;
     const auto others = group.places.size() - 1;
-    add_once(diagnostic.notes, formatted("{} {} at {}{}{}",
-                                         is_risky ? "only a risky repair ports" : "no repair ports",
-                                         listing(group.names), group.places.front(),
-                                         others > 0 ? formatted(" and {} more", others) : "",
-                                         advice == diagnostic.help ? "" : ": " + advice));
+    const bool is_the_cause = has(group.names, "`" + problem.diagnostic().subject + "`");
+    notes.push_back(formatted(
+        "{} {} at {}{}{}", is_risky ? "only a risky repair ports" : "no repair ports",
+        listing(group.names), group.places.front(),
+        others > 0 ? formatted(" and {} more", others) : "", is_the_cause ? "" : ": " + advice));
   }
+  return notes;
 }
 
 }  // namespace
 
-MaybeRemedy port_old_sources(const Case& problem) {
-  if (problem.step() != nullptr && !problem.step()->compiles()) return std::nullopt;
-  if (problem.step() == nullptr && !problem.diagnostic().subject.empty()) return std::nullopt;
+Choice port_old_sources(const Case& problem) {
+  if (problem.step() != nullptr && !problem.step()->compiles()) return {};
+  if (problem.step() == nullptr && !problem.diagnostic().subject.empty()) return {};
   SourceScanner scanner(problem.machine, problem.plan);
   const bool allows_risky = problem.machine.settings.allows(Grade::risky);
-  auto remedy = Porter(problem, scanner, allows_risky).port();
-  if (remedy || problem.step() == nullptr) return remedy;
-  list_what_stays(problem, scanner);
-  return allows_risky ? std::nullopt : Porter(problem, scanner, true).port();
+  auto choice = Porter(problem, scanner, allows_risky).port();
+  if (choice.fix || problem.step() == nullptr) return choice;
+  if (!allows_risky) choice = Porter(problem, scanner, true).port();
+  choice.notes = list_what_stays(problem, scanner);
+  return choice;
 }
 
-MaybeRemedy replace_bundled_libraries(const Case& problem) {
+Choice replace_bundled_libraries(const Case& problem) {
   if (problem.step() == nullptr || !problem.step()->compiles()) {
-    return std::nullopt;
+    return {};
   }
   SourceScanner scanner(problem.machine, problem.plan);
   auto plan = problem.plan;
@@ -205,46 +211,38 @@ MaybeRemedy replace_bundled_libraries(const Case& problem) {
     step.porting.replaces_bundled_libraries = true;
     // What the old copy had, the installed one may have dropped.
     step.porting.is_applied = true;
-    if (!apply_porting(problem.machine, scanner, scan, step)) return std::nullopt;
+    if (!apply_porting(problem.machine, scanner, scan, step)) return {};
     for (const auto& library : libraries) add_once(names, library.name);
   }
   const auto& subject = problem.diagnostic().subject;
   const bool is_blamed = has(names, subject) ||
                          is_one_of(subject, {"shfl", "vote", "THRUST_IGNORE_CUB_VERSION_CHECK"});
-  if (!is_blamed || !differs_at(problem.plan, plan, problem.finding.step)) return std::nullopt;
-  auto remedy = remedy_for(
-      problem, plan,
+  if (!is_blamed || !differs_at(problem.plan, plan, problem.finding.step)) return {};
+  return editing(
+      problem.plan, plan,
       formatted("used the installed {} in place of the project's copy", join(names, ", ")),
-      kRunPatch);
-  remedy.may_break = true;
-  return remedy;
+      kRunPatch, {Grade::safe, true, true});
 }
 
 // From CUDA 13 on, a kernel template that is instantiated in one file is invisible to the others.
-MaybeRemedy share_kernel_templates(const Case& problem) {
+Choice share_kernel_templates(const Case& problem) {
   if (problem.step() == nullptr || problem.step()->kind != StepKind::link ||
       !contains(problem.diagnostic().evidence + problem.diagnostic().subject, "<")) {
-    return std::nullopt;
+    return {};
   }
-  auto plan = problem.plan;
-  // setuptools links in a plan of its own, after the compiles.
-  if (plan.first(StepKind::cuda) == nullptr) {
-    const auto& compiles = plan.choices.nvcc_steps;
-    plan.steps.insert(plan.steps.begin(), compiles.begin(), compiles.end());
-  }
-  const auto cuda = toolkit_in_use(problem.machine, plan).version;
-  bool is_changed = false;
+  const auto whole = problem.plan.with_earlier_steps();
+  const auto cuda = toolkit_in_use(problem.machine, whole).version;
+  if (!cuda || cuda->major_part() < 13) return {};
+  auto plan = whole;
   for (auto& step : plan.steps) {
-    if (step.kind != StepKind::cuda ||
-        contains(render(step.command), "-static-global-template-stub"))
-      continue;
-    step.add({kStaticStubsOff});
-    is_changed = true;
+    const bool has_flag = contains(render(step.command), "-static-global-template-stub");
+    if (step.kind == StepKind::cuda && !has_flag) step.add({kStaticStubsOff});
   }
-  if (!is_changed || !cuda || cuda->major_part() < 13) return std::nullopt;
-  return remedy_for(problem, plan,
-                    formatted("let files share kernel templates, with {}", kStaticStubsOff),
-                    formatted("pass that flag to nvcc; {}", kRunPatch));
+  auto choice =
+      editing(whole, plan, formatted("let files share kernel templates, with {}", kStaticStubsOff),
+              formatted("pass that flag to nvcc; {}", kRunPatch), {Grade::safe, false, true});
+  if (choice.fix) choice.fix->recompiles = true;
+  return choice;
 }
 
 std::optional<Finding> reason_to_port_first(const Request& request) {

@@ -1,7 +1,7 @@
-// Repairs for omitted includes and for torch's hidden half operators. Each changes only the flags
-// of the file that failed.
+// Chooses fixes for what a source cannot see: an omitted include, torch's hidden half operators, or
+// a definition that narrowing has cut.
 #include "diagnose/known_includes.hpp"
-#include "repair/repairs.hpp"
+#include "repair/choosers.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -18,8 +18,8 @@ std::string file_name(const Case& problem) {
 
 }  // namespace
 
-MaybeRemedy add_omitted_includes(const Case& problem) {
-  if (!is_compile_failure(problem)) return std::nullopt;
+Choice add_omitted_includes(const Case& problem) {
+  if (!is_compile_failure(problem)) return {};
   auto plan = problem.plan;
   auto& step = plan.steps[*problem.finding.step];
   Strings added;
@@ -30,20 +30,19 @@ MaybeRemedy add_omitted_includes(const Case& problem) {
     step.add({"-include", header});
     added.push_back("<" + header + ">");
   }
-  if (added.empty()) return std::nullopt;
   const auto& file = problem.diagnostic().file;
-  return remedy_for(problem, plan,
-                    formatted("included {} in {}", join(added, ", "), file_name(problem)),
-                    formatted("add #include {} to {}", join(added, ", "),
-                              file.empty() ? file_name(problem) : file));
+  return editing(problem.plan, plan,
+                 formatted("included {} in {}", join(added, ", "), file_name(problem)),
+                 formatted("add #include {} to {}", join(added, ", "),
+                           file.empty() ? file_name(problem) : file));
 }
 
 // The macros also steer overload resolution, so code with any other error keeps them.
-MaybeRemedy lift_half_macros(const Case& problem) {
-  if (!is_compile_failure(problem)) return std::nullopt;
+Choice lift_half_macros(const Case& problem) {
+  if (!is_compile_failure(problem)) return {};
   Strings blamed;
   for (const auto& error : problem.step_errors) {
-    if (error.code != Code::half_operators_disabled) return std::nullopt;
+    if (error.code != Code::half_operators_disabled) return {};
     add_once(blamed, error.subject);
   }
   auto plan = problem.plan;
@@ -53,12 +52,16 @@ MaybeRemedy lift_half_macros(const Case& problem) {
     add_once(flags, "-U" + option.value);
     return Strings{};
   });
-  if (flags.empty()) return std::nullopt;
-  auto remedy = remedy_for(
-      problem, plan, formatted("lifted torch's {} for {}", join(blamed, ", "), file_name(problem)),
-      formatted("pass {} to nvcc", join(flags, " ")));
-  remedy.may_break = true;
-  return remedy;
+  return editing(problem.plan, plan,
+                 formatted("lifted torch's {} for {}", join(blamed, ", "), file_name(problem)),
+                 formatted("pass {} to nvcc", join(flags, " ")), {Grade::safe, true});
+}
+
+// That a needed definition was cut shows only as an undefined symbol, at the link or the load.
+Choice use_full_headers(const Case& problem) {
+  const bool is_narrowed = problem.machine.settings.speed == SpeedLevel::max &&
+                           problem.request.is_jit && !problem.plan.needs_full_headers;
+  return is_narrowed ? Choice{Fix{UseFullHeaders{}}} : Choice{};
 }
 
 }  // namespace torchmend

@@ -1,6 +1,5 @@
 #include "report/code_pages.hpp"
 
-#include "model/code_reference.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
@@ -22,7 +21,7 @@ std::string describe_code(Code code) {
 std::string codes_markdown() {
   std::string page =
       "# Codes\n\n"
-      "<!-- Made from csrc/model/code_reference.cpp; tests/explain/test_reference.py says how. "
+      "<!-- Made from csrc/model/codes.inc; tests/explain/test_reference.py says how. "
       "-->\n\n"
       "Each diagnostic has one of these codes, and each code one exception class. Names never "
       "change.\n"

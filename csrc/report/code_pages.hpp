@@ -1,4 +1,4 @@
-// Renders the table of codes (model/code_reference.hpp) for `explain --code` and docs/codes.md.
+// Renders the table of codes (model/codes.inc) for `explain --code` and docs/codes.md.
 #pragma once
 
 #include <string>

@@ -63,7 +63,7 @@ std::vector<int> torch_architectures(Machine& machine) {
     for (auto at = bytes.find(start); at != std::string::npos; at = bytes.find(start, at + 1)) {
       std::vector<int> numbers;
       for (const auto& word : split(bytes.c_str() + at + 1, " ")) {
-        if (const auto target = parse_target(word)) add_once(numbers, target->number);
+        if (const auto arch = parse_arch(word)) add_once(numbers, arch->number);
       }
       if (numbers.size() > longest.size()) longest = numbers;
     }
@@ -91,9 +91,9 @@ Strings native_flags(Machine& machine) {
   for (const int capability : find_gpus(machine).capabilities) {
     const auto own = torch_architectures(machine);
     number = own.empty() ? capability : std::min(capability, own.back());
-    add_once(flags, Target{number, "", false}.flag());
+    add_once(flags, Arch{number, "", false}.flag());
   }
-  if (number > 0) flags.push_back(Target{number, "", true}.flag());
+  if (number > 0) flags.push_back(Arch{number, "", true}.flag());
   return flags;
 }
 

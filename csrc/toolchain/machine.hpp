@@ -3,6 +3,7 @@
 // It is not safe to share between threads.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -22,6 +23,12 @@ struct Probe {
   Environment environment;
   bool keep_answer = true;
   std::string directory = "/";  // set for a command of the user's, whose paths may be relative
+};
+
+// The fix for a tool that is missing: fetch whatever this machine lacks for its torch.
+struct FetchTools {
+  bool with_cuda = false;
+  bool has_consent = false;  // if not, the user may be asked
 };
 
 class Machine {
@@ -60,6 +67,9 @@ class Machine {
   Context context;
   const Settings settings;
   Store store;
+  // Python fetches. This gives true if tools have arrived, and may otherwise say why not in a note.
+  // It is empty where nothing may be fetched.
+  std::function<bool(const FetchTools&, Strings& notes)> fetch;
 
  private:
   std::map<std::string, std::shared_ptr<void>> facts_;

@@ -91,8 +91,8 @@ int processes_of(const Step& step, const Resources& resources) {
   if (!step.runs_nvcc()) return 1;
   auto threads = leading_number(last_value(step.options(), "-t").value_or("1")).value_or(1);
   if (threads == 0) threads = resources.processors;
-  const auto targets = static_cast<std::int64_t>(targets_of(step.command).size());
-  return static_cast<int>(targets == 0 ? threads : std::min(threads, targets));
+  const auto archs = static_cast<std::int64_t>(archs_of(step.command).size());
+  return static_cast<int>(archs == 0 ? threads : std::min(threads, archs));
 }
 
 int job_count(Machine& machine, const Plan& plan) {
@@ -133,7 +133,7 @@ int pool_size(Machine& machine) {
 
 int architecture_count(const Step& step) {
   std::vector<int> numbers;
-  for (const auto& target : targets_of(step.command)) add_once(numbers, target.number);
+  for (const auto& arch : archs_of(step.command)) add_once(numbers, arch.number);
   return std::max(1, static_cast<int>(numbers.size()));
 }
 

@@ -160,21 +160,14 @@ const Toolkits& find_toolkits(Machine& machine) {
   });
 }
 
-Toolkit toolkit_in_use(Machine& machine, const Plan& plan) {
+Toolkit toolkit_in_use(Machine& machine, const Plan& plan, const std::string& given_nvcc) {
   const auto* step = plan.first(StepKind::cuda);
-  const auto nvcc = step != nullptr ? machine.which(step->program(), plan.directory) : "";
+  const auto nvcc = machine.which(step != nullptr ? step->program() : given_nvcc, plan.directory);
   if (!nvcc.empty()) return inspect(machine, path::parent(path::parent(nvcc)), nvcc);
   const auto& root =
       plan.choices.toolkit.empty() ? machine.context.torch.cuda_home : plan.choices.toolkit;
   if (root.empty()) return {"", "", "", std::nullopt, "", "torch found no toolkit"};
   return inspect_toolkit(machine, root);
-}
-
-std::optional<Version> cuda_of_build(Machine& machine, const Plan& plan) {
-  const auto toolkit = toolkit_in_use(machine, plan);
-  const bool uses_nvcc = plan.first(StepKind::cuda) != nullptr || !plan.choices.toolkit.empty();
-  if (toolkit.version && (uses_nvcc || !machine.context.torch.cuda)) return toolkit.version;
-  return machine.context.torch.cuda;
 }
 
 std::string misfit(const Toolkit& toolkit, const TorchInstall& torch) {
@@ -183,6 +176,11 @@ std::string misfit(const Toolkit& toolkit, const TorchInstall& torch) {
     return formatted("torch was built with CUDA {}", torch.cuda->text());
   }
   return "";
+}
+
+bool has_fitting_toolkit(Machine& machine) {
+  const auto& toolkits = find_toolkits(machine);
+  return !toolkits.empty() && misfit(toolkits.front(), machine.context.torch).empty();
 }
 
 std::vector<int> supported_architectures(Machine& machine, const std::string& nvcc) {

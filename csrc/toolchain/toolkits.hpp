@@ -29,13 +29,12 @@ using Toolkits = std::vector<Toolkit>;
 Toolkit inspect_toolkit(Machine& machine, const std::string& root);
 // Every place that was looked at, the best fit for torch first.
 const Toolkits& find_toolkits(Machine& machine);
-// The toolkit of the plan's nvcc, or else of torch's CUDA_HOME.
-Toolkit toolkit_in_use(Machine& machine, const Plan& plan);
-// The CUDA that the plan's objects are compiled against.
-std::optional<Version> cuda_of_build(Machine& machine, const Plan& plan);
+// The toolkit of the plan's nvcc, or of the one that is given, or else of torch's CUDA_HOME.
+Toolkit toolkit_in_use(Machine& machine, const Plan& plan, const std::string& given_nvcc = "");
 
 // Why the toolkit cannot safely serve this torch; "" if it can.
 std::string misfit(const Toolkit& toolkit, const TorchInstall& torch);
+bool has_fitting_toolkit(Machine& machine);
 // Folders for include/ and lib/ of a root, in any layout, whether or not they exist.
 Strings include_folders(System& system, const std::string& root);
 Strings library_folders(System& system, const std::string& root);

@@ -26,7 +26,7 @@ void read_as_command(const std::string& line) {
   for (const auto dialect : {Dialect::gcc, Dialect::nvcc}) {
     require(without(*command, dialect, {}) == *command);
   }
-  with_targets(*command, targets_of(*command));
+  with_archs(*command, archs_of(*command));
   step_from_command(texts);
 }
 
@@ -47,7 +47,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   read_as_command("nvcc -gencode=arch=compute_80,code=" + text);
   read_as_ninja_file(text);
   read_as_ninja_file("rule compile\n  command = c++ $in " + text + "\nbuild a.o: compile a.cpp\n");
-  parse_target_list(text);
+  parse_arch_list(text);
   read_depfile(text);
   decode_rows(text);
   Version::parse(text);

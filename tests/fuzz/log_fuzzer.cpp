@@ -9,7 +9,6 @@
 #include "diagnose/parse/heads.hpp"
 #include "diagnose/rules/rule_book.hpp"
 #include "diagnose/text/translations.hpp"
-#include "model/code_reference.hpp"
 
 namespace {
 

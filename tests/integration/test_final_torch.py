@@ -133,6 +133,13 @@ def test_a_version_that_names_its_torch(machine, index, installer):
     assert target.loads("ext")
 
 
+def test_a_rebuild_leaves_no_second_record_in_a_folder_of_pips(machine, index):
+    index.add_extension("ext", is_optional=True, names_torch=True)
+    target = Environment(machine)
+    target.run(f"{PIP} --target site ext").succeeded()
+    assert target.packages(machine.project / "site") == ["ext-1.0"]
+
+
 def test_a_failed_try_without_torch_is_not_shown(machine, index):
     index.add_extension("ext", least=NEW)
     run = Environment(machine).run(f"{UV} ext").failed_with("is too old")

@@ -1,12 +1,11 @@
 // Machines that the integration tests cannot have: other distributions, and control groups.
 #include <gtest/gtest.h>
 
-#include "engine/repair_loop.hpp"
 #include "fake_system.hpp"
 #include "fetch/downloads.hpp"
+#include "frontends/torch/commands.hpp"
 #include "repair/cuda_home.hpp"
 #include "report/messages.hpp"
-#include "toolchain/advice.hpp"
 #include "toolchain/resources.hpp"
 
 namespace torchmend {
@@ -48,7 +47,7 @@ class FakeMachine : public testing::Test {
     Plan plan{"/", {{StepKind::cxx, literals({"c++", "-c", "/src/a.cpp"}), {"/src/a.cpp"}, "a.o"}}};
     plan.uses_ninja = false;
     const Request request;
-    RepairLoop loop(request, machine, plan);
+    RepairLoop loop(request, machine, plan, build_commands());
     for (loop.start(); loop.next_plan() != nullptr;) {
       const auto& output = outputs.at(attempts++);
       loop.observe(output.empty() ? Attempt{} : Attempt{output, {{0, output}}});
@@ -105,7 +104,7 @@ TEST_F(FakeMachine, CompilersAreFoundInToolsetsButCrossCompilersAreNot) {
 TEST_F(FakeMachine, AdviceNamesThisMachinesManager) {
   const auto advice = [&] {
     Machine machine(system, context);
-    const auto text = advise_compiler(machine, 0, 11);
+    const auto text = help_for(machine, InstallCompiler{0, 11});
     EXPECT_TRUE(contains(before(text, ";"), "/venv/bin/python -m torchmend toolchain install"));
     return std::string(after(text, "or install it: "));
   };
@@ -128,7 +127,7 @@ TEST_F(FakeMachine, CudaElevenCannotBeFetched) {
   const auto obstacle = find_missing_tools(machine, true).obstacle;
   EXPECT_TRUE(
       contains(obstacle, "no nvcc for CUDA 11.8: install a torch that was built for CUDA 12"));
-  EXPECT_FALSE(advises_download(obstacle));
+  EXPECT_FALSE(download_for(machine, InstallToolkit{*context.torch.cuda}));
 }
 
 TEST_F(FakeMachine, TheNearestNvccOfTheChannelDecidesTheGcc) {

@@ -16,8 +16,8 @@ Command words(std::string_view line) {
 }
 
 std::string normal_list(std::string_view text) {
-  const auto targets = parse_target_list(text);
-  return targets ? target_list_text(*targets) : "refused";
+  const auto archs = parse_arch_list(text);
+  return archs ? arch_list_text(*archs) : "refused";
 }
 
 std::string random_text(std::mt19937& random) {
@@ -73,21 +73,21 @@ TEST(Architectures, ListsAreReadAsPeopleTypeThem) {
 }
 
 TEST(Architectures, MachineCodeServesItsGenerationAndPtxAllLaterOnes) {
-  EXPECT_TRUE((Target{80, "", false}.runs_on(86)));
-  EXPECT_FALSE((Target{86, "", false}.runs_on(80)));
-  EXPECT_FALSE((Target{80, "", false}.runs_on(90)));
-  EXPECT_TRUE((Target{80, "", true}.runs_on(120)));
-  EXPECT_FALSE((Target{90, "a", true}.runs_on(100)));
+  EXPECT_TRUE((Arch{80, "", false}.runs_on(86)));
+  EXPECT_FALSE((Arch{86, "", false}.runs_on(80)));
+  EXPECT_FALSE((Arch{80, "", false}.runs_on(90)));
+  EXPECT_TRUE((Arch{80, "", true}.runs_on(120)));
+  EXPECT_FALSE((Arch{90, "a", true}.runs_on(100)));
 }
 
 TEST(Architectures, EditingKeepsTheFlagsThatStay) {
   const auto command = words(
       "nvcc -gencode arch=compute_52,code=sm_52 "
       "--generate-code=arch=compute_80,code=[sm_80,compute_80] -O3");
-  EXPECT_EQ(target_list_text(targets_of(command)), "5.2;8.0+PTX");
-  EXPECT_EQ(render(with_targets(command, parse_target_list("8.0+PTX").value())),
+  EXPECT_EQ(arch_list_text(archs_of(command)), "5.2;8.0+PTX");
+  EXPECT_EQ(render(with_archs(command, parse_arch_list("8.0+PTX").value())),
             "nvcc --generate-code=arch=compute_80,code=[sm_80,compute_80] -O3");
-  EXPECT_EQ(target_list_text(targets_of(words("nvcc -arch=sm_86"))), "8.6+PTX");
+  EXPECT_EQ(arch_list_text(archs_of(words("nvcc -arch=sm_86"))), "8.6+PTX");
 }
 
 TEST(NinjaFile, ReadsVariablesRulesAndEscapes) {
@@ -114,17 +114,17 @@ TEST(Architectures, KnowsTorchsNewerNames) {
 }
 
 TEST(Architectures, AJetsonRunsOnlyItsOwnMachineCode) {
-  EXPECT_FALSE((Target{86}.runs_on(87)));
-  EXPECT_FALSE((Target{87}.runs_on(89)));
-  EXPECT_TRUE((Target{86, "", true}.runs_on(87)));
-  EXPECT_TRUE((Target{101}.runs_on(110)));
+  EXPECT_FALSE((Arch{86}.runs_on(87)));
+  EXPECT_FALSE((Arch{87}.runs_on(89)));
+  EXPECT_TRUE((Arch{86, "", true}.runs_on(87)));
+  EXPECT_TRUE((Arch{101}.runs_on(110)));
 }
 
 TEST(Architectures, ASpecificArchitectureBringsGenericPtxOnlyThroughArch) {
-  EXPECT_TRUE(any_runs_on(targets_of(literals({"nvcc", "-arch=sm_90a"})), 100));
-  EXPECT_TRUE(any_runs_on(targets_of(literals({"nvcc", "-arch", "sm_100f"})), 120));
+  EXPECT_TRUE(any_runs_on(archs_of(literals({"nvcc", "-arch=sm_90a"})), 100));
+  EXPECT_TRUE(any_runs_on(archs_of(literals({"nvcc", "-arch", "sm_100f"})), 120));
   EXPECT_FALSE(
-      any_runs_on(targets_of(literals({"nvcc", "-gencode=arch=compute_90a,code=sm_90a"})), 100));
+      any_runs_on(archs_of(literals({"nvcc", "-gencode=arch=compute_90a,code=sm_90a"})), 100));
 }
 
 TEST(NinjaFile, ALineBreakIsRefusedAndNotWritten) {

@@ -7,12 +7,6 @@ namespace {
 
 constexpr std::string_view kPrompt = "the x64 Native Tools Command Prompt (or run vcvars64.bat)";
 
-bool is_for_linux(std::string_view help) {
-  return help.empty() ||
-         contains_any(help, {"LD_LIBRARY_PATH", "LIBRARY_PATH", "rpath", "g++", "gcc", "apt",
-                             "export ", "CPATH", "-ccbin", "ldconfig"});
-}
-
 // nvcc checks the toolset's number, and Visual Studio 2022 has had toolsets 14.30 to 14.44.
 std::string advise_on_toolset(const LogFacts& facts, const Diagnostic& diagnostic) {
   const auto cuda = facts.toolkit.value_or(Version{});
@@ -111,7 +105,7 @@ void advise_for_windows(const LogFacts& facts, Clue& clue) {
   if (!facts.is_windows()) return;
   if (diagnostic.code == Code::library_not_found && starts_with(diagnostic.subject, "python3")) {
     diagnostic.help = windows_help(facts, {Code::python_header_missing});
-  } else if (is_for_linux(diagnostic.help)) {
+  } else if (diagnostic.help.empty() || clue.has_help_for_linux) {
     diagnostic.help = windows_help(facts, diagnostic);
   }
 }
@@ -130,7 +124,7 @@ void advise_for_macos(const LogFacts& facts, Clue& clue) {
         "clang and clang++";
   } else if (code == Code::compiler_not_found) {
     diagnostic.help = "run `xcode-select --install`";
-  } else if (code == Code::runtime_library_not_found && is_for_linux(diagnostic.help)) {
+  } else if (code == Code::runtime_library_not_found && diagnostic.help.empty()) {
     diagnostic.help = "import torch first; if that does not help, rebuild the extension against it";
   }
 }

@@ -46,10 +46,11 @@ void advise_on_architecture(const LogFacts& facts, Clue& clue) {
   }
 }
 
-void advise_on_mismatch(const LogFacts& facts, Diagnostic& diagnostic) {
+void advise_on_mismatch(const LogFacts& facts, Clue& clue) {
+  auto& diagnostic = clue.diagnostic;
   const auto wanted = Version::parse(after(diagnostic.subject, " vs "));
   const auto found = Version::parse(diagnostic.subject);
-  if (!wanted || !found || !contains(diagnostic.message, "torch")) return;
+  if (!wanted || !found || !clue.compares_with_torch) return;
   const bool can_fetch = facts.platform == Platform::linux_or_unknown && wanted->major_part() >= 12;
   diagnostic.help = formatted(
       "install the CUDA {} toolkit{} and set CUDA_HOME to it; or install a torch that was built "
@@ -69,13 +70,13 @@ void advise_on_host_compiler(const LogFacts& facts, Diagnostic& diagnostic) {
 
 void advise_on_missing_compiler(const LogFacts& facts, Clue& clue) {
   if (facts.mentions("Failed to find C compiler")) {
-    clue.diagnostic.help =
+    clue.advise_for_linux(
         "Triton compiles a launcher when it runs: install gcc (apt: build-essential; conda: gcc), "
-        "also in a container's final image, or set CC to a C compiler";
+        "also in a container's final image, or set CC to a C compiler");
   } else if (facts.mentions("No working C++ compiler")) {
-    clue.diagnostic.help =
+    clue.advise_for_linux(
         "torch.compile needs a C++ compiler when it runs: install g++ (apt: build-essential; "
-        "conda: gxx), or set CXX to one that exists";
+        "conda: gxx), or set CXX to one that exists");
   }
 }
 
@@ -94,9 +95,9 @@ void advise_on_tools(const LogFacts& facts, Clue& clue) {
         "own, and set TRITON_LIBCUDA_PATH to that folder";
   } else if (code == Code::cuda_header_missing && is_cuda_13 &&
              starts_with_any(subject, {"thrust/", "cub/", "cuda/"})) {
-    diagnostic.help =
+    clue.advise_for_linux(
         "CUDA 13 keeps Thrust, CUB and libcu++ in include/cccl, where only nvcc looks: run `export "
-        "CPATH=$CUDA_HOME/include/cccl:$CPATH`, or add that folder to the include paths";
+        "CPATH=$CUDA_HOME/include/cccl:$CPATH`, or add that folder to the include paths");
   } else if (code == Code::undefined_symbol && facts.mentions("hidden symbol") &&
              (facts.mentions("cudafe1") || is_cuda_13)) {
     diagnostic.help = formatted(
@@ -106,23 +107,23 @@ void advise_on_tools(const LogFacts& facts, Clue& clue) {
   } else if (!diagnostic.help.empty()) {
     return;
   } else if (code == Code::toolkit_mismatch) {
-    advise_on_mismatch(facts, diagnostic);
+    advise_on_mismatch(facts, clue);
   } else if (code == Code::compiler_too_new) {
     advise_on_host_compiler(facts, diagnostic);
   } else if (code == Code::compiler_not_found) {
     advise_on_missing_compiler(facts, clue);
   } else if (code == Code::python_header_missing && !facts.python.empty()) {
-    diagnostic.help = formatted(
+    clue.advise_for_linux(formatted(
         "install the headers of this very Python: python{0}-dev (apt) or python{0}-devel (dnf)",
-        facts.python);
+        facts.python));
   } else if (code == Code::toolkit_not_found &&
              (facts.mentions("CMake") || facts.mentions("CMAKE"))) {
     diagnostic.help =
         "CMake does not read CUDA_HOME: put the toolkit's bin folder on PATH, or set CUDACXX to "
         "its nvcc, and configure in a new build folder; install the CUDA toolkit if there is none";
   } else if (code == Code::header_missing && subject == "omp.h") {
-    diagnostic.help =
-        "set CXX to a g++, or install clang's OpenMP (apt: libomp-dev; conda: llvm-openmp)";
+    clue.advise_for_linux(
+        "set CXX to a g++, or install clang's OpenMP (apt: libomp-dev; conda: llvm-openmp)");
   } else if (code == Code::out_of_memory && !facts.installer.empty()) {
     diagnostic.help = formatted(
         "run `{}` and `{}` before the install, and name only your GPU in TORCH_CUDA_ARCH_LIST",

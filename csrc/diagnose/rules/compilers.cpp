@@ -55,9 +55,9 @@ bool only_warn(const Record& /*record*/, const Match& /*match*/, Clue& clue) {
 // A mistake in the source seldom gives dozens of errors that end inside a library's header.
 bool is_flood_in_headers(const Record& record, const Match& match, Clue& clue) {
   constexpr int kFlood = 20;
-  clue.diagnostic.help =
+  clue.advise_for_linux(
       "the first error would show the cause. If it lies in a header too, compare `nvcc --version` "
-      "with `g++ --version`, and name an older g++ in NVCC_CCBIN";
+      "with `g++ --version`, and name an older g++ in NVCC_CCBIN");
   return leading_number(match.holes[0]).value_or(0) >= kFlood &&
          contains_any(record.preceding, {"torch/include/", "include/c++/"});
 }

@@ -59,9 +59,9 @@ bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
                      formatted("the loaded libstdc++ does not define `{}`", readable));
   }
   if (starts_with_any(symbol, {"__cuda", "__nvJitLink", "cublas", "cusparse", "cudaG", "nccl"})) {
-    clue.diagnostic.help =
+    clue.advise_for_linux(
         "link the CUDA library that defines it; if it is linked, an older copy was loaded first, "
-        "so use one CUDA version for torch, the build and LD_LIBRARY_PATH";
+        "so use one CUDA version for torch, the build and LD_LIBRARY_PATH");
   }
   if (contains_any(readable, {"data<long>", "data_ptr<long>"})) {
     clue.diagnostic.help = "write int64_t for long, which has 32 bits on Windows";

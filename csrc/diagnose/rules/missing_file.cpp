@@ -121,7 +121,7 @@ bool explain_missing_library(std::string_view name, Clue& clue) {
   // Importing DeepSpeed tries these, and goes on without them.
   if (name == "aio" || name == "cufile") clue.weight = Weight::consequence;
   if (name == "cuda") {
-    clue.diagnostic.help = "add the toolkit's lib64/stubs folder to LIBRARY_PATH, for linking only";
+    clue.advise_for_linux("add the toolkit's lib64/stubs folder to LIBRARY_PATH, for linking only");
   }
   return clue.name(Code::library_not_found, name, message);
 }

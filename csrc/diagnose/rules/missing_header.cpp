@@ -1,5 +1,6 @@
 // Explains a missing header by whom it belongs to: Python, the CUDA toolkit, torch, the standard
 // library or the project.
+#include "diagnose/known_includes.hpp"
 #include "diagnose/removed_apis.hpp"
 #include "diagnose/rules/missing_file.hpp"
 #include "diagnose/text/names.hpp"
@@ -53,7 +54,7 @@ bool is_standard(std::string_view header) {
 }
 
 std::string_view advice_on(std::string_view header) {
-  if (starts_with_any(header, {"cutlass/", "cute/", "glm/", "Eigen/", "ck/", "ck_tile/"})) {
+  if (is_often_a_submodule(header)) {
     return "if the project keeps it as a submodule, run `git submodule update --init --recursive`; "
            "otherwise install it and add its include folder";
   }

@@ -31,10 +31,13 @@ bool lacks_cuda_part(const Record& /*record*/, const Match& /*match*/, Clue& clu
 
 bool is_of_companion(const Record& /*record*/, const Match& match, Clue& clue) {
   const auto package = before(match.holes[0], "::");
-  clue.lacks_cuda_part = contains(clue.diagnostic.message, "no CUDA");
   return is_one_of(package, {"torchvision", "torchaudio", "xformers", "torch_scatter",
                              "torch_sparse", "torch_cluster"}) &&
          clue.name(Code::package_conflict, package, clue.diagnostic.message);
+}
+
+bool is_companion_for_cpu(const Record& record, const Match& match, Clue& clue) {
+  return lacks_cuda_part(record, match, clue) && is_of_companion(record, match, clue);
 }
 
 bool name_missing_operator(const Record& record, const Match& /*match*/, Clue& clue) {
@@ -94,7 +97,7 @@ Rules package_rules() {
       {Code::package_conflict, "No such operator {w}", "", kMissingOperator, is_of_companion},
       {Code::package_conflict, "Could not run {w} with arguments from the `CUDA` backend", "",
        "the operator {0} has no CUDA kernel, so its package is a build for the CPU",
-       is_of_companion},
+       is_companion_for_cpu},
       {Code::package_conflict,
        "partially initialized module `torchvision` has no attribute|Couldn't load custom C++ ops",
        "torchvision", "torchvision was built for another torch or CUDA", nullptr,

@@ -43,9 +43,16 @@ struct Clue {
   std::optional<Diagnostic> beside_half_error;
   std::size_t step = 0;  // the ranking sets this and `earliest_tier`
   Tier earliest_tier = Tier::machine;
-  std::string context;           // the message and the lines before it
-  bool needs_installer = false;  // it counts only if the log shows an installer's build
-  bool lacks_cuda_part = false;  // the package loads, but was built for the CPU
+  std::string context;               // the message and the lines before it
+  bool needs_installer = false;      // it counts only if the log shows an installer's build
+  bool lacks_cuda_part = false;      // the package loads, but was built for the CPU
+  bool compares_with_torch = false;  // the second version in its subject is torch's
+  bool has_help_for_linux = false;   // on Windows, other help takes its place
+
+  void advise_for_linux(std::string help) {
+    diagnostic.help = std::move(help);
+    has_help_for_linux = true;
+  }
 
   // Returns true, so that a refinement can end with it.
   bool name(Code code, std::string_view subject, std::string message) {

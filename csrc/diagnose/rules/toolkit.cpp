@@ -9,6 +9,7 @@ constexpr std::string_view kMismatch = "the toolkit is CUDA {0}, but torch was b
 
 // Since torch 2.8 the message keeps its %s, and the versions follow it as a tuple.
 bool fill_versions(const Record& record, const Match& match, Clue& clue) {
+  clue.compares_with_torch = true;
   if (match.holes[0] != "%s") return true;
   const auto versions = find_pattern(record.text, "`, {w}, {w})");
   if (!versions) {

@@ -1,9 +1,9 @@
 #include "frontends/cmake/configure_job.hpp"
 
 #include "engine/reports.hpp"
+#include "frontends/cmake/definitions.hpp"
 #include "frontends/cmake/stale_choices.hpp"
 #include "model/architecture.hpp"
-#include "repair/cmake.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -98,7 +98,7 @@ ConfigureJob::ConfigureJob(Machine& machine, const Strings& argv, const std::str
       request_(request_for(machine, argv)),
       earlier_cache_(read_cache()),
       loop_(request_, machine, plan_with_hooks(machine, request_, earlier_cache_, hooks, launcher),
-            no_checks, find_cmake_remedy) {}
+            cmake_definitions()) {}
 
 std::string ConfigureJob::read_cache() const {
   return machine_.system.read(path::join(request_.directory, "CMakeCache.txt")).value_or("");
@@ -121,11 +121,12 @@ void ConfigureJob::follow_projects_torch(const CMakeEntries& cache) {
 }
 
 // CMake can succeed with choices that are bound to fail in the build, or to link the wrong CUDA.
-std::optional<Diagnostic> ConfigureJob::hidden_fault(const std::string& log) {
+Diagnostics ConfigureJob::flaws_in(const std::string& log) {
   const auto cache = read_cmake_cache(read_cache());
   const auto nvcc = found_value(cache, "CMAKE_CUDA_COMPILER");
   const auto& cuda = machine_.context.torch.cuda;
-  if (nvcc.empty() || found_value(cache, "Torch_DIR").empty()) return std::nullopt;
+  if (nvcc.empty() || found_value(cache, "Torch_DIR").empty()) return {};
+  Diagnostics flaws;
   const auto version = Version::parse(found_value(cache, "CUDA_VERSION"));
   if (cuda && version && version->major_part() != cuda->major_part()) {
     Diagnostic mismatch{Code::toolkit_mismatch,
@@ -133,27 +134,27 @@ std::optional<Diagnostic> ConfigureJob::hidden_fault(const std::string& log) {
                                   version->text(), nvcc, cuda->text()),
                         formatted("{} vs {}", version->text(), cuda->text())};
     const auto given = read_cmake_call(request_.commands.front()).definitions;
-    if (given.count("CMAKE_CUDA_COMPILER") == 0 && loop_.can_repair(mismatch)) return mismatch;
-    mismatch.severity = Severity::warning;
-    if (mismatch.help.empty()) mismatch.help = "give CMAKE_CUDA_COMPILER an nvcc of that version";
-    warnings_ = {mismatch};
+    if (given.count("CMAKE_CUDA_COMPILER") > 0) mismatch.severity = Severity::warning;
+    mismatch.help = "give CMAKE_CUDA_COMPILER an nvcc of that version";
+    flaws.push_back(mismatch);
   }
   // With no GPU in sight, torch falls back on a list that may hold what nvcc has dropped.
   const auto guess = after(after(log, "Automatic GPU detection failed"), "architecture(s): ");
-  const auto targets = parse_target_list(before(guess, "\n")).value_or(Targets{});
+  const auto archs = parse_arch_list(before(guess, "\n")).value_or(Archs{});
   const auto supported =
-      targets.empty() ? std::vector<int>{} : supported_architectures(machine_, nvcc);
-  for (const auto& target : targets) {
-    const bool is_refused = contains(log, "Unknown CUDA Architecture Name " + target.text());
-    if (!is_refused && (supported.empty() || has(supported, target.number))) continue;
+      archs.empty() ? std::vector<int>{} : supported_architectures(machine_, nvcc);
+  for (const auto& arch : archs) {
+    const bool is_refused = contains(log, "Unknown CUDA Architecture Name " + arch.text());
+    if (!is_refused && (supported.empty() || has(supported, arch.number))) continue;
     Diagnostic unset{
         Code::arch_unset,
-        formatted("no GPU is visible, and torch's guess holds {}, which {}", target.text(),
+        formatted("no GPU is visible, and torch's guess holds {}, which {}", arch.text(),
                   is_refused ? "its own CMake files refuse" : "this nvcc does not know"),
         "TORCH_CUDA_ARCH_LIST"};
-    if (loop_.can_repair(unset)) return unset;
+    flaws.push_back(unset);
+    break;
   }
-  return std::nullopt;
+  return flaws;
 }
 
 void ConfigureJob::observe(int status, const std::string& log) {
@@ -163,14 +164,8 @@ void ConfigureJob::observe(int status, const std::string& log) {
     compilers_from_variables_ = entries_from_variables(machine_, cache);
   }
   Attempt attempt{log};
-  // Such a fault comes first, as it may be why a library was not found.
-  const auto fault = hidden_fault(log);
-  if (fault) {
-    attempt.failures.push_back({0});
-    attempt.failures.front().causes = {*fault};
-  } else if (status != 0) {
-    attempt.failures.push_back({0, log});
-  }
+  attempt.flaws = flaws_in(log);
+  if (status != 0) attempt.failures.push_back({std::nullopt, log});
   loop_.observe(attempt);
   if (loop_.next_plan() != nullptr) forget_for_next_run();
 }
@@ -195,7 +190,6 @@ Report ConfigureJob::finish() {
     forget_choices(machine_.system, request_.directory, chosen,
                    [](const std::string&) { return true; });
   }
-  append(report.diagnostics, warnings_);
   finish_report(request_, machine_, report);
   return report;
 }

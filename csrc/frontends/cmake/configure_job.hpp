@@ -32,7 +32,7 @@ class ConfigureJob {
   Report report() const { return loop_.report(); }
 
  private:
-  std::optional<Diagnostic> hidden_fault(const std::string& log);
+  Diagnostics flaws_in(const std::string& log);
   void follow_projects_torch(const CMakeEntries& cache);
   void forget_for_next_run();
   std::string read_cache() const;
@@ -42,7 +42,6 @@ class ConfigureJob {
   const std::string earlier_cache_;
   std::string compilers_from_variables_;  // lines of the first run's cache
   RepairLoop loop_;
-  Diagnostics warnings_;
 };
 
 }  // namespace torchmend

@@ -2,8 +2,8 @@
 
 #include "diagnose/diagnose.hpp"
 #include "engine/reports.hpp"
+#include "frontends/command/variables.hpp"
 #include "inspect/inspect.hpp"
-#include "repair/environment.hpp"
 #include "util/secrets.hpp"
 
 namespace torchmend {
@@ -13,7 +13,7 @@ Request command_request() {
   Request request;
   request.name = "command";
   request.is_jit = false;
-  request.torch_chose_targets = true;
+  request.torch_chose_archs = true;
   return request;
 }
 
@@ -37,7 +37,7 @@ CommandJob::CommandJob(Machine& machine, const Strings& argv)
     : machine_(machine),
       request_(command_request()),
       kind_(kind_of_command(machine, argv)),
-      loop_(request_, machine, {}, check_environment, find_environment_remedy) {
+      loop_(request_, machine, {}, command_variables(supplied_modules_)) {
   loop_.start();
 }
 
@@ -95,19 +95,13 @@ void CommandJob::observe(CommandRun run) {
   const bool is_out_of_reach = !run.other_python.executable.empty() && !failure.causes.empty() &&
                                failure.causes.front().code == Code::build_dependency;
   failure.is_final = !may_run_again || is_out_of_reach;
-  if (!may_run_again && !failure.causes.empty()) {
-    Finding finding{failure.causes.front()};
-    const auto remedy =
-        find_environment_remedy({request_, machine_, loop_.plan(), finding, failure.causes});
-    if (remedy && remedy->repair.grade == Grade::safe &&
-        remedy->repair.code != Code::build_dependency) {
-      finding.diagnostic.help = remedy->repair.permanent_fix;
-    }
-    failure.causes.front() = finding.diagnostic;
-  }
   if (failure.causes.empty() && has_diagnosis_) failure.causes = {unknown_cause(run.log)};
   attempt.failures.push_back(failure);
   loop_.observe(attempt);
+  const auto* fix = loop_.last_fix();
+  if (fix != nullptr && fix->as<SupplyModule>() != nullptr) {
+    add_once(supplied_modules_, fix->as<SupplyModule>()->name);
+  }
 }
 
 Report CommandJob::report() {

@@ -32,6 +32,8 @@ class CommandJob {
   CommandKind kind() const { return kind_; }
   // The variables to change for the next run; nothing once the job has ended.
   std::optional<Environment> next_variables() const;
+  // Those that every build of the next run is to be given.
+  const Strings& supplied_modules() const { return supplied_modules_; }
   void observe(CommandRun run);
   // A failed report without errors means that there is nothing to add to what the command said.
   Report report();
@@ -42,6 +44,7 @@ class CommandJob {
   Machine& machine_;
   const Request request_;
   const CommandKind kind_;
+  Strings supplied_modules_;
   RepairLoop loop_;
   bool has_diagnosis_ = false;
 };

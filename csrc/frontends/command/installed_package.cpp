@@ -71,22 +71,22 @@ Severity severity_for(Machine& machine, const InstalledPackage& package) {
 }  // namespace
 
 std::optional<Diagnostic> check_gpu_code(Machine& machine, const InstalledPackage& package) {
-  Targets targets;
+  Archs archs;
   for (const auto& library : package.libraries) {
     if (path::is_under(library, machine.context.torch.root)) return std::nullopt;
     if (!links_torch(machine.system, library)) continue;
     for (const auto& image : read_gpu_images(machine.system, library)) {
-      add_once(targets, {image.architecture, "", image.is_ptx});
+      add_once(archs, {image.architecture, "", image.is_ptx});
     }
   }
-  if (targets.empty()) return std::nullopt;
-  std::sort(targets.begin(), targets.end());
+  if (archs.empty()) return std::nullopt;
+  std::sort(archs.begin(), archs.end());
   for (const int capability : find_gpus(machine).capabilities) {
-    if (any_runs_on(targets, capability)) continue;
+    if (any_runs_on(archs, capability)) continue;
     const auto gpu = capability_text(capability);
     Diagnostic cause{Code::no_kernel_image,
                      formatted("{} {} has code for {}, and none for this {} GPU", package.name,
-                               package.version, target_list_text(targets), gpu),
+                               package.version, arch_list_text(archs), gpu),
                      formatted("sm_{}", capability)};
     cause.help = formatted("export TORCH_CUDA_ARCH_LIST={}, and {}", gpu,
                            advise_reinstall(machine, package));

@@ -1,34 +1,51 @@
 #include "frontends/command/lending.hpp"
 
+#include "engine/repair_loop.hpp"
 #include "model/build_modules.hpp"
-#include "toolchain/advice.hpp"
+#include "repair/wording.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
+namespace {
+
+Change apply_to_package(const Case& problem, const Fix& fix) {
+  const auto& torch = problem.machine.context.torch;
+  if (fix.as<Rebuild>() != nullptr) {
+    return {problem.plan,
+            formatted("had the installer build {} again", problem.diagnostic().subject),
+            "none is needed until torch changes again"};
+  }
+  const auto* module = fix.as<SupplyModule>();
+  if (module == nullptr) return {};
+  if (module->name != "torch") return noting(problem.plan, *module);
+  return {problem.plan,
+          formatted("lent it torch {} from {}", torch.version, path::parent(torch.root)),
+          "install the project's build requirements, and add --no-build-isolation"};
+}
+
+// The report has a repair only if the package's build is to get it.
+Report judge(Machine& machine, const Diagnostic& cause) {
+  const auto [fix, report] = answer(machine, cause, {given_tools({}), apply_to_package});
+  return {fix.has_value(), {cause}, fix ? report.repairs : Repairs{}};
+}
+
+}  // namespace
 
 Report judge_torch_loan(Machine& machine, const std::string& excluded_by) {
-  const auto& torch = machine.context.torch;
-  if (torch.root.empty() || !machine.settings.allows(Grade::safe)) return {};
   Diagnostic cause{Code::build_isolation, "an isolated build does not see the installed torch",
                    "torch"};
-  if (!excluded_by.empty()) {
-    cause.severity = Severity::warning;
-    cause.message = formatted("{} excludes the installed torch {}", excluded_by, torch.version);
-    cause.notes.emplace_back("the build is left as it is, and its result may not load here");
-    cause.help =
-        "install that torch first, in a command of its own; or, to try the installed one all the "
-        "same, "
-        "add --no-build-isolation";
-    return {true, {cause}};
-  }
-  const auto change =
-      formatted("lent it torch {} from {}", torch.version, path::parent(torch.root));
-  return {true,
-          {cause},
-          {{cause.code, Grade::safe, cause.message, change,
-            "install the project's build requirements, and add --no-build-isolation",
-            Outcome::applied}}};
+  auto report = judge(machine, cause);
+  if (!report.ok) return {};
+  if (excluded_by.empty()) return report;
+  cause.severity = Severity::warning;
+  cause.message =
+      formatted("{} excludes the installed torch {}", excluded_by, machine.context.torch.version);
+  cause.notes.emplace_back("the build is left as it is, and its result may not load here");
+  cause.help =
+      "install that torch first, in a command of its own; or, to try the installed one all the "
+      "same, add --no-build-isolation";
+  return {true, {cause}};
 }
 
 Report judge_rebuild(Machine& machine, const std::string& package, const std::string& built_for) {
@@ -42,12 +59,7 @@ Report judge_rebuild(Machine& machine, const std::string& package, const std::st
       "install torch first, in a command of its own, and then {} without the "
       "installer's cache",
       package);
-  if (!machine.settings.allows(Grade::safe)) return {false, {cause}};
-  return {true,
-          {cause},
-          {{cause.code, Grade::safe, cause.message,
-            formatted("had the installer build {} again", package),
-            "none is needed until torch changes again", Outcome::applied}}};
+  return judge(machine, cause);
 }
 
 Report warn_of_missing_torch(Machine& machine) {
@@ -58,14 +70,7 @@ Report warn_of_missing_torch(Machine& machine) {
 }
 
 Report judge_module_loan(Machine& machine, const std::string& module) {
-  const auto* known = build_module(module);
-  if (known == nullptr || !machine.settings.allows(Grade::safe)) return {};
-  const auto cause = missed_module(machine, module);
-  return {
-      true,
-      {cause},
-      {{cause.code, Grade::safe, cause.message, formatted("supplied {} to the build alone", module),
-        advise_build_requirement(*known), Outcome::applied}}};
+  return judge(machine, missed_module(machine, module));
 }
 
 Diagnostic missed_module(Machine& machine, const std::string& module) {
@@ -74,8 +79,7 @@ Diagnostic missed_module(Machine& machine, const std::string& module) {
     Diagnostic cause{Code::build_isolation,
                      formatted("the build needs torch, which is not installed in {}", prefix),
                      module};
-    cause.help =
-        replace_all(advise_python_package(machine, module), "install it:", "install torch first:");
+    cause.help = "install torch first: " + pip_command(machine, module);
     return cause;
   }
   Diagnostic cause{Code::build_dependency,
@@ -83,8 +87,8 @@ Diagnostic missed_module(Machine& machine, const std::string& module) {
                    module};
   const auto* known = build_module(module);
   const bool has_requirement = known != nullptr && !known->requirement.empty();
-  cause.help =
-      advise_python_package(machine, has_requirement ? std::string(known->requirement) : module);
+  cause.help = help_for(
+      machine, InstallPythonPackage{has_requirement ? std::string(known->requirement) : module});
   return cause;
 }
 

@@ -1,14 +1,13 @@
 #include "frontends/compiler/compiler_call.hpp"
 
-#include "engine/repair_loop.hpp"
 #include "engine/reports.hpp"
+#include "frontends/compiler/single_command.hpp"
 #include "inspect/loadability.hpp"
 #include "model/depfile.hpp"
 #include "model/ninja_file.hpp"
 #include "patch/patch.hpp"
 #include "preflight/compiler_choice.hpp"
 #include "preflight/preflight.hpp"
-#include "repair/single_command.hpp"
 #include "toolchain/driver.hpp"
 #include "util/path.hpp"
 
@@ -46,10 +45,7 @@ Attempt attempt_of(Machine& machine, const CompilerCall& call, const Plan& plan,
     }
   } else if (call.author == Author::generator && step.links()) {
     const auto obstacle = load_obstacle(machine, path::join(plan.directory, step.output));
-    if (obstacle && obstacle->code == Code::libstdcxx_too_old) {
-      attempt.failures.push_back({0});
-      attempt.failures.front().causes = {*obstacle};
-    }
+    if (obstacle && obstacle->code == Code::libstdcxx_too_old) attempt.add_failure(*obstacle, 0);
   }
   return attempt;
 }
@@ -80,8 +76,7 @@ CallOutcome drive(Machine& machine, const CompilerCall& call, const Begin& begin
   const auto plan = plan_of(call);
   Request request{path::stem(plan.steps.front().source()), call.directory};
   request.is_jit = is_generated;
-  RepairLoop loop(request, machine, plan, no_checks,
-                  is_generated ? find_remedy_for_generated_code : find_remedy_for_one_file);
+  RepairLoop loop(request, machine, plan, is_generated ? generated_command() : projects_command());
   begin(loop);
   while (const auto* next = loop.next_plan()) {
     loop.observe(attempt_of(machine, call, *next, run(machine, *next)));

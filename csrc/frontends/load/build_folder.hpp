@@ -15,8 +15,6 @@
 
 namespace torchmend {
 
-constexpr int kMostLostFolders = 64;  // every rank of a job may delete it once
-
 struct Installed {
   std::string file;    // where torch would have put it
   std::string hashed;  // what to open

@@ -15,7 +15,6 @@
 namespace torchmend {
 namespace {
 
-constexpr int kMostRestarts = 3;
 // ninja hands a command to the shell as one argument, and Linux allows 128 KiB for that.
 constexpr std::size_t kLongestCommand = 100'000;
 
@@ -138,10 +137,10 @@ Attempt CachedBuilder::make(const Plan& plan) {
   const auto changed = attach_inputs(machine_, work, watch_, attempt, true);
   if (!changed.empty()) changed_input_ = changed;
   result_ = work.steps.back().output;
-  const bool lost_folder = !attempt.failures.empty() && marker.has_gone();
-  attempt.must_repeat = lost_folder ? ++lost_folders_ <= kMostLostFolders
-                                    : !changed_input_.empty() && ++restarts_ <= kMostRestarts;
-  if (!attempt.must_repeat) restarts_ = 0;
+  if (!changed_input_.empty()) attempt.disturbance = Disturbance::input_changed;
+  if (!attempt.failures.empty() && marker.has_gone()) {
+    attempt.disturbance = Disturbance::folder_deleted;
+  }
   return attempt;
 }
 

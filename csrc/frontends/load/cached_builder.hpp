@@ -19,7 +19,7 @@ class CachedBuilder {
         scratch_(machine_.store),
         watch_(machine_.system) {}
 
-  // Asks for a repeat if an input changed meanwhile, or another rank deleted torch's folder.
+  // The attempt says if an input changed meanwhile, or another rank deleted torch's folder.
   Attempt make(const Plan& plan);
 
   // These describe the last successful make().
@@ -42,8 +42,6 @@ class CachedBuilder {
   std::map<std::size_t, Manifest> inputs_;
   std::set<Row> verified_;
   std::string changed_input_;
-  int restarts_ = 0;
-  int lost_folders_ = 0;
 };
 
 }  // namespace torchmend

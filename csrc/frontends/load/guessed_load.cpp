@@ -4,8 +4,8 @@
 #include "cache/lookup.hpp"
 #include "engine/look_ahead.hpp"
 #include "frontends/load/library_entry.hpp"
-#include "frontends/load/narrowing_fallback.hpp"
 #include "frontends/torch/capture.hpp"
+#include "frontends/torch/commands.hpp"
 #include "speed/launcher_setup.hpp"
 
 namespace torchmend {
@@ -31,17 +31,12 @@ void load_ahead(Request request, Machine& machine, Ticket& ticket) {
 
   const auto reasons = reasons_to_build(machine, request.name, build_folder, key.facts);
   const FailureCache failures(machine, captured, key.plan_facts);
-  NarrowingFallback fallback(machine, key.plan_facts);
   const Console silence;
   CachedBuilder builder({request, machine, silence, &ticket});
-  RepairLoop loop(request, machine, captured);
-  Plan plan;
+  RepairLoop loop(request, machine, captured, build_commands());
   Attempt attempt;
   for (loop.start(failures.recall()); loop.next_plan() != nullptr; loop.observe(attempt)) {
-    plan = loop.plan();
-    plan.needs_full_headers = fallback.needs_full_headers();
-    attempt = builder.make(plan);
-    fallback.review(attempt);
+    attempt = builder.make(loop.plan());
   }
   failures.keep(loop.repaired_failures());
   if (!builder.manifest().gap().empty()) machine.store.remember("speed", uncached, {});
@@ -49,7 +44,7 @@ void load_ahead(Request request, Machine& machine, Ticket& ticket) {
   const auto report = loop.report();
   if (!report.ok || !report.repairs.empty() || !report.diagnostics.empty()) return;
   machine.store.remember("speed", key.ahead_log, {{attempt.log}});
-  auto rows = publish_library(machine, key, plan, builder, loop).rows;
+  auto rows = publish_library(machine, key, builder, loop).rows;
   append(rows, key.facts);
   record_build(machine, request.name, build_folder, reasons, rows);
 }

@@ -22,8 +22,9 @@ LibraryKey::LibraryKey(Machine& machine, const Request& request, const Plan& pla
   ahead_log = entry + "-ahead";
 }
 
-BuiltLibrary publish_library(Machine& machine, const LibraryKey& key, const Plan& plan,
-                             CachedBuilder& builder, const RepairLoop& loop) {
+BuiltLibrary publish_library(Machine& machine, const LibraryKey& key, CachedBuilder& builder,
+                             const RepairLoop& loop) {
+  const auto& plan = loop.plan();
   // The repairs are part of the result, so it also depends on what made them necessary.
   auto manifest = builder.manifest();
   manifest.merge(loop.failed_inputs());

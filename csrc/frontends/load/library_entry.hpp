@@ -23,7 +23,7 @@ struct BuiltLibrary {
 };
 
 // After the `builder` has made `plan`.
-BuiltLibrary publish_library(Machine& machine, const LibraryKey& key, const Plan& plan,
-                             CachedBuilder& builder, const RepairLoop& loop);
+BuiltLibrary publish_library(Machine& machine, const LibraryKey& key, CachedBuilder& builder,
+                             const RepairLoop& loop);
 
 }  // namespace torchmend

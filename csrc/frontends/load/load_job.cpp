@@ -3,13 +3,12 @@
 #include "cache/history.hpp"
 #include "cache/shared_failure.hpp"
 #include "engine/look_ahead.hpp"
-#include "engine/repair_loop.hpp"
 #include "engine/reports.hpp"
 #include "frontends/load/build_folder.hpp"
 #include "frontends/load/cached_builder.hpp"
 #include "frontends/load/inline_places.hpp"
-#include "frontends/load/narrowing_fallback.hpp"
 #include "frontends/torch/capture.hpp"
+#include "frontends/torch/commands.hpp"
 #include "model/stored.hpp"
 #include "patch/patch.hpp"
 #include "patch/stored_patch.hpp"
@@ -24,15 +23,13 @@ struct LoadJob::Build {
       : reasons(
             reasons_to_build(job.machine_, job.request_.name, job.plan_.directory, job.key_.facts)),
         failures(job.machine_, job.plan_, job.key_.plan_facts),
-        fallback(job.machine_, job.key_.plan_facts),
         builder({job.request_, job.machine_, job.console_, nullptr, &job.guesses_}),
-        loop(job.request_, job.machine_, job.plan_) {
+        loop(job.request_, job.machine_, job.plan_, build_commands()) {
     loop.start(failures.recall());
   }
 
   Strings reasons;
   FailureCache failures;
-  NarrowingFallback fallback;
   CachedBuilder builder;
   RepairLoop loop;
   Attempt attempt;        // the one in progress
@@ -101,18 +98,14 @@ std::optional<LoadJob::Need> LoadJob::look_in_cache() {
 }
 
 void LoadJob::build_once() {
-  auto plan = build_->loop.plan();
-  plan.needs_full_headers = build_->fallback.needs_full_headers();
-  const auto& attempt = build_->attempt = build_->builder.make(plan);
-  if (attempt.must_repeat || !attempt.failures.empty()) return end_attempt(std::nullopt);
-  publish_and_prepare(plan);
-}
-
-// The library is published before it is opened, because its initialisers may wait for the other
-// ranks to load it.
-void LoadJob::publish_and_prepare(const Plan& plan) {
   auto& builder = build_->builder;
-  const auto [rows, published] = publish_library(machine_, key_, plan, builder, build_->loop);
+  const auto& attempt = build_->attempt = builder.make(build_->loop.plan());
+  if (build_->loop.would_repeat(attempt) || !attempt.failures.empty()) {
+    return end_attempt(std::nullopt);
+  }
+  // The library is published before it is opened, because its initialisers may wait for the other
+  // ranks to load it.
+  const auto [rows, published] = publish_library(machine_, key_, builder, build_->loop);
   build_->published = published;
   lease_->announce_result();
   if (!loader_.prepare(builder.stage_result(rows))) end_attempt(Failure{std::nullopt, kVanished});
@@ -153,7 +146,6 @@ void LoadJob::end_attempt(std::optional<Failure> failure) {
     attempt.log += failure->text + "\n";
     attempt.failures.push_back(*failure);
   }
-  build_->fallback.review(attempt);
   build_->loop.observe(attempt);
 }
 

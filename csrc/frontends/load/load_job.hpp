@@ -48,7 +48,6 @@ class LoadJob {
   std::optional<Need> advance();
   std::optional<Need> look_in_cache();
   void build_once();
-  void publish_and_prepare(const Plan& plan);
   void echo_ahead_log();
   void note_opening(const std::optional<std::string>& error);
   void end_attempt(std::optional<Failure> failure);

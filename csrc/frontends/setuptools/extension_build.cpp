@@ -2,19 +2,17 @@
 
 #include <numeric>
 #include <set>
-#include <utility>
 
 #include "cache/inputs.hpp"
 #include "cache/keys.hpp"
 #include "engine/failure_inputs.hpp"
 #include "engine/look_ahead.hpp"
-#include "engine/repair_loop.hpp"
 #include "engine/reports.hpp"
 #include "engine/runner.hpp"
 #include "frontends/torch/capture.hpp"
 #include "frontends/torch/checks.hpp"
+#include "frontends/torch/commands.hpp"
 #include "inspect/loadability.hpp"
-#include "model/code_reference.hpp"
 #include "patch/patch.hpp"
 #include "speed/launcher_setup.hpp"
 #include "storage/eviction.hpp"
@@ -48,10 +46,8 @@ std::string lease_key(Machine& machine, const Request& request, const Rows& fact
   return machine.store.key({key_of(machine, facts), request.directory, porting});
 }
 
-KnownFailures failures_to_expect(const Request& request, const FailureCache& failures,
-                                 const std::optional<Diagnostic>& cause) {
+KnownFailures failures_to_expect(const Request& request, const FailureCache& failures) {
   auto earlier = failures.recall();
-  if (cause) earlier.push_back({{*cause}, {*cause}});
   if (const auto reason = reason_to_port_first(request)) {
     earlier.push_back({*reason, {reason->diagnostic}});
   }
@@ -101,32 +97,23 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
   while (may_be_guessed && !acquire_or_wait(lease, machine_.system, request, console, awaited)) {
   }
   const FailureCache failures(machine_, plan, facts);
-  const auto earlier = failures_to_expect(request, failures, cause_to_compile_for_);
-
-  RepairLoop loop(request, machine_, plan);
-  std::optional<Diagnostic> obstacle;
-  for (loop.start(earlier); loop.next_plan() != nullptr;) {
+  RepairLoop loop(request, machine_, plan, build_commands());
+  for (loop.start(failures_to_expect(request, failures)); loop.next_plan() != nullptr;) {
     auto attempt = run_steps({request, machine_, console, nullptr, &guesses_}, loop.plan(),
                              all_steps(loop.plan()), scratch);
     const auto& last = loop.plan().steps.back();
-    const bool has_linked = attempt.failures.empty() && last.kind == StepKind::link;
-    obstacle = has_linked ? load_obstacle(machine_, path::join(plan.directory, last.output))
-                          : std::nullopt;
-    if (obstacle && loop.can_repair(*obstacle)) {
-      if (obstacle->code != Code::libstdcxx_too_old) {
-        attempt.failures.emplace_back().causes = {*obstacle};
-      } else if (pass_ == Pass::first) {
-        cause_to_compile_for_ = std::exchange(obstacle, std::nullopt);
-      }
+    if (attempt.failures.empty() && last.kind == StepKind::link) {
+      // It is no failure, as the wheel may be meant for another machine.
+      const auto obstacle = load_obstacle(machine_, path::join(plan.directory, last.output));
+      if (obstacle) attempt.flaws = {*obstacle};
     }
     loop.observe(attempt);
   }
   choices_ = loop.plan().choices;
   for (const auto& step : loop.plan().steps) {
-    if (step.runs_nvcc()) keep_newest(choices_.nvcc_steps, step);
+    if (step.kind != StepKind::link) keep_newest(choices_.earlier_steps, step);
   }
-  // Problems found in the linked file belong to no step. They are cheap to find again, so they are
-  // not stored.
+  // A cause that belongs to no step came from another extension, and may not hold next time.
   auto repaired = loop.repaired_failures();
   const auto has_no_step = [](const KnownFailure& each) { return !each.finding.step; };
   repaired.erase(std::remove_if(repaired.begin(), repaired.end(), has_no_step), repaired.end());
@@ -134,12 +121,6 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
 
   auto report = loop.report();
   record_patch(machine_, request, plan, loop.plan(), report.repairs);
-  // What cannot be repaired only warns: the wheel may be meant for another machine.
-  if (obstacle && report.ok) {
-    obstacle->severity = Severity::warning;
-    if (obstacle->help.empty()) obstacle->help = default_help(obstacle->code);
-    report.diagnostics.push_back(*obstacle);
-  }
   return report;
 }
 
@@ -155,8 +136,8 @@ void compile_ahead(Request request, Machine& machine, Ticket& ticket) {
   const Scratch scratch(machine.store);
   const FailureCache failures(machine, plan, facts);
   const Console silence;
-  RepairLoop loop(request, machine, plan);
-  for (loop.start(failures_to_expect(request, failures, {})); loop.next_plan() != nullptr;) {
+  RepairLoop loop(request, machine, plan, build_commands());
+  for (loop.start(failures_to_expect(request, failures)); loop.next_plan() != nullptr;) {
     auto work = loop.plan();
     for (const auto index : chosen) work.rename_output(index, scratch / formatted("{}.o", index));
     loop.observe(run_steps({request, machine, silence, &ticket}, work, chosen, scratch));
@@ -166,19 +147,6 @@ void compile_ahead(Request request, Machine& machine, Ticket& ticket) {
 
 Report ExtensionBuild::check(const Request& request) {
   return check_request(request, machine_, choices_);
-}
-
-bool ExtensionBuild::needs_another_pass(bool has_succeeded) {
-  if (pass_ == Pass::first && has_succeeded && cause_to_compile_for_) {
-    pass_ = Pass::with_other_compiler;
-    return true;
-  }
-  if (pass_ != Pass::with_other_compiler || has_succeeded) return false;
-  // The other compiler has failed, so the first result is made again.
-  pass_ = Pass::as_at_first;
-  choices_ = {};
-  cause_to_compile_for_.reset();
-  return true;
 }
 
 Report ExtensionBuild::make_objects_distinct(const Strings& sources, Strings& objects) const {

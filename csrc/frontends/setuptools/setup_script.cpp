@@ -1,7 +1,7 @@
 #include "frontends/setuptools/setup_script.hpp"
 
+#include "engine/repair_loop.hpp"
 #include "port/build_script.hpp"
-#include "toolchain/advice.hpp"
 #include "toolchain/toolkits.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -11,8 +11,6 @@ namespace {
 
 constexpr int kDeepestFolder = 8;
 constexpr int kMostFolders = 2000;
-constexpr const char* kChange =
-    "run the setup script again with torch.cuda.is_available() answered yes";
 
 bool has_cuda_source(const Strings& files) {
   return std::any_of(files.begin(), files.end(),
@@ -30,13 +28,6 @@ bool holds_cuda_source(System& system, const std::string& folder, int depth, int
          });
 }
 
-bool has_usable_toolkit(Machine& machine) {
-  const auto& toolkits = find_toolkits(machine);
-  return std::any_of(toolkits.begin(), toolkits.end(), [&](const Toolkit& toolkit) {
-    return toolkit.problem.empty() && misfit(toolkit, machine.context.torch).empty();
-  });
-}
-
 // The project's own switch, such as FORCE_CUDA; "" if it reads none.
 std::string forcing_variable(Machine& machine, const std::string& script) {
   const port::BuildScript text(machine.system.read(script).value_or(""));
@@ -48,22 +39,32 @@ std::string forcing_variable(Machine& machine, const std::string& script) {
   return best;
 }
 
-Repair repair_of(const std::string& cause, const std::string& variable, Grade grade,
-                 Outcome outcome) {
-  const auto fix = variable.empty()
-                       ? "in setup.py, test torch.utils.cpp_extension.CUDA_HOME in place of "
-                         "torch.cuda.is_available(), and set TORCH_CUDA_ARCH_LIST"
-                       : formatted("export {}=1, and set TORCH_CUDA_ARCH_LIST", variable);
-  const auto change =
-      outcome == Outcome::proposed ? kChange : replace_all(kChange, "run the", "ran the");
-  return {Code::gpu_not_visible, grade, cause, change, fix, outcome};
+Change answering_yes(const std::string& variable) {
+  return {Plan{}, "ran the setup script again with torch.cuda.is_available() answered yes",
+          variable.empty() ? "in setup.py, test torch.utils.cpp_extension.CUDA_HOME in place of "
+                             "torch.cuda.is_available(), and set TORCH_CUDA_ARCH_LIST"
+                           : formatted("export {}=1, and set TORCH_CUDA_ARCH_LIST", variable)};
+}
+
+// Where the script will not be run again, this tells the user how to get the same.
+Change apply_to_script(const SetupRun& run, const std::string& variable, const Case& problem,
+                       const Fix& fix) {
+  if (run.can_run_again && problem.machine.settings.allows(fix.grade))
+    return answering_yes(variable);
+  const auto how = !variable.empty()   ? formatted("with {}=1", variable)
+                   : run.can_run_again ? formatted("with TORCHMEND_REPAIR={}", name_of(fix.grade))
+                                       : "where a GPU is visible";
+  const auto* anew = "; pip needs --force-reinstall --no-deps --no-cache-dir for that";
+  return {std::nullopt, "",
+          formatted("to build them, install again {}{}", how, problem.finding.is_flaw ? anew : "")};
 }
 
 Report after_second_run(const SetupRun& run, Diagnostic diagnostic, const std::string& variable) {
-  const auto grade = run.first_error.empty() ? Grade::risky : Grade::safe;
-  if (run.error.empty()) {
-    return {true, {diagnostic}, {repair_of(diagnostic.message, variable, grade, Outcome::applied)}};
-  }
+  const auto change = answering_yes(variable);
+  const Repair repair{diagnostic.code,      run.first_error.empty() ? Grade::risky : Grade::safe,
+                      diagnostic.message,   change.description,
+                      change.permanent_fix, run.error.empty() ? Outcome::applied : Outcome::failed};
+  if (run.error.empty()) return {true, {diagnostic}, {repair}};
   // Any other error would also stop the script on a machine with a GPU, and Python has already
   // shown it.
   if (!contains_any(run.error, {"NVIDIA driver", "CUDA GPUs", "CUDA driver", "device id"}))
@@ -73,7 +74,7 @@ Report after_second_run(const SetupRun& run, Diagnostic diagnostic, const std::s
   diagnostic.help =
       "install where a GPU is visible, or edit the script to take its architectures "
       "from TORCH_CUDA_ARCH_LIST";
-  return {false, {diagnostic}, {repair_of(diagnostic.message, variable, grade, Outcome::failed)}};
+  return {false, {diagnostic}, {repair}};
 }
 
 }  // namespace
@@ -98,27 +99,16 @@ SetupVerdict judge_setup_run(Machine& machine, const SetupRun& run) {
   const auto text = machine.system.read(run.script).value_or("");
   if (!has_failed && !contains_any(text, {"CUDAExtension", ".cu'", ".cu\""})) return {};
   diagnostic.evidence = run.error;
-  if (!has_usable_toolkit(machine)) {
-    if (!has_failed) return {};  // a build for the CPU is all that this machine can make
-    diagnostic.notes.emplace_back("nvcc needs no GPU, but no CUDA toolkit fits this torch");
-    diagnostic.help = advise_toolkit(machine, *cuda);
-    return {false, {false, {diagnostic}}};
-  }
-  const auto grade = has_failed ? Grade::safe : Grade::risky;
-  if (run.can_run_again && machine.settings.allows(grade)) return {true};
-  if (!has_failed) diagnostic.severity = Severity::warning;
-  if (!variable.empty()) {
-    diagnostic.help = formatted("to build them, install again with {}=1", variable);
-  } else if (run.can_run_again) {
-    diagnostic.help =
-        formatted("to build them, install again with TORCHMEND_REPAIR={}", name_of(grade));
-  } else {
-    diagnostic.help = "to build them, install again where a GPU is visible";
-  }
-  if (!has_failed) {
-    diagnostic.help += "; pip needs --force-reinstall --no-deps --no-cache-dir for that";
-  }
-  return {false, {!has_failed, {diagnostic}}};
+  // Without a toolkit, a build for the CPU is all that this machine can make.
+  if (!has_failed && !has_fitting_toolkit(machine)) return {};
+  Attempt attempt;
+  if (has_failed) attempt.add_failure(diagnostic);
+  if (!has_failed) attempt.flaws = {diagnostic};
+  const auto apply = [&](const Case& problem, const Fix& fix) {
+    return apply_to_script(run, variable, problem, fix);
+  };
+  const auto found = answer(machine, attempt, {given_tools({}), apply});
+  return {found.fix.has_value(), found.fix ? Report{} : found.report};
 }
 
 }  // namespace torchmend

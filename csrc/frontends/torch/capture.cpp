@@ -1,9 +1,8 @@
 #include "frontends/torch/capture.hpp"
 
-#include "model/code_reference.hpp"
 #include "model/ninja_file.hpp"
-#include "repair/repairs.hpp"
 #include "toolchain/libraries.hpp"
+#include "toolchain/toolkits.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -131,17 +130,6 @@ Plan capture(Request& request, Machine& machine) {
     throw Unrecognised("a build with no link step");
   }
   return plan;
-}
-
-void follow_choices(Machine& machine, const ToolChoices& choices, Plan& plan) {
-  if (!choices.toolkit.empty()) {
-    put_toolkit(machine, plan, choices.replaced_toolkit, inspect_toolkit(machine, choices.toolkit));
-  }
-  for (auto& step : plan.steps) {
-    const auto compiler = choices.compilers.find(step.dialect());
-    if (compiler != choices.compilers.end()) put_compiler(machine, plan, step, compiler->second);
-  }
-  plan.choices = choices;
 }
 
 }  // namespace torchmend

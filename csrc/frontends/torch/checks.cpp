@@ -1,28 +1,18 @@
 #include "frontends/torch/checks.hpp"
 
-#include "engine/repair_loop.hpp"
 #include "engine/reports.hpp"
 #include "frontends/torch/capture.hpp"
+#include "frontends/torch/commands.hpp"
 #include "inspect/inspect.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
-namespace {
-
-template <void (*Check)(const CheckInput&, Findings&)>
-Findings only(const CheckInput& input) {
-  Findings findings;
-  Check(input, findings);
-  return findings;
-}
-
-}  // namespace
 
 Report check_request(Request request, Machine& machine, ToolChoices& choices) try {
   auto plan = capture(request, machine);
   follow_choices(machine, choices, plan);
-  RepairLoop loop(request, machine, plan);
+  RepairLoop loop(request, machine, plan, build_commands());
   auto report = loop.check(Depth::compile);
   for (auto& repair : report.repairs) repair.outcome = Outcome::proposed;
   choices = loop.plan().choices;
@@ -34,16 +24,15 @@ Report check_request(Request request, Machine& machine, ToolChoices& choices) tr
 }
 
 Report require_ninja(Machine& machine) {
-  return RepairLoop({}, machine, {}, only<check_host_tools>).check(Depth::preprocess);
+  const Diagnostic cause{Code::ninja_not_found, "no working ninja is on PATH", "ninja"};
+  return answer(machine, cause, {tools_of_commands, apply_to_commands}).report;
 }
 
 Report require_toolkit(Machine& machine, std::string& root) {
-  const Request request;
-  const Plan plan{"/", {{StepKind::cuda, literals({path::join(kNoToolkit, "bin/nvcc")})}}};
-  RepairLoop loop(request, machine, plan, only<check_toolkit>);
-  auto report = loop.check(Depth::preprocess);
-  root = loop.plan().choices.toolkit;
-  return report;
+  const auto found = answer(machine, missing_toolkit(machine.context.torch),
+                            {tools_of_commands, apply_to_commands});
+  root = found.fix ? found.fix->as<UseToolkit>()->toolkit.root : "";
+  return found.report;
 }
 
 Report explain_torch_error(const Request& request, Machine& machine, const std::string& log,

@@ -13,14 +13,14 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 from .. import _core
 from .._api import notices
 from .._api.faults import Fault, own_work, reraise_if_from_signal_handler
 from .._api.session import open_session, session_without_torch, torch_on_disk, without_repairs
 from .._core import NO_TOOLKIT, InlineSource, Request, TorchCheck, TorchInstall, open_memory_file
-from .._toolchain.download import Fetcher
+from .._toolchain.download import fetch
 
 if TYPE_CHECKING:
     from .._api.errors import BuildError
@@ -38,8 +38,6 @@ __all__ = [
     "without_repairs",
 ]
 
-_Outcome = TypeVar("_Outcome", bound=Any)
-
 # Repairs made before their build began, which that build then reports.
 _toolkit_repairs: dict[str, _core.Report] = {}  # by the toolkit's root
 _folder_repairs: dict[str, _core.Report] = {}
@@ -49,19 +47,6 @@ _known: dict[str, list[_core.Diagnostic]] = {}
 # By the path at which torch would have put the library. A library stays mapped when torchmend is
 # imported a second time, so this is kept outside the package.
 _mapped: dict[str, _core.LoadResult] = vars(sys).setdefault("_torchmend_mapped", {})
-
-
-def _with_downloads(
-    session: _core.Session,
-    request: Request | None,
-    first: Callable[[], _Outcome],
-    again: Callable[[], _Outcome] | None = None,
-) -> _Outcome:
-    """Tries again each time that tools have been fetched for a failure."""
-    outcome, fetcher = first(), Fetcher(session, request)
-    while fetcher.has_fetched_for(getattr(outcome, "report", outcome)):
-        outcome = (again or first)()
-    return outcome
 
 
 class Loaded(NamedTuple):
@@ -95,15 +80,13 @@ class Build:
                 notices.announce(report)
         return root
 
-    def require_toolkit(self) -> tuple[str, bool]:
-        """Returns the toolkit's root, and whether it has just been fetched."""
-        root, report = self._session.require_toolkit()
+    def require_toolkit(self) -> str:
+        """Returns the toolkit's root, or "" if there is none."""
+        self._session.fetch_with(fetch)
         with own_work():
-            has_fetched = Fetcher(self._session).has_fetched_for(report)
-        if has_fetched:
             root, report = self._session.require_toolkit()
         self._reports.append(report)
-        return root, has_fetched
+        return root
 
     def require_ninja(self) -> None:
         self._reports.append(self._session.require_ninja())
@@ -161,23 +144,17 @@ class Build:
         """
         if not request.is_executable and (file in _mapped or self._session.is_mapped(file)):
             return Loaded(True)
-
-        def run() -> _core.LoadResult:
-            job = _core.LoadJob(self._session, request, notices.Console())
-            with contextlib.closing(job):
-                error = None
-                while not isinstance(need := job.resume(error), _core.LoadResult):
-                    error = None
-                    if isinstance(need, _core.OpenLibrary):
-                        error = open_library(need.hashed_file, need.file, need.preload)
-                    else:
-                        job.look_ahead(before_building(need.checks_compiler))
-            request.is_first_call = False  # or a second try would take another rank's failure over
-            return need
-
         self._add_toolkit_repairs(request)
-        with own_work():
-            result = _with_downloads(self._session, request, run)
+        self._session.fetch_with(fetch)
+        console, error = notices.Console(), None
+        with own_work(), contextlib.closing(_core.LoadJob(self._session, request, console)) as job:
+            while not isinstance(need := job.resume(error), _core.LoadResult):
+                error = None
+                if isinstance(need, _core.OpenLibrary):
+                    error = open_library(need.hashed_file, need.file, need.preload)
+                else:
+                    job.look_ahead(before_building(need.checks_compiler))
+        result = need
         self._reports.append(result.report)
         if result.mapped and not request.is_executable:
             _mapped[file], self.has_mapped = result, True
@@ -201,6 +178,7 @@ class Build:
 
     @functools.cached_property
     def _extension(self) -> _core.ExtensionBuild:
+        self._session.fetch_with(fetch)
         return _core.ExtensionBuild(self._session)
 
     def expect(self, guesses: list[Request]) -> None:
@@ -213,15 +191,12 @@ class Build:
         earlier = self._reports if script is self else [*script._reports, *self._reports]
         request.earlier_repairs, request.commands = _core.merged(earlier).repairs, commands
         self._add_toolkit_repairs(request, *(word for each in commands for word in each))
-
-        def run() -> _core.Report:
-            if is_dry:
-                return self._extension.check(request)
-            return self._extension.run(request, notices.Console())
-
         with own_work():
             self._extension.look_ahead(script._guesses_to_start(request))
-            self._reports.append(_with_downloads(self._session, request, run))
+            if is_dry:
+                self._reports.append(self._extension.check(request))
+            else:
+                self._reports.append(self._extension.run(request, notices.Console()))
         return is_dry or self._reports[-1].ok
 
     def _guesses_to_start(self, real: Request) -> list[Request]:
@@ -240,22 +215,8 @@ class Build:
         self._reports.append(report)
         return distinct if report.repairs else []
 
-    def run_passes(self, run_pass: Callable[[bool], Any]) -> Any:
-        """Has setuptools build the extension. `run_pass` hears whether it must start afresh."""
-        is_again = False
-        while True:
-            earlier = len(self._reports)
-            try:
-                result = run_pass(is_again)
-            except Exception:
-                if not self._extension.needs_another_pass(False):
-                    raise
-                del self._reports[earlier:]
-            else:
-                if not self._extension.needs_another_pass(True):
-                    (self._parent or self)._reports += self._reports
-                    return result
-            is_again = True
+    def end_extension(self) -> None:
+        (self._parent or self)._reports += self._reports
 
     # The outcome.
 
@@ -342,7 +303,8 @@ def end_setup_script(script: str, error: str, sources: list[str], can_restart: b
         can_run_again=can_restart,
     )
     session = open_session(torch_on_disk())
-    verdict = _with_downloads(session, None, lambda: session.judge_setup_run(run))
+    session.fetch_with(fetch)
+    verdict = session.judge_setup_run(run)
     if verdict.run_again:
         restart(_GPU_AFTER_FAILURE if error else _GPU_FOR_SOURCES)
     report = verdict.report
@@ -356,13 +318,13 @@ def end_setup_script(script: str, error: str, sources: list[str], can_restart: b
 # Inductor and Triton, which run their own commands and keep their own caches.
 
 
-def _ask(question: Callable[[_core.Session], Any], again: Any = None) -> Any:
+def _ask(question: Callable[[_core.Session], Any]) -> Any:
     """Returns None after a fault inside torchmend."""
     try:
         with own_work():
             session = open_session(torch_on_disk())
-            retry = functools.partial(again or question, session)
-            outcome = _with_downloads(session, None, lambda: question(session), retry)
+            session.fetch_with(fetch)
+            outcome = question(session)
     except Fault as fault:
         fault.tell()
         return None
@@ -416,11 +378,7 @@ def run_compiler(
     """
     call = _core.CompilerCall(_core.Author.generator, argv, directory)
     known = _known.setdefault(argv[0], [])
-
-    def run_repaired(session: _core.Session) -> _core.CallOutcome:
-        return session.run_call(call, known)
-
-    outcome = _ask(run_repaired) if known else None
+    outcome = _ask(lambda session: session.run_call(call, known)) if known else None
     if outcome is None or not outcome.report.ok:
         error, output = None, None
         try:
@@ -430,7 +388,7 @@ def run_compiler(
             error, output = raised, output_of(raised)
             if output is None:
                 raise
-        outcome = outcome or _ask(lambda session: session.finish_call(call, output), run_repaired)
+        outcome = outcome or _ask(lambda session: session.finish_call(call, output))
         if error is not None and not (outcome and outcome.report.ok):
             _raise_explained(error, outcome)
     if outcome is not None and len(outcome.repaired) > len(known):

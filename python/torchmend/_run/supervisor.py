@@ -83,7 +83,7 @@ class Supervisor:
         job, status = self._job, None
         can_be_repeated = self._last.can_be_repeated()
         while (changes := job.next_variables()) is not None:
-            for name in changes.pop(_core.SUPPLY_VARIABLE, "").split():
+            for name in job.supplied_modules:
                 journal.append(self._relay.path, ModuleWanted(name))
             command, variables = self._command, self._variables_with(changes)
             if status is not None:
@@ -122,7 +122,10 @@ class Supervisor:
         # These would add the other packages, or change the folder a second time.
         for name in ("PIP_REQUIREMENT", "PIP_EDITABLE", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY"):
             variables.pop(name, None)
-        command = command._replace(variables=with_state(variables, is_rebuild=True))
+        # In a folder of the user's, pip would leave the old version's record beside the new one's.
+        keeps_version = bool({"--upgrade", "--ignore-installed"}.intersection(command.arguments))
+        variables = with_state(variables, is_whole_command=True, is_rebuild=not keeps_version)
+        command = command._replace(variables=variables)
         return self._run_once(command, Tee(spares_terminals=True), given_input)
 
     def _base_variables(self) -> dict[str, str]:

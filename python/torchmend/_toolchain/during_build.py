@@ -11,23 +11,21 @@ from .channel import FetchError, channel_name
 from .installer import LICENCE, Installer, Order
 
 
-def fetch_for(session: _core.Session, offer: _core.DownloadOffer, failure: _core.Report) -> bool:
-    """True if the build is worth another try. Otherwise the report may have gained a note."""
-    installer = Installer(session, offer.with_cuda, _tell_of_licence)
+def fetch_missing(session: _core.Session, with_cuda: bool, has_consent: bool) -> bool | str:
+    installer = Installer(session, with_cuda, _tell_of_licence)
     try:
         missing = installer.missing()
         # If nothing is missing now, another rank has just fetched it.
         if not missing.label:
             return True
         folder = Path(session.toolchains_folder())
-        if not (offer.has_consent or journal.shares_stderr()):
+        if not (has_consent or journal.shares_stderr()):
             say("a question is waiting on the terminal of `torchmend run`")
-        if not (offer.has_consent or journal.ask_user(_question(missing, folder))):
+        if not (has_consent or journal.ask_user(_question(missing, folder))):
             return False
         installer.run_unasked()
     except FetchError as error:
-        failure.add_note(f"the download failed: {error}")
-        return False
+        return f"the download failed: {error}"
     if installer.installed:
         names = ", ".join(order.download.name for order in installer.installed)
         say(f"installed {names} in {folder}; `torchmend toolchain remove` undoes that")

@@ -10,7 +10,6 @@
 #include "diagnose/rules/rule_book.hpp"
 #include "diagnose/text/phrase_index.hpp"
 #include "diagnose/text/translations.hpp"
-#include "model/code_reference.hpp"
 
 namespace torchmend {
 namespace {

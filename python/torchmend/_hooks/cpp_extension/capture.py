@@ -55,9 +55,9 @@ def architecture_flags(patcher: Patcher, original: Any, cflags: list[str] | None
             flags = original(cflags)
     except (IndexError, ValueError) as error:
         call.refuse(TorchCheck.architectures, error)
-        call.request.torch_chose_targets = True
+        call.request.torch_chose_archs = True
         return []
-    call.request.torch_chose_targets = bool(flags)
+    call.request.torch_chose_archs = bool(flags)
     return flags
 
 

@@ -129,17 +129,9 @@ def _build_extension(checks: Extension, command: Any, original: Any, extension: 
     build.library = os.path.basename(command.get_ext_fullpath(extension.name))
     paths = [*extension.sources, *extension.include_dirs]
     build.request.paths = [os.path.abspath(path) for path in paths]
-
-    def run_pass(is_again: bool) -> Any:
-        was_forced, command.force = command.force, command.force or is_again
-        try:
-            return original(extension)
-        finally:
-            command.force = was_forced
-
     try:
         with entered(build):
-            result = build.run_passes(run_pass)
+            result = original(extension)
     except Fault as fault:
         if build.is_dry:
             raise
@@ -150,6 +142,7 @@ def _build_extension(checks: Extension, command: Any, original: Any, extension: 
         # setuptools has made its own error of a failed command; `optional=True` goes by its type.
         raise build.failure("", error) from None
     else:
+        build.end_extension()
         if not build.is_dry:
             checks.conclude()
         return result

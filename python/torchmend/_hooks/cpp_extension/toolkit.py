@@ -62,12 +62,12 @@ def join_cuda_home(patcher: Patcher, original: Any, *paths: str) -> Any:
         return os.path.join(NO_TOOLKIT, *paths)
     call = Call(module)
     try:
-        root, is_fetched = call.require_toolkit()
+        root = call.require_toolkit()
     except Fault as fault:
         fault.tell()
         raise refusal from None
-    # Later processes will find it this way, and so will the project's own code in this one.
-    if is_fetched and (home := _corrected(module, None)) is not None:
+    # A toolkit that was just fetched must also reach the project's own code.
+    if root and (home := _corrected(module, None)) is not None:
         module.CUDA_HOME = home
         return original(*paths)
     _raise_or_announce(call, refusal)

@@ -25,7 +25,7 @@ from ..._hooks import is_switched_off
 from ..._protocol import entry_command, has, journal
 from ..._protocol.messages import Target, decode, encode
 from ..._protocol.state import change_state, state_in
-from ..._toolchain.download import Fetcher
+from ..._toolchain.download import fetch
 from ..installers.target import of_this_build
 from ..tee import Tee
 from . import routing
@@ -58,24 +58,21 @@ def _configure(target: Target, command: list[str]) -> int:
 
 def _configure_with_repairs(target: Target, command: list[str]) -> int:
     session = session_without_torch(target)
+    session.fetch_with(fetch)
     described = encode(replace(target, installer=[], process=0))
     entry = shlex.join([*entry_command(sys.executable, routing.PROGRAM), "compile", described])
     launcher = (_HERE / "launcher.sh").read_text().replace("ENTRY", entry)
-    fetcher = Fetcher(session)
-    while True:
-        job = _core.ConfigureJob(session, command, (_HERE / "hooks.cmake").read_text(), launcher)
-        status = None
-        while (step := job.next_command()) is not None:
-            if status is not None:
-                announce(job.report())
-                say("configuring again")
-            status, log = _run(*step)
-            if status < 0:
-                return 128 - status
-            job.observe(status, log)
-        report = job.finish()
-        if not fetcher.has_fetched_for(report):
-            break
+    job = _core.ConfigureJob(session, command, (_HERE / "hooks.cmake").read_text(), launcher)
+    status = None
+    while (step := job.next_command()) is not None:
+        if status is not None:
+            announce(job.report())
+            say("configuring again")
+        status, log = _run(*step)
+        if status < 0:
+            return 128 - status
+        job.observe(status, log)
+    report = job.finish()
     if report.ok:
         announce(report)
     else:
@@ -107,11 +104,9 @@ def _compile(target: Target, command: list[str]) -> int:
         return 1
     output = sys.stdin.buffer.read()
     session = session_without_torch(target)
+    session.fetch_with(fetch)
     call = _core.CompilerCall(_core.Author.project, command, os.getcwd())
     report = session.finish_call(call, output).report
-    fetcher = Fetcher(session)
-    while fetcher.has_fetched_for(report):
-        report = session.run_call(call, []).report
     if report.ok:
         # The build tool would show a notice that `torchmend run` shows too.
         if not journal.shares_stderr():

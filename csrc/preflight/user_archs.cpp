@@ -1,4 +1,4 @@
-#include "preflight/user_targets.hpp"
+#include "preflight/user_archs.hpp"
 
 #include "port/build_script.hpp"
 #include "toolchain/gpus.hpp"
@@ -18,23 +18,23 @@ std::string place_overwriting_list(Machine& machine, const Request& request) {
   return line == 0 ? "" : formatted("{}:{}", path::name(request.script), line);
 }
 
-Targets visible_targets(Machine& machine) {
-  Targets targets;
-  for (const int capability : find_gpus(machine).capabilities) targets.push_back({capability});
-  if (!targets.empty()) targets.push_back({targets.back().number, "", true});
-  return targets;
+Archs visible_archs(Machine& machine) {
+  Archs archs;
+  for (const int capability : find_gpus(machine).capabilities) archs.push_back({capability});
+  if (!archs.empty()) archs.push_back({archs.back().number, "", true});
+  return archs;
 }
 
-Targets user_targets(Machine& machine, const Request& request) {
+Archs user_archs(Machine& machine, const Request& request) {
   const auto list = place_overwriting_list(machine, request).empty()
                         ? machine.context.variable(kList)
                         : architecture_list_at_start(machine);
-  const auto listed = parse_target_list(list).value_or(Targets{});
-  return listed.empty() ? visible_targets(machine) : listed;
+  const auto listed = parse_arch_list(list).value_or(Archs{});
+  return listed.empty() ? visible_archs(machine) : listed;
 }
 
-std::string advise_list(Machine& machine, const Request& request, const Targets& targets) {
-  const auto list = target_list_text(targets);
+std::string advise_list(Machine& machine, const Request& request, const Archs& archs) {
+  const auto list = arch_list_text(archs);
   const auto place = place_overwriting_list(machine, request);
   if (place.empty()) return formatted("export {}={}", kList, shell_quote(list));
   return formatted("{} overwrites {}, so exporting it cannot help; change the value there to '{}'",

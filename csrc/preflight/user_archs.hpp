@@ -15,10 +15,10 @@ namespace torchmend {
 // "setup.py:12", where the script overwrites the variable; "" if it does not.
 std::string place_overwriting_list(Machine& machine, const Request& request);
 // The list as the user exported it, else the visible GPUs.
-Targets user_targets(Machine& machine, const Request& request);
+Archs user_archs(Machine& machine, const Request& request);
 // The visible GPUs, with PTX for the newest.
-Targets visible_targets(Machine& machine);
+Archs visible_archs(Machine& machine);
 // How to set the list for good: the export, or the edit of a script that overwrites it.
-std::string advise_list(Machine& machine, const Request& request, const Targets& targets);
+std::string advise_list(Machine& machine, const Request& request, const Archs& archs);
 
 }  // namespace torchmend

@@ -1,15 +1,10 @@
-#include "repair/repair.hpp"
+#include "repair/choice.hpp"
 
-#include "repair/repairs.hpp"
-#include "util/format.hpp"
+#include "repair/choosers.hpp"
 
 namespace torchmend {
-namespace {
 
-using Repairer = MaybeRemedy (*)(const Case&);
-
-// The least invasive first.
-std::vector<Repairer> repairs_for(Code code) {
+std::vector<Chooser> choosers_for(Code code) {
   switch (code) {
     case Code::toolkit_not_found:
     case Code::toolkit_mismatch:
@@ -19,14 +14,14 @@ std::vector<Repairer> repairs_for(Code code) {
     case Code::cuda_header_missing:
       return {tidy_flags, add_cuda_headers};
     case Code::compiler_not_found:
-      return {separate_launcher, use_c_compiler, use_other_compiler};
+      return {separate_launcher, use_other_compiler};
     case Code::compiler_too_new:
-      return {skip_torch_version_check, use_other_compiler, use_newer_toolkit,
+      return {skip_torch_version_check, use_other_compiler, use_toolkit_for_compiler,
               allow_unsupported_compiler};
     case Code::compiler_too_old:
       return {skip_torch_version_check, use_other_compiler};
     case Code::toolchain_clash:
-      return {use_other_compiler, use_newer_toolkit};
+      return {use_other_compiler, use_toolkit_for_compiler};
     case Code::python_header_missing:
       return {add_python_headers};
     case Code::ninja_not_found:
@@ -38,7 +33,7 @@ std::vector<Repairer> repairs_for(Code code) {
     case Code::header_missing:
       return {tidy_flags, use_compiler_with_openmp, advise_on_submodule};
     case Code::cxx_standard:
-      return {raise_standard, use_other_compiler, use_newer_toolkit};
+      return {raise_standard, use_other_compiler, use_toolkit_for_compiler};
     case Code::duplicate_object:
       return {rename_objects};
     case Code::path_unsupported:
@@ -46,7 +41,7 @@ std::vector<Repairer> repairs_for(Code code) {
     case Code::arch_unset:
       return {supply_architectures};
     case Code::arch_unsupported:
-      return {supply_architectures, fit_architectures_to_nvcc};
+      return {supply_architectures, fit_architectures_to_nvcc, use_newer_ptxas};
     case Code::arch_too_old:
       return {restore_architectures, drop_old_architectures};
     case Code::include_omitted:
@@ -58,9 +53,11 @@ std::vector<Repairer> repairs_for(Code code) {
     case Code::cuda_api_removed:
       return {port_old_sources, replace_bundled_libraries, use_older_toolkit};
     case Code::dependency_version:
-      return {replace_bundled_libraries};
+      return {replace_bundled_libraries, allow_old_cmake_policies};
     case Code::undefined_symbol:
-      return {share_kernel_templates};
+      return {use_full_headers, share_kernel_templates};
+    case Code::torch_abi_mismatch:
+      return {use_full_headers, rebuild_package};
     case Code::library_not_found:
     case Code::library_corrupt:
       return {tidy_flags, use_compiler_with_openmp, expose_library};
@@ -75,40 +72,35 @@ std::vector<Repairer> repairs_for(Code code) {
     case Code::disk_full:
     case Code::permission_denied:
       return {move_temporary_folder};
+    case Code::cmake_package_missing:
+      return {supply_cmake_package};
+    case Code::driver_not_found:
+      return {use_installed_driver};
+    case Code::build_isolation:
+    case Code::build_dependency:
+      return {supply_module};
+    case Code::gpu_not_visible:
+      return {assume_gpu};
     default:
       return {};
   }
 }
 
-}  // namespace
+std::optional<Version> Case::cuda() const {
+  const auto& of_torch = machine.context.torch.cuda;
+  const auto of_toolkit = tools.toolkit.value_or(Toolkit{}).version;
+  const bool uses_toolkit = !tools.nvcc.empty() || !plan.choices.toolkit.empty();
+  return of_toolkit && (uses_toolkit || !of_torch) ? of_toolkit : of_torch;
+}
 
-std::optional<Remedy> find_remedy(const Case& problem) {
-  MaybeRemedy risky;
-  std::string first_help;
-  for (const auto repairer : repairs_for(problem.diagnostic().code)) {
-    const auto help = problem.diagnostic().help;
-    auto remedy = repairer(problem);
-    // The repairs come in order of preference, and so does their advice.
-    if (first_help.empty() && problem.diagnostic().help != help) {
-      first_help = problem.diagnostic().help;
-    }
-    if (remedy && remedy->repair.grade == Grade::safe) return remedy;
-    if (!risky) risky = std::move(remedy);
+Choice editing(const Plan& before, const Plan& after, std::string description,
+               std::string permanent_fix, Traits traits) {
+  EditSteps edit{{}, std::move(description), std::move(permanent_fix), traits.is_patchable};
+  for (std::size_t i = 0; i < after.steps.size(); ++i) {
+    if (!(after.steps[i] == before.steps[i])) edit.steps[i] = after.steps[i];
   }
-  if (!first_help.empty()) problem.diagnostic().help = first_help;
-  return risky;
-}
-
-std::string prepending(const std::string& variable, const std::string& folder) {
-  return formatted("export {0}={1}${{{0}:+:${0}}}", variable, shell_quote(folder));
-}
-
-Remedy remedy_for(const Case& problem, Plan plan, std::string description,
-                  std::string permanent_fix, Grade grade) {
-  const auto& diagnostic = problem.diagnostic();
-  return {std::move(plan),
-          {diagnostic.code, grade, diagnostic.message, std::move(description),
-           std::move(permanent_fix)}};
+  if (edit.steps.empty()) return {};
+  return {Fix{edit, traits.grade, traits.may_break}};
 }
 
 }  // namespace torchmend

@@ -1,7 +1,6 @@
-#include "toolchain/advice.hpp"
+#include "repair/advice.hpp"
 
 #include "toolchain/cuda_parts.hpp"
-#include "toolchain/needs.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 #include "util/shell.hpp"
@@ -10,8 +9,6 @@ namespace torchmend {
 namespace {
 
 enum class Manager { conda, module, apt, dnf, none };
-
-constexpr const char* kDownloadLead = "fetch it, without root: ";
 
 bool is_conda(Machine& machine) {
   return machine.system.is_directory(path::join(machine.context.python.prefix, "conda-meta"));
@@ -37,22 +34,6 @@ std::string command_of(Machine& machine, Manager manager, const std::string& pac
                    packages);
 }
 
-std::string pip_command(Machine& machine, const std::string& requirement) {
-  const auto& python = machine.context.python;
-  const auto has_pip = [&](const std::string& site) {
-    return machine.system.exists(site + "/pip");
-  };
-  if (std::none_of(python.import_paths.begin(), python.import_paths.end(), has_pip)) {
-    const auto settings = machine.system.read(path::join(python.prefix, "pyvenv.cfg")).value_or("");
-    if (contains(settings, "\nuv = ") || !machine.which("uv").empty()) {
-      return formatted("uv pip install --python {} {}", shell_quote(python.executable),
-                       shell_quote(requirement));
-    }
-  }
-  return formatted("{} -m pip install {}", shell_quote(python.executable),
-                   shell_quote(requirement));
-}
-
 // NVIDIA's metapackage selects the version of each part that shipped with a CUDA release.
 std::string toolkit_requirement(std::string_view parts, const Version& cuda) {
   return formatted("cuda-toolkit[{}]=={}.*", parts, cuda.text());
@@ -73,7 +54,8 @@ std::string download_or(Machine& machine, const std::string& other_way) {
   if (is_supervised && !has(python.import_paths, site)) {
     command = "run this again with TORCHMEND_DOWNLOAD=always";
   }
-  return kDownloadLead + command + (other_way.empty() ? "" : "; or install it: " + other_way);
+  return "fetch it, without root: " + command +
+         (other_way.empty() ? "" : "; or install it: " + other_way);
 }
 
 // "" if no package manager here has it.
@@ -143,59 +125,94 @@ std::string compiler_command(Machine& machine, int oldest, int newest, bool will
                     formatted(manager == Manager::module ? "gcc/{}" : "gxx={}", newest));
 }
 
-}  // namespace
+// Each of these gives nothing if a download cannot help.
 
-bool advises_download(std::string_view help) {
-  return starts_with(help, kDownloadLead);
+std::optional<ToolNeed> need_of(Machine& /*machine*/, const InstallToolkit& advice) {
+  if (advice.cuda.major_part() < kOldestCudaToFetch) return std::nullopt;
+  return ToolNeed{Tool::toolkit, advice.cuda, "", advice.must_be_recent};
 }
 
-std::string advise_toolkit(Machine& machine, const Version& cuda) {
-  const auto command = toolkit_command(machine, cuda);
-  if (cuda.major_part() >= kOldestCudaToFetch) return download_or(machine, command);
+// What a gcc newer than this process's libstdc++ makes could not be loaded.
+std::optional<ToolNeed> need_of(Machine& machine, const InstallCompiler& advice) {
+  const int least = std::max(advice.oldest, oldest_gcc_for_torch(machine));
+  if (least > newest_loadable_gcc(machine) || (advice.newest > 0 && least > advice.newest)) {
+    return std::nullopt;
+  }
+  return ToolNeed{Tool::compiler, {{advice.oldest}}, "", advice.oldest > 0};
+}
+
+// A header that no other part lists belongs to the runtime.
+const CudaPart& part_of(const InstallCudaHeader& advice) {
+  const auto* part = cuda_part_of(advice.header);
+  return part != nullptr ? *part : *cuda_part_of("cuda_runtime.h");
+}
+
+std::optional<ToolNeed> need_of(Machine& /*machine*/, const InstallCudaHeader& advice) {
+  if (part_of(advice).headers.empty() || advice.cuda.major_part() < kOldestCudaToFetch) {
+    return std::nullopt;
+  }
+  return ToolNeed{Tool::cuda_headers, advice.cuda, advice.header, true};
+}
+
+std::optional<ToolNeed> need_of(Machine& machine, const InstallPythonHeaders& /*advice*/) {
+  const auto header = path::join(machine.context.python.include, "Python.h");
+  return machine.system.exists(header) ? std::nullopt
+                                       : std::optional(ToolNeed{Tool::python_headers});
+}
+
+// A library is never fetched, since what is built must run without the private toolchain.
+template <typename Other>
+std::optional<ToolNeed> need_of(Machine& /*machine*/, const Other& /*advice*/) {
+  return std::nullopt;
+}
+
+// Where no package manager can bring a newer library, the way out is an older compiler.
+InstallCompiler older_compiler(Machine& machine) {
+  return {0, newest_loadable_gcc(machine)};
+}
+
+std::optional<ToolNeed> need_of(Machine& machine, const UpdateLibstdcxx& /*advice*/) {
+  return is_conda(machine) ? std::nullopt : need_of(machine, older_compiler(machine));
+}
+
+std::string word(Machine& /*machine*/, const std::string& instruction) {
+  return instruction;
+}
+
+std::string word(Machine& machine, const InstallToolkit& advice) {
+  const auto command = toolkit_command(machine, advice.cuda);
+  if (need_of(machine, advice)) return download_or(machine, command);
   return formatted(
       "conda-forge and PyPI have no nvcc for CUDA {}: install a torch that was built for CUDA {} "
-      "or "
-      "later, or {}",
-      cuda.text(), kOldestCudaToFetch,
-      command.empty() ? "NVIDIA's CUDA Toolkit " + cuda.text() : "try: " + command);
+      "or later, or {}",
+      advice.cuda.text(), kOldestCudaToFetch,
+      command.empty() ? "NVIDIA's CUDA Toolkit " + advice.cuda.text() : "try: " + command);
 }
 
-std::string advise_compiler(Machine& machine, int oldest, int newest) {
+std::string word(Machine& machine, const InstallCompiler& advice) {
+  const auto [oldest, newest] = advice;
   const bool will_any_do = oldest == 0 && newest == 0;
   const int least = std::max(oldest, oldest_gcc_for_torch(machine));
-  const int loadable = newest_loadable_gcc(machine);
-  if (least <= loadable && (newest == 0 || least <= newest)) {
-    if (oldest > 0) note_need(machine, {Tool::compiler, {{oldest}}});
+  if (need_of(machine, advice)) {
+    const int loadable = newest_loadable_gcc(machine);
     const int best = newest == 0 ? loadable : std::min(newest, loadable);
     return download_or(machine, compiler_command(machine, least, best, will_any_do));
   }
-  // A fetched gcc would make libraries that this process cannot load. A package manager brings a
-  // newer libstdc++ too.
   const auto command = compiler_command(machine, least, std::max(least, newest), will_any_do);
   return formatted("install g++ {} or later, with its libstdc++{}{}", least,
                    command.empty() ? "" : ": ", command);
 }
 
-std::string advise_cuda_header(Machine& machine, const std::string& header, const Version& cuda) {
-  const auto* part = cuda_part_of(header);
-  // The other headers belong to the runtime.
-  if (part == nullptr) part = cuda_part_of("cuda_runtime.h");
-  const auto command = part_command(machine, *part, cuda);
-  if (part->headers.empty() || cuda.major_part() < kOldestCudaToFetch) {
-    return "install it: " + command;
+std::string word(Machine& machine, const InstallCudaHeader& advice) {
+  const auto command = part_command(machine, part_of(advice), advice.cuda);
+  return need_of(machine, advice) ? download_or(machine, command) : "install it: " + command;
+}
+
+std::string word(Machine& machine, const InstallLibrary& advice) {
+  const auto& name = advice.name;
+  if (const auto* part = advice.cuda ? cuda_part_of(name) : nullptr) {
+    return "install it: " + part_command(machine, *part, *advice.cuda);
   }
-  note_need(machine, {Tool::cuda_headers, cuda, header});
-  return download_or(machine, command);
-}
-
-// A library is never fetched: what is built must run without the private toolchain.
-std::string advise_cuda_library(Machine& machine, const std::string& name, const Version& cuda) {
-  const auto* part = cuda_part_of(name);
-  if (part == nullptr) return advise_library(machine, name);
-  return "install it: " + part_command(machine, *part, cuda);
-}
-
-std::string advise_library(Machine& machine, const std::string& name) {
   const auto manager = manager_of(machine);
   const auto package = manager == Manager::apt   ? formatted("lib{}-dev", lowercase(name))
                        : manager == Manager::dnf ? formatted("lib{}-devel", name)
@@ -204,7 +221,8 @@ std::string advise_library(Machine& machine, const std::string& name) {
          command_of(machine, manager, shell_quote(package));
 }
 
-std::string advise_openmp(Machine& machine, const Compiler& compiler) {
+std::string word(Machine& machine, const InstallOpenMp& advice) {
+  const auto& compiler = advice.compiler;
   const auto manager = manager_of(machine);
   const bool is_clang = compiler.kind == CompilerKind::clang;
   std::string package = is_clang ? "llvm-openmp" : "libgomp";
@@ -216,10 +234,10 @@ std::string advise_openmp(Machine& machine, const Compiler& compiler) {
          command_of(machine, manager, package);
 }
 
-std::string advise_python_headers(Machine& machine) {
+std::string word(Machine& machine, const InstallPythonHeaders& advice) {
   const auto manager = manager_of(machine);
   const auto& python = machine.context.python;
-  if (machine.system.exists(path::join(python.include, "Python.h"))) {
+  if (!need_of(machine, advice)) {
     return "add Python's headers to the include paths: " + python.include;
   }
   // A distribution has the headers only of its own Pythons.
@@ -230,18 +248,39 @@ std::string advise_python_headers(Machine& machine) {
   return download_or(machine, has_package ? command_of(machine, manager, package) : "");
 }
 
-std::string advise_libstdcxx(Machine& machine) {
-  if (!is_conda(machine)) return advise_compiler(machine, 0, newest_loadable_gcc(machine));
+std::string word(Machine& machine, const UpdateLibstdcxx& /*advice*/) {
+  if (!is_conda(machine)) return word(machine, older_compiler(machine));
   return "update the environment's libstdc++: " + command_of(machine, Manager::conda, "libstdcxx");
 }
 
-std::string advise_build_requirement(const BuildModule& module) {
-  return formatted("add \"{}\" to build-system.requires in the project's pyproject.toml",
-                   module.requirement.empty() ? module.name : module.requirement);
+std::string word(Machine& machine, const InstallPythonPackage& advice) {
+  return "install it: " + pip_command(machine, advice.requirement);
 }
 
-std::string advise_python_package(Machine& machine, const std::string& requirement) {
-  return "install it: " + pip_command(machine, requirement);
+}  // namespace
+
+std::optional<ToolNeed> download_for(Machine& machine, const Advice& advice) {
+  return std::visit([&](const auto& each) { return need_of(machine, each); }, advice);
+}
+
+std::string help_for(Machine& machine, const Advice& advice) {
+  return std::visit([&](const auto& each) { return word(machine, each); }, advice);
+}
+
+std::string pip_command(Machine& machine, const std::string& requirement) {
+  const auto& python = machine.context.python;
+  const auto has_pip = [&](const std::string& site) {
+    return machine.system.exists(site + "/pip");
+  };
+  if (std::none_of(python.import_paths.begin(), python.import_paths.end(), has_pip)) {
+    const auto settings = machine.system.read(path::join(python.prefix, "pyvenv.cfg")).value_or("");
+    if (contains(settings, "\nuv = ") || !machine.which("uv").empty()) {
+      return formatted("uv pip install --python {} {}", shell_quote(python.executable),
+                       shell_quote(requirement));
+    }
+  }
+  return formatted("{} -m pip install {}", shell_quote(python.executable),
+                   shell_quote(requirement));
 }
 
 }  // namespace torchmend

@@ -1,0 +1,32 @@
+// Chooses fixes for a package's build as a whole: a module that it lacks, a setup script that gives
+// up without a GPU, and a wheel that was built for another torch.
+
+#include "model/build_modules.hpp"
+#include "repair/choosers.hpp"
+
+namespace torchmend {
+
+Choice supply_module(const Case& problem) {
+  const auto& name = problem.diagnostic().subject;
+  const bool is_to_be_had =
+      name == "torch" ? !problem.machine.context.torch.root.empty() : build_module(name) != nullptr;
+  return is_to_be_had ? Choice{Fix{SupplyModule{name}}} : Choice{};
+}
+
+Choice assume_gpu(const Case& problem) {
+  const auto& cuda = problem.machine.context.torch.cuda;
+  if (!cuda) return {};
+  if (!has_fitting_toolkit(problem.machine)) {
+    return {std::nullopt,
+            InstallToolkit{*cuda},
+            {"nvcc needs no GPU, but no CUDA toolkit fits this torch"}};
+  }
+  // A script that went on without its CUDA sources may have been meant to.
+  return {Fix{AssumeGpu{}, problem.finding.is_flaw ? Grade::risky : Grade::safe}};
+}
+
+Choice rebuild_package(const Case& /*problem*/) {
+  return {Fix{Rebuild{}}};
+}
+
+}  // namespace torchmend
