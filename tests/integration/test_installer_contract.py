@@ -20,7 +20,7 @@ HOLDS_THE_LOCK = """
 import glob, os
 from torchmend._protocol.state import state_in
 opened = map(os.path.realpath, glob.glob(f"/proc/{state_in().frontend}/fd/*"))
-assert os.environ["VIRTUAL_ENV"] + "/.lock" in opened
+assert os.path.dirname(os.environ["BUILD_LOG"]) + "/venv/.lock" in opened
 """
 
 

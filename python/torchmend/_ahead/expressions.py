@@ -82,7 +82,7 @@ def operate(node: ast.AST, *operands: Any) -> Any:
 
 
 def _check_growth(method: _Method, args: list[Any]) -> None:
-    """These methods can repeat an argument for each character of the string, or the reverse."""
+    """Refuses a call of format, join or replace whose result could be huge."""
     if type(method.owner) is str and method.name in ("format", "join", "replace"):
         if method.name == "format":
             checked_format(method.owner)
@@ -114,7 +114,7 @@ class Evaluator:
         self._budget = budget
 
     def call(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
-        """For a function that is not known to be pure."""
+        """Called for a function that is not known to be pure. `Reader` follows some of those."""
         raise Unknown
 
     def value(self, node: ast.expr, scope: Scope) -> Any:
@@ -251,7 +251,7 @@ class Evaluator:
         classes = (type(owner), owner) if issubclass(type(owner), type) else (type(owner),)
         if not all(is_one_of(type(each), (type, abc.ABCMeta)) for each in classes):
             raise Unknown
-        # This runs no property and no __getattr__. What it finds for those is not plain.
+        # This runs no property and no __getattr__. `plain` later refuses a property object.
         found = inspect.getattr_static(owner, node.attr)
         if type(found) is MemberDescriptorType:
             found = found.__get__(owner)

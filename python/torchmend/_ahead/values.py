@@ -122,7 +122,7 @@ def is_one_of(kind: type, kinds: tuple[type, ...]) -> bool:
 
 
 def checked_format(template: Any) -> Any:
-    """A format such as "{:1000000000}" or "%*d" asks for memory by a number."""
+    """Refuses a format such as "{:1000000000}" or "%*d", whose result could fill the memory."""
     if type(template) is str and re.search(r"(%|:)[^%{}a-z\s]*(\d{3}|\*|\{)", template):
         raise Unknown
     return template
@@ -133,7 +133,7 @@ def is_pure(function: object) -> bool:
 
 
 def finds_sources(pattern: str) -> bool:
-    """False for any other glob, which might take minutes to list a data set."""
+    """True for a glob of source files. Any other might take minutes to list a data set."""
     return "**" not in pattern and pattern.rpartition(".")[2].startswith(("cpp", "cu", "cc", "c*"))
 
 

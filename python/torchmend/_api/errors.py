@@ -126,7 +126,7 @@ def _mixed(ours: Any, theirs: Any) -> Any:
         return ours
 
 
-# A DataLoader's worker sends its parent the class of an error, and not the error.
+# The class itself must survive pickling, as a DataLoader's worker sends it to its parent.
 copyreg.pickle(_Mixed, lambda kind: (_mixed, kind.__bases__))
 
 

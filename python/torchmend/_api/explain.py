@@ -92,7 +92,7 @@ def _encoding_of(data: bytes, choices: list[str]) -> str | None:
 def _recoded(pieces: Iterator[bytes]) -> Iterator[bytes]:
     first = next(pieces, b"")
     if first.startswith(BINARY_STARTS):
-        return iter(())  # the texts inside a library are no messages that a tool has printed
+        return iter(())  # strings inside a library could be mistaken for a tool's errors
     pieces = itertools.chain([first], pieces)
     if not first[:8].isascii() and (wide := _encoding_of(first[:8], _WIDE_ENCODINGS)):
         return (text.encode() for text in codecs.iterdecode(pieces, wide, "replace"))

@@ -22,6 +22,7 @@ class Fault(Exception):
 
 @contextlib.contextmanager
 def own_work() -> Iterator[None]:
+    """Marks code in which any exception is a bug of ours, and turns that into a `Fault`."""
     try:
         yield
     except (MemoryError, KeyboardInterrupt):
@@ -40,7 +41,7 @@ def reraise_if_from_signal_handler(error: Exception) -> None:
     """
     import traceback
 
-    # The first frame has caught the error. Reading its variables would tie the two in a circle.
+    # The first frame has caught the error, and reading its variables would make a reference cycle.
     for frame, _ in list(traceback.walk_tb(error.__traceback__))[1:]:
         values = list(frame.f_locals.values())
         values += [item for value in values if type(value) is tuple for item in value]

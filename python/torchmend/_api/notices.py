@@ -109,7 +109,7 @@ class _Newest(threading.local):
     report: Report | None = None
 
 
-newest = _Newest()  # kept here, as `last_report()` lives in a module that is slow to import
+newest = _Newest()  # for `last_report()`, whose own module is slow to import
 
 
 class Console:

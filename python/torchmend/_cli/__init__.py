@@ -69,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv, argparse.Namespace(json=False))
     if hasattr(sys.stdout, "reconfigure"):
-        # An ASCII locale means an unset one, not a terminal that lacks other letters.
+        # An ASCII locale usually means that none was set, and the terminal can show UTF-8.
         is_unset = sys.stdout.encoding.lower() in ("ascii", "ansi_x3.4-1968")
         sys.stdout.reconfigure(encoding="utf-8" if is_unset else None, errors="backslashreplace")
     try:

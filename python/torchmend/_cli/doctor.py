@@ -118,7 +118,7 @@ def _screen(fields: Json) -> list[str]:
     repaired = {each["code"] for each in applied}
     standing = [each for each in fields["diagnostics"] if each["code"] not in repaired]
     failures = [each for other in others.values() for each in other["diagnostics"][:1]]
-    # What only warns in a load() may be the error of a setup.py.
+    # A warning of load() may be an error of setup.py, and is then shown only as that.
     standing = [each for each in standing[:2] if each["code"] not in {f["code"] for f in failures}]
     causes = {each["code"]: each for each in [*standing, *failures]}
     return lines + [str(Diagnostic(**each)) for each in [*causes.values(), *fields["packages"]]]

@@ -11,7 +11,7 @@ from typing import Any
 
 # Called with the function that it replaces, then that function's arguments.
 Handler = Callable[..., Any]
-# Where the functions in torch's cpp_extension come from.
+# The packages whose functions an unpatched cpp_extension holds.
 _TRUSTED = {"torch", "torchmend", "setuptools", "distutils", "typing_extensions"}
 _TRUSTED.update(getattr(sys, "stdlib_module_names", ("builtins", "types", "typing")))
 _TRUSTED.discard("unittest")  # a mock calls the user's code
@@ -46,7 +46,7 @@ class Patcher:
         """False if a client had replaced the function before we came."""
         function = self._originals[name]
         while (link := getattr(function, "_torchmend_wraps", None)) and link[0] is function:
-            function = link[1]  # ours from an earlier install(); functools.wraps copies the link
+            function = link[1]  # it is our own wrapper, from an earlier install()
         return getattr(function, "__globals__", None) is vars(self.module)
 
     def wrap(self, name: str, handler: Handler, owner: Any = None) -> None:
@@ -113,7 +113,7 @@ class Patcher:
         self._undo.append(action)
 
     def undo(self) -> None:
-        self._is_active = False  # a wrapper that a client has wrapped stays, and does nothing
+        self._is_active = False  # a wrapper below a client's cannot be removed, so it goes idle
         while self._undo:
             self._undo.pop()()
 

@@ -55,7 +55,7 @@ class _Home:
 
 
 def _which(original: Any, name: str, *args: Any, **kwargs: Any) -> Any:
-    """With no compiler, Triton would stop before it writes the command that can be repaired."""
+    """Pretends that gcc exists if no compiler does, so Triton runs a command we can repair."""
     found = original(name, *args, **kwargs)
     other = {"gcc": "clang", "g++": "clang++"}.get(name)
     return name if found is None and other and original(other) is None else found

@@ -39,7 +39,7 @@ def become(command: Sequence[str], variables: Mapping[str, str]) -> NoReturn:
 
 
 def die_by(number: int) -> None:
-    """A shell stops its script only if the command has died by the signal, not with 128 + n."""
+    """Dies by this signal. A shell would not stop its script for an exit status of 128 + n."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the command's own core file must stay
     if number != signal.SIGKILL:
         signal.signal(number, signal.SIG_DFL)
@@ -93,7 +93,7 @@ class Process:
         )
 
         def prepare() -> None:
-            prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))  # the one signal that we cannot pass on
+            prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))  # we cannot pass a SIGKILL on
             signal.signal(signal.SIGCHLD, self._on_child)
             signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
 
@@ -139,7 +139,7 @@ class Process:
             if number == signal.SIGWINCH:
                 self._tee.resize()
             has_heard = witness.has_heard(number) and os.getpgid(child.pid) == os.getpgrp()
-            # It may have read the old size of its pseudo-terminal on the terminal's own signal.
+            # The child may have read its window's size before we updated it, so it is told again.
             if not has_heard or (number == signal.SIGWINCH and self._tee.has_terminal):
                 child.send_signal(number)
 

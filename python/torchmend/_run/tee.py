@@ -133,7 +133,7 @@ class Tee:
                 self._size -= len(self._kept.popleft())
 
     def _copy_modes(self, end: int) -> None:
-        """curses sets its modes on the output, and they are meant for the keyboard."""
+        """Copies modes such as raw input to the real terminal. curses sets them on its output."""
         with contextlib.suppress(termios.error):
             if end in self._modes and (modes := termios.tcgetattr(end)) != self._modes[end]:
                 seen, self._modes[end] = self._modes[end], list(modes)

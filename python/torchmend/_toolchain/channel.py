@@ -58,7 +58,7 @@ def _without_secrets(text: str) -> str:
 
 
 def _credentials_in(location: str) -> dict[str, object]:
-    """By host, in the form of py-rattler's file of credentials."""
+    """The URL's password or token, as an entry of py-rattler's credentials file."""
     url = urlsplit(location)
     if url.username:
         pair = {"username": unquote(url.username), "password": unquote(url.password or "")}

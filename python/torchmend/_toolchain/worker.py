@@ -126,7 +126,7 @@ def _check_digest(record: Any) -> None:
 
 
 def _log_in(credentials: Json) -> None:
-    """py-rattler stores a channel's URL with each package, so it gets the password apart."""
+    """Passes the password in a file in memory, since py-rattler saves a channel's URL on disk."""
     descriptor = os.memfd_create("credentials")
     os.write(descriptor, json.dumps(credentials).encode())
     os.environ["RATTLER_AUTH_FILE"] = f"/proc/self/fd/{descriptor}"

@@ -50,8 +50,8 @@ def headline_of(error: BaseException) -> str:
 class Call(Build):
     """What torch has said so far about one build. Subclasses say what replaces running ninja."""
 
-    is_dry = False
-    defers_checks = True
+    is_dry = False  # the commands are only checked or collected
+    defers_checks = True  # torch's check of the compiler waits until there is something to build
 
     def __init__(
         self, module: Any, request: Request | None = None, parent: Call | None = None

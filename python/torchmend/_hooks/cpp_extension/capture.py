@@ -12,7 +12,7 @@ from ..patcher import Patcher
 from .call import Call, current
 from .passthrough import explained, run_ninja_aloud
 
-_ESCAPE = "\x1a"
+_ESCAPE = "\x1a"  # comes before the hex digits of a byte that torch could not write
 
 
 def default_folder(patcher: Patcher, original: Any, name: str, verbose: bool) -> Any:

@@ -25,9 +25,9 @@ from .setup_py import Extension
 
 @contextlib.contextmanager
 def patched_module() -> Iterator[Any]:
-    """Raises ImportError without torch. After uninstall(), torch is patched just for the check.
+    """Yields cpp_extension, patched at least for this check. Raises ImportError without torch.
 
-    Repairs count only if the real build will get them.
+    The check assumes repairs only if the real build will get them.
     """
     module = sys.modules.get(CPP_EXTENSION) or _import_without_cuda()
     patcher = patcher_in_use()

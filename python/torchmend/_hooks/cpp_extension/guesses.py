@@ -40,7 +40,7 @@ class Guess(Call):
 
 @contextlib.contextmanager
 def _best_effort() -> Iterator[None]:
-    """The real call will meet the same error, if there is one, and report it."""
+    """Ignores an error in a guess. The real call will meet the same one, and report it."""
     try:
         yield
     except Exception as error:

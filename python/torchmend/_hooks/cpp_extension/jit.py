@@ -72,7 +72,7 @@ class _Load(Call):
         self._load_error: Exception | None = None
 
     def run_ninja(self, directory: str, verbose: bool, error_prefix: str) -> None:
-        directory = os.path.abspath(self._arguments["build_directory"])  # ninja's may be private
+        directory = os.path.abspath(self._arguments["build_directory"])  # not a private one
         file = libraries.library_path(directory, self.request.name)
         self.request.directory, self.request.verbose = directory, bool(verbose)
         if frame := caller("torch"):  # `torchmend patch` looks for the call's flags there
@@ -131,7 +131,7 @@ def jit_compile(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> A
     signature = _signature_of(original, patcher.module)
     bound = bind(signature, args, kwargs)
     if bound is None or current.is_stock:
-        return original(*args, **kwargs)  # gsplat reads torch's own TypeError
+        return original(*args, **kwargs)  # gsplat depends on the text of torch's TypeError
     name = bound.arguments["name"]
     with _locks.setdefault(name, threading.RLock()):
         try:
@@ -173,7 +173,7 @@ def _load(patcher: Patcher, original: Any, bound: inspect.BoundArguments) -> Any
     try:
         raise failure.with_traceback(None)
     finally:
-        del failure  # its traceback holds this frame, and so the caller's
+        del failure  # a cycle through its traceback would keep the caller's variables alive
 
 
 @contextlib.contextmanager

@@ -38,7 +38,7 @@ def run(patcher: Patcher, name: str, build: Callable[[], Any]) -> Any:
     try:
         raise failure
     finally:
-        del failure  # its traceback holds this frame, and so the caller's
+        del failure  # a cycle through its traceback would keep the caller's variables alive
 
 
 def run_ninja_aloud(module: Any, directory: str, error_prefix: str) -> None:
@@ -63,7 +63,7 @@ def run_ninja_aloud(module: Any, directory: str, error_prefix: str) -> None:
 
 
 def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] = ()) -> Exception:
-    """`error` as a BuildError if it is about the build; a wrong argument stays what it is."""
+    """Turns an error of the build into a BuildError. Any other, such as a TypeError, stays."""
     from ..._api.errors import BuildError
 
     reraise_if_from_signal_handler(error)

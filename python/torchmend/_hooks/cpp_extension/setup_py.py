@@ -30,7 +30,7 @@ class Extension(Call):
         self.request.name = extension.name if extension else ""
         self.extension = extension
         self.library = ""
-        self.guess: Callable[[], list[Request]] | None = None  # until the first extension comes
+        self.guess: Callable[[], list[Request]] | None = None  # called before the first extension
         if parent is not None:
             self.is_dry = parent.is_dry
             self.refusals.update(parent.refusals)
@@ -92,7 +92,7 @@ def build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
 
 
 def _start_afresh_for_another_torch(command: Any) -> None:
-    """setuptools and ninja go by file times, and a newly installed torch may have old ones."""
+    """Forces a full build if torch has changed. File times would not show that reliably."""
     folder, version = Path(command.build_temp), str(sys.modules["torch"].__version__)
     stamp = folder / ".torchmend-torch"
     with contextlib.suppress(OSError):

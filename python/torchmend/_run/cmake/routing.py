@@ -106,7 +106,7 @@ def _is_configure(args: Sequence[Any], variables: Mapping[Any, Any]) -> bool:
 
 
 def _entry_for_build() -> list[str]:
-    """Runs in the Python of `torchmend run`, as a build's own may be gone when it is needed."""
+    """Uses the Python of `torchmend run`. A build's own is temporary, and CMake keeps the path."""
     from ..._protocol.messages import encode
     from ..._protocol.state import state_in
     from ..installers.target import of_this_build

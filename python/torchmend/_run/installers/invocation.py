@@ -17,7 +17,7 @@ from typing import NamedTuple
 from ... import _core
 from ..._protocol.programs import command_line, first_environment
 
-# A letter may end a cluster, as in -qr, and its value may follow at once.
+# An option that names a file, in any form: -r FILE, -rFILE, -qr FILE, --requirement=FILE.
 _FILE_OPTION = re.compile(
     r"(?:-[qvUIn]*([rcb])|--([\w-]*(?:requirement|constraint|override)[\w-]*)=?)(.*)", re.DOTALL
 )

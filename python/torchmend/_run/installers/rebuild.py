@@ -16,7 +16,7 @@ from .invocation import Invocation
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
 
-# What says how to build, and where to. Options that choose packages are left behind.
+# A rebuild repeats the options that say how to build and where to install, and no others.
 _FLAGS = ("--no-build-isolation", "--user", "--break-system-packages", "--system", "-q", "--quiet")
 _OPTIONS = ("--target", "-t", "--prefix", "--root", "--config-settings", "--config-setting", "-C")
 _OPTIONS_OF_BUILDS = ("--build-constraint", "--build-constraints", "--no-build-isolation-package")
@@ -53,7 +53,7 @@ def forget_wheels(name: str, version: str, target: Target, installer: Invocation
 def command_for(
     package: Distribution, target: Target, installer: Invocation, is_whole_command: bool
 ) -> tuple[list[str], str] | None:
-    """The command and its standard input. None if there is no safe one."""
+    """The command that rebuilds the package, and its standard input. None if none is safe."""
     name, given = package.metadata["Name"], list(installer.arguments)
     is_chosen_wheel = '.whl"' in (package.read_text("direct_url.json") or "")
     only_binary = ",".join(installer.values("--only-binary")).split(",")
@@ -61,7 +61,8 @@ def command_for(
     if not target.installer or is_chosen_wheel or (forbids_builds and not source_of(package)):
         return None
     if is_whole_command and target.is_uv and _core.uv_subcommand(given) in ("sync", "add"):
-        # Only the project knows its sources and hashes. In a script, this would undo later steps.
+        # Only the project knows its sources and hashes, so its command is repeated. That is not
+        # done within a script, where it would undo the later steps.
         return [target.installer[0], *_for_uv(given)[1:], "--reinstall-package", name], ""
     index_words, lines = installer.index_options()
     words = [*target.installer, "install", "--no-deps", "--force-reinstall"]
@@ -97,7 +98,7 @@ def command_for(
 def _for_uv(words: list[str]) -> list[str]:
     """The words from uv's name on, less those that must not apply a second time."""
     start = next((i for i, word in enumerate(words) if os.path.basename(word) == "uv"), 0)
-    # Its working folder is known as it was after --directory.
+    # The working folder that we have read already includes --directory.
     return [
         word
         for before, word in zip(["", *words[start:]], words[start:])
