@@ -8,10 +8,14 @@
 namespace torchmend {
 namespace {
 
-// The attempt limit is this plus one for each step, since some repairs fix one file at a time.
-constexpr std::size_t kSpareAttempts = 8;
 constexpr std::size_t kMostRepairsAtOnce = 24;
 constexpr int kMostRestartsForEdits = 3;
+
+// Some repairs mend one file at a time.
+std::size_t attempt_limit(const Plan& plan) {
+  constexpr std::size_t kSpareAttempts = 8;
+  return kSpareAttempts + plan.steps.size();
+}
 
 void note_what_it_was_chosen_by(const Fix& fix, Plan& plan) {
   for (const auto& file : fix.relies_on) add_once(plan.relies_on, file);
@@ -178,7 +182,7 @@ bool RepairLoop::fail_or_start_over(const KnownFailures& causes, bool may_retry)
   result_->log = log_;
   const auto& first = causes.front();
   const auto is_again = [&](const Finding& other) { return same_cause(other, first.finding); };
-  if (!may_retry || !first.advice || !download_for(machine_, *first.advice) ||
+  if (!may_retry || attempts_ >= attempt_limit(plan_) || !first.advice || !download_for(machine_, *first.advice) ||
       std::any_of(fetched_for_.begin(), fetched_for_.end(), is_again)) {
     return true;
   }
@@ -234,7 +238,7 @@ void RepairLoop::observe(const Attempt& attempt) {
     return;
   }
   repeats_.erase(Disturbance::input_changed);
-  const bool may_retry = ++attempts_ < kSpareAttempts + plan_.steps.size();
+  const bool may_retry = ++attempts_ < attempt_limit(plan_);
   if (!repair_flaws(attempt, may_retry)) {
     if (attempt.failures.empty()) {
       result_ = report();
