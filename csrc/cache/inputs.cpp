@@ -9,14 +9,23 @@ namespace torchmend {
 
 namespace {
 
-// A command that prints the flags and macros that a wrapper script adds; "" if there is no script.
-// No tool lists the files that a script reads, but their effect shows in this output.
-std::string wrapper_probe(Machine& machine, const Plan& plan, const Step& step) {
-  auto words = step.compiles() ? wrapper_script(machine, plan, step).command : Strings{};
-  if (words.empty()) return "";
-  append(words, step.runs_nvcc() ? Strings{"-Xcompiler", "-dM"} : Strings{"-v", "-dM"});
-  append(words, {"-E", "-x", "c++", "/dev/null"});
-  return render(literals(words));
+// Commands that print the flags and macros that the step's wrappers add. No tool lists the files
+// that a wrapper reads, but their effect shows in this output.
+Strings wrapper_probes(Machine& machine, const Plan& plan, const Step& step) {
+  if (!step.compiles()) return {};
+  Strings probes;
+  const auto add = [&](Strings words, const char* first) {
+    append(words, {first, "-dM", "-E", "-x", "c++", "/dev/null"});
+    probes.push_back(render(literals(words)));
+  };
+  if (const auto words = compiler_wrapper(machine, plan, step).command; !words.empty()) {
+    add(words, step.runs_nvcc() ? "-Xcompiler" : "-v");
+  }
+  if (step.runs_nvcc()) {
+    const auto host = machine.which(host_compiler_of(machine, step), plan.directory);
+    if (is_wrapper(machine.system, host)) add({host}, "-v");
+  }
+  return probes;
 }
 
 // Records the programs that the step really runs. The key covers only the compiler that torch asked
@@ -40,10 +49,10 @@ void record_tools(Observation& observation, const Step& step, const Options& opt
                            : Input::Kind::program,
                        program);
   }
-  for (const auto& name : wrapper_script(machine, observation.plan, step).variables) {
+  for (const auto& name : compiler_wrapper(machine, observation.plan, step).variables) {
     observation.record(Input::Kind::variable, name);
   }
-  if (const auto probe = wrapper_probe(machine, observation.plan, step); !probe.empty()) {
+  for (const auto& probe : wrapper_probes(machine, observation.plan, step)) {
     observation.record(Input::Kind::wrapper, probe);
   }
 }
@@ -55,7 +64,7 @@ void start_watching(Machine& machine, const Plan& plan, ChangeWatch& watch) {
   for (const auto& step : plan.steps) {
     if (!step.compiles()) continue;
     // The machine remembers the answer, so the manifest gets the state from before the compile.
-    if (const auto probe = wrapper_probe(machine, plan, step); !probe.empty()) {
+    for (const auto& probe : wrapper_probes(machine, plan, step)) {
       observe(machine, Input::Kind::wrapper, plan.directory, probe);
     }
     auto paths = search_path_in_flags(machine, plan, step).ignored;

@@ -130,7 +130,21 @@ Strings files_named_in_flags(Machine& machine, const Plan& plan, const Step& ste
   return files;
 }
 
-WrapperScript wrapper_script(Machine& machine, const Plan& plan, const Step& step) {
+bool is_wrapper(System& system, const std::string& program) {
+  const auto start = system.read_part(program, 0, 4).value_or("");
+  if (start != "\177ELF") return starts_with(start, "#!");
+  // A real compiler bears its name and lies among its own files. Open MPI's mpicxx does not.
+  const auto real = system.real_path(program);
+  const Strings own_files{"../lib/gcc", "../lib64/gcc", "../lib/clang", "nvcc.profile"};
+  const auto is_beside = [&](const std::string& name) {
+    return system.exists(path::join(path::parent(real), name));
+  };
+  const bool is_compiler = contains_any(path::name(real), {"gcc", "g++", "c++", "clang", "nvcc"}) &&
+                           std::any_of(own_files.begin(), own_files.end(), is_beside);
+  return !is_compiler && !is_launcher(real);
+}
+
+CompilerWrapper compiler_wrapper(Machine& machine, const Plan& plan, const Step& step) {
   constexpr std::size_t kLongestScript = 1 << 14;
   Strings files{machine.which(step.program(), plan.directory)};
   // The first word that is no flag and no input may be a script too, as in CXX="sh wrap.sh".
@@ -138,8 +152,8 @@ WrapperScript wrapper_script(Machine& machine, const Plan& plan, const Step& ste
   const auto operands = values_of(options, {""});
   const bool has_script = !operands.empty() && !has(step.inputs, operands.front());
   if (has_script) files.push_back(path::join(plan.directory, operands.front()));
-  WrapperScript wrapper;
-  if (machine.system.read_part(files.front(), 0, 2) == "#!") {
+  CompilerWrapper wrapper;
+  if (is_wrapper(machine.system, files.front())) {
     wrapper.command = {files.front()};
   } else if (has_script && options.front().name.empty()) {
     wrapper.command = files;

@@ -13,12 +13,15 @@ Options flat_options(Machine& machine, const Plan& plan, const Step& step);
 // The existing files that those options name, other than the step's own inputs and outputs.
 Strings files_named_in_flags(Machine& machine, const Plan& plan, const Step& step);
 
-// A script that stands in for a step's compiler. Both fields are empty for a plain compiler.
-struct WrapperScript {
+// True for a script or another program that stands in a compiler's place, and may add flags.
+bool is_wrapper(System& system, const std::string& program);
+
+// The wrapper that stands in for a step's compiler. Both fields are empty for a plain compiler.
+struct CompilerWrapper {
   Strings command;    // the words that start it
   Strings variables;  // the environment variables that it may read
 };
 
-WrapperScript wrapper_script(Machine& machine, const Plan& plan, const Step& step);
+CompilerWrapper compiler_wrapper(Machine& machine, const Plan& plan, const Step& step);
 
 }  // namespace torchmend

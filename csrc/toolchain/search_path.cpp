@@ -76,7 +76,7 @@ std::optional<SearchPath> ask_search_path(Machine& machine, const Plan& plan, co
   for (const auto& file : files_named_in_flags(machine, plan, generic)) {
     probe.depends_on.push_back(machine.system.signature(path::join(plan.directory, file)));
   }
-  for (const auto& name : wrapper_script(machine, plan, step).variables)
+  for (const auto& name : compiler_wrapper(machine, plan, step).variables)
     probe.depends_on.push_back(machine.context.variable(name));
   probe.depends_on.push_back(machine.context.variable("PATH"));
   return parse_listing(machine.ask(probe));

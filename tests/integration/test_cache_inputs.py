@@ -9,6 +9,18 @@ from harness import faults
 from harness.gate import Gate
 
 CPU = {"sources": faults.CPU_SOURCES}
+# Like Open MPI's mpicxx, it is no script, and adds a flag from a file.
+WRAPPER = """
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+int main(int count, char** given) {
+  char flag[99];
+  char* words[999] = {COMPILER, fgets(flag, sizeof flag, fopen(FILE_NAME, "r"))};
+  memcpy(words + 2, given + 1, count * sizeof *given);
+  return execv(COMPILER, words);
+}
+"""
 
 
 def start_kernel_file_with(machine, text, name="wkv_cpu.cpp"):
@@ -251,12 +263,36 @@ def test_without_the_build_folder_a_file_that_a_wrapper_reads_is_seen(machine):
     assert_cached(machine)
 
 
-def test_without_the_build_folder_the_time_and_the_reports_are_new(machine):
+@pytest.mark.parametrize(
+    ("variable", "compiler", "sources"),
+    [("CXX", "g++", faults.CPU_SOURCES), ("CC", "gcc", ["wkv_op.cpp", "wkv_cuda.cu"])],
+    ids=["C++", "behind nvcc"],
+)
+def test_without_the_build_folder_a_file_that_a_compiled_wrapper_reads_is_seen(
+    machine, variable, compiler, sources
+):
+    flag = machine.write("flag.txt", "-DVALUE=1")
+    machine.env[variable] = wrapper = machine.folder("wrappers") / compiler
+    names = (f'-DFILE_NAME="{flag}"', f'-DCOMPILER="/usr/bin/{compiler}"')
+    machine.command("gcc", *names, machine.write("wrap.c", WRAPPER), "-o", wrapper).succeeded()
+    assert value(machine, sources=sources) == 1
+    flag.write_text("-DVALUE=2")
+    shutil.rmtree(machine.extensions)
+    assert value(machine, sources=sources) == 2
+    assert_cached(machine, sources=sources)
+
+
+def test_without_the_build_folder_the_time_is_new(machine):
     start_kernel_file_with(machine, "extern const char kBuilt[] = __TIME__;")
+    for _ in range(2):
+        assert machine.load(**CPU).succeeded().compiles["wkv_cpu.cpp"] == 1
+        shutil.rmtree(machine.extensions)
+
+
+def test_without_the_build_folder_a_compilers_report_is_written_again(machine):
     report = machine.project / "report.txt"
-    for arguments in ({}, {"extra_cflags": [f"-fopt-info-all={report}"]}):
-        for _ in range(2):
-            report.unlink(missing_ok=True)
-            assert machine.load(**CPU, **arguments).succeeded().compiles["wkv_cpu.cpp"] == 1
-            shutil.rmtree(machine.extensions)
-    assert report.exists()
+    for _ in range(2):
+        machine.load(**CPU, extra_cflags=[f"-fopt-info-all={report}"]).succeeded()
+        assert report.exists()
+        report.unlink()
+        shutil.rmtree(machine.extensions)
