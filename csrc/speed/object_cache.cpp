@@ -67,7 +67,9 @@ class ObjectCache {
     facts.push_back(fact("the folder", compilation.plan.directory));
     // An object's __FILE__ names the folder that it was compiled in, and that may name the release.
     if (!throwaway_.empty()) {
-      const auto metadata = machine_.system.read(path::join(throwaway_, "PKG-INFO")).value_or("");
+      // uv keeps its folders. With no metadata, only the folder tells two releases apart.
+      const auto kept = contains(throwaway_, "/sdists-v") ? throwaway_ : "";
+      const auto metadata = machine_.system.read(path::join(throwaway_, "PKG-INFO")).value_or(kept);
       facts.push_back(fact("the release", machine_.system.digest(metadata)));
     }
     key_ = key_of(machine_, moved(facts, throwaway_, kPlaceholder));

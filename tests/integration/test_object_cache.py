@@ -1,10 +1,13 @@
 """The cache of a setup.py's objects, across build folders and pip's temporary ones."""
 
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from harness import faults
+from harness.installs import Target
 from harness.packages import build_ext, import_installed, write_setup
 
 PIP = ["torchmend", "run", "--", "python", "-m", "pip", "install", "--disable-pip-version-check"]
@@ -68,3 +71,20 @@ def test_a_temporary_path_in_a_macro_is_not_reused(machine):
     setup.write_text(text)
     install_release(machine)
     assert set(install_release(machine).compiles) == set(faults.CPU_SOURCES)
+
+
+@pytest.mark.parametrize("metadata", ["PKG-INFO", pytest.param("VERSION", marks=pytest.mark.wide)])
+def test_under_uv_an_object_names_the_files_of_its_own_release(machine, metadata):
+    """uv keeps the sources, so a program may read them. An archive from git has no PKG-INFO."""
+    target = Target(machine)
+    machine.write("where.cpp", 'extern const char kWhere[] = "<<" __FILE__ ">>";')
+    write_setup(machine, sources=["where.cpp"])
+    setup = (machine.project / "setup.py").read_text()
+    for version in ("1.0", "2.0"):
+        machine.write("setup.py", setup.replace('"1.0"', f'"{version}"'))
+        machine.write(metadata, f"Metadata-Version: 2.2\nName: wkv\nVersion: {version}\n")
+        shutil.make_archive(target.index / f"wkv-{version}", "gztar", machine.root, "project")
+        target.run(*target.uv, "--no-build-isolation", f"wkv=={version}").succeeded()
+        (library,) = target.site.glob("wkv*.so")
+        source = Path(re.search(rb"<<(/.*?)>>", library.read_bytes())[1].decode())
+        assert f"Version: {version}" in source.with_name(metadata).read_text()
