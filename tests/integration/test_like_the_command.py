@@ -35,6 +35,26 @@ except OSError:
     sys.stdout.buffer.write(shown)
 """
 
+# The declarations spare the machine curses' headers. It tells if the echo is on in the end.
+CURSES_THEN_PASSWORD = """
+#include <stdio.h>
+#include <string.h>
+#include <termios.h>
+#include <unistd.h>
+void* initscr(void);
+int endwin(void);
+int main(void) {
+  initscr();
+  usleep(300000);
+  endwin();
+  const size_t length = strlen(getpass("Password: "));
+  struct termios modes;
+  usleep(300000);
+  tcgetattr(0, &modes);
+  printf("%zu, echo %d\\n", length, (modes.c_lflag & ECHO) != 0);
+}
+"""
+
 
 def listening(machine, *numbers):
     script = machine.write("listener.py", LISTENER)
@@ -71,17 +91,32 @@ def test_the_same_output_and_status(machine, line):
     assert (under.stdout, under.status) == (alone.stdout, alone.status), under
 
 
-def test_each_signal_is_heard_once(machine):
-    numbers = [signal.SIGINT, signal.SIGURG, signal.SIGXCPU, signal.SIGALRM, signal.SIGUSR1]
-    job, sent = listening(machine, *numbers), []
-    for number in numbers:
-        for send in (os.killpg, os.kill):
-            send(job.process.pid, number)
-            sent.append(str(int(number)))
-            job.wait_until(lambda: len(job.stdout.split()) > len(sent))
-            time.sleep(0.2)  # for a second copy, which must not come
+def test_a_job_outlives_a_full_log_disk(machine):
+    machine.mount_tmpfs(machine.root / "logs", size="4k")
+    job = "for i in 1 2 3; do printf %9999s || echo full >&2; sleep 0.1; done; echo lived >&2"
+    run = machine.command("sh", "-c", f"torchmend run -- sh -c '{job}' > ../logs/job").succeeded()
+    assert run.stderr.endswith("full\nlived\n")
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGURG", "SIGXCPU", "SIGALRM", "SIGUSR1"])
+def test_a_signal_is_heard_once(machine, name):
+    number = signal.Signals[name].value
+    job, sent = listening(machine, number), []
+    for send in (os.killpg, os.kill):
+        send(job.process.pid, number)
+        sent.append(str(number))
+        job.wait_until(lambda: len(job.stdout.split()) > len(sent))
+        time.sleep(0.2)  # for a second copy, which must not come
     machine.write("stop", "")
     assert job.wait().succeeded().stdout.split()[1:] == sent
+
+
+def test_ctrl_c_stops_the_script_around_run(machine):
+    script = "torchmend run -- sh -c 'echo started; exec sleep 600'; echo went on"
+    job = machine.start_command("env", "--default-signal", "bash", "-c", script)
+    job.wait_until(lambda: job.stdout)
+    os.killpg(job.process.pid, signal.SIGINT)
+    assert (job.wait().status, job.stdout) == (-signal.SIGINT, "started\n")
 
 
 def test_a_job_that_was_stopped_goes_on(machine):
@@ -115,13 +150,24 @@ def test_a_stalled_reader_does_not_hold_a_signal_up(machine):
 
 @pytest.mark.parametrize("shell", [(), ("sh", "-c", 'exec "$@"', "sh")])
 def test_a_password_after_curses_stays_hidden(machine, shell):
-    asks = "import curses, getpass; curses.wrapper(lambda _: 0); print(len(getpass.getpass()))"
+    screen = "curses.wrapper(lambda _: curses.napms(300))"
+    asks = f"import curses, getpass; {screen}; print(len(getpass.getpass()))"
     typist = ["python", machine.write("typist.py", TYPIST)]
     shown = machine.command(
         *typist, *RUN, *shell, "python", "-c", asks, env={"TERM": "xterm"}
     ).stdout
     assert "hunter2" not in shown
     assert shown.endswith("7\n")
+
+
+def test_a_password_after_curses_stays_hidden_in_a_c_program(machine):
+    source = machine.write("asks.c", CURSES_THEN_PASSWORD)
+    machine.command("gcc", source, "-l:libncursesw.so.6", "-o", "asks").succeeded()
+    typist = ["python", machine.write("typist.py", TYPIST)]
+    for start in ((), RUN):
+        shown = machine.command(*typist, *start, "./asks", env={"TERM": "xterm"}).stdout
+        assert "hunter2" not in shown
+        assert shown.endswith("7, echo 1\n")
 
 
 def test_an_empty_environment_stays_empty(machine):

@@ -35,6 +35,7 @@ class Tee:
         self._kept: collections.deque[bytes] = collections.deque()
         self._size = 0
         self._lock = threading.Lock()
+        self._left_modes: int | None = None  # the real terminal's local modes, as set here
         for stream in (1, 2):
             identity = file_identity(stream)
             if identity == "closed" or (spares_terminals and os.isatty(stream)):
@@ -121,7 +122,7 @@ class Tee:
                     stderr=subprocess.DEVNULL,
                     start_new_session=True,
                 )
-        self._copy_modes(end)
+        self._copy_modes(end, is_last=True)
         del self._destinations[end]
         os.close(end)
 
@@ -132,17 +133,26 @@ class Tee:
             while self._size > _MOST_KEPT:
                 self._size -= len(self._kept.popleft())
 
-    def _copy_modes(self, end: int) -> None:
-        """Copies modes such as raw input to the real terminal. curses sets them on its output."""
+    def _copy_modes(self, end: int, *, is_last: bool = False) -> None:
+        """Copies modes such as raw input to the real terminal. curses sets them on its output.
+
+        The copy comes late, when a password prompt may have taken the terminal itself. So the echo
+        is switched on again only once the terminal is as it was left here.
+        """
         with contextlib.suppress(termios.error):
-            if end in self._modes and (modes := termios.tcgetattr(end)) != self._modes[end]:
-                seen, self._modes[end] = self._modes[end], list(modes)
-                real = termios.tcgetattr(self._destinations[end])
-                # A password prompt may have switched the echo off since, on the terminal itself.
-                if seen[_LOCAL_MODES] & ~real[_LOCAL_MODES] & termios.ECHO:
-                    modes[_LOCAL_MODES] &= ~termios.ECHO
-                modes[_OUTPUT_MODES] |= termios.OPOST
-                termios.tcsetattr(self._destinations[end], termios.TCSANOW, modes)
+            if end not in self._modes or (modes := termios.tcgetattr(end)) == self._modes[end]:
+                return
+            terminal = self._destinations[end]
+            real = termios.tcgetattr(terminal)[_LOCAL_MODES]
+            is_hidden_by_another = not real & termios.ECHO and real != self._left_modes
+            if is_hidden_by_another and modes[_LOCAL_MODES] & termios.ECHO and not is_last:
+                return
+            self._modes[end] = list(modes)
+            modes[_OUTPUT_MODES] |= termios.OPOST
+            if not modes[_LOCAL_MODES] & termios.ICANON:
+                modes[_LOCAL_MODES] |= termios.ECHONL  # idle here, and most prompts clear it
+            termios.tcsetattr(terminal, termios.TCSANOW, modes)
+            self._left_modes = None if is_hidden_by_another else modes[_LOCAL_MODES]
 
 
 def _is_ready(descriptor: int, event: int, milliseconds: int | None) -> bool:
