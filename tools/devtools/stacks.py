@@ -124,6 +124,8 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | Conda | Channel] = {
     "wheels132": Wheels("3.11", (NEWEST_NVCC_WHEELS, "cuda-toolkit[curand]")),
     "pybind211": Wheels("3.11", ("pybind11==2.11.1",)),
     "jupyter": Wheels("3.11", ("ipykernel", "jupyter_client")),
+    "poetry": Wheels("3.11", ("poetry",)),
+    "pixi": Conda(("pixi",)),
     "wheelhouse": Wheelhouse(
         (
             "setuptools",

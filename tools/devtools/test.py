@@ -23,6 +23,7 @@ TARGETS = {
     "stress": "the long concurrency runs",
 }
 TORCH_STACKS = {"wide": ("torch113",), "clients": ("clients",)}
+EXTRA_TOOLS = {"wide": ("poetry", "pixi")}
 # These need no torch and no CUDA, so the stack `dev` is enough for them.
 RULE_TESTS = ("tests/explain", "--ignore=tests/explain/test_real_tools.py")
 QUICK_TESTS = (*RULE_TESTS, "tests/tools")
@@ -81,6 +82,8 @@ def run_on_stacks(options: argparse.Namespace, pytest_arguments: list[str]) -> i
     install_system_packages()
     with_torchmend = (*DEFAULT_STACKS, *TORCH_STACKS.get(options.target, ()))
     for name in (*with_torchmend, "builder3.9", "builder3.11", *TOOL_STACKS, *LIBRARY_STACKS):
+        stacks.ensure(name)
+    for name in EXTRA_TOOLS.get(options.target, ()):
         stacks.ensure(name)
     release.ensure()
     if not options.no_build:

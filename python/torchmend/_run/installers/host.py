@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..._api.frames import caller, package_of
-from ..._protocol import journal, with_torchmend
+from ..._protocol import journal, programs, with_torchmend
+from ..._protocol.messages import Target
 from ..._protocol.state import state_in, with_state
 from . import invocation, target
 
@@ -16,7 +17,10 @@ from . import invocation, target
 def attach(pip_folder: str | None) -> None:
     # A pip that installs build requirements for another one inherits its target.
     found = state_in().target
-    if found is None:
+    if found is None and pip_folder is None and not programs.is_installer():
+        # Poetry uses `build` as a library, and installs into another environment than its own.
+        found = Target(sys.executable, sys.prefix, [])
+    elif found is None:
         own = target.of_this_python([sys.executable, pip_folder] if pip_folder else [])
         found = target.with_sites(replace(own, process=os.getpid()), invocation.of_process("self"))
         journal.send(found)
