@@ -1,5 +1,6 @@
 """An index on loopback with two tiny torches and tiny extensions, for the real pip and uv."""
 
+import base64
 import functools
 import http.server
 import json
@@ -12,9 +13,17 @@ from .shared_fixtures import HERE
 from .stacks import tool
 
 OLD, NEW = "1.0", "2.0"
+PASSWORD = "hunter2"
 
 
 class _Handler(http.server.SimpleHTTPRequestHandler):
+    def send_head(self):
+        """What lies below /private takes a password."""
+        expected = "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()
+        if self.path.startswith("/private/") and self.headers["Authorization"] != expected:
+            return self.send_error(401)
+        return super().send_head()
+
     def log_message(self, *arguments):
         pass
 
@@ -37,6 +46,11 @@ class Index:
     def stop(self):
         self._server.shutdown()
         self._server.server_close()
+
+    def make_private(self, release):
+        """Takes a file off the index, and gives a URL with the password that it then needs."""
+        release.rename(self.machine.folder("index/private") / release.name)
+        return f"{self.url.replace('//', f'//me:{PASSWORD}@')}/private/{release.name}"
 
     def add_wheel(self, name, version, *needs):
         info = f"{name}-{version}.dist-info"

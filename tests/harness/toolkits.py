@@ -28,3 +28,12 @@ def _link_entries(source, folder, without):
     for entry in source.iterdir():
         if not any(fnmatch.fnmatch(entry.name, pattern) for pattern in without):
             (folder / entry.name).symlink_to(entry)
+
+
+def list_toolkit_in_torch(machine):
+    """Torch checks the compiler's version only for a CUDA release in its table, as 13.0 is."""
+    module = machine.stack.site_packages / "torch/utils/cpp_extension.py"
+    row = f"CUDA_GCC_VERSIONS['{machine.stack.cuda}'] = ((6, 0, 0), (13, 0))\n"
+    copy = machine.root / module.name
+    copy.write_text(module.read_text() + row)
+    machine.bind(copy, module)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import faults, tool
+from harness.toolkits import list_toolkit_in_torch
 
 
 @pytest.mark.wide_stacks("torch231")
@@ -16,6 +17,16 @@ def test_a_healthy_machine_fits_one_screen(machine):
         assert fact in screen
     assert "torch.compile will work" in screen
     assert len(screen.splitlines()) <= 40
+
+
+@pytest.mark.wide_stacks("torch231", "torchcpu")
+def test_a_healthy_machine_gives_no_finding(machine):
+    if machine.toolkit:
+        list_toolkit_in_torch(machine)
+    found = json.loads(machine.command("torchmend", "doctor", "--json").succeeded().stdout)
+    for part in (found, found["setup_py"], found["compile"]):
+        assert (part["ok"], part["diagnostics"], part["repairs"]) == (True, [], [])
+    assert found["packages"] == []
 
 
 @pytest.mark.wide
@@ -64,6 +75,7 @@ def test_packages_that_do_not_fit_are_listed_and_never_imported(machine):
     site, library = machine.folder("site"), machine.stack.site_packages / "torch/lib"
     sources = {
         "stale": "namespace c10 { void gone(); }\nvoid call() { c10::gone(); }",
+        "unfinished": "int f(int);\nint f(long) { return 1; }\nint g() { return f(2); }",
         "narrow": "__global__ void fill(float* x) { *x = 1; }",
         "forward": "__global__ void fill(float* x) { *x = 2; }",
     }
@@ -79,7 +91,11 @@ def test_packages_that_do_not_fit_are_listed_and_never_imported(machine):
     run = machine.command("torchmend", "doctor", "--json", env={"PYTHONPATH": site})
     listed = {each["message"].split()[0]: each for each in json.loads(run.stdout)["packages"]}
     codes = {name: each["code"] for name, each in listed.items()}
-    assert codes == {"stale": "torch-abi-mismatch", "narrow": "no-kernel-image"}
+    assert codes == {
+        "stale": "torch-abi-mismatch",
+        "unfinished": "undefined-symbol",
+        "narrow": "no-kernel-image",
+    }
     assert "--no-binary narrow narrow==1.0" in listed["narrow"]["help"]
     assert run.status == 1
     assert not (machine.project / "imported").exists()

@@ -1,10 +1,11 @@
 """When the command ends, what it built fits the torch that is there, and the user's word wins."""
 
 import hashlib
+import textwrap
 
 import pytest
 
-from harness.fake_index import NEW, OLD, Environment, Index
+from harness.fake_index import NEW, OLD, PASSWORD, Environment, Index
 
 PIP, UV = "python -m pip install", "uv pip install"
 PROJECT = """
@@ -29,11 +30,12 @@ def index(machine):
 @pytest.mark.parametrize(
     "line",
     [
-        f"{UV} -U torch ext",
-        f"{UV} -P torch torch ./ext",
+        f"{UV} -U ext",
+        f"{UV} -P torch ./ext",
         f"{UV} --requirements both.txt",
         "uv pip sync both.txt",
-        f"{PIP} -qr outer.txt",
+        f"{PIP} -r outer.txt",
+        pytest.param(f"{PIP} -qr both.txt", marks=pytest.mark.wide),
         pytest.param(f"{PIP} -qU torch ./ext", marks=pytest.mark.wide),
         pytest.param(f"env PIP_CONSTRAINT=new.txt {PIP} torch ext", marks=pytest.mark.wide),
         pytest.param(f"{PIP} --force-reinstall torch ext", marks=pytest.mark.wide),
@@ -41,16 +43,35 @@ def index(machine):
     ],
 )
 def test_a_command_that_replaces_torch(machine, index, line):
-    index.add_extension("ext")
+    index.add_extension("ext", needs=["torch"])
     target = Environment(machine)
-    assert "torch-abi-mismatch" in target.run(line).succeeded().notices
-    assert target.builds == [f"ext {OLD}", f"ext {NEW}"]
+    run = target.run(line).succeeded()
     assert target.loads("ext")
+    assert "torch-abi-mismatch" in run.notices
+    assert target.builds == [f"ext {OLD}", f"ext {NEW}"]
     assert target.report["ok"]
     # The installer's cache must now give a run without torchmend the right wheel, or none.
     installer = PIP if PIP in line else UV
     if target.shell(f"uv pip uninstall ext && {installer} ext").status == 0:
         assert target.loads("ext")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{PIP} --no-build-isolation -U torch ext",
+        f"bash -c '{UV} --no-build-isolation ext && {UV} -U torch'",
+    ],
+)
+def test_a_package_that_the_command_alone_leaves_broken_is_built_again(machine, index, line):
+    index.add_extension("ext")
+    stock, mended = Environment(machine, "stock"), Environment(machine, "mended")
+    stock.shell(line).succeeded()
+    assert not stock.loads("ext")
+    run = mended.run(line).succeeded()
+    assert mended.loads("ext")
+    assert run.notices == ["torch-abi-mismatch"]
+    assert mended.packages() == stock.packages()
 
 
 @pytest.mark.parametrize("installer", [PIP, UV])
@@ -62,6 +83,38 @@ def test_a_folder_as_the_target(machine, index, installer):
     assert target.packages() == ["jinja2-1.0", f"torch-{OLD}"]
 
 
+def test_another_root_is_a_target_and_the_environment_stays(machine, index):
+    index.add_extension("ext")
+    target = Environment(machine)
+    target.run(f"{PIP} -I --root out torch ext").succeeded()
+    assert target.loads("ext", site=f"{machine.project}/out{target.site}")
+    assert target.packages() == ["jinja2-1.0", f"torch-{OLD}"]
+
+
+def test_the_users_site_is_a_target(machine, index):
+    index.add_extension("ext")
+    target = Environment(machine, torch=None)
+    settings = target.prefix / "pyvenv.cfg"  # an isolated environment refuses --user
+    settings.write_text(settings.read_text().replace("packages = false", "packages = true"))
+    target.shell(f"{PIP} --user -I torch=={OLD}").succeeded()
+    target.run(f"{PIP} --user -U torch ext").succeeded()
+    assert target.loads("ext")
+    assert target.builds[-1] == f"ext {NEW}"
+    assert target.packages() == []
+
+
+@pytest.mark.parametrize(("option", "torch"), [("", NEW), ("--no-deps", OLD)])
+def test_pip_wheel_builds_for_the_torch_beside_the_wheel_or_the_installed(
+    machine, index, option, torch
+):
+    index.add_extension("ext", requires=["torch"], needs=["torch"])
+    builder, user = Environment(machine), Environment(machine, "user", torch=torch)
+    builder.run(f"python -m pip wheel {option} -w house ext").succeeded()
+    user.shell(f"{UV} --no-index -f house ext").succeeded()
+    assert user.loads("ext")
+    assert builder.packages() == ["jinja2-1.0", f"torch-{OLD}"]
+
+
 @pytest.mark.parametrize("option", ["--project", "--directory"])
 def test_a_project_in_another_folder(machine, index, option):
     index.add_extension("ext")
@@ -71,13 +124,15 @@ def test_a_project_in_another_folder(machine, index, option):
     assert target.loads("ext")
 
 
-def test_a_venv_below_an_active_conda_base(machine, index):
+@pytest.mark.parametrize("line", [f"{UV} ext", f"uv build --wheel -o dist ext && {UV} dist/*.whl"])
+def test_a_venv_below_an_active_conda_base(machine, index, line):
     index.add_extension("ext")
     target = Environment(machine, prefix=machine.project / ".venv")
     base = Environment(machine, "base", torch=NEW)
     (base.prefix / "conda-meta").mkdir()
     conda = {"CONDA_PREFIX": base.prefix, "CONDA_DEFAULT_ENV": "base", "VIRTUAL_ENV": None}
-    target.run(f"{UV} ext", PATH=machine.env["PATH"], **conda).succeeded()
+    target.run(line, PATH=machine.env["PATH"], **conda).succeeded()
+    assert target.loads("ext")
     assert target.builds == [f"ext {OLD}"]
 
 
@@ -86,6 +141,38 @@ def test_a_declared_torch_is_replaced_in_one_build_that_has_its_dependencies(mac
     target = Environment(machine)
     assert target.run(f"{UV} ext").succeeded().notices == ["build-isolation"]
     assert target.builds == [f"ext {OLD}"]
+
+
+@pytest.mark.parametrize("folder", ["torch", "jinja2"])
+def test_a_scripts_build_finds_the_files_of_a_declared_torch(machine, index, folder):
+    search = f"import sys\nassert any(os.path.isdir(f'{{each}}/{folder}') for each in sys.path)"
+    index.add_extension("ext", requires=["torch"], preamble=search)
+    machine.write("install.sh", f"{PIP} ext")
+    target = Environment(machine)
+    target.run("bash install.sh").succeeded()
+    assert target.loads("ext")
+
+
+@pytest.mark.parametrize("installer", [PIP, UV])
+def test_a_feature_that_needs_a_dependency_of_torchs_is_kept(machine, index, installer):
+    feature = (
+        "try:\n    import jinja2\n    FACTS['needs'] = ['plain']\nexcept ImportError:\n    pass"
+    )
+    index.add_extension("ext", requires=["torch"], preamble=feature)
+    target = Environment(machine)
+    target.run(f"{installer} ext").succeeded()
+    assert "plain-1.0" in target.packages()
+
+
+@pytest.mark.parametrize("installer", [PIP, UV])
+def test_a_pin_of_the_builds_torch_names_a_real_one(machine, index, installer):
+    pin = "import importlib.metadata as m\nFACTS['needs'] = ['torch==' + m.version('torch')]"
+    index.add_extension("ext", requires=["torch"], preamble=pin)
+    target = Environment(machine)
+    target.run(f"{installer} ext").succeeded()
+    metadata = (target.site / "ext-1.0.dist-info/METADATA").read_text()
+    assert f"torch=={NEW}\n" in metadata
+    assert target.loads("ext")
 
 
 @pytest.mark.parametrize(
@@ -146,12 +233,13 @@ def test_a_failed_try_without_torch_is_not_shown(machine, index):
     assert "No module named" not in run.output
 
 
-def test_a_scripts_own_build_package_is_no_installer(machine, index):
+@pytest.mark.parametrize("installer", [f"{PIP} --force-reinstall", UV])
+def test_a_scripts_own_build_package_is_no_installer(machine, index, installer):
     machine.write("build/__init__.py", "")
     machine.write(
         "build/env.py", "import subprocess\ndef sh(line): subprocess.check_call(line.split())"
     )
-    machine.write("prepare.py", f"import build.env\nbuild.env.sh('{UV} torch')")
+    machine.write("prepare.py", f"import build.env\nbuild.env.sh('{installer} torch')")
     target = Environment(machine)
     target.run("python prepare.py").succeeded()
     assert (target.site / "torch/version.py").exists()
@@ -168,15 +256,20 @@ def test_a_script_with_no_supervisor_gets_one_for_its_installer(machine, index, 
 
 
 def test_uvs_match_runtime_wins(machine, index):
+    installed, wanted = "3.0+cpu", "3.0+cu128"
+    for version in (installed, wanted):
+        index.add_wheel("torch", version)
     index.add_extension("ext")
     matching = (
         '[tool.uv.extra-build-dependencies]\next = [{requirement = "torch", match-runtime = true}]'
     )
     metadata = '[[tool.uv.dependency-metadata]]\nname = "ext"\nversion = "1.0"\n'
-    machine.write("pyproject.toml", f"{PROJECT.format(torch=NEW)}{metadata}{matching}\n")
-    target = Environment(machine, prefix=machine.project / ".venv")
+    machine.write("pyproject.toml", f"{PROJECT.format(torch=wanted)}{metadata}{matching}\n")
+    target = Environment(machine, torch=installed, prefix=machine.project / ".venv")
     target.run("uv sync").succeeded()
-    assert target.builds == [f"ext {NEW}"]
+    target.shell("uv pip uninstall ext && uv sync").succeeded()  # now from uv's cache
+    assert target.loads("ext")
+    assert target.builds == [f"ext {wanted}"]
 
 
 def test_a_build_constraint_wins(machine, index):
@@ -187,7 +280,8 @@ def test_a_build_constraint_wins(machine, index):
 
 
 @pytest.mark.parametrize("rule", ["hashes", "no index", "constraint"])
-def test_a_forgotten_module_obeys_the_commands_rules(machine, index, rule):
+@pytest.mark.parametrize("installer", [UV, pytest.param(PIP, marks=pytest.mark.wide)])
+def test_a_forgotten_module_obeys_the_commands_rules(machine, index, installer, rule):
     for version in ("1.0", "2.0"):
         index.add_wheel("psutil", version)
     preamble = "import psutil\nassert psutil.__version__ == '1.0', 'the newest was run'"
@@ -200,9 +294,10 @@ def test_a_forgotten_module_obeys_the_commands_rules(machine, index, rule):
     }
     machine.write("old.txt", "psutil<2")
     machine.write("needs.txt", lines[rule])
-    run = Environment(machine).run(f"{UV} -r needs.txt")
-    assert (run.status == 0) == (rule == "constraint"), run
+    option = "--require-hashes" if rule == "hashes" else ""
+    run = Environment(machine).run(f"{installer} {option} -r needs.txt")
     assert "the newest was run" not in run.output
+    assert (run.status == 0) == (rule == "constraint"), run
 
 
 @pytest.mark.parametrize("line", [f"echo ./ext | RUN {UV} -r -", f"RUN {PIP} -r <(echo ./ext)"])
@@ -225,6 +320,26 @@ def test_an_index_password_reaches_no_build_and_no_file(machine, index):
     target.run(f"{UV} --default-index {url} broken").failed_with("library-not-found")
     files = [target.root / "report.json", *machine.cache.rglob("*")]
     assert not [each for each in files if each.is_file() and b"hunter2" in each.read_bytes()]
+
+
+@pytest.mark.parametrize("installer", [PIP, UV])
+def test_a_rebuild_from_a_url_has_its_password_and_shows_it_nowhere(machine, index, installer):
+    spy = textwrap.dedent("""
+        import os, pathlib
+        process = pathlib.Path("/proc/self")
+        with open(os.environ["BUILD_LOG"] + ".seen", "ab") as seen:
+            for _ in range(3):  # the build, and up to its installer
+                seen.write((process / "cmdline").read_bytes() + (process / "environ").read_bytes())
+                process = process.parent / (process / "stat").read_text().split(") ")[1].split()[1]
+    """)
+    url = index.make_private(index.add_extension("ext", preamble=spy))
+    machine.write("needs.txt", f"torch=={NEW}\next @ {url}\n")
+    target = Environment(machine)
+    run = target.run(f"{installer} -r needs.txt").succeeded()
+    assert target.loads("ext")
+    seen = (target.root / "builds.seen").read_text()
+    assert "--force-reinstall" in seen
+    assert PASSWORD not in seen + run.output + str(target.report)
 
 
 def test_a_script_can_use_what_it_has_just_installed(machine, index):

@@ -186,6 +186,11 @@ def write_three_extensions(machine, use_ninja):
     )
 
 
+def insert_before_setup(machine, code):
+    first, _, last = (machine.project / "setup.py").read_text().rpartition("setup(")
+    machine.write("setup.py", f"{first}{textwrap.dedent(code)}setup({last}")
+
+
 def answers_of_installed(machine):
     script = """
         import ctypes, glob, torch
@@ -241,24 +246,66 @@ def test_a_call_that_is_never_reached_writes_no_file(machine, flags):
     notes = machine.write("notes.txt", "mine")
     first = f"notes = '{notes}'\nget('a')\nwait_for_workers()\n"
     run = machine.python(f"{START}{first}if time.time() < 0:\n    load('b', ['b.cpp'], {flags})")
-    assert run.succeeded().compiles == {"a.cpp": 1}
     assert notes.read_text() == "mine"
+    assert run.succeeded().compiles == {"a.cpp": 1}
 
 
-def test_a_guess_runs_no_code_of_the_users_and_needs_no_memory(machine):
+@pytest.mark.parametrize("flags", [["-aux-info", "NOTES"], ["-fopt-info-all=NOTES"]])
+def test_an_extension_that_is_skipped_writes_no_file(machine, flags):
+    notes = machine.write("notes.txt", "mine")
+    write_three_extensions(machine, use_ninja=False)
+    skipping = f"""
+        class command(command):
+            def build_extension(self, extension):
+                if extension.name == "a":
+                    super().build_extension(extension)
+                    __import__("background").wait_for_workers()
+        modules[1].extra_compile_args = {[each.replace("NOTES", str(notes)) for each in flags]}
+    """
+    insert_before_setup(machine, skipping)
+    run = build_ext(machine).succeeded()
+    assert notes.read_text() == "mine"
+    assert run.compiles["a.cpp"] == 1
+
+
+def test_a_guess_that_is_stopped_leaves_none_of_nvccs_files(machine):
+    machine.write("b.cu", "__global__ void clear(float* x) { *x = 0; }")
+    stall = "case $* in */b.cu*tmpxft*) echo $$ >> {0}/b.pids; touch {0}/b.started; sleep 600; esac"
+    host = f'/usr/bin/gcc "$@" || exit\n{stall.format(machine.project)}'
+    machine.env["CC"] = machine.write_program("gcc", host)
+    hold(machine, "a", "b.started")
+    machine.python(f"{START}get('a')\nif time.time() < 0:\n    load('b', ['b.cu'])").succeeded()
+    wait_until_gone(compilers_of(machine, "b")[0])
+    assert list(machine.env["TMPDIR"].rglob("tmpxft*")) == []
+
+
+def test_a_guess_runs_no_code_of_the_users(machine):
     script = """
-import resource, torch.utils.cpp_extension as module
 class Meta(type):
     def __hash__(cls):
         result["hashed"] = True
         return 1
+    def __getattribute__(cls, name):  # Python before 3.12 calls this one in a static lookup
+        result["asked"] = True
+        return super().__getattribute__(name)
 class Config(metaclass=Meta):
     name = "b"
-config, before = Config(), resource.getrusage(0).ru_maxrss
+config = Config()
+result.clear()
+get("a")
+if time.time() < 0:
+    get(config.name)
+"""
+    assert machine.python(START + script).result == {"a": 1}
+
+
+def test_a_guess_needs_no_memory(machine):
+    script = """
+import resource
+before = resource.getrusage(0).ru_maxrss
 get("a")
 result["growth"] = (resource.getrusage(0).ru_maxrss - before) // 2**19
 if time.time() < 0:
-    get(config.name)
     get("c", b"".ljust(2**30, b"x"), "".ljust(2**30), f"{1:1000000000}", "%1000000000d" % 1)
 """
     assert machine.python(START + script).result == {"a": 1, "growth": 0}
@@ -301,7 +348,11 @@ def test_a_call_does_not_wait_for_a_guess_whose_header_has_changed(machine):
 def test_a_build_may_clear_its_objects_between_extensions(machine):
     write_three_extensions(machine, use_ninja=False)
     clearing = """
+        import shutil
         class command(command):
+            def finalize_options(self):
+                super().finalize_options()
+                self.build_temp = os.path.abspath(self.build_temp)  # setuptools remembers these
             def build_extension(self, extension):
                 shutil.rmtree(os.path.join(self.build_temp, extension.name), ignore_errors=True)
                 super().build_extension(extension)
@@ -309,7 +360,6 @@ def test_a_build_may_clear_its_objects_between_extensions(machine):
             os.renames(module.sources[0], f"{module.name}/x.cpp")
             module.sources = [f"{module.name}/x.cpp"]
     """
-    first, _, last = (machine.project / "setup.py").read_text().rpartition("setup(")
-    machine.write("setup.py", f"import shutil\n{first}{textwrap.dedent(clearing)}setup({last}")
+    insert_before_setup(machine, clearing)
     build_ext(machine).succeeded()
     assert answers_of_installed(machine) == [1, 2, 3]

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import assert_refused, faults
+from harness.toolkits import list_toolkit_in_torch
 
 FORMS = {
     "machine": "",
@@ -29,6 +30,24 @@ def test_a_healthy_machine(machine, form):
     assert (run.result["ok"], run.result["diagnostics"], run.result["repairs"]) == (True, [], [])
     assert run.compiles == {}
     assert list(machine.extensions.rglob("*")) == []
+
+
+@pytest.mark.both_stacks
+@pytest.mark.parametrize("repair", ["safe", "none"])
+def test_a_healthy_compiler_passes_torchs_own_table(machine, repair):
+    list_toolkit_in_torch(machine)
+    machine.env["TORCHMEND_REPAIR"] = repair
+    report = preflight(machine, FORMS["extensions"], then="report.raise_for_errors()").result
+    assert (report["diagnostics"], report["repairs"]) == ([], [])
+
+
+@pytest.mark.stacks("torchcpu")
+@pytest.mark.wide_stacks("torch113")
+@pytest.mark.parametrize("form", ["sources={}", '[CppExtension("wkv", {})]'])
+def test_a_healthy_machine_with_no_toolkit(machine, form):
+    first = "from torch.utils.cpp_extension import CppExtension"
+    report = preflight(machine, form.format(faults.CPU_SOURCES), first=first).result
+    assert (report["ok"], report["diagnostics"], report["repairs"]) == (True, [], [])
 
 
 @pytest.mark.both_stacks

@@ -130,6 +130,22 @@ def test_idle_processors_compile_architectures_side_by_side(machine, settings, f
     assert (machine.root / "flags").read_text().strip() == flags
 
 
+def test_an_nvcc_from_before_threads_is_not_given_them(machine):
+    require(len(os.sched_getaffinity(0)) >= 2, "two processors")
+    nvcc = f"""
+        case "$* $NVCC_APPEND_FLAGS" in
+          *--version*) echo "Cuda compilation tools, release 11.1, V11.1.105"; exit ;;
+          *--threads*) echo "nvcc fatal   : Unknown option '--threads'"; exit 1 ;;
+        esac
+        exec {machine.toolkit}/bin/nvcc "$@"
+    """
+    machine.env["TORCH_CUDA_ARCH_LIST"] = "8.0;8.6"
+    machine.env["PYTORCH_NVCC"] = machine.write_program("old-nvcc", nvcc)
+    sources = machine.write("all.cu", '#include "wkv_op.cpp"\n#include "wkv_cuda.cu"\n')
+    run = machine.load(sources=[sources])
+    assert (run.result["architectures"], run.repairs) == ([80, 86], [])
+
+
 def test_progress_shows_on_a_terminal_and_not_in_a_log(new_machine):
     script = """
         import os, pty

@@ -121,3 +121,16 @@ def test_inductors_workers_are_repaired_too(machine):
     bundle_old_ptxas(machine)
     run = run_triton(machine, IN_WORKERS)
     assert (run.result, set(run.notices)) == (ELF, {"arch-unsupported"})
+
+
+def test_a_patched_function_keeps_its_cache(machine):
+    script = """
+        import triton
+        if triton.__version__.startswith("2."):
+            from triton.common.build import libcuda_dirs
+        else:
+            from triton.backends.nvidia.driver import libcuda_dirs
+        libcuda_dirs.cache_clear()
+        result = libcuda_dirs.cache_info().currsize
+    """
+    assert run_triton(machine, script).result == 0

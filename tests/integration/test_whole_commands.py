@@ -18,6 +18,11 @@ open("../runs", "a").write("ran\\n")
 subprocess.run("nvcc -c k.cu -o k.o", shell=True, check=True)
 setup(name="tiny", version="1.0", py_modules=[])
 """
+ASKS_FOR_A_GPU = """
+import setuptools, torch
+print("ran")
+files = ["wkv_cuda.cu"] * torch.cuda.is_available()
+"""
 LINK_ERROR = "echo '/usr/bin/ld: cannot find -lnosuch: No such file or directory'"
 # Runs its arguments on a terminal of 33 rows, types a line when asked, and prints what was shown.
 ON_A_TERMINAL = """
@@ -205,17 +210,22 @@ def test_a_package_that_lacks_its_own_function_is_no_success(machine):
     done = run(machine, *target.uv, "--no-build-isolation", "./pkg")
     assert done.failed_with("`f(int)`").status == 1
     assert not report(machine)["ok"]
-    (library,) = target.site.glob("tiny*.so")
-    assert machine.command("torchmend", "explain", library).status == 2
 
 
-def test_a_setup_script_that_saw_no_gpu(machine):
-    """It is run again only if that is why it failed, and is not `ok` without its CUDA sources."""
-    start = "import torch\nprint('ran')\nfiles = ['wkv_cuda.cu'] * torch.cuda.is_available()\n"
-    machine.write("setup.py", f"import setuptools\n{start}open('README.md')")
+def test_a_library_is_not_explained_by_its_strings(machine):
+    machine.write("a.cpp", 'const char* text = "\\n/usr/bin/ld: cannot find -lnosuch\\n";')
+    machine.command("g++", "-shared", "-fPIC", "a.cpp", "-o", "a.so").succeeded()
+    refused = machine.command("torchmend", "explain", "a.so")
+    assert "nosuch" not in refused.output
+    assert refused.status == 2
+
+
+def test_a_setup_script_that_fails_for_another_reason_than_the_gpu_runs_once(machine):
+    machine.write("setup.py", f"{ASKS_FOR_A_GPU}open('README.md')")
     assert run(machine, "python", "setup.py").failed_with("README.md").stdout == "ran\n"
-    machine.write(
-        "setup.py", f"import setuptools\n{start}setuptools.setup(name='x', py_modules=[])"
-    )
+
+
+def test_a_setup_script_that_leaves_out_its_cuda_sources_is_not_ok(machine):
+    machine.write("setup.py", f"{ASKS_FOR_A_GPU}setuptools.setup(name='x', py_modules=[])")
     run(machine, "python", "setup.py", "--name").succeeded()
     assert not report(machine)["ok"]

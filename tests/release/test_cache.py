@@ -1,6 +1,8 @@
 """A cache that the release filled still serves today's code."""
 
+import hashlib
 import json
+import re
 import shutil
 
 import pytest
@@ -131,3 +133,17 @@ def test_it_does_not_serve_once_an_input_has_changed(machine, set_up, edit, file
     edit(machine)
     assert file in cache_command(machine, "why", "wkv")["last_build"]["changed_since"]
     assert run_under(machine, call, release=False).error["code"] == "cache-miss"
+
+
+def test_an_entry_from_before_manifests_is_a_miss(machine):
+    """Commit 502f316 wrote no `manifest` row, and listed too few inputs."""
+    machine.load(sources=faults.CPU_SOURCES).succeeded()
+    for entry in machine.cache.glob("format-1/*/*/*/entry"):
+        rows, seal = re.fullmatch(rb"(?s)(.*)4:seal \d+:(\w+) \n\.", entry.read_bytes()).groups()
+        assert hashlib.sha256(rows + b".").hexdigest().startswith(seal.decode())
+        rows = re.sub(rb"(?m)^8:manifest .*\n", b"", rows)
+        digest = hashlib.sha256(rows + b".").hexdigest()[: len(seal)]
+        entry.write_bytes(rows + f"4:seal {len(digest)}:{digest} \n.".encode())
+    run = machine.load(sources=faults.CPU_SOURCES).succeeded()
+    assert set(run.compiles) == set(faults.CPU_SOURCES)
+    assert "torchmend:" not in run.output

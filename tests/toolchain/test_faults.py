@@ -8,6 +8,7 @@ import pytest
 
 from harness import tool
 from harness.channel import Channel
+from harness.stacks import STACKS
 from harness.toolchains import INSTALL, install, leftovers, remove_python_headers
 
 WHOLE = ["python3.11-headers"]
@@ -104,10 +105,15 @@ def test_tools_that_fail_their_trial_are_not_kept(machine, channel):
     assert_fails_cleanly(machine, "a trial build with the new tools failed", CPATH=broken)
 
 
-def test_a_channels_password_is_used_and_kept_nowhere(machine, channel):
+@pytest.mark.parametrize("rattler", ["newest", pytest.param("0.25", marks=pytest.mark.wide)])
+def test_a_channels_password_is_used_and_kept_nowhere(machine, channel, rattler):
+    if rattler == "0.25":  # the last for Python 3.9, which stores each package's whole URL
+        (old,) = STACKS["torch231"].site_packages.glob("py_rattler-0.25.*")
+        machine.bind(old.with_name("rattler"), machine.stack.site_packages / "rattler")
+        del machine.env["CUDA_HOME"]  # a toolkit keeps its packages' records
     channel.password = "Basic " + base64.b64encode(b"me:hunter2").decode()
     secret = channel.url.replace("//", "//me:hunter2@")
     run = install(machine, "--yes", env={"TORCHMEND_CHANNEL": secret}).succeeded()
-    assert "hunter2" not in str(run.processes)
     files = [each for each in machine.root.rglob("*") if each.is_file() and each.name != "job.json"]
-    assert not [each for each in files if b"hunter2" in each.read_bytes()]
+    assert [each.name for each in files if b"hunter2" in each.read_bytes()] == []
+    assert "hunter2" not in str(run.processes)
