@@ -139,6 +139,13 @@ def test_a_terminal_stays_a_terminal(machine):
     assert (under.status, alone.status) == (4, 4)
 
 
+def test_a_pager_gets_its_keys(machine):
+    pager = "import os, tty; tty.setcbreak(2); os.write(2, b'name? '); exit(os.read(2, 1) != b'A')"
+    terminal = ["python", machine.write("terminal.py", ON_A_TERMINAL)]
+    command = ["timeout", "--foreground", "60", "python", "-c", pager]
+    machine.command(*terminal, "torchmend", "run", "--", *command).succeeded()
+
+
 def test_a_script_that_is_no_build_is_left_alone(machine):
     machine.write("setup.py", "print('ran')\nimport psutil")
     assert run(machine, "python", "setup.py").failed_with("psutil").stdout == "ran\n"

@@ -16,6 +16,7 @@ import stat
 import subprocess
 import termios
 import threading
+import time
 from typing import Any
 
 from .._protocol import file_identity
@@ -23,6 +24,7 @@ from .._protocol import file_identity
 _MOST_KEPT = 32 << 20
 _PIECE = 1 << 16
 _MOST_LAST_PIECES = 256  # a process that outlives the command may never stop writing
+_KEY_SECONDS = 0.05
 _OUTPUT_MODES, _LOCAL_MODES = 1, 3  # the places of these flags among a terminal's attributes
 
 
@@ -36,6 +38,8 @@ class Tee:
         self._size = 0
         self._lock = threading.Lock()
         self._left_modes: int | None = None  # the real terminal's local modes, as set here
+        self._has_changed_modes = False
+        self._keys_since: float | None = None
         for stream in (1, 2):
             identity = file_identity(stream)
             if identity == "closed" or (spares_terminals and os.isatty(stream)):
@@ -103,7 +107,7 @@ class Tee:
         with contextlib.suppress(OSError):
             while pieces_left > 0:
                 is_late = has_ended.is_set()
-                if _is_ready(end, select.POLLIN, 20):
+                if _is_ready(end, select.POLLIN, 2 if self._has_changed_modes else 20):
                     if not (piece := os.read(end, _PIECE)):
                         break
                     self._copy_modes(end)
@@ -112,7 +116,7 @@ class Tee:
                     pieces_left -= is_late
                 elif is_late:
                     pieces_left = 0
-                self._copy_modes(end)
+                self._forward_keys(end)
             else:
                 # A process may outlive the command and us, so `cat` takes its output over.
                 subprocess.Popen(
@@ -125,6 +129,26 @@ class Tee:
         self._copy_modes(end, is_last=True)
         del self._destinations[end]
         os.close(end)
+
+    def _forward_keys(self, end: int) -> None:
+        """`less` reads its keys from its stderr. Without them, not even Ctrl-C would end it.
+
+        Other programs switch line editing off too, and read stdin. So only keys that have been
+        left waiting are taken.
+        """
+        terminal = self._destinations[end]
+        self._copy_modes(end)
+        if end not in self._modes or not self._has_changed_modes:
+            return
+        with contextlib.suppress(OSError):
+            if self._modes[end][_LOCAL_MODES] & termios.ICANON or not _is_ready(
+                terminal, select.POLLIN, 0
+            ):
+                self._keys_since = None
+            elif self._keys_since is None:
+                self._keys_since = time.monotonic()
+            elif time.monotonic() - self._keys_since > _KEY_SECONDS:
+                os.write(end, os.read(terminal, _PIECE))
 
     def _keep(self, piece: bytes) -> None:
         with self._lock:
@@ -147,7 +171,7 @@ class Tee:
             is_hidden_by_another = not real & termios.ECHO and real != self._left_modes
             if is_hidden_by_another and modes[_LOCAL_MODES] & termios.ECHO and not is_last:
                 return
-            self._modes[end] = list(modes)
+            self._modes[end], self._has_changed_modes = list(modes), True
             modes[_OUTPUT_MODES] |= termios.OPOST
             if not modes[_LOCAL_MODES] & termios.ICANON:
                 modes[_LOCAL_MODES] |= termios.ECHONL  # idle here, and most prompts clear it
