@@ -83,10 +83,10 @@ def test_packages_that_do_not_fit_are_listed_and_never_imported(machine):
         code = "sm_80" if name == "narrow" else "compute_80"
         machine.write(site / f"{name}/__init__.py", "open('imported', 'w')")
         machine.write(site / f"{name}-1.0.dist-info/METADATA", f"Name: {name}\nVersion: 1.0\n")
-        machine.write(site / f"{name}-1.0.dist-info/RECORD", f"{name}/_C.so,,\n")
+        machine.write(site / f"{name}-1.0.dist-info/RECORD", f"{name}/_C.abi3.so,,\n")
         build = [machine.toolkit / "bin/nvcc", machine.write("a.cu", source), "-shared"]
         build += ["-Xcompiler=-fPIC", f"-gencode=arch=compute_80,code={code}", f"-L{library}"]
-        build += ["-Xlinker=--no-as-needed", "-lc10", "-o", site / name / "_C.so"]
+        build += ["-Xlinker=--no-as-needed", "-lc10", "-o", site / name / "_C.abi3.so"]
         machine.command(*build).succeeded()
     run = machine.command("torchmend", "doctor", "--json", env={"PYTHONPATH": site})
     listed = {each["message"].split()[0]: each for each in json.loads(run.stdout)["packages"]}
