@@ -3,10 +3,29 @@
 from __future__ import annotations
 
 import argparse
+import os
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from . import builds
-from .shell import announce, install_debian_packages, output_of, run
+from .shell import CHECKOUT, announce, install_debian_packages, output_of
+
+
+def run_fuzzer(fuzzer: Path, folder: Path, *options: str) -> subprocess.CompletedProcess[str]:
+    """Keeps the output, since several run at once."""
+    corpus = folder / "corpus" / fuzzer.name
+    corpus.mkdir(parents=True, exist_ok=True)
+    reporting = ("-verbosity=0", "-print_final_stats=1", f"-artifact_prefix={folder}/")
+    return subprocess.run(
+        [str(fuzzer), *options, *reporting, str(corpus)],
+        cwd=CHECKOUT,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
 
 
 def main() -> int:
@@ -27,11 +46,15 @@ def main() -> int:
     fuzzers = sorted(folder.glob("tests/fuzz/*_fuzzer"))
     if not fuzzers:
         sys.exit(f"no fuzzer was built in {folder}")
-    for fuzzer in fuzzers:
-        announce(fuzzer.name)
-        corpus = folder / "corpus" / fuzzer.name
-        corpus.mkdir(parents=True, exist_ok=True)
-        limits = (f"-max_total_time={options.seconds}", "-timeout=60", "-verbosity=0")
-        seed = f"-seed={options.seed}"
-        run(fuzzer, *limits, seed, "-print_final_stats=1", f"-artifact_prefix={folder}/", corpus)
+    limits = (f"-max_total_time={options.seconds}", "-timeout=60", f"-seed={options.seed}")
+    failed = []
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        runs = pool.map(lambda fuzzer: run_fuzzer(fuzzer, folder, *limits), fuzzers)
+        for fuzzer, finished in zip(fuzzers, runs):
+            announce(fuzzer.name)
+            print(finished.stdout, end="")
+            if finished.returncode != 0:
+                failed.append(fuzzer.name)
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
     return 0
