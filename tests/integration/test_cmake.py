@@ -215,7 +215,6 @@ def test_a_setup_script_that_calls_cmake(machine, call_of_cmake):
     assert machine.command(*RUN, *command).succeeded().notices == ["toolkit-not-found"]
 
 
-@pytest.mark.wide
 @pytest.mark.stacks("newest")
 @pytest.mark.wide_stacks()  # the wheelhouse's scikit-build-core needs Python 3.10
 def test_the_example_is_installed_through_scikit_build_core(machine):

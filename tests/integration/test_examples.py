@@ -10,7 +10,6 @@ from harness import CHECKOUT, faults
 EXAMPLES = CHECKOUT / "examples"
 
 
-@pytest.mark.wide
 def test_wkv_is_repaired_matches_its_reference_and_trains(machine):
     faults.remove_cudart(machine)
     machine.env.update(TORCH_CUDA_ARCH_LIST="7.0;8.0", PYTHONDONTWRITEBYTECODE="1")
@@ -22,7 +21,6 @@ def test_wkv_is_repaired_matches_its_reference_and_trains(machine):
         assert losses[-1] < losses[0] / 3
 
 
-@pytest.mark.wide
 @pytest.mark.stacks("torch231")
 def test_fallback(machine):
     run = machine.command("python", EXAMPLES / "fallback/fallback.py", "-lno_such_library")
@@ -30,7 +28,6 @@ def test_fallback(machine):
     assert run.stdout.endswith("[1.0, 3.0, 3.0, 5.0, 5.0]\n")
 
 
-@pytest.mark.wide
 def test_the_package_stops_before_compiling_or_builds_with_repairs(machine):
     package = shutil.copytree(EXAMPLES / "package", machine.root / "package")
     install = ["pip", "install", "--no-build-isolation", "--no-index", "--no-deps", package]

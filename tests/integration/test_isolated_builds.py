@@ -40,8 +40,8 @@ def test_a_project_that_does_not_declare_torch(machine, installer):
     "installer",
     [
         "pip 23",
+        "pip",
         "uv",
-        pytest.param("pip", marks=pytest.mark.wide),
         pytest.param("pip with venvs", marks=pytest.mark.wide),
     ],
 )

@@ -8,7 +8,6 @@ from harness.miniature import CALL, routes
 from harness.stacks import require
 
 
-@pytest.mark.wide
 @pytest.mark.stacks("torch231")  # its headers are the smallest
 def test_a_later_extension_uses_the_header_and_computes_the_same(machine):
     require(len(os.sched_getaffinity(0)) > 1, "a second processor")

@@ -60,6 +60,19 @@ class Wheelhouse:
 
 
 @dataclass(frozen=True)
+class SourceReleases:
+    """Archives of real projects as they are published, which tests install with no network."""
+
+    releases: tuple[str, ...]
+
+    def install(self, folder: Path) -> None:
+        # pip runs each setup.py for its metadata, which needs torch and a toolkit.
+        download = (ensure("newest") / "bin/python", "-m", "pip", "download", "--quiet")
+        options = ("--no-deps", "--no-binary=:all:", "--no-build-isolation", "--dest", folder)
+        run(*download, *options, *self.releases, env={"CUDA_HOME": str(ensure("cuda132"))})
+
+
+@dataclass(frozen=True)
 class Conda:
     packages: tuple[str, ...]
 
@@ -103,7 +116,7 @@ _BUILD_TOOLS = (*_OWN_NEEDS, "pip", "setuptools", "wheel")
 _WHEEL_BUILDER = ("scikit-build-core", "pybind11")
 _CLIENT_NEEDS = ("hjson", "jaxtyping", "psutil", "py-cpuinfo", "pydantic<2", "rich")
 
-RECIPES: dict[str, Venv | Wheels | Wheelhouse | Conda | Channel] = {
+RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | Channel] = {
     "dev": Venv("3.11", _pinned_tools()),
     **{f"builder{version}": Venv(version, _WHEEL_BUILDER) for version in PYTHONS},
     **{f"python{version}": Conda((f"python={version}",)) for version in PYTHONS},
@@ -131,6 +144,7 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | Conda | Channel] = {
             "setuptools",
             "setuptools<70",
             "wheel",
+            "packaging==24.2",  # wheel needs it, and the newest has dropped Python 3.9
             "psutil",
             "Cython",
             "build",
@@ -138,6 +152,7 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | Conda | Channel] = {
             "scikit-build-core",
         )
     ),
+    "sdists": SourceReleases(("spatial-correlation-sampler==0.0.8",)),
     "ld233": Conda(("ld_impl_linux-64=2.33",)),
     "libstdcxx7": Conda(("libstdcxx-ng=7.5", "--no-deps")),
     "gcc8": Conda(("gxx=8.5",)),

@@ -13,10 +13,10 @@ from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_
 DEFAULT_STACKS = ("dev", "newest", "torch231", "torchcpu")
 CUDA_STACKS = ("cuda121", "cuda129", "cuda132", "wheels132")
 TOOL_STACKS = (*CUDA_STACKS, "gcc8", "gcc16", "ld233", "ccache", "redis", "jupyter", "channel")
-LIBRARY_STACKS = ("cutlass31", "cutlass38", "pybind211", "libstdcxx7", "wheelhouse")
+LIBRARY_STACKS = ("cutlass31", "cutlass38", "pybind211", "libstdcxx7", "wheelhouse", "sdists")
 # Each is also a pytest marker: its tests run only on request.
 TARGETS = {
-    "wide": "other torches, the slow examples and further ways to install",
+    "wide": "other torches, slow variants of tests and further ways to install",
     "clients": "DeepSpeed, rwkv, gsplat and LightSeq from PyPI",
     "packaging": "wheels and pip installs in clean environments",
     "downloads": "toolchains from conda-forge itself, and the install commands that are advised",
