@@ -4,12 +4,6 @@ on:
   push:
     branches: [main]
   pull_request:
-  workflow_call:
-    inputs:
-      command:
-        description: What to run in place of .ci/run
-        type: string
-        required: true
 
 permissions:
   contents: read
@@ -41,7 +35,4 @@ jobs:
           path: ~/.cache/torchmend-stacks/core-objects
           key: core-objects-${{ github.sha }}
           restore-keys: core-objects-
-      - name: Run the checks
-        env:
-          COMMAND: ${{ inputs.command || '.ci/run' }}
-        run: sh -ec "$COMMAND"
+      - run: .ci/run

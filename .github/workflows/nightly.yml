@@ -11,14 +11,18 @@ permissions:
 
 jobs:
   contract:
-    uses: ./.github/workflows/ci.yml
-    with:
-      # The index's CUDA version is that of the stack `newest`.
-      command: |
-        tools/test --install
-        stacks=~/.cache/torchmend-stacks
-        "$stacks/uv/bin/uv" pip install --python "$stacks/newest/bin/python" \
-          --prerelease allow --upgrade-package torch torch \
-          --index-url https://download.pytorch.org/whl/nightly/cu132
-        "$stacks/newest/bin/python" -c "import torch; assert '.dev' in torch.__version__"
-        tools/test --no-build tests/integration/test_torch_contract.py -k newest
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - name: Install pytest and torch's nightly build
+        run: |
+          pip install --constraint tools/requirements.txt pytest numpy setuptools
+          pip install --pre torch --index-url https://download.pytorch.org/whl/nightly/cpu
+      - name: Check what the patches assume
+        env:
+          TORCHMEND_CONTRACT_PYTHON: python
+        run: python -m pytest tests/integration/test_torch_contract.py -k newest
