@@ -140,10 +140,10 @@ class Tee:
         self._copy_modes(end)
         if end not in self._modes or not self._has_changed_modes:
             return
-        with contextlib.suppress(OSError):
-            if self._modes[end][_LOCAL_MODES] & termios.ICANON or not _is_ready(
-                terminal, select.POLLIN, 0
-            ):
+        with contextlib.suppress(OSError, termios.error):
+            # The copy of the modes is old during a password prompt, whose keys must stay.
+            reads_lines = termios.tcgetattr(end)[_LOCAL_MODES] & termios.ICANON
+            if reads_lines or not _is_ready(terminal, select.POLLIN, 0):
                 self._keys_since = None
             elif self._keys_since is None:
                 self._keys_since = time.monotonic()
