@@ -111,6 +111,13 @@ def test_a_signal_is_heard_once(machine, name):
     assert job.wait().succeeded().stdout.split()[1:] == sent
 
 
+def test_kill_int_reaches_a_command_in_the_foreground_of_a_terminal(machine):
+    """There the signal could be taken for a Ctrl-C, which the command has heard already."""
+    job = "trap 'echo heard; exit' INT; kill -INT $PPID; for i in $(seq 50); do sleep 0.2; done"
+    typist = ["python", machine.write("typist.py", TYPIST), "env", "--default-signal"]
+    assert machine.command(*typist, *SUPERVISED, "sh", "-c", f"sleep 1; {job}").stdout == "heard\n"
+
+
 def test_ctrl_c_stops_the_script_around_run(machine):
     script = "torchmend run -- sh -c 'echo started; exec sleep 600'; echo went on"
     job = machine.start_command("env", "--default-signal", "bash", "-c", script)
