@@ -98,8 +98,8 @@ constexpr Removal kCudaRemovals[] = {
      "replace the texture reference by a cudaTextureObject_t from cudaCreateTextureObject"},
     {"__shfl __shfl_up __shfl_down __shfl_xor __ballot __any __all",
      "add _sync to the name, and as the first argument the mask of the threads that take part"},
-    {"atomicAdd(* __hmax(* __hmin(*", "delete the project's definition"},
-    {"lerp(*", "give the project's function another name"},
+    {"atomicAdd(*", "delete the project's definition"},
+    {"__hmax(* __hmin(* lerp(*", "give the project's function another name"},
     {"cub/iterator/transform_input_iterator.cuh cub/iterator/counting_input_iterator.cuh "
      "cub/iterator/constant_input_iterator.cuh cub/iterator/discard_output_iterator.cuh",
      "use the iterator of that kind in <thrust/iterator/>"},

@@ -160,7 +160,8 @@ Scan SourceScanner::scan(const Step& step) {
   const bool has_lockstep =
       !step.runs_nvcc() || (!archs.empty() && archs.back().number < kFirstWithoutLockstep);
   const auto still_works = [&](const port::Use& use) {
-    return has_lockstep && use.method == port::Method::risky_edit;
+    return has_lockstep && use.method == port::Method::risky_edit &&
+           use.vendor == port::Vendor::cuda;
   };
   result.uses.erase(std::remove_if(result.uses.begin(), result.uses.end(), still_works),
                     result.uses.end());

@@ -73,6 +73,9 @@ void add_torch_macros(Table& table) {
 
 void add_c10(Table& table) {
   table.group(Vendor::torch, {{1, 9}}, Method::header, "c10.h");
+  const auto* accumulate = "c10/util/accumulate.h c10/util/ArrayRef.h";
+  table.add("at::prod_intlist({", "c10::multiply_integers<c10::IntArrayRef>({", accumulate);
+  table.add("at::sum_intlist({", "c10::sum_integers<c10::IntArrayRef>({", accumulate);
   table.add("at::prod_intlist", "c10::multiply_integers", "c10/util/accumulate.h");
   table.add("at::sum_intlist", "c10::sum_integers", "c10/util/accumulate.h");
   table.add("at::cuda::ATenCeilDiv", "at::ceil_div", "ATen/ceil_div.h");
@@ -82,10 +85,12 @@ void add_c10(Table& table) {
   table.add_each("index_sequence make_index_sequence", "at::guts::{0}", "std::{0}", "utility");
   table.group(Vendor::torch, {{2, 2}}, Method::header, "c10.h");
   table.add("#c10/util/variant.h", "variant");
-  table.add_each("variant visit get get_if holds_alternative monostate", "at::{0}", "std::{0}",
-                 "variant");
+  table.add_each("visit get get_if holds_alternative monostate", "at::{0}", "std::{0}", "variant");
   table.add("at::guts::to_string", "value_to_string", "sstream string", 0, to_string_helper());
   table.add_each("min max", "at::guts::{0}", "std::{0}", "algorithm");
+  // No header has it, so that one whose meaning is in doubt (idioms.cpp) can be withheld.
+  table.group(Vendor::torch, {{2, 2}}, Method::edit, "c10.h");
+  table.add("at::variant", "std::variant", "variant");
   table.group(Vendor::torch, {{2, 3}}, Method::header, "c10.h");
   table.add("#c10/util/in_place.h", "utility");
   table.add_each("in_place in_place_t", "at::{0}", "std::{0}", "utility");
@@ -125,8 +130,6 @@ void add_aten(Table& table) {
   table.group(Vendor::torch, {{2, 6}}, Method::edit);
   table.add_each("cholesky det eig eigvals inv matrix_exp matrix_power slogdet solve",
                  "torch::linalg::{0}", "at::linalg_{0}");
-  table.group(Vendor::torch, {{2, 12}}, Method::edit);
-  table.add(".is_variable()", ".defined()");
 
   table.group(Vendor::torch, {{1, 13}}, Method::unrepairable);
   table.add_each("rfft irfft eig solve lstsq", "at::{0}(");
@@ -138,13 +141,11 @@ void add_aten(Table& table) {
 void add_th(Table& table) {
   table.group(Vendor::torch, {{1, 11}}, Method::header, "th.h");
   table.add_each("TH THGeneral THBlas THHalf THMath", "#TH/{0}.h", "ATen/ATen.h");
-  table.add("THError(", "CHECK_PRINTF(false, ", "cstdio c10/util/Exception.h", 0,
-            printf_check_helper());
-  table.add("THArgCheck(", "CHECK_PRINTF(", "cstdio c10/util/Exception.h", 2,
-            printf_check_helper());
-  table.add("THAssertMsg(", "CHECK_PRINTF(", "cstdio c10/util/Exception.h", 0,
-            printf_check_helper());
-  table.add("THAssert", "TORCH_CHECK", kException);
+  const auto* printing = "cstdarg cstdio stdexcept";
+  table.add("THError", "throw_printf", printing, 0, printf_check_helper());
+  table.add("THArgCheck(", "CHECK_PRINTF(", printing, 2, printf_check_helper());
+  table.add("THAssertMsg", "CHECK_PRINTF", printing, 0, printf_check_helper());
+  table.add("THAssert", "CHECK_HOLDS", printing, 0, printf_check_helper());
   table.add("THAlloc", "c10::alloc_cpu", "c10/core/impl/alloc_cpu.h");
   table.add("THFree", "c10::free_cpu", "c10/core/impl/alloc_cpu.h");
   table.add("THMin", "THMin", "", 0, "#define THMin(a, b) ((a) < (b) ? (a) : (b))\n");
@@ -197,8 +198,8 @@ void add_thc(Table& table) {
 
   table.group(Vendor::torch, {{1, 9}}, Method::header, "thc_blas.h");
   for (const auto& routine : cuda_blas_routines()) {
-    table.add(formatted("THCudaBlas_{}(", routine), formatted("blas_{}(", routine), kContext, 1,
-              cuda_blas_helper(routine));
+    table.add(formatted("THCudaBlas_{}(", routine), formatted("blas_{}(", routine),
+              "algorithm climits cstring ATen/cuda/CUDAContext.h", 1, cuda_blas_helper(routine));
   }
 }
 
@@ -220,7 +221,8 @@ void add_thc_numerics(Table& table) {
   for (const auto& name :
        split("abs pow exp log log1p sqrt sin cos tanh floor ceil isnan isinf", " ")) {
     table.add("THCNumerics<>::" + name, name + "_as<$1>",
-              "cmath type_traits ATen/OpMathType.h c10/macros/Macros.h", 0, numerics_helper(name));
+              "cassert cmath type_traits ATen/OpMathType.h c10/macros/Macros.h", 0,
+              numerics_helper(name));
   }
   table.add("THCNumerics");
   table.add("ScalarConvert<>::to", "convert_scalar<$1, $2>", "c10/macros/Macros.h", 0,
@@ -289,9 +291,9 @@ void add_cccl(Table& table) {
   table.add("cub::CTA_SYNC", "__syncthreads");
   table.add("cub::WARP_SYNC", "__syncwarp");
   for (const auto* vote : {"ANY", "ALL", "BALLOT"}) {
-    table.add(formatted("cub::WARP_{}", vote), formatted("WARP_{}", vote), "", 0,
-              formatted("#define WARP_{}(predicate, mask) __{}_sync(mask, predicate)\n", vote,
-                        lowercase(vote)));
+    table.add(formatted("cub::WARP_{}", vote), formatted("CUB_WARP_{}", vote), "", 0,
+              formatted("#define CUB_WARP_{}(predicate, mask) int(__{}_sync(mask, predicate))\n",
+                        vote, lowercase(vote)));
   }
   table.add("cub::LaneId", "::cuda::ptx::get_sreg_laneid", "cuda/ptx");
   table.add("cub::WarpId", "::cuda::ptx::get_sreg_warpid", "cuda/ptx");

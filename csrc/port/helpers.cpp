@@ -7,43 +7,56 @@ namespace {
 
 // In these, REAL stands for float or double, and ROUTINE for a name such as Sgemm.
 constexpr std::string_view kDot =
-    R"(static inline REAL blas_ROUTINE(int n, const REAL* x, int incx, const REAL* y, int incy) {
+    R"(static inline REAL blas_ROUTINE(int64_t n, const REAL* x, int64_t incx, const REAL* y,
+                              int64_t incy) {
+  if (n == 1) incx = incy = 1;
+  TORCH_CHECK(std::max({n, incx, incy}) <= INT_MAX, "too large for cuBLAS");
   REAL result = 0;
-  TORCH_CUDABLAS_CHECK(cublasROUTINE(at::cuda::getCurrentCUDABlasHandle(), n, x, n == 1 ? 1 : incx,
-                                  y, n == 1 ? 1 : incy, &result));
+  TORCH_CUDABLAS_CHECK(
+      cublasROUTINE(at::cuda::getCurrentCUDABlasHandle(), n, x, incx, y, incy, &result));
   return result;
 }
 )";
 
 constexpr std::string_view kGemv =
-    R"(static inline void blas_ROUTINE(char trans, int m, int n, REAL alpha, const REAL* a, int lda,
-                              const REAL* x, int incx, REAL beta, REAL* y, int incy) {
+    R"(static inline void blas_ROUTINE(char trans, int64_t m, int64_t n, REAL alpha, const REAL* a,
+    int64_t lda, const REAL* x, int64_t incx, REAL beta, REAL* y, int64_t incy) {
+  if (n <= 1) lda = std::max<int64_t>(m, 1);
+  TORCH_CHECK(std::strchr("ntcNTC", trans), "the operation must be one of n, t and c");
+  TORCH_CHECK(std::max({m, n, lda, incx, incy}) <= INT_MAX, "too large for cuBLAS");
   TORCH_CUDABLAS_CHECK(cublasROUTINE(
       at::cuda::getCurrentCUDABlasHandle(), trans == 'n' || trans == 'N' ? CUBLAS_OP_N : CUBLAS_OP_T,
-      m, n, &alpha, a, n == 1 ? m : lda, x, incx, &beta, y, incy));
+      m, n, &alpha, a, lda, x, incx, &beta, y, incy));
 }
 )";
 
 constexpr std::string_view kGer =
-    R"(static inline void blas_ROUTINE(int m, int n, REAL alpha, const REAL* x, int incx, const REAL* y,
-                             int incy, REAL* a, int lda) {
-  TORCH_CUDABLAS_CHECK(cublasROUTINE(at::cuda::getCurrentCUDABlasHandle(), m, n, &alpha, x, incx, y,
-                                  incy, a, n == 1 ? m : lda));
+    R"(static inline void blas_ROUTINE(int64_t m, int64_t n, REAL alpha, const REAL* x, int64_t incx,
+                             const REAL* y, int64_t incy, REAL* a, int64_t lda) {
+  if (n <= 1) lda = std::max<int64_t>(m, 1);
+  TORCH_CHECK(std::max({m, n, lda, incx, incy}) <= INT_MAX, "too large for cuBLAS");
+  TORCH_CUDABLAS_CHECK(
+      cublasROUTINE(at::cuda::getCurrentCUDABlasHandle(), m, n, &alpha, x, incx, y, incy, a, lda));
 }
 )";
 
 constexpr std::string_view kGemm = R"(static inline void blas_ROUTINE(
-    char transa, char transb, int m, int n, int k, REAL alpha, {0} a, int lda{1},
-    {0} b, int ldb{2}, REAL beta, {3} c, int ldc{4}{5}) {{
+    char transa, char transb, int64_t m, int64_t n, int64_t k, {8} alpha,
+    {0} a, int64_t lda{1}, {0} b, int64_t ldb{2},
+    {8} beta, {3} c, int64_t ldc{4}{5}) {{
+  TORCH_CHECK(std::strchr("ntcNTC", transa) && std::strchr("ntcNTC", transb),
+              "the operation must be one of n, t and c");
   const bool plain_a = transa == 'n' || transa == 'N';
   const bool plain_b = transb == 'n' || transb == 'N';
   // cuBLAS checks the leading dimension of a single column too.
-  if ((plain_a ? k : m) == 1) lda = plain_a ? m : k;
-  if ((plain_b ? n : k) == 1) ldb = plain_b ? k : n;
-  if (n == 1) ldc = m;
+  if ((plain_a ? k : m) <= 1) lda = std::max<int64_t>(plain_a ? m : k, 1);
+  if ((plain_b ? n : k) <= 1) ldb = std::max<int64_t>(plain_b ? k : n, 1);
+  if (n <= 1) ldc = std::max<int64_t>(m, 1);
+  TORCH_CHECK(std::max({{m, n, k, lda, ldb, ldc}}) <= INT_MAX, "too large for cuBLAS");
+  const REAL factors[] = {{alpha, beta}};
   TORCH_CUDABLAS_CHECK({6}(
       at::cuda::getCurrentCUDABlasHandle(), plain_a ? CUBLAS_OP_N : CUBLAS_OP_T,
-      plain_b ? CUBLAS_OP_N : CUBLAS_OP_T, m, n, k, &alpha,
+      plain_b ? CUBLAS_OP_N : CUBLAS_OP_T, m, n, k, &factors[0],
       {7}));
 }}
 )";
@@ -59,12 +72,12 @@ std::string gemm_helper(std::string_view routine) {
     return is_strided ? formatted(", int64_t stride_{}", matrix) : "";
   };
   const std::string operands =
-      is_half      ? "a, CUDA_R_16F, lda, b, CUDA_R_16F, ldb, &beta, c, CUDA_R_16F, ldc"
-      : is_strided ? "a, lda, stride_a, b, ldb, stride_b, &beta, c, ldc, stride_c"
-                   : "a, lda, b, ldb, &beta, c, ldc";
+      is_half      ? "a, CUDA_R_16F, lda, b, CUDA_R_16F, ldb, &factors[1], c, CUDA_R_16F, ldc"
+      : is_strided ? "a, lda, stride_a, b, ldb, stride_b, &factors[1], c, ldc, stride_c"
+                   : "a, lda, b, ldb, &factors[1], c, ldc";
   return formatted(kGemm, "const " + element, stride("a"), stride("b"), element, stride("c"),
                    is_batched ? ", int batch" : "", is_half ? "cublasSgemmEx" : "cublasROUTINE",
-                   operands + (is_batched ? ", batch" : ""));
+                   operands + (is_batched ? ", batch" : ""), is_half ? "c10::Half" : "REAL");
 }
 
 }  // namespace
@@ -79,13 +92,16 @@ std::string dispatch_case_helper() {
 }
 
 std::string printf_check_helper() {
-  return R"(#define CHECK_PRINTF(condition, ...)                       \
-  do {                                                     \
-    if (condition) break;                                  \
-    char message_[2048];                                   \
-    std::snprintf(message_, sizeof message_, __VA_ARGS__); \
-    TORCH_CHECK(false, message_);                          \
-  } while (false)
+  return R"([[noreturn]] static inline void throw_printf(const char* format, ...) {
+  char message[2048];
+  va_list values;
+  va_start(values, format);
+  std::vsnprintf(message, sizeof message, format, values);
+  va_end(values);
+  throw std::runtime_error(message);
+}
+#define CHECK_PRINTF(condition, ...) ((condition) ? void() : throw_printf(__VA_ARGS__))
+#define CHECK_HOLDS(condition) CHECK_PRINTF(condition, "assertion `%s` failed", #condition)
 )";
 }
 
@@ -112,6 +128,7 @@ std::string numerics_helper(std::string_view function) {
     return R"(template <typename T>
 C10_HOST_DEVICE T pow_as(T base, T exponent) {
   if constexpr (std::is_integral_v<T>) {
+    assert(static_cast<long long>(exponent) >= 0);
     T power = 1;
     for (; exponent != 0; exponent /= 2, base *= base) power *= exponent % 2 != 0 ? base : 1;
     return power;
@@ -122,7 +139,10 @@ C10_HOST_DEVICE T pow_as(T base, T exponent) {
 )";
   }
   const bool is_test = starts_with(function, "is");
-  const auto value = function == "abs" ? "value <= T(0) ? T(T(0) - value) : value"
+  const auto* absolute =
+      "!std::is_integral_v<T> ? T(std::fabs(at::opmath_type<T>(value)))\n"
+      "         : value > T(0) ? value : T(-value)";
+  const auto value = function == "abs" ? absolute
                      : is_test         ? formatted("std::{}(static_cast<double>(value))", function)
                                        : formatted("std::{}(at::opmath_type<T>(value))", function);
   return formatted(
@@ -147,6 +167,20 @@ std::string extremum_helper(std::string_view name, std::string_view comparison) 
 }};
 )",
                    name, comparison);
+}
+
+std::string half_extremum_helper(std::string_view function) {
+  std::string text;
+  for (const auto* type : {"__half", "__nv_bfloat16"}) {
+    text += formatted(R"(struct {1};
+template <typename Half = {1}>  // unless the project has its own for this type
+__host__ __device__ Half own_{0}(const {1}& a, const {1}& b) {{
+  return __{0}(static_cast<const Half&>(a), b);
+}}
+)",
+                      function, type);
+  }
+  return text;
 }
 
 std::string rounding_helper() {
@@ -195,6 +229,9 @@ void cpu_gemm(char transa, char transb, int64_t m, int64_t n, int64_t k, T alpha
               int64_t lda, const T* b, int64_t ldb, T beta, T* c, int64_t ldc) {
   const auto matrix = [](const T* data, char trans, int64_t rows, int64_t columns, int64_t ld) {
     const bool plain = trans == 'n' || trans == 'N';
+    const int64_t height = plain ? rows : columns;
+    if ((plain ? columns : rows) == 1) ld = height;
+    TORCH_CHECK(ld >= height && ld > 0, "the leading dimension is too small");
     return at::from_blob(const_cast<T*>(data), {rows, columns}, {plain ? 1 : ld, plain ? ld : 1},
                          at::dtype<T>());
   };
@@ -206,10 +243,19 @@ void cpu_gemm(char transa, char transb, int64_t m, int64_t n, int64_t k, T alpha
   return R"(template <typename T>
 void cpu_gemv(char trans, int64_t m, int64_t n, T alpha, const T* a, int64_t lda, const T* x,
               int64_t incx, T beta, T* y, int64_t incy) {
-  auto matrix = at::from_blob(const_cast<T*>(a), {m, n}, {1, lda}, at::dtype<T>());
-  if (trans != 'n' && trans != 'N') matrix = matrix.t();
-  const auto input = at::from_blob(const_cast<T*>(x), {matrix.size(1)}, {incx}, at::dtype<T>());
-  at::from_blob(y, {matrix.size(0)}, {incy}, at::dtype<T>()).addmv_(matrix, input, beta, alpha);
+  // With positive steps it does as BLAS does: it leaves out what is empty or multiplied by zero.
+  const bool is_blas = incx > 0 && incy > 0;
+  const bool plain = trans == 'n' || trans == 'N';
+  if (n == 1) lda = m;
+  TORCH_CHECK(!is_blas || (lda >= m && lda > 0), "the leading dimension is too small");
+  if (is_blas && (m == 0 || n == 0)) return;
+  const bool reads_y = beta != 0 || (plain && !is_blas);
+  const int64_t terms = is_blas && alpha == 0 ? 0 : plain ? n : m;
+  for (int64_t i = 0; i < (plain ? m : n); ++i) {
+    double sum = 0;
+    for (int64_t j = 0; j < terms; ++j) sum += a[plain ? i + j * lda : j + i * lda] * x[j * incx];
+    y[i * incy] = alpha * sum + (reads_y ? beta * y[i * incy] : 0);
+  }
 }
 )";
 }

@@ -15,6 +15,8 @@ std::string to_string_helper();
 std::string numerics_helper(std::string_view function);
 std::string conversion_helper();
 std::string extremum_helper(std::string_view name, std::string_view comparison);
+// "hmax" or "hmin".
+std::string half_extremum_helper(std::string_view function);
 std::string rounding_helper();
 std::string identity_helper();
 std::string device_attribute_helper();

@@ -206,12 +206,13 @@ std::string attribute_for(std::string_view member) {
 std::size_t start_of_postfix(const SourceFile& file, std::size_t end) {
   auto at = end;
   while (at > 0) {
-    if (is_one_of(file[at - 1], {")", "]"})) {
-      int depth = 0;
-      do {
-        --at;
-        depth += is_one_of(file[at], {")", "]"}) ? 1 : is_one_of(file[at], {"(", "["}) ? -1 : 0;
-      } while (depth > 0 && at > 0);
+    if (is_one_of(file[at - 1], {")", "]", "}", ">"})) {
+      // A > may be a comparison, and then nothing in its statement opens it.
+      const auto* limit = file[at - 1] == ">" ? ";" : "";
+      auto open = at - 1;
+      while (open > 0 && file[open] != limit && file.closer_of(open) != at - 1) --open;
+      if (file.closer_of(open) != at - 1) break;
+      at = open;
       continue;
     }
     if (!file.is_word(at - 1) || file[at - 1] == "return") break;
@@ -275,6 +276,48 @@ void find_device_properties(const TranslationUnit& unit, const Installation& ins
   }
 }
 
+// It never depended on the tensor, only on whether the thread runs below autograd. The object
+// stays in the expression for its side effects, and so that another class's member fails to
+// compile.
+void find_is_variable(const TranslationUnit& unit, Uses& uses) {
+  for (std::size_t index = 0; index < unit.size(); ++index) {
+    const auto& file = *unit[index].file;
+    for_each_token(unit[index], [&](std::size_t at) {
+      if (file[at] != "is_variable" || !is_member_access(file[at - 1]) || file[at + 2] != ")")
+        return;
+      const Edits edits{{file.tokens[start_of_postfix(file, at - 1)].offset, 0, "(void("},
+                        replacing(file, {at, at + 3},
+                                  "defined()), !at::impl::variable_excluded_from_dispatch())")};
+      uses.push_back({"is_variable", Vendor::torch, Method::edit, "", index, at, edits, edits});
+    });
+  }
+}
+
+// Given a value, std::variant passes over an alternative that would narrow it, and c10's did not.
+// So where one is a number, another that takes the same value may now be chosen without an error.
+void doubt_variants(const TranslationUnit& unit, Uses& uses) {
+  for (auto& use : uses) {
+    const auto& file = *unit[use.file].file;
+    if (use.name != "at::variant" || file[use.token + 3] != "<") continue;
+    bool has_bool = false;
+    bool has_number = false;
+    bool has_string = false;
+    bool has_other = false;
+    for (const auto alternative : file.arguments_at(use.token + 3)) {
+      const auto type = before(file.text_of(alternative), "<");
+      const auto word = type.substr(type.find_last_of(": ") + 1);
+      const bool is_number = is_one_of(word, {"bool", "char", "short", "int", "long", "unsigned",
+                                              "float", "double", "size_t"}) ||
+                             (starts_with_any(word, {"int", "uint"}) && ends_with(word, "_t"));
+      has_bool |= word == "bool";
+      has_number |= is_number;
+      has_string |= word == "string";
+      has_other |= !is_number && !is_one_of(word, {"string", "monostate", "Tensor", "vector"});
+    }
+    if ((has_bool && has_string) || (has_number && has_other)) use.method = Method::risky_edit;
+  }
+}
+
 // C++20 added a lerp, which <math.h> puts beside the project's. The project's may take its
 // arguments in another order, so it stays, and it and all its calls get another name.
 void find_own_lerp(const TranslationUnit& unit, Uses& uses) {
@@ -293,7 +336,30 @@ void find_own_lerp(const TranslationUnit& unit, Uses& uses) {
   if (is_declared) append(uses, found);
 }
 
-// Projects wrote these while CUDA lacked them. The new ones do the same, so theirs can go.
+// CUDA's __hmax and __hmin pass over a NaN, which the project's may not. So those stay, and they
+// and all their calls get another name.
+void rename_extremum(const TranslationUnit& unit, std::string_view function,
+                     const std::string& name, Uses& uses) {
+  for (std::size_t index = 0; index < unit.size(); ++index) {
+    const auto& file = *unit[index].file;
+    for_each_token(unit[index], [&](std::size_t at) {
+      if (file[at] != function) return;
+      const Edits rename{replacing(file, {at, at + 1}, formatted("own_{}", function.substr(2)))};
+      uses.push_back({name,
+                      Vendor::cuda,
+                      Method::edit,
+                      "half.cuh",
+                      index,
+                      at,
+                      rename,
+                      rename,
+                      {},
+                      half_extremum_helper(function.substr(2))});
+    });
+  }
+}
+
+// Projects wrote these while CUDA lacked them. CUDA's atomicAdd does the same, so theirs can go.
 // Whether CUDA has one depends on the target and the includes, so only its error proves that.
 void find_redefined_overloads(const TranslationUnit& unit, const Installation& installation,
                               Uses& uses) {
@@ -307,6 +373,7 @@ void find_redefined_overloads(const TranslationUnit& unit, const Installation& i
       const auto body = file.closer_of(at + 1).value_or(at) + 1;
       const auto end = file[body] == "{" ? file.closer_of(body) : std::nullopt;
       if (!end || !file.is_word(at - 1) || !has(installation.reported, name)) return;
+      if (file[at] != "atomicAdd") return rename_extremum(unit, file[at], name, uses);
       auto first = at;
       while (file.is_word(first - 1) && file[first - 2] != "#" &&
              file.tokens[first - 1].line_number + 1 >= file.tokens[at].line_number &&
@@ -380,6 +447,8 @@ void find_idioms(const TranslationUnit& unit, const Installation& installation, 
     find_type_in_dispatch(unit, uses);
   }
   if (!installation.has_header("THC/THC.h")) StateFinder(unit, uses).find();
+  if (installation.lacks("is_variable", Vendor::torch, {{2, 12}})) find_is_variable(unit, uses);
+  doubt_variants(unit, uses);
   refuse_unsupported_products(unit, uses);
   find_device_properties(unit, installation, uses);
   find_redefined_overloads(unit, installation, uses);

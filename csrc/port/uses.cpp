@@ -112,6 +112,21 @@ Use use_of(const Construct& construct, std::size_t file, std::size_t token) {
   return use;
 }
 
+// The edit of a name such as cub::If<A, B, C>::Type copies its template arguments, and so would
+// cover up the edit of an old name among them.
+void carry_inner_edits_outward(const SourceFile& file, Uses& uses, std::size_t first) {
+  Edit* outer = nullptr;
+  for (auto i = first; i < uses.size(); ++i) {
+    if (!uses[i].lasting_edits) continue;
+    auto& edit = uses[i].lasting_edits->front();
+    if (outer == nullptr || edit.offset >= outer->offset + outer->length) {
+      outer = &edit;
+    } else {
+      outer->text = replace_all(outer->text, file.text.substr(edit.offset, edit.length), edit.text);
+    }
+  }
+}
+
 void find_names(const TranslationUnit& unit, std::size_t index,
                 const std::vector<const Pattern*>& missing, Uses& uses) {
   const auto& file = *unit[index].file;
@@ -130,7 +145,7 @@ void find_names(const TranslationUnit& unit, std::size_t index,
       use.lasting_edits = edits_for(file, at, *match, construct);
       if (construct.method != Method::header)
         use.private_edits = use.lasting_edits.value_or(Edits{});
-      // Template arguments may hold further names, which only a header can then give back.
+      // Template arguments may hold further names.
       matched_until = contains(construct.pattern, ": ") ? at + 3 : at + 1;
       uses.push_back(std::move(use));
       return;
@@ -241,7 +256,9 @@ Uses find_uses(const TranslationUnit& unit, const Installation& installation) {
   Uses uses;
   for (std::size_t i = 0; i < unit.size(); ++i) {
     find_headers(unit, i, installation, uses);
+    const auto first = uses.size();
     find_names(unit, i, missing, uses);
+    carry_inner_edits_outward(*unit[i].file, uses, first);
   }
   find_idioms(unit, installation, uses);
   return uses;

@@ -31,12 +31,16 @@ os._exit(0)  # one source resets the device, which torch would notice at exit
         ("cuda.cu", "cuda.cu"),
         ("warp.cu", "warp.cu"),
         ("sparse.cc", "sparse.cc"),
+        ("device_tensor.cu", "device_tensor.cu"),
     ],
 )
 def test_values(tmp_path, source, compiled_as):
     shutil.copy(SOURCES / "expect.h", tmp_path)
     shutil.copy(SOURCES / source, tmp_path / compiled_as)
-    arguments = ", with_cuda=True, extra_ldflags=['-lcublas', '-lcusparse']"
+    flags = ["-lcublas", "-lcusparse"]
+    if source == "sparse.cc":
+        flags.append("-Wl,--wrap=cudaMalloc")
+    arguments = f", with_cuda=True, extra_ldflags={flags}"
     loader = LOADER.format(sources=[compiled_as], arguments=arguments)
     (tmp_path / "loader.py").write_text(loader + ON_THE_GPU)
 
@@ -53,8 +57,8 @@ def test_values(tmp_path, source, compiled_as):
 
     torchmend = (sys.executable, "-m", "torchmend")
     assert output_of(*torchmend, "run", "--", sys.executable, "loader.py") == "all true\n"
-    if source == "sparse.cc":
-        return  # it has no patch
+    if source in ("sparse.cc", "device_tensor.cu"):
+        return  # they have no patch
     (tmp_path / "port.diff").write_text(output_of(*torchmend, "patch"))
     output_of("patch", "-p1", "-i", "port.diff")
     assert output_of(sys.executable, "loader.py", built="stock") == "all true\n"

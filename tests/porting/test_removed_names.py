@@ -38,10 +38,16 @@ def test_the_cuda_runtime_cub_and_thrust(machine):
     assert run.compiles == {"cuda.cu": 2}
 
 
+def test_an_own_half_maximum_keeps_its_meaning(machine):
+    write_loader(machine, "own_hmax.cu")
+    assert_ported(machine, "has already been defined", "cuda-api-removed")
+
+
 def test_cusparse_is_given_back_and_left_to_a_person_to_port(machine):
     add_cuda_libraries(machine)
     (library,) = machine.stack.site_packages.glob("nvidia/*/lib/libcusparse.so.*")
-    write_loader(machine, "sparse.cc", with_cuda=True, extra_ldflags=[str(library)])
+    flags = [str(library), "-Wl,--wrap=cudaMalloc"]
+    write_loader(machine, "sparse.cc", with_cuda=True, extra_ldflags=flags)
     run_loader(machine, stock=True).failed_with("cusparseXcsrgemmNnz")
     assert run_loader(machine).succeeded().repairs == ["cuda-api-removed"]
     machine.command("torchmend", "patch").failed_with("port `cusparseScsrgemm` by hand")
@@ -84,3 +90,18 @@ def test_a_sparse_product_that_cusparse_cannot_make_is_refused(machine):
     )
     write_loader(machine, "turned.cc", with_cuda=True)
     assert run_loader(machine).error["code"] == "cuda-api-removed"
+
+
+def test_a_variant_that_may_choose_another_alternative_is_ported_only_on_request(machine):
+    machine.write(
+        "choice.cc",
+        """
+        #include <c10/util/variant.h>
+        #include <string>
+        c10::variant<std::string, bool> choice = "c10 made this a bool";
+        extern "C" const char* check() { return ""; }
+        """,
+    )
+    write_loader(machine, "choice.cc")
+    assert "only a risky repair ports `at::variant`" in run_loader(machine).error["text"]
+    assert "(risky)" in run_loader(machine, env={"TORCHMEND_REPAIR": "risky"}).succeeded().stderr

@@ -94,19 +94,61 @@ TEST(Uses, SurviveEveryTruncationOfASource) {
   }
 }
 
-// The tests with real compilers check values, so a row that they never meet is untested.
-TEST(Constructs, AllThatCanBeRepairedAppearInTheTestSources) {
+std::set<std::string> names_in(const std::string& folder, const std::string& files) {
   std::set<std::string> seen;
-  for (const auto* name :
-       {"macros.cc", "th.cc", "thc.cc", "cuda.cu", "warp.cu", "sparse.cc", "device_tensor.cu"}) {
+  for (const auto& name : split(files, " ")) {
     std::ostringstream text;
-    text << std::ifstream(path::parent(__FILE__) + "/../porting/sources/" + name).rdbuf();
+    text << std::ifstream(path::join(path::parent(__FILE__) + "/../porting/" + folder, name))
+                .rdbuf();
     for (const auto& each : main_file(text.str()).names()) seen.insert(each);
   }
+  return seen;
+}
+
+// The tests with real compilers check values, so a row that they never meet is untested.
+TEST(Constructs, AllThatCanBeRepairedAppearInTheTestSources) {
+  const auto seen =
+      names_in("sources", "macros.cc th.cc thc.cc cuda.cu warp.cu sparse.cc device_tensor.cu");
   for (const auto& construct : all_constructs()) {
     if (construct.method == Method::unrepairable) continue;
     EXPECT_EQ(seen.count(construct.name()), 1U) << construct.pattern;
   }
+}
+
+// Why a name is not run against the release that had it; "" if it must be.
+std::string reason_for_no_probe(const Construct& construct) {
+  const auto name = construct.name();
+  if (starts_with(construct.pattern, "#")) return "a header has no value";
+  if (is_one_of(name, {"TH_INDEX_BASE", "getCurrentCUDAStream", "getCurrentDeviceProperties",
+                       "THCState_getCurrentDeviceProperties", "THCState_getDeviceProperties"})) {
+    return "it was gone by torch 1.1, the oldest that the probes use";
+  }
+  if (starts_with_any(name, {"THCState_", "THCudaMalloc", "THCudaFree", "THCThrustAllocator",
+                             "at::CUDAGenerator", "cudaThread", "cusparse", "__", "cub::CTA_SYNC",
+                             "cub::WARP_SYNC"})) {
+    return "it needs a GPU, so tests/gpu compares it with known values";
+  }
+  return "";
+}
+
+TEST(Constructs, AllThatCanBeRepairedAreProbedOrHaveAReason) {
+  const auto seen = names_in("probes", "aten.cc thc.cc device_tensor.cu cccl.cu");
+  for (const auto& construct : all_constructs()) {
+    if (construct.method == Method::unrepairable || !reason_for_no_probe(construct).empty())
+      continue;
+    EXPECT_EQ(seen.count(construct.name()), 1U) << construct.pattern;
+  }
+}
+
+TEST(Uses, DoubtAVariantOnlyIfANumberHasARival) {
+  const auto is_risky = [](const std::string& alternatives) {
+    return main_file("c10::variant<" + alternatives + "> v;").uses.at(0).method ==
+           Method::risky_edit;
+  };
+  EXPECT_TRUE(is_risky("std::string, bool"));
+  EXPECT_TRUE(is_risky("double, c10::optional<int>"));
+  EXPECT_FALSE(is_risky("c10::monostate, int64_t, std::string, at::Tensor, std::vector<Own>"));
+  EXPECT_FALSE(is_risky("Sum, Mean"));
 }
 
 TEST(LastingEdits, DropTheStateAndAddEachIncludeOnce) {
@@ -130,13 +172,13 @@ TEST(PrivateCopies, CoverTheWayToAnEditedHeaderAndKeepItsLines) {
   const Project project({{"main.cu", "#include \"plain.h\"\n#include <outer.h>\n"},
                          {"plain.h", ""},
                          {"include/outer.h", "#include \"inner.h\""},
-                         {"include/inner.h", "\xEF\xBB\xBFx.\nis_variable();"}});
+                         {"include/inner.h", "\xEF\xBB\xBFtorch::\nCPUGenerator();"}});
   const auto& use = project.uses.at(0);
   const auto copies = private_copies(project.unit, {{use.file, use.private_edits}}).value();
   ASSERT_EQ(copies.size(), 3U);
   EXPECT_EQ(copies[0].text,
             "#line 1 \"/p/main.cu\"\n#include \"/p/plain.h\"\n#include \"../2/outer.h\"\n");
-  EXPECT_EQ(copies[2].text, "#line 1 \"/p/include/inner.h\"\nx.defined() \\\n;");
+  EXPECT_EQ(copies[2].text, "#line 1 \"/p/include/inner.h\"\nat::CPUGeneratorImpl \\\n();");
 }
 
 TEST(BuildScripts, LoseAListItemAndChangeAnyOtherLiteral) {

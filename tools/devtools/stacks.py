@@ -139,6 +139,14 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | Channel
     "jupyter": Wheels("3.11", ("ipykernel", "jupyter_client")),
     "poetry": Wheels("3.11", ("poetry",)),
     "pixi": Conda(("pixi",)),
+    # Only their headers and libraries are used, so no Python of their time is needed.
+    **{
+        f"torch{version}": Wheels(
+            "3.11", (f"torch=={version}", "--no-deps", "--python-version=3.7")
+        )
+        for version in ("1.1.0", "1.4.0", "1.10.2")
+    },
+    "cccl118": Wheels("3.11", ("nvidia-cuda-cccl-cu11==11.8.89",)),
     "wheelhouse": Wheelhouse(
         (
             "setuptools",

@@ -20,10 +20,14 @@ TARGETS = {
     "clients": "DeepSpeed, rwkv, gsplat and LightSeq from PyPI",
     "packaging": "wheels and pip installs in clean environments",
     "downloads": "toolchains from conda-forge itself, and the install commands that are advised",
+    "originals": "old names against the releases of torch, CUB and Thrust that had them",
     "stress": "the long concurrency runs",
 }
 TORCH_STACKS = {"wide": ("torch113",), "clients": ("clients",)}
-EXTRA_TOOLS = {"wide": ("poetry", "pixi")}
+EXTRA_TOOLS = {
+    "wide": ("poetry", "pixi"),
+    "originals": ("torch1.1.0", "torch1.4.0", "torch1.10.2", "cccl118"),
+}
 # These need no torch and no CUDA, so the stack `dev` is enough for them.
 RULE_TESTS = ("tests/explain", "--ignore=tests/explain/test_real_tools.py")
 QUICK_TESTS = (*RULE_TESTS, "tests/tools")

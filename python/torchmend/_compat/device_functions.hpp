@@ -1,4 +1,2 @@
 // CUDA removed this header. The runtime's own header has what is left of it.
-#pragma once
-
 #include <cuda_runtime.h>

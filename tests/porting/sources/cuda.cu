@@ -54,6 +54,7 @@ extern "C" const char* check() {
   EXPECT(overload(cub::Int2Type<2>()) == 2 &&
          overload(cub::Int2Type<1>()) == cub::Int2Type<1>::VALUE);
   EXPECT(sizeof(cub::If<false, int, char>::Type) == 1 && cub::Equals<int, int>::VALUE);
+  EXPECT(sizeof(cub::If<cub::Equals<int, int>::VALUE, char, int>::Type) == 1);
   EXPECT(cub::FpLimits<float>::Max() == FLT_MAX && cub::FpLimits<double>::Lowest() == -DBL_MAX);
   EXPECT(cub::DivideAndRoundUp(7, 2) == 4 && CUB_QUOTIENT_CEILING(7, 2) == 4);
   EXPECT(CUB_ROUND_UP_NEAREST(7, 4) == 8);
@@ -89,6 +90,7 @@ __global__ void reduce(int* results, double* sum) {
   const int lane = cub::LaneId();
   const int votes[] = {cub::WARP_ANY(lane == 3, ~0U), cub::WARP_ALL(lane == 3, ~0U),
                        int(cub::WARP_BALLOT(lane == 3, ~0U))};
+  static_assert(std::is_same_v<decltype(cub::WARP_BALLOT(1, ~0U)), int>);
   if (threadIdx.x == 0) results[0] = largest;
   if (threadIdx.x != 34) return;
   results[1] = lane == 2 && cub::WarpId() < 64 && votes[0] == 1 && votes[1] == 0 && votes[2] == 8;

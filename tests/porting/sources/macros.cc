@@ -1,5 +1,6 @@
 // The checks, the dispatch macros and c10's stand-ins for the standard library.
 #include <ATen/Dispatch.h>
+#include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/ones.h>
 #include <c10/util/Logging.h>
@@ -55,7 +56,9 @@ static void check_dispatch() {
       size_of_half,
       AT_DISPATCH_ALL_TYPES_AND_HALF_AND_COMPLEX(complexes.type(), "size", [] { return sizeof(scalar_t); })};
   EXPECT(std::vector<size_t>(sizes, sizes + 9) == std::vector<size_t>{8, 8, 8, 8, 8, 8, 2, 2, 16});
-  EXPECT(doubles.is_variable());
+  EXPECT(doubles.is_variable() && at::Tensor{}.is_variable());
+  const at::AutoDispatchBelowAutograd below;
+  EXPECT(!pointer->is_variable() && !std::get<0>(std::make_tuple(doubles)).is_variable());
 }
 
 static void check_checks() {
@@ -100,6 +103,7 @@ static void check_checks() {
 static void check_c10() {
   const std::vector<int64_t> sizes{2, 3, 4};
   EXPECT(at::prod_intlist(sizes) == 24 && c10::sum_intlist(sizes) == 9);
+  EXPECT(at::prod_intlist({1 << 20, 1 << 20}) == 1LL << 40 && at::sum_intlist({2, 3}) == 5);
   EXPECT(at::cuda::ATenCeilDiv(7, 2) == 4);
   EXPECT(*c10::guts::make_unique<int>(5) == 5);
   EXPECT(c10::guts::to_string(1234567.5) == "1234567.500000");

@@ -28,6 +28,8 @@ static void check_basics() {
   EXPECT(THROWN(THArgCheck(true, 2, "fine")).empty());
   EXPECT(says(THROWN(THAssertMsg(1 > 2, "%.1f", 0.5)), "0.5"));
   EXPECT(!THROWN(THAssert(1 > 2)).empty() && THROWN(THAssert(2 > 1)).empty());
+  EXPECT(says(THROWN(if (false_claims == "?") THError("one"); else THError("other")), "other"));
+  EXPECT(THROWN(try { THAssert(1 > 2); } catch (const std::runtime_error&) {}).empty());
   auto* memory = static_cast<int*>(THAlloc(4 * sizeof(int)));
   memory[3] = THMin(4, 5) + THMax(10, 20) + TH_INDEX_BASE;
   EXPECT(memory[3] == 24);
@@ -55,6 +57,12 @@ static void check_blas() {
   double v[] = {0, 7, 0, 7, 0};
   THDoubleBlas_gemv('t', 2, 3, 1, wide.data_ptr<double>(), 2, u, 1, 0, v, 2);
   EXPECT(v[0] == 2 && v[1] == 7 && v[2] == 8 && v[4] == 14);
+  THDoubleBlas_gemv('t', 0, 3, 1, wide.data_ptr<double>(), 2, u, 1, 0, v, 2);  // empty: no effect
+  EXPECT(v[0] == 2);
+  THDoubleBlas_gemv('t', 2, 3, 1, wide.data_ptr<double>(), 2, u + 1, -1, 0, v, 2);
+  EXPECT(v[0] == 1 && v[2] == 7 && v[4] == 13);
+  EXPECT(!THROWN(THFloatBlas_gemv('n', 2, 3, 1, a.data_ptr<float>(), 1, x, 2, 1, y, 1)).empty());
+  EXPECT(!THROWN(THFloatBlas_gemm('n', 'n', 2, 1, 2, 1, x, 1, x, 2, 0, y, 2)).empty());
 }
 
 static void check_aten() {

@@ -58,6 +58,7 @@ extern "C" const char* check() {
   EXPECT(THCNumerics<int64_t>::pow(3, 39) == 4052555153018976267 && THCNumerics<uint8_t>::pow(3, 6) == 217);
   EXPECT(THCNumerics<int>::abs(-2.75) == 2 && 1 / THCNumerics<float>::abs(-0.0F) > 0);
   EXPECT(THCNumerics<float>::sqrt(2.0) == std::sqrt(2.0F) && THCNumerics<float>::isinf(1e300));
+  EXPECT(!std::signbit(THCNumerics<float>::abs(-NAN)) && THCNumerics<int>::abs(0) == 0);
   EXPECT(ScalarConvert<int, float>::to(2.75) == 2);
   EXPECT(THCNumerics<int>::lower_bound() == INT_MIN && THCNumerics<c10::Half>::max() == 65504);
   EXPECT(!THROWN(THCudaCheck(cudaErrorInvalidValue)).empty());
@@ -97,6 +98,7 @@ static void check_state() {
   THCudaCheck(cudaMemcpy(&result, memory, 1, cudaMemcpyDeviceToHost));
   EXPECT(result);
   THCudaFree(state, memory);
+  EXPECT(THCudaMalloc(state, 0) == nullptr && THROWN(THCudaFree(state, nullptr)).empty());
   auto allocator = THCThrustAllocator(state);
   auto* bytes = allocator.allocate(64);
   EXPECT(cudaMemset(bytes, 0, 64) == cudaSuccess);
@@ -151,6 +153,17 @@ static void check_blas() {
   auto* data = column.data_ptr<at::Half>();
   THCudaBlas_Hgemm(state, 'n', 't', 3, 3, 1, at::Half(1), data, 1, data, 1, at::Half(0), square.data_ptr<at::Half>(), 3);
   EXPECT(square.equal(column.outer(column)));
+  // The factor is rounded to a half first, which makes 2049 into 2048.
+  square.fill_(1);
+  THCudaBlas_Hgemm(state, 'n', 't', 3, 3, 1, 2049.0F, data, 1, data, 1, -2048.0F, square.data_ptr<at::Half>(), 3);
+  EXPECT(square[1][1].item<float>() == 0);
+
+  // With nothing to sum, the result is only scaled. Cut down to an int, the last size would be 2.
+  auto ones = at::ones({4}, at::kCUDA);
+  auto* four = ones.data_ptr<float>();
+  THCudaBlas_Sgemm(state, 'n', 'n', 2, 2, 0, 1, four, 0, four, 2, 3, four, 2);
+  EXPECT(ones.eq(3).all().item<bool>() && THCudaBlas_Sdot(state, 0, four, 1, four, 1) == 0);
+  EXPECT(!THROWN(THCudaBlas_Sdot(state, (1LL << 32) + 2, four, 1, four, 1)).empty());
 }
 
 extern "C" const char* check_on_gpu() {

@@ -1,6 +1,4 @@
 // torch 1.11 removed this header. These stand in for it.
-#pragma once
-
 #include <ATen/ATen.h>
 #include <ATen/cuda/CUDAContext.h>
 #include <ATen/cuda/Exceptions.h>

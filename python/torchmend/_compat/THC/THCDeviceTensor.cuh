@@ -1,4 +1,2 @@
 // torch 1.11 removed this header. This stands in for it.
-#pragma once
-
 #include <torchmend/thc_device_tensor.h>

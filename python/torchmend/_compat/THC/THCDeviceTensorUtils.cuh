@@ -1,4 +1,2 @@
 // torch 1.11 removed this header. Its conversions took THC's tensors, which are gone too.
-#pragma once
-
 #include <torchmend/thc_device_tensor.h>

@@ -1,6 +1,4 @@
 // torch 1.11 removed this header. These stand in for it.
-#pragma once
-
 #include <ATen/ATen.h>
 #include <torchmend/thc_numerics.h>
 #include <ATen/cuda/NumericLimits.cuh>

@@ -1,5 +1,3 @@
 // torch 1.11 removed this header. These stand in for it.
-#pragma once
-
 #include <ATen/cuda/ThrustAllocator.h>
 #include <THC/THC.h>

@@ -34,7 +34,6 @@ using std::get;
 using std::get_if;
 using std::holds_alternative;
 using std::monostate;
-using std::variant;
 using std::visit;
 #endif
 #if TORCH_VERSION_MAJOR * 100 + TORCH_VERSION_MINOR >= 203
@@ -45,14 +44,14 @@ using std::in_place_t;
 using std::string_view;
 #endif
 
-template <typename Numbers>
+template <typename Numbers = std::initializer_list<std::int64_t>>
 std::int64_t prod_intlist(const Numbers& numbers) {
   std::int64_t product = 1;
   for (const auto number : numbers) product *= number;
   return product;
 }
 
-template <typename Numbers>
+template <typename Numbers = std::initializer_list<std::int64_t>>
 std::int64_t sum_intlist(const Numbers& numbers) {
   std::int64_t sum = 0;
   for (const auto number : numbers) sum += number;

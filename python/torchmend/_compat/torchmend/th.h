@@ -8,28 +8,33 @@
 #include <cfloat>
 #include <cstdarg>
 #include <cstdio>
+#include <stdexcept>
 #include <string>
 
 namespace torchmend_compat {
 
-// TH's messages are printf formats, where TORCH_CHECK joins its arguments.
-inline std::string printed(const char* format, ...) {
+// TH's messages are printf formats, and its errors are no c10::Error.
+[[noreturn]] inline void fail(const std::string& start, const char* format, ...) {
   char text[2048];
   va_list values;
   va_start(values, format);
   std::vsnprintf(text, sizeof text, format, values);
   va_end(values);
-  return text;
+  throw std::runtime_error(start + text);
 }
 
 }  // namespace torchmend_compat
 
-#define THError(...) TORCH_CHECK(false, ::torchmend_compat::printed(__VA_ARGS__))
-#define THArgCheck(condition, position, ...)                  \
-  TORCH_CHECK(condition, "invalid argument ", position, ": ", \
-              ::torchmend_compat::printed(__VA_ARGS__))
-#define THAssert(condition) TORCH_CHECK(condition, "assertion failed: " #condition)
-#define THAssertMsg(condition, ...) TORCH_CHECK(condition, ::torchmend_compat::printed(__VA_ARGS__))
+#define THError(...) ::torchmend_compat::fail("", __VA_ARGS__)
+#define THArgCheck(condition, position, ...)                                                     \
+  ((condition) ? void()                                                                          \
+               : ::torchmend_compat::fail("invalid argument " + std::to_string(position) + ": ", \
+                                          __VA_ARGS__))
+#define THAssertMsg(condition, ...) \
+  ((condition) ? void()             \
+               : ::torchmend_compat::fail("assertion `" #condition "` failed. ", __VA_ARGS__))
+#define THAssert(condition) \
+  ((condition) ? void() : ::torchmend_compat::fail("assertion `" #condition "` failed", ""))
 
 #define THAlloc(bytes) ::c10::alloc_cpu(bytes)
 #define THFree(pointer) ::c10::free_cpu(pointer)

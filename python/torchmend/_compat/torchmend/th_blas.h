@@ -16,6 +16,9 @@ inline bool transposes(char operation) {
 template <typename T>
 at::Tensor matrix(const T* data, char operation, int64_t rows, int64_t columns, int64_t leading) {
   const bool is_transposed = transposes(operation);
+  const int64_t height = is_transposed ? columns : rows;
+  if ((is_transposed ? rows : columns) == 1) leading = height;  // TH took any for a single column
+  TORCH_CHECK(leading >= height && leading > 0, "the leading dimension is too small");
   return at::from_blob(const_cast<T*>(data), {rows, columns},
                        {is_transposed ? leading : 1, is_transposed ? 1 : leading},
                        at::TensorOptions(c10::CppTypeToScalarType<T>::value));
@@ -28,13 +31,21 @@ void gemm(char transa, char transb, int64_t m, int64_t n, int64_t k, T alpha, co
       .addmm_(matrix(a, transa, m, k, lda), matrix(b, transb, k, n, ldb), beta, alpha);
 }
 
+// TH gave positive steps to BLAS, which checks lda and leaves out what is empty or multiplied by
+// zero. It served the other steps itself, and no tensor can have a negative one.
 template <typename T>
 void gemv(char trans, int64_t m, int64_t n, T alpha, const T* a, int64_t lda, const T* x,
           int64_t incx, T beta, T* y, int64_t incy) {
-  const int64_t rows = transposes(trans) ? n : m;
-  const int64_t columns = transposes(trans) ? m : n;
-  matrix(y, 't', rows, 1, incy)
-      .addmm_(matrix(a, trans, rows, columns, lda), matrix(x, 't', columns, 1, incx), beta, alpha);
+  const bool is_blas = incx > 0 && incy > 0;
+  const bool plain = !transposes(trans);
+  if (is_blas && matrix(a, 'n', m, n, lda).numel() == 0) return;
+  const bool reads_y = beta != 0 || (plain && !is_blas);
+  const int64_t terms = is_blas && alpha == 0 ? 0 : plain ? n : m;
+  for (int64_t i = 0; i < (plain ? m : n); ++i) {
+    double sum = 0;
+    for (int64_t j = 0; j < terms; ++j) sum += a[plain ? i + j * lda : j + i * lda] * x[j * incx];
+    y[i * incy] = alpha * sum + (reads_y ? beta * y[i * incy] : 0);
+  }
 }
 
 }  // namespace cpu_blas

@@ -9,6 +9,8 @@
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAStream.h>
 
+#include <stdexcept>
+
 struct THCState;
 
 namespace torchmend_compat {
@@ -27,12 +29,13 @@ C10_HOST_DEVICE constexpr Number round_up(Number number, Number step) {
 inline void check_cuda(cudaError_t status, const char* file, int line) {
   if (status == cudaSuccess) return;
   static_cast<void>(cudaGetLastError());  // or the next check would report it again
-  TORCH_CHECK(false, "CUDA error: ", cudaGetErrorString(status), " at ", file, ":", line);
+  throw std::runtime_error(
+      c10::str("CUDA error: ", cudaGetErrorString(status), " at ", file, ":", line));
 }
 
-template <typename Status>
-void check_library(Status status, const char* library, const char* file, int line) {
-  TORCH_CHECK(status == 0, library, " error ", static_cast<int>(status), " at ", file, ":", line);
+inline void check_library(int status, const char* library, const char* file, int line) {
+  if (status != 0)
+    throw std::runtime_error(c10::str(library, " error ", status, " at ", file, ":", line));
 }
 
 }  // namespace torchmend_compat
@@ -46,7 +49,8 @@ void check_library(Status status, const char* library, const char* file, int lin
   ::torchmend_compat::check_library((__VA_ARGS__), "cuBLAS", __FILE__, __LINE__)
 #define THCusparseCheck(...) \
   ::torchmend_compat::check_library((__VA_ARGS__), "cuSPARSE", __FILE__, __LINE__)
-#define THCAssertSameGPU(condition) TORCH_CHECK(condition, "the arguments are on different GPUs")
+#define THCAssertSameGPU(condition) \
+  if (!(condition)) throw std::runtime_error("the arguments are on different GPUs")
 
 #define THCudaMalloc(state, ...) ::c10::cuda::CUDACachingAllocator::raw_alloc(__VA_ARGS__)
 #define THCudaFree(state, ...) ::c10::cuda::CUDACachingAllocator::raw_delete(__VA_ARGS__)

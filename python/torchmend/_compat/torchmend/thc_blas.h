@@ -74,11 +74,13 @@ void strided_gemm(Call call, char transa, char transb, int64_t m, int64_t n, int
 
 // THC summed half products in float, which cublasHgemm does not.
 inline cublasStatus_t half_gemm(cublasHandle_t handle, cublasOperation_t transa,
-                                cublasOperation_t transb, int m, int n, int k, const float* alpha,
-                                const c10::Half* a, int lda, const c10::Half* b, int ldb,
-                                const float* beta, c10::Half* c, int ldc) {
-  return cublasSgemmEx(handle, transa, transb, m, n, k, alpha, a, CUDA_R_16F, lda, b, CUDA_R_16F,
-                       ldb, beta, c, CUDA_R_16F, ldc);
+                                cublasOperation_t transb, int m, int n, int k,
+                                const c10::Half* alpha, const c10::Half* a, int lda,
+                                const c10::Half* b, int ldb, const c10::Half* beta, c10::Half* c,
+                                int ldc) {
+  const float factors[] = {*alpha, *beta};
+  return cublasSgemmEx(handle, transa, transb, m, n, k, &factors[0], a, CUDA_R_16F, lda, b,
+                       CUDA_R_16F, ldb, &factors[1], c, CUDA_R_16F, ldc);
 }
 
 }  // namespace cuda_blas
@@ -108,5 +110,6 @@ inline cublasStatus_t half_gemm(cublasHandle_t handle, cublasOperation_t transa,
   ::torchmend_compat::cuda_blas::strided_gemm<float>(cublasSgemmStridedBatched, __VA_ARGS__)
 #define THCudaBlas_DgemmStridedBatched(state, ...) \
   ::torchmend_compat::cuda_blas::strided_gemm<double>(cublasDgemmStridedBatched, __VA_ARGS__)
-#define THCudaBlas_Hgemm(state, ...) \
-  ::torchmend_compat::cuda_blas::gemm<float>(::torchmend_compat::cuda_blas::half_gemm, __VA_ARGS__)
+#define THCudaBlas_Hgemm(state, ...)                                                       \
+  ::torchmend_compat::cuda_blas::gemm<c10::Half>(::torchmend_compat::cuda_blas::half_gemm, \
+                                                 __VA_ARGS__)

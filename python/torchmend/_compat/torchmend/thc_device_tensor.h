@@ -68,7 +68,9 @@ class THCDeviceTensor {
   using DataPtrType = typename PtrTraits<T>::PtrType;
   using TensorType = THCDeviceTensor;
 
-  C10_HOST_DEVICE THCDeviceTensor() {}
+  C10_HOST_DEVICE THCDeviceTensor() {
+    for (IndexT& stride : strides_) stride = 1;
+  }
 
   // Without strides the tensor is contiguous.
   C10_HOST_DEVICE THCDeviceTensor(T* data, const IndexT* sizes, const IndexT* strides = nullptr)
@@ -86,8 +88,8 @@ class THCDeviceTensor {
   }
 
   C10_HOST_DEVICE T* data() const { return data_; }
-  C10_HOST_DEVICE IndexT getSize(int dimension) const { return sizes_[dimension]; }
-  C10_HOST_DEVICE IndexT getStride(int dimension) const { return strides_[dimension]; }
+  C10_HOST_DEVICE int getSize(int dimension) const { return sizes_[dimension]; }
+  C10_HOST_DEVICE int getStride(int dimension) const { return strides_[dimension]; }
   C10_HOST_DEVICE const IndexT* sizes() const { return sizes_; }
   C10_HOST_DEVICE const IndexT* strides() const { return strides_; }
 

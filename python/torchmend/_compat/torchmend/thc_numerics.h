@@ -5,6 +5,7 @@
 #include <ATen/OpMathType.h>
 #include <c10/macros/Macros.h>
 
+#include <cassert>
 #include <cmath>
 #include <limits>
 
@@ -37,9 +38,12 @@ struct Numerics {
   static C10_HOST_DEVICE T mul(T a, T b) { return a * b; }
   static C10_HOST_DEVICE T div(T a, T b) { return a / b; }
   static C10_HOST_DEVICE T neg(T a) { return -a; }
-  static C10_HOST_DEVICE T abs(T a) { return a <= T(0) ? T(T(0) - a) : a; }
+  static C10_HOST_DEVICE T abs(T a) {
+    return Limits::is_integer ? (a > T(0) ? a : neg(a)) : T(std::fabs(Wide(a)));
+  }
   static C10_HOST_DEVICE T pow(T a, T b) {
     if (!Limits::is_integer) return std::pow(Wide(a), Wide(b));
+    assert(ge(b, 0));
     // A double would round the larger powers.
     T power = 1;
     for (auto left = static_cast<long long>(b); left != 0; left /= 2, a = mul(a, a)) {

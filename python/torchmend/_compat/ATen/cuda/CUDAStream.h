@@ -1,4 +1,2 @@
 // torch has moved what this header held.
-#pragma once
-
 #include <c10/cuda/CUDAStream.h>
