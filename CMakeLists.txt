@@ -30,6 +30,9 @@ set(self_contained
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/csrc/(bindings|launcher)/")
 if(TORCHMEND_FUZZ)
+  # The fuzzers read text, and need nothing that runs a tool or keeps a file.
+  list(FILTER core_sources EXCLUDE REGEX "/csrc/(cache/|storage/|toolchain/|speed/[^/]+$)")
+
   # No fuzzer reaches these, and they are slow to build with the sanitizers.
   list(FILTER core_sources EXCLUDE REGEX
        "/csrc/(engine|fetch|frontends|inspect|patch|port|preflight|repair|report)/")
