@@ -22,6 +22,9 @@ def _environment() -> dict[str, str]:
         # CMake and scikit-build-core default to different names, which ccache tells apart.
         "CXX": os.environ.get("CXX", "g++"),
         "CCACHE_DIR": str(stacks.ROOT / "core-objects"),
+        # With these, a clone in another folder reuses the objects of this one.
+        "CCACHE_BASEDIR": str(CHECKOUT),
+        "CCACHE_NOHASHDIR": "1",
         "CMAKE_BUILD_PARALLEL_LEVEL": str(len(os.sched_getaffinity(0))),
     }
 
