@@ -8,7 +8,7 @@
 namespace torchmend {
 namespace {
 
-// From here on the threads of a warp may diverge, and intrinsics need a mask.
+// From this architecture on, the threads of a warp may diverge, and intrinsics need a mask.
 constexpr int kFirstWithoutLockstep = 70;
 constexpr int kFirstWithDoubleAtomics = 60;
 
@@ -26,7 +26,7 @@ void blame_bundled_library(const port::BundledLibrary& library, Diagnostic& diag
 std::pair<std::string, int> Scan::location_of(const port::Use& use) const {
   const auto& file = *unit[use.file].file;
   const int line = file.tokens[use.token].line_number;
-  // The file that is compiled for load_inline starts by naming the one that torch wrote.
+  // For load_inline, a copy is compiled whose first line names the file that torch wrote.
   if (starts_with(file.text, "#line 1 \"") && file[3].size() > 2) {
     return {std::string(file[3].substr(1, file[3].size() - 2)), line - 1};
   }
@@ -202,7 +202,7 @@ bool recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
   const auto file = path::join(
       plan.directory, diagnostic.is_in_library() ? diagnostic.trail.header.file : diagnostic.file);
   auto searching = step;
-  searching.porting.takes_every_branch = true;  // the compiler has shown that the line is alive
+  searching.porting.takes_every_branch = true;  // the error proves that its line is compiled
   append(searching.porting.reported, port::overload_names());
   const auto scan = scanner.scan(searching);
 

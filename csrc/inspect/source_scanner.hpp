@@ -31,7 +31,7 @@ class SourceScanner {
   SourceScanner(const SourceScanner&) = delete;
   SourceScanner& operator=(const SourceScanner&) = delete;
 
-  // As the step's `porting` says.
+  // The step's `porting` says which names count as missing, and whether dead branches are read.
   Scan scan(const Step& step);
   // The project's copies of installed libraries that the step includes, or has on its path.
   std::vector<port::BundledLibrary> bundled_libraries(const Step& step, const Scan& scan) const;

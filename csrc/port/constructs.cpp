@@ -11,8 +11,8 @@ constexpr const char* kContext = "ATen/cuda/CUDAContext.h";
 constexpr const char* kException = "c10/util/Exception.h";
 constexpr const char* kThcHeaders = "ATen/ATen.h ATen/cuda/CUDAContext.h";
 
-// Rows come in groups that were removed together and are given back the same way. Where the
-// release is in doubt the earlier one stands, since a header yields to what is installed.
+// Rows come in groups that were removed together and are given back the same way. If the
+// release is in doubt, give the earlier one: an installed definition wins over ours anyway.
 class Table {
  public:
   void group(Vendor vendor, Version removed_in, Method method, const char* family = "") {

@@ -1,4 +1,5 @@
-// What torch and CUDA have removed, how torchmend gives it back, and how it is written today.
+// The table of what torch and CUDA have removed, how torchmend gives it back, and how it is written
+// today. A unit test checks that every repairable row is used by a source in tests/porting.
 // To add a name, add a row in constructs.cpp, define it in its family's header under
 // python/torchmend/_compat, and see that diagnose/removed_apis.cpp knows it.
 #pragma once

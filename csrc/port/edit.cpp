@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "util/lexer.hpp"
 #include "util/text.hpp"
 
 namespace torchmend::port {
@@ -28,10 +29,6 @@ std::string apply_edits(std::string_view text, Edits edits) {
 
 std::string_view line_ending_of(std::string_view text) {
   return contains(text, "\n") && ends_with(before(text, "\n"), "\r") ? "\r\n" : "\n";
-}
-
-std::size_t start_of_text(std::string_view text) {
-  return starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
 }
 
 Edit erasing(std::string_view text, std::size_t from, std::size_t to) {

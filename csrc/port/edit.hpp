@@ -25,8 +25,6 @@ std::string apply_edits(std::string_view text, Edits edits);
 
 // "\r\n" if the text's first line ends that way, else "\n".
 std::string_view line_ending_of(std::string_view text);
-// The offset after a byte-order mark; 0 if there is none.
-std::size_t start_of_text(std::string_view text);
 // Deletes a range, and its whole line if nothing else but blanks is on it.
 Edit erasing(std::string_view text, std::size_t from, std::size_t to);
 

@@ -8,6 +8,23 @@
 namespace torchmend::port {
 namespace {
 
+// A token that may be compiled.
+struct Place {
+  const SourceFile& file;
+  std::size_t index;  // of the file in the translation unit
+  std::size_t at;
+};
+
+using Places = std::vector<Place>;
+
+Places code_of(const TranslationUnit& unit) {
+  Places code;
+  for (std::size_t index = 0; index < unit.size(); ++index) {
+    for (const auto at : unit[index].code) code.push_back({*unit[index].file, index, at});
+  }
+  return code;
+}
+
 Edit replacing(const SourceFile& file, Span span, std::string text) {
   return {file.tokens[span.first].offset, file.text_of(span).size(), std::move(text)};
 }
@@ -55,29 +72,24 @@ Strings dispatch_wrappers(const TranslationUnit& unit) {
   return names;
 }
 
-void find_type_in_dispatch(const TranslationUnit& unit, Uses& uses) {
-  const auto wrappers = dispatch_wrappers(unit);
-  for (std::size_t index = 0; index < unit.size(); ++index) {
-    const auto& file = *unit[index].file;
-    for_each_token(unit[index], [&](std::size_t at) {
-      if (file[at + 1] != "(") return;
-      if (!starts_with(file[at], "AT_DISPATCH_") && !has(wrappers, file[at])) return;
-      for (const auto argument : file.arguments_at(at + 1)) {
-        Use use{
-            std::string(kTypeInDispatch), Vendor::torch, Method::header, "dispatch.h", index, at};
-        if (const auto call = type_call_ending(file, argument)) {
-          use.lasting_edits = Edits{replacing(file, {*call, *call + 1}, "scalar_type")};
-        } else if (argument.last == argument.first + 1 &&
-                   holds_type(file, file[argument.first], at)) {
-          use.lasting_edits = Edits{{file.tokens[argument.first].end(), 0, ".scalarType()"}};
-        }
-        if (use.lasting_edits) uses.push_back(std::move(use));
+void find_type_in_dispatch(const Places& code, const Strings& wrappers, Uses& uses) {
+  for (const auto& [file, index, at] : code) {
+    if (file[at + 1] != "(") continue;
+    if (!starts_with(file[at], "AT_DISPATCH_") && !has(wrappers, file[at])) continue;
+    for (const auto argument : file.arguments_at(at + 1)) {
+      Use use{std::string(kTypeInDispatch), Vendor::torch, Method::header, "dispatch.h", index, at};
+      if (const auto call = type_call_ending(file, argument)) {
+        use.lasting_edits = Edits{replacing(file, {*call, *call + 1}, "scalar_type")};
+      } else if (argument.last == argument.first + 1 &&
+                 holds_type(file, file[argument.first], at)) {
+        use.lasting_edits = Edits{{file.tokens[argument.first].end(), 0, ".scalarType()"}};
       }
-    });
+      if (use.lasting_edits) uses.push_back(std::move(use));
+    }
   }
 }
 
-// The tokens of `at::globalContext().lazyInitCUDA()` or a kindred source of the state.
+// The tokens of `at::globalContext().lazyInitCUDA()` or of another expression that gave a THCState.
 std::optional<Span> state_source_at(const SourceFile& file, std::size_t at) {
   if (file[at] != "globalContext" || file[at + 3] != ".") return std::nullopt;
   const auto first = file[at - 1] == "::" && file.is_word(at - 2) ? at - 2 : at;
@@ -94,22 +106,18 @@ class StateFinder {
  public:
   StateFinder(const TranslationUnit& unit, Uses& uses) : unit_(unit), uses_(uses) {}
 
-  void find() {
-    for (std::size_t index = 0; index < unit_.size(); ++index) {
-      const auto& file = *unit_[index].file;
-      std::size_t done_until = 0;
-      for_each_token(unit_[index], [&](std::size_t at) {
-        if (at < done_until) return;
-        if (file[at] == "THCState") {
-          done_until = add_declaration(index, at);
-        } else if (const auto source = state_source_at(file, at);
-                   source && source->last <= file.tokens.size() && !is_dropped(index, at)) {
-          auto& use = add(index, at, std::string(file[at + 4]), Method::edit);
-          use.private_edits = {replacing(file, *source, "static_cast<THCState*>(nullptr)")};
-          use.lasting_edits = use.private_edits;
-          use.definition = kDeclaration;
-        }
-      });
+  void find_in(std::size_t index) {
+    const auto& file = *unit_[index].file;
+    std::size_t done_until = 0;
+    for (const auto at : unit_[index].code) {
+      if (at < done_until) continue;
+      if (file[at] == "THCState") done_until = add_declaration(index, at);
+      const auto source = state_source_at(file, at);
+      if (!source || source->last > file.tokens.size() || is_dropped(index, at)) continue;
+      auto& use = add(index, at, std::string(file[at + 4]), Method::edit);
+      use.private_edits = {replacing(file, *source, "static_cast<THCState*>(nullptr)")};
+      use.lasting_edits = use.private_edits;
+      use.definition = kDeclaration;
     }
   }
 
@@ -120,7 +128,7 @@ class StateFinder {
     return uses_.emplace_back(Use{std::move(name), Vendor::torch, method, "thc.h", index, at});
   }
 
-  // Whether the token lies in the state argument of a THC function, which goes anyway.
+  // Whether the token lies in the state argument of a THC function, which the patch deletes.
   bool is_dropped(std::size_t index, std::size_t at) const {
     const auto offset = unit_[index].file->tokens[at].offset;
     return std::any_of(uses_.begin(), uses_.end(), [&](const Use& use) {
@@ -130,36 +138,31 @@ class StateFinder {
     });
   }
 
-  // How often the unit mentions the variable apart from declaring it or giving it to THC.
-  int other_mentions(std::string_view variable) const {
-    int count = 0;
-    for (std::size_t index = 0; index < unit_.size(); ++index) {
-      const auto& file = *unit_[index].file;
-      for_each_token(unit_[index], [&](std::size_t at) {
-        const bool is_mention =
-            file[at] == variable && file[at - 2] != "THCState" && !is_member_access(file[at - 1]);
-        if (is_mention && !is_dropped(index, at)) ++count;
-      });
+  // Whether the unit uses the variable, apart from declaring it and passing it to THC.
+  bool is_used(std::string_view variable) const {
+    for (const auto& [file, index, at] : code_of(unit_)) {
+      const bool is_mention =
+          file[at] == variable && file[at - 2] != "THCState" && !is_member_access(file[at - 1]);
+      if (is_mention && !is_dropped(index, at)) return true;
     }
-    return count;
+    return false;
   }
 
   // Whether the unit defines the variable outside any function.
   bool has_global(std::string_view variable) const {
-    bool found = false;
-    for (const auto& entry : unit_) {
-      const auto& file = *entry.file;
-      int depth = 0;
-      for_each_token(entry, [&](std::size_t at) {
-        depth += file[at] == "{" ? 1 : file[at] == "}" ? -1 : 0;
-        found |= depth == 0 && file[at] == "THCState" && file[at - 1] != "extern" &&
-                 file[at + 2] == variable && is_one_of(file[at + 3], {"=", ";"});
-      });
+    int depth = 0;
+    for (const auto& [file, index, at] : code_of(unit_)) {
+      if (at == unit_[index].code.front()) depth = 0;
+      depth += file[at] == "{" ? 1 : file[at] == "}" ? -1 : 0;
+      if (depth == 0 && file[at] == "THCState" && file[at - 1] != "extern" &&
+          file[at + 2] == variable && is_one_of(file[at + 3], {"=", ";"})) {
+        return true;
+      }
     }
-    return found;
+    return false;
   }
 
-  // Returns the token after what it has dealt with.
+  // Returns the token at which the search goes on.
   std::size_t add_declaration(std::size_t index, std::size_t at) {
     const auto& file = *unit_[index].file;
     const auto variable = file[at + 2];
@@ -167,14 +170,14 @@ class StateFinder {
     std::optional<Span> source;
     if (file[at + 3] == "=") source = state_source_at(file, at + (file[at + 5] == "::" ? 6 : 4));
     if (source && file[source->last] != ";") source.reset();
-    const bool is_unused = (is_extern || source) && other_mentions(variable) == 0;
+    const bool is_unused = (is_extern || source) && !is_used(variable);
     const bool needs_definition = is_extern && !is_unused && !has_global(variable);
 
     auto& use = add(index, at, source ? std::string(file[source->last - 3]) : "THCState",
                     source || needs_definition ? Method::edit : Method::header);
     if (source) use.private_edits = {replacing(file, *source, "nullptr")};
-    // No library defines it now. A later `extern` of a static variable is allowed, a second
-    // definition is not.
+    // No library defines the variable any more, so the first `extern` becomes its definition.
+    // Later ones stay, since a second definition would be an error.
     if (needs_definition && !std::exchange(has_static_, true)) {
       use.private_edits = {replacing(file, {at - 1, at}, "static")};
     }
@@ -223,73 +226,54 @@ std::size_t start_of_postfix(const SourceFile& file, std::size_t end) {
   return at;
 }
 
-// Projects have structs of their own with a clockRate, so the object must be seen to be CUDA's.
-Strings device_property_names(const TranslationUnit& unit) {
+// The variables and functions that hold a cudaDeviceProp. Only their members are edited, since a
+// project's own struct may have a clockRate too.
+Strings device_property_names(const Places& code) {
   Strings names{"getCurrentDeviceProperties", "getDeviceProperties"};
-  for (const auto& entry : unit) {
-    const auto& file = *entry.file;
-    for_each_token(entry, [&](std::size_t at) {
-      if (file[at] == "cudaDeviceProp") {
-        while (is_one_of(file[at + 1], {"*", "&", ">", "const"})) ++at;
-        if (file.is_word(at + 1)) add_once(names, std::string(file[at + 1]));
-      } else if (is_one_of(file[at], {names[0], names[1]})) {
-        const auto start = start_of_postfix(file, at + 1);
-        const auto equals = file[start - 1] == "*" ? start - 2 : start - 1;
-        if (file[equals] == "=") add_once(names, std::string(file[equals - 1]));
-      }
-    });
+  for (auto [file, index, at] : code) {
+    if (file[at] == "cudaDeviceProp") {
+      while (is_one_of(file[at + 1], {"*", "&", ">", "const"})) ++at;
+      if (file.is_word(at + 1)) add_once(names, std::string(file[at + 1]));
+    } else if (is_one_of(file[at], {names[0], names[1]})) {
+      const auto start = start_of_postfix(file, at + 1);
+      const auto equals = file[start - 1] == "*" ? start - 2 : start - 1;
+      if (file[equals] == "=") add_once(names, std::string(file[equals - 1]));
+    }
   }
   return names;
 }
 
-void find_device_properties(const TranslationUnit& unit, const Installation& installation,
-                            Uses& uses) {
-  const auto objects = device_property_names(unit);
-  for (std::size_t index = 0; index < unit.size(); ++index) {
-    const auto& file = *unit[index].file;
-    for_each_token(unit[index], [&](std::size_t at) {
-      const auto attribute = is_member_access(file[at - 1]) ? attribute_for(file[at]) : "";
-      if (attribute.empty() || file[at + 1] == "=") return;
-      const auto name = formatted("cudaDeviceProp::{}", file[at]);
-      const auto start = start_of_postfix(file, at - 1);
-      auto object = at - 2;
-      if (is_one_of(file[object], {")", "]"})) {
-        while (object > start && file.closer_of(object + 1) != at - 2) --object;
-      }
-      if (!has(objects, file[object]) || !installation.lacks(name, Vendor::cuda, {{13, 0}})) return;
-      const auto call = [&](const char* function) {
-        return Edits{{file.tokens[start].offset, 0,
-                      formatted("{}({}", function, file[at - 1] == "->" ? "*" : "")},
+void find_device_properties(const Places& code, const Installation& installation, Uses& uses) {
+  const auto objects = device_property_names(code);
+  for (const auto& [file, index, at] : code) {
+    const auto attribute = is_member_access(file[at - 1]) ? attribute_for(file[at]) : "";
+    if (attribute.empty() || file[at + 1] == "=") continue;
+    const auto name = formatted("cudaDeviceProp::{}", file[at]);
+    const bool follows_brackets = is_one_of(file[at - 2], {")", "]"});
+    const auto object = follows_brackets ? file.tokens[at - 2].partner.value_or(0) - 1 : at - 2;
+    if (!has(objects, file[object]) || !installation.lacks(name, Vendor::cuda, {{13, 0}})) continue;
+    const Edits call{{file.tokens[start_of_postfix(file, at - 1)].offset, 0,
+                      file[at - 1] == "->" ? "device_attribute(*" : "device_attribute("},
                      replacing(file, {at - 1, at + 1}, formatted(", {})", attribute))};
-      };
-      uses.push_back({name,
-                      Vendor::cuda,
-                      Method::edit,
-                      "runtime.h",
-                      index,
-                      at,
-                      call("::torchmend_compat::device_attribute"),
-                      call("device_attribute"),
-                      {"cstring", "cuda_runtime_api.h"},
-                      device_attribute_helper()});
-    });
+    Use use{name, Vendor::cuda, Method::edit, "runtime.h", index, at, call, call};
+    use.private_edits.front().text.insert(0, "::torchmend_compat::");
+    use.needs = {"cstring", "cuda_runtime_api.h"};
+    use.definition = device_attribute_helper();
+    uses.push_back(std::move(use));
   }
 }
 
 // It never depended on the tensor, only on whether the thread runs below autograd. The object
 // stays in the expression for its side effects, and so that another class's member fails to
 // compile.
-void find_is_variable(const TranslationUnit& unit, Uses& uses) {
-  for (std::size_t index = 0; index < unit.size(); ++index) {
-    const auto& file = *unit[index].file;
-    for_each_token(unit[index], [&](std::size_t at) {
-      if (file[at] != "is_variable" || !is_member_access(file[at - 1]) || file[at + 2] != ")")
-        return;
-      const Edits edits{{file.tokens[start_of_postfix(file, at - 1)].offset, 0, "(void("},
-                        replacing(file, {at, at + 3},
-                                  "defined()), !at::impl::variable_excluded_from_dispatch())")};
-      uses.push_back({"is_variable", Vendor::torch, Method::edit, "", index, at, edits, edits});
-    });
+void find_is_variable(const Places& code, Uses& uses) {
+  for (const auto& [file, index, at] : code) {
+    if (file[at] != "is_variable" || !is_member_access(file[at - 1]) || file[at + 2] != ")")
+      continue;
+    const Edits edits{
+        {file.tokens[start_of_postfix(file, at - 1)].offset, 0, "(void("},
+        replacing(file, {at, at + 3}, "defined()), !at::impl::variable_excluded_from_dispatch())")};
+    uses.push_back({"is_variable", Vendor::torch, Method::edit, "", index, at, edits, edits});
   }
 }
 
@@ -320,80 +304,59 @@ void doubt_variants(const TranslationUnit& unit, Uses& uses) {
 
 // C++20 added a lerp, which <math.h> puts beside the project's. The project's may take its
 // arguments in another order, so it stays, and it and all its calls get another name.
-void find_own_lerp(const TranslationUnit& unit, Uses& uses) {
+void find_own_lerp(const Places& code, Uses& uses) {
   Uses found;
   bool is_declared = false;
-  for (std::size_t index = 0; index < unit.size(); ++index) {
-    const auto& file = *unit[index].file;
-    for_each_token(unit[index], [&](std::size_t at) {
-      if (file[at] != "lerp" || is_member_access(file[at - 1])) return;
-      if (file[at - 1] == "::" && is_one_of(file[at - 2], {"std", "at", "torch", "native"})) return;
-      is_declared |= file[at + 1] == "(" && is_one_of(file[at - 1], {"float", "double"});
-      const Edits rename{replacing(file, {at, at + 1}, "own_lerp")};
-      found.push_back({"lerp(float)", Vendor::cuda, Method::edit, "", index, at, rename, rename});
-    });
+  for (const auto& [file, index, at] : code) {
+    if (file[at] != "lerp" || is_member_access(file[at - 1])) continue;
+    if (file[at - 1] == "::" && is_one_of(file[at - 2], {"std", "at", "torch", "native"})) continue;
+    is_declared |= file[at + 1] == "(" && is_one_of(file[at - 1], {"float", "double"});
+    const Edits rename{replacing(file, {at, at + 1}, "own_lerp")};
+    found.push_back({"lerp(float)", Vendor::cuda, Method::edit, "", index, at, rename, rename});
   }
   if (is_declared) append(uses, found);
 }
 
 // CUDA's __hmax and __hmin pass over a NaN, which the project's may not. So those stay, and they
 // and all their calls get another name.
-void rename_extremum(const TranslationUnit& unit, std::string_view function,
-                     const std::string& name, Uses& uses) {
-  for (std::size_t index = 0; index < unit.size(); ++index) {
-    const auto& file = *unit[index].file;
-    for_each_token(unit[index], [&](std::size_t at) {
-      if (file[at] != function) return;
-      const Edits rename{replacing(file, {at, at + 1}, formatted("own_{}", function.substr(2)))};
-      uses.push_back({name,
-                      Vendor::cuda,
-                      Method::edit,
-                      "half.cuh",
-                      index,
-                      at,
-                      rename,
-                      rename,
-                      {},
-                      half_extremum_helper(function.substr(2))});
-    });
+void rename_extremum(const Places& code, std::string_view function, const std::string& name,
+                     Uses& uses) {
+  for (const auto& [file, index, at] : code) {
+    if (file[at] != function) continue;
+    const Edits rename{replacing(file, {at, at + 1}, formatted("own_{}", function.substr(2)))};
+    uses.push_back({name, Vendor::cuda, Method::edit, "half.cuh", index, at, rename, rename});
+    uses.back().definition = half_extremum_helper(function.substr(2));
   }
 }
 
-// Projects wrote these while CUDA lacked them. CUDA's atomicAdd does the same, so theirs can go.
-// Whether CUDA has one depends on the target and the includes, so only its error proves that.
-void find_redefined_overloads(const TranslationUnit& unit, const Installation& installation,
-                              Uses& uses) {
-  for (std::size_t index = 0; index < unit.size(); ++index) {
-    const auto& file = *unit[index].file;
-    for_each_token(unit[index], [&](std::size_t at) {
-      if (file[at + 1] != "(" || !is_one_of(file[at], {"atomicAdd", "__hmax", "__hmin"})) return;
-      const auto type = file[file[at + 2] == "const" ? at + 3 : at + 2];
-      const auto kind = starts_with(type, "__") ? type.substr(2) : type;
-      const auto name = formatted("{}({})", file[at], kind);
-      const auto body = file.closer_of(at + 1).value_or(at) + 1;
-      const auto end = file[body] == "{" ? file.closer_of(body) : std::nullopt;
-      if (!end || !file.is_word(at - 1) || !has(installation.reported, name)) return;
-      if (file[at] != "atomicAdd") return rename_extremum(unit, file[at], name, uses);
-      auto first = at;
-      while (file.is_word(first - 1) && file[first - 2] != "#" &&
-             file.tokens[first - 1].line_number + 1 >= file.tokens[at].line_number &&
-             is_one_of(file[first - 1], {"static", "inline", "__inline__", "__forceinline__",
-                                         "__device__", "__host__", "void", type})) {
-        --first;
-      }
-      // Renamed, the function may stay as it is even where a macro starts its declaration.
-      uses.push_back({name,
-                      Vendor::cuda,
-                      Method::edit,
-                      "",
-                      index,
-                      at,
-                      {replacing(file, {at, at + 1}, formatted("unused_{}", file[at]))}});
-      const bool is_whole = !file.is_word(first - 1) ||
-                            file.tokens[first - 1].line_number < file.tokens[first].line_number;
-      uses.back().lasting_edits =
-          is_whole ? Edits{erasing_tokens(file, {first, *end + 1})} : uses.back().private_edits;
-    });
+// Projects defined these overloads while CUDA lacked them. CUDA's atomicAdd does the same, so the
+// project's can go. Whether CUDA has one depends on the architecture and the includes, so an
+// overload is edited only after the compiler has reported the clash.
+void find_redefined_overloads(const Places& code, const Installation& installation, Uses& uses) {
+  for (const auto& [file, index, at] : code) {
+    if (file[at + 1] != "(" || !is_one_of(file[at], {"atomicAdd", "__hmax", "__hmin"})) continue;
+    const auto type = file[file[at + 2] == "const" ? at + 3 : at + 2];
+    const auto name = formatted("{}({})", file[at], type.substr(starts_with(type, "__") ? 2 : 0));
+    const auto body = file.closer_of(at + 1).value_or(at) + 1;
+    const auto end = file[body] == "{" ? file.closer_of(body) : std::nullopt;
+    if (!end || !file.is_word(at - 1) || !has(installation.reported, name)) continue;
+    if (file[at] != "atomicAdd") {
+      rename_extremum(code, file[at], name, uses);
+      continue;
+    }
+    auto first = at;
+    while (file.is_word(first - 1) && file[first - 2] != "#" &&
+           file.tokens[first - 1].line_number + 1 >= file.tokens[at].line_number &&
+           is_one_of(file[first - 1], {"static", "inline", "__inline__", "__forceinline__",
+                                       "__device__", "__host__", "void", type})) {
+      --first;
+    }
+    // Renaming is always safe. Deleting is not if an unknown macro starts the declaration.
+    const Edits rename{replacing(file, {at, at + 1}, formatted("unused_{}", file[at]))};
+    const bool is_whole = !file.is_word(first - 1) ||
+                          file.tokens[first - 1].line_number < file.tokens[first].line_number;
+    const auto lasting = is_whole ? Edits{erasing_tokens(file, {first, *end + 1})} : rename;
+    uses.push_back({name, Vendor::cuda, Method::edit, "", index, at, rename, lasting});
   }
 }
 
@@ -443,16 +406,20 @@ const Strings& overload_names() {
 }
 
 void find_idioms(const TranslationUnit& unit, const Installation& installation, Uses& uses) {
+  const auto code = code_of(unit);
   if (installation.lacks(kTypeInDispatch, Vendor::torch, {{2, 6}})) {
-    find_type_in_dispatch(unit, uses);
+    find_type_in_dispatch(code, dispatch_wrappers(unit), uses);
   }
-  if (!installation.has_header("THC/THC.h")) StateFinder(unit, uses).find();
-  if (installation.lacks("is_variable", Vendor::torch, {{2, 12}})) find_is_variable(unit, uses);
+  if (!installation.has_header("THC/THC.h")) {
+    StateFinder states(unit, uses);
+    for (std::size_t index = 0; index < unit.size(); ++index) states.find_in(index);
+  }
+  if (installation.lacks("is_variable", Vendor::torch, {{2, 12}})) find_is_variable(code, uses);
   doubt_variants(unit, uses);
   refuse_unsupported_products(unit, uses);
-  find_device_properties(unit, installation, uses);
-  find_redefined_overloads(unit, installation, uses);
-  if (has(installation.reported, "lerp(float)")) find_own_lerp(unit, uses);
+  find_device_properties(code, installation, uses);
+  find_redefined_overloads(code, installation, uses);
+  if (has(installation.reported, "lerp(float)")) find_own_lerp(code, uses);
 }
 
 }  // namespace torchmend::port

@@ -1,4 +1,5 @@
-// Old code that no single name gives away: what a token means depends on the ones around it.
+// Finds old code that is recognised by the tokens around a name, and not by the name alone. As in
+// uses.hpp, the search may err either way, and every edit lies inside its file.
 #pragma once
 
 #include "port/uses.hpp"

@@ -1,6 +1,5 @@
 #include "port/lockstep.hpp"
 
-#include "port/uses.hpp"
 #include "util/format.hpp"
 
 namespace torchmend::port {
@@ -14,14 +13,14 @@ bool is_barrier(std::string_view word) {
 Strings volatile_names(const UnitFile& entry) {
   const auto& file = *entry.file;
   Strings names;
-  for_each_token(entry, [&](std::size_t at) {
-    if (file[at] != "volatile" || contains(file[at - 1], "asm")) return;
+  for (auto at : entry.code) {
+    if (file[at] != "volatile" || contains(file[at - 1], "asm")) continue;
     auto start = at;
     while (file.is_word(start - 1) || is_one_of(file[start - 1], {"(", "<"})) --start;
     if (file[start - 1] == "=") add_once(names, std::string(file[start - 2]));
     while (!is_one_of(file[at + 1], {"[", "=", ",", ")", ";", ""})) ++at;
     if (file.is_word(at)) add_once(names, std::string(file[at]));
-  });
+  }
   return names;
 }
 
@@ -38,7 +37,7 @@ class Search {
         written_.merge(writing_);
         writing_.clear();
       } else if (repeats_loops && is_one_of(file_[at], {"for", "while"})) {
-        // A second round reads what the first has written.
+        // The body is searched twice, since one iteration reads what the last has written.
         if (const auto read = in(loop_at(at), false)) return read;
       } else if (has(names_, file_[at]) && file_[at + 1] == "[" && reads_another_slot(at)) {
         return at;
@@ -58,18 +57,15 @@ class Search {
   bool reads_another_slot(std::size_t at) {
     const auto close = file_.closer_of(at + 1).value_or(at + 1);
     const auto index = replace_all(file_.text_of({at + 1, close + 1}), " ", "");
-    const auto next = file_.text_of({close + 1, std::min(close + 3, file_.tokens.size())});
-    const bool is_assigned = starts_with(next, "=") && !starts_with(next, "==");
-    if (is_assigned || starts_with_any(next, {"+=", "-=", "*=", "|=", "&=", "^="})) {
-      writing_[file_[at]] = index;
-    }
+    const auto next = file_[close + 1];
+    if (is_one_of(next, {"=", "+=", "-=", "*=", "|=", "&=", "^="})) writing_[file_[at]] = index;
     const auto earlier = written_.find(file_[at]);
-    return !is_assigned && earlier != written_.end() && earlier->second != index;
+    return next != "=" && earlier != written_.end() && earlier->second != index;
   }
 
   const SourceFile& file_;
   Strings names_;
-  // The index of each array, in this statement and in those since the last barrier.
+  // The index at which each array is written: in this statement, and since the last barrier.
   std::map<std::string_view, std::string> writing_;
   std::map<std::string_view, std::string> written_;
 };

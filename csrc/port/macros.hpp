@@ -12,7 +12,7 @@
 
 namespace torchmend::port {
 
-// Nothing stands for "unknown".
+// Empty if the value is unknown.
 using Value = std::optional<std::int64_t>;
 
 class Macros {

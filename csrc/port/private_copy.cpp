@@ -7,7 +7,7 @@
 namespace torchmend::port {
 namespace {
 
-// A backslash before a newline is allowed between any two tokens, also in a directive.
+// Pads an edit that removes line breaks. Continued lines are used, as they are valid in a macro too.
 Edit keeping_line_numbers(std::string_view text, Edit edit) {
   const auto old_text = text.substr(edit.offset, edit.length);
   auto lost = std::count(old_text.begin(), old_text.end(), '\n') -
@@ -17,7 +17,7 @@ Edit keeping_line_numbers(std::string_view text, Edit edit) {
 }
 
 std::string copy_name(const TranslationUnit& unit, std::size_t index) {
-  // The source keeps its ending, by which the compiler knows its language.
+  // The file keeps its name, because the suffix tells the compiler its language.
   return formatted("{}/{}", index, path::plain_name(unit[index].path));
 }
 

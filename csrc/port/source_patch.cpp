@@ -5,7 +5,8 @@
 namespace torchmend::port {
 namespace {
 
-// Finds places for new includes: outside all braces, and compiled whenever the use is.
+// Finds the place for a new #include. It must be outside all braces, and in no #if branch that the
+// use is not in.
 class Layout {
  public:
   explicit Layout(const SourceFile& file) : file_(file) {
@@ -58,7 +59,7 @@ class Layout {
   std::vector<bool> is_at_top_level_;
 };
 
-// Several files of one compile may get the same helper.
+// Wraps a helper in an include guard, since several files of one compile may get the same one.
 std::string guarded(const std::string& definition) {
   if (!contains(definition, "(")) return definition;  // a declaration may be repeated
   const auto head = trim(before(before(definition, "("), "{"));
@@ -73,7 +74,7 @@ std::string guarded(const std::string& definition) {
 }  // namespace
 
 Edit line_at_top(const SourceFile& file, const std::string& line) {
-  auto offset = file.tokens.empty() ? start_of_text(file.text) : file.tokens.front().offset;
+  const auto offset = file.tokens.empty() ? start_of_text(file.text) : file.tokens.front().offset;
   return {offset, 0, line + std::string(line_ending_of(file.text))};
 }
 

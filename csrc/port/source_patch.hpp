@@ -1,4 +1,5 @@
 // The edits that port a C++ or CUDA file for good, so that it needs none of torchmend's headers.
+// An added include or helper is placed where it is compiled whenever its use is.
 #pragma once
 
 #include <string>

@@ -10,11 +10,12 @@ namespace {
 
 constexpr int kDeepestInclude = 100;
 
-// A file that tells each library from a project's folder of the same name.
+// For each library, a file whose presence shows that a folder of that name really is the library.
 constexpr std::string_view kLandmarks[] = {"cub/util_namespace.cuh", "thrust/version.h",
                                            "cuda/std/type_traits",   "nv/target",
                                            "nvtx3/nvToolsExt.h",     "pybind11/pybind11.h"};
 
+// Whether a line is compiled.
 enum class Reach { never, maybe, always };
 
 Reach reach_of(Value condition) {
@@ -27,9 +28,19 @@ Reach opposite(Reach reach) {
 }
 
 struct Conditional {
-  Reach outside;
-  Reach taken;  // whether an earlier branch was
+  Reach outside;  // of the lines around the #if
+  Reach taken;    // whether an earlier branch is taken
 };
+
+void list_code(UnitFile& entry) {
+  const auto& lines = entry.file->lines;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const bool is_macro = lines[i].directive == "define";
+    if (!entry.is_active[i] || !(is_macro || lines[i].directive.empty())) continue;
+    const auto first = lines[i].first + (is_macro ? 3 : 0);
+    for (auto at = first; at < lines[i].last; ++at) entry.code.push_back(at);
+  }
+}
 
 class Reader {
  public:
@@ -49,6 +60,7 @@ class Reader {
       }
       visit(*source, compile_.source, Reach::always, 0);
     }
+    for (auto& entry : unit_) list_code(entry);
     return std::move(unit_);
   }
 

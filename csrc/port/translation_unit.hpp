@@ -14,7 +14,7 @@
 
 namespace torchmend::port {
 
-// The way to the disk. Paths are absolute.
+// How the reader reaches files, so that tests need no disk. Paths are absolute.
 struct Files {
   // The same object for every path to one file; null if it cannot be read.
   std::function<const SourceFile*(const std::string&)> open;
@@ -31,7 +31,7 @@ struct Compile {
   std::vector<Macros> passes;
 };
 
-// Where an #include of the project's leads.
+// The project file that an #include resolves to.
 struct Inclusion {
   Include include;
   std::string path;
@@ -41,8 +41,9 @@ struct Inclusion {
 struct UnitFile {
   const SourceFile* file = nullptr;
   std::string path;  // as the compiler would spell it
-  std::vector<bool> is_active;
+  std::vector<bool> is_active;  // for each line: it may be compiled
   std::map<std::size_t, Inclusion> inclusions;  // by line, active or not
+  std::vector<std::size_t> code;  // the tokens that may be compiled, with the bodies of macros
 };
 
 // The source comes first. Empty if that cannot be read.

@@ -45,8 +45,8 @@ bool word_matches(std::string_view token, std::string_view word) {
 }
 
 struct Match {
-  std::size_t last = 0;  // past the end
-  std::string today;
+  std::size_t last = 0;  // one past its last token
+  std::string today;     // its replacement
 };
 
 std::optional<Match> match_at(const SourceFile& file, std::size_t at, const Pattern& pattern) {
@@ -69,7 +69,7 @@ std::optional<Match> match_at(const SourceFile& file, std::size_t at, const Patt
   return Match{at, replace_all(today, "$0", file[at - 1])};
 }
 
-// A member, or a name in some other namespace.
+// True for a member, and for a name that is qualified by some other namespace or class.
 bool belongs_to_another(const SourceFile& file, std::size_t at) {
   if (!file.is_word(at)) return false;
   const bool is_qualified =
@@ -131,8 +131,8 @@ void find_names(const TranslationUnit& unit, std::size_t index,
                 const std::vector<const Pattern*>& missing, Uses& uses) {
   const auto& file = *unit[index].file;
   std::size_t matched_until = 0;
-  for_each_token(unit[index], [&](std::size_t at) {
-    if (at < matched_until || belongs_to_another(file, at)) return;
+  for (const auto at : unit[index].code) {
+    if (at < matched_until || belongs_to_another(file, at)) continue;
     const auto token = file[at];
     for (const auto* pattern : missing) {
       const auto& first = pattern->words.front();
@@ -145,12 +145,12 @@ void find_names(const TranslationUnit& unit, std::size_t index,
       use.lasting_edits = edits_for(file, at, *match, construct);
       if (construct.method != Method::header)
         use.private_edits = use.lasting_edits.value_or(Edits{});
-      // Template arguments may hold further names.
+      // The search goes on inside the match, since template arguments may hold further names.
       matched_until = contains(construct.pattern, ": ") ? at + 3 : at + 1;
       uses.push_back(std::move(use));
-      return;
+      break;
     }
-  });
+  }
 }
 
 void find_headers(const TranslationUnit& unit, std::size_t index, const Installation& installation,
@@ -205,15 +205,6 @@ bool Installation::lacks(std::string_view name, Vendor vendor, Version removed_i
                      [&](const std::string& subject) { return is_same_name(subject, name); });
 }
 
-void for_each_token(const UnitFile& entry, const std::function<void(std::size_t)>& visit) {
-  const auto& lines = entry.file->lines;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const bool is_macro = lines[i].directive == "define";
-    if (!entry.is_active[i] || !(is_macro || lines[i].directive.empty())) continue;
-    for (auto at = lines[i].first + (is_macro ? 3 : 0); at < lines[i].last; ++at) visit(at);
-  }
-}
-
 Strings own_names(const TranslationUnit& unit, const Installation& installation) {
   std::set<std::string, std::less<>> names;
   for (const auto& pattern : patterns()) {
@@ -228,17 +219,17 @@ Strings own_names(const TranslationUnit& unit, const Installation& installation)
       if (entry.is_active[i] && file.lines[i].directive == "define" && names.count(name) > 0) {
         add_once(own, std::string(name));
       }
-      // glog defines the comparisons too, and the project chose it.
+      // A project that includes glog means glog's CHECK_EQ and the like.
       const auto include = entry.is_active[i] ? file.include_on(file.lines[i]) : std::nullopt;
       if (!include || include->name != "glog/logging.h") continue;
       for (const auto& each : names) {
         if (starts_with_any(each, {"CHECK_", "DCHECK_"})) add_once(own, each);
       }
     }
-    for_each_token(entry, [&](std::size_t at) {
+    for (const auto at : entry.code) {
       if (names.count(file[at]) > 0 && is_definition(file, at))
         add_once(own, std::string(file[at]));
-    });
+    }
   }
   return own;
 }

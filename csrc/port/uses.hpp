@@ -1,6 +1,6 @@
 // Finds where a translation unit uses something that the installed torch or CUDA has removed.
-// The search is by tokens and may err either way, so a use alone never fails a build: it only
-// spares the compiles that would have shown the same thing one by one.
+// The search is by tokens and may err either way, so a use alone never fails a build. It only
+// saves the failed compiles that would have reported the same names one by one.
 #pragma once
 
 #include <functional>
@@ -28,14 +28,14 @@ struct Installation {
 };
 
 struct Use {
-  std::string name;  // as a diagnostic's subject
+  std::string name;  // as it appears in a diagnostic's subject
   Vendor vendor = Vendor::torch;
   Method method = Method::header;
   std::string family;    // the compatibility header that it needs; "" if none
   std::size_t file = 0;  // in the translation unit
   std::size_t token = 0;
   Edits private_edits;  // for the copy that is compiled
-  // For `torchmend patch`; nothing if a person must do it.
+  // The edits that `torchmend patch` prints; nothing if the use must be ported by hand.
   std::optional<Edits> lasting_edits;
   Strings needs;           // the headers that today's form needs
   std::string definition;  // a helper that today's form calls
@@ -48,10 +48,7 @@ Uses find_uses(const TranslationUnit& unit, const Installation& installation);
 Strings own_names(const TranslationUnit& unit, const Installation& installation);
 // The overloads that CUDA defines and old projects define too, such as "atomicAdd(double)".
 const Strings& overload_names();
-// Whether a diagnostic's subject is that name. Compilers spell torch's namespaces in several ways.
+// Whether a diagnostic's subject means `name`. Compilers spell torch's namespaces in several ways.
 bool is_same_name(std::string_view subject, std::string_view name);
-
-// Calls `visit` with each token that may be compiled as code, the bodies of macros included.
-void for_each_token(const UnitFile& entry, const std::function<void(std::size_t)>& visit);
 
 }  // namespace torchmend::port

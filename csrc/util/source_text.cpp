@@ -1,39 +1,23 @@
 #include "util/source_text.hpp"
 
+#include "util/lexer.hpp"
+
 namespace torchmend {
 
 Strings logical_lines(std::string_view source) {
-  if (starts_with(source, "\xEF\xBB\xBF")) source.remove_prefix(3);
-  const auto joined = replace_all(replace_all(source, "\\\r\n", ""), "\\\n", "");
-  const std::string_view text = joined;
+  source.remove_prefix(start_of_text(source));
+  auto joined = replace_all(replace_all(source, "\r\n", "\n"), "\\\n", "");
+  // A backslash that the joining has brought before a newline continues no line.
+  joined = replace_all(joined, "\\\n", "\\ \n");
   Strings lines(1);
-  char quote = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '\n') {
-      quote = 0;
+  for (std::string_view rest = joined; !rest.empty();) {
+    const auto [kind, length] = first_lexeme(rest);
+    if (kind == LexemeKind::newline) {
       lines.emplace_back();
-    } else if (quote == 0 && text.substr(at, 2) == "//") {
-      at = std::min(text.find('\n', at), text.size()) - 1;
-    } else if (quote == 0 && text.substr(at, 2) == "R\"" && contains(text.substr(at, 19), "(")) {
-      const auto closer = ")" + std::string(before(text.substr(at + 2), "(")) + "\"";
-      const auto end = text.find(closer, at);
-      lines.back() +=
-          end == std::string_view::npos ? "R" : text.substr(at, end + closer.size() - at);
-      if (end != std::string_view::npos) at = end + closer.size() - 1;
-    } else if (quote == 0 && text.substr(at, 2) == "/*") {
-      at = std::min(text.find("*/", at + 2), text.size()) + 1;
-      lines.back() += ' ';
     } else {
-      lines.back() += c;
-      if (quote != 0 && c == '\\' && at + 1 < text.size()) {
-        lines.back() += text[++at];
-      } else if (c == quote) {
-        quote = 0;
-      } else if (quote == 0 && (c == '"' || c == '\'')) {
-        quote = c;
-      }
+      lines.back() += kind == LexemeKind::comment ? " " : rest.substr(0, length);
     }
+    rest.remove_prefix(length);
   }
   return lines;
 }

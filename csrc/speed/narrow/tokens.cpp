@@ -2,53 +2,11 @@
 
 #include <limits>
 
+#include "util/lexer.hpp"
 #include "util/text.hpp"
 
 namespace torchmend {
 namespace {
-
-constexpr auto kNowhere = std::string_view::npos;
-
-bool is_word_char(char c) {
-  return is_identifier_char(c) || c == '$' || static_cast<unsigned char>(c) >= 0x80;
-}
-
-std::size_t end_of_word(std::string_view text, std::size_t at) {
-  while (at < text.size() && is_word_char(text[at])) ++at;
-  return at;
-}
-
-std::size_t end_of_number(std::string_view text, std::size_t at) {
-  for (at = end_of_word(text, at); at + 1 < text.size(); at = end_of_word(text, at + 1)) {
-    const bool is_separator = text[at] == '\'' && is_word_char(text[at + 1]);
-    if (!is_separator && text[at] != '.') break;
-  }
-  return at;
-}
-
-std::size_t end_of_literal(std::string_view text, std::size_t at) {
-  for (auto i = at + 1; i < text.size() && text[i] != '\n'; i += text[i] == '\\' ? 2 : 1) {
-    if (text[i] == text[at]) return i + 1;
-  }
-  throw NeedsFullHeaders("a quote is left open");
-}
-
-std::size_t end_of_raw_string(std::string_view text, std::size_t quote) {
-  const auto closer = ")" + std::string(before(text.substr(quote + 1, 17), "(")) + "\"";
-  const auto end = text.find(closer, quote);
-  if (end == kNowhere) throw NeedsFullHeaders("a raw string is left open");
-  return end + closer.size();
-}
-
-// ">>" stays two tokens, as it may close two lists of template arguments.
-std::size_t length_of_operator(std::string_view rest) {
-  if (rest.size() < 2 || contains("(){}[];,", rest.substr(0, 1))) return 1;
-  if (starts_with_any(rest, {"...", "<=>", "<<="})) return 3;
-  if (starts_with(rest, "/*") || starts_with(rest, "//")) throw NeedsFullHeaders("it has comments");
-  const bool is_comparison_or_update =
-      rest[1] == '=' && contains("<>=!+-*/%&|^", rest.substr(0, 1));
-  return is_comparison_or_update || starts_with_any(rest, {"::", "->", "<<", "&&", "||"}) ? 2 : 1;
-}
 
 // True for a pragma that must be kept or dropped together with the statement or function after it.
 bool belongs_to_next(std::string_view directive) {
@@ -74,26 +32,16 @@ Tokens::Tokens(std::string_view text, const OriginOf& origin_of) : text_(text) {
   if (text.size() >= std::numeric_limits<Index>::max()) throw NeedsFullHeaders("it is too long");
   tokens_.reserve(text.size() / 4);
   for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
-    const char c = text[at];
-    if (is_space(c)) {
-      end = at + 1;
-    } else if (c == '#') {
+    const auto [kind, length] = first_lexeme(text.substr(at));
+    end = at + length;
+    if (kind == LexemeKind::blank || kind == LexemeKind::newline) continue;
+    if (kind == LexemeKind::comment) throw NeedsFullHeaders("it has comments");
+    if (kind == LexemeKind::open_literal) throw NeedsFullHeaders("a quote is left open");
+    if (text[at] == '#') {
       end = std::min(text.find('\n', at), text.size());
       read_directive(at, end, origin_of);
-    } else if (is_digit(c)) {
-      add(at, end = end_of_number(text, at));
-    } else if (c == '"' || c == '\'') {
-      add(at, end = end_of_literal(text, at));
-    } else if (is_word_char(c)) {
-      end = end_of_word(text, at);
-      const auto word = text.substr(at, end - at);
-      if (text.substr(end, 1) == "\"" && is_one_of(word, {"R", "LR", "uR", "UR", "u8R"})) {
-        add(at, end = end_of_raw_string(text, end));
-      } else {
-        add(at, end, intern(word));
-      }
     } else {
-      add(at, end = at + length_of_operator(text.substr(at, 3)));
+      add(at, end, kind == LexemeKind::word ? intern(text.substr(at, length)) : kNoName);
     }
   }
   if (!open_.empty()) throw NeedsFullHeaders("a bracket is left open");
