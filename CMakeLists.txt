@@ -35,7 +35,7 @@ if(TORCHMEND_FUZZ)
 
   # No fuzzer reaches these, and they are slow to build with the sanitizers.
   list(FILTER core_sources EXCLUDE REGEX
-       "/csrc/(engine|fetch|frontends|inspect|patch|port|preflight|repair|report)/")
+       "/csrc/(engine|fetch|frontends|inspect|patch|preflight|repair|report)/")
 endif()
 add_library(torchmend_core STATIC ${core_sources})
 target_include_directories(torchmend_core PUBLIC csrc)

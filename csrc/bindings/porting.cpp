@@ -2,31 +2,31 @@
 #include "bindings/session.hpp"
 #include "frontends/setuptools/setup_script.hpp"
 #include "patch/patch.hpp"
+#include "port/edit.hpp"
 
 namespace py = pybind11;
 
 namespace torchmend {
 
 void bind_porting(py::module_& module, py::class_<Session>& session) {
-  const auto bytes_in = [](std::string FileChange::* member) {
-    return [member](const FileChange& change) { return py::bytes(change.*member); };
-  };
-  py::class_<FileChange>(module, "FileChange")
-      .def_property_readonly("path", bytes_in(&FileChange::path))
-      .def_property_readonly("before", bytes_in(&FileChange::before))
-      .def_property_readonly("after", bytes_in(&FileChange::after));
-  py::class_<Patch>(module, "Patch")
-      .def_readonly("changes", &Patch::changes)
-      .def_property_readonly("remarks",
-                             [](const Patch& patch) { return paths_to_python(patch.remarks); });
+  using EditTuples = std::vector<std::tuple<std::size_t, std::size_t, std::string>>;
+  module.def("apply_edits", [](const std::string& text, const EditTuples& tuples) {
+    port::Edits edits;
+    for (const auto& [offset, length, added] : tuples) edits.push_back({offset, length, added});
+    return py::bytes(port::apply_edits(text, edits));
+  });
   py::class_<SetupVerdict>(module, "SetupVerdict")
       .def_readonly("run_again", &SetupVerdict::run_again)
       .def_readonly("report", &SetupVerdict::report);
   session
-      .def("find_patch",
-           [](Session& self, py::handle name) {
-             const auto wanted = bytes_of(name);
-             return without_gil([&] { return find_patch(self.machine, wanted); });
+      .def("stored_patches",
+           [](Session& self) {
+             std::vector<std::vector<std::vector<py::bytes>>> patches;
+             for (const auto& rows : stored_patches(self.machine.store)) {
+               auto& patch = patches.emplace_back();
+               for (const auto& row : rows) patch.emplace_back(row.begin(), row.end());
+             }
+             return patches;
            })
       .def("judge_setup_run", [](Session& self, const SetupRun& run) {
         return without_gil([&] { return judge_setup_run(self.machine, run); });

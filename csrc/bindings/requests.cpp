@@ -119,6 +119,7 @@ void bind_requests(py::module_& module) {
       .field("call_line", &InlineSource::call_line);
   ValueClass<SetupRun>(module, "SetupRun")
       .field("script", &SetupRun::script)
+      .field("variables_read", &SetupRun::variables_read)
       .field("error", &SetupRun::error)
       .field("sources", &SetupRun::sources)
       .field("was_told_yes", &SetupRun::was_told_yes)
@@ -140,6 +141,7 @@ void bind_requests(py::module_& module) {
       .field("paths", &Request::paths)
       .field("inline_sources", &Request::inline_sources)
       .field("script", &Request::script)
+      .field("line_overwriting_list", &Request::line_overwriting_list)
       .field("project_sources", &Request::project_sources)
       .field("earlier_repairs", &Request::earlier_repairs)
       .input("commands",

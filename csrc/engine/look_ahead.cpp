@@ -43,7 +43,8 @@ struct GuessRow {
   std::string lists;  // rows of the paths, the project's sources, and each command
   auto fields() {
     return std::tie(request.name, request.directory, request.is_jit, request.torch_chose_archs,
-                    request.ninja_file, request.script, refusals, repairs, lists);
+                    request.ninja_file, request.script, request.line_overwriting_list, refusals,
+                    repairs, lists);
   }
 };
 

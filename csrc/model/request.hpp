@@ -43,6 +43,7 @@ struct Request {
   bool torch_chose_archs = false;  // TORCH_CUDA_ARCH_LIST reaches the commands
   std::vector<InlineSource> inline_sources;
   std::string script;                          // the setup.py, or the file that called load()
+  int line_overwriting_list = 0;               // where the script sets TORCH_CUDA_ARCH_LIST
   Strings project_sources;                     // of all the extensions of a setup.py
   Repairs earlier_repairs;                     // what its earlier extensions and files needed
   std::map<TorchCheck, std::string> refusals;  // what torch raised, as "Type: text"

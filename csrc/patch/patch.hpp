@@ -1,11 +1,9 @@
-// `torchmend patch`: the source edits that make a build's repairs permanent. A build records them
-// by comparing the commands that torch wrote with the ones that ran, and the command reads them.
+// Stores what `torchmend patch` prints: the edits that make a build's repairs permanent. They come
+// from comparing the commands that torch wrote with the ones that ran. A patch holds the text of
+// each file that it edits, so it stays usable after pip has deleted the folder in which it built.
+// docs/cache.md describes the rows, and python/torchmend/_cli/stored_patches.py reads them.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "model/plan.hpp"
 #include "model/request.hpp"
 #include "toolchain/machine.hpp"
 
@@ -15,19 +13,11 @@ namespace torchmend {
 void record_patch(Machine& machine, const Request& request, const Plan& captured,
                   const Plan& repaired, const Repairs& repairs);
 
-struct FileChange {
-  std::string path;  // relative to the working directory
-  std::string before;
-  std::string after;
-};
-
-struct Patch {
-  std::vector<FileChange> changes;
-  Strings remarks;  // what could not be ported, or why there are no changes
-};
-
-// For the project that was built last, preferring one in the working directory. With a `name`,
-// for that extension or package alone.
-Patch find_patch(Machine& machine, const std::string& name);
+// Replaces the patch that has the same extension name and the same `origin`.
+void save_patch(Store& store, const std::string& name, const Strings& origin, const Rows& patch);
+// Keeps an extension's patches from eviction, since its cached library still advises them.
+void mark_patches_used(Store& store, const std::string& name);
+// Every patch that can be read and trusted, in no particular order.
+std::vector<Rows> stored_patches(Store& store);
 
 }  // namespace torchmend

@@ -1,10 +1,9 @@
 // Works out the lasting edits of a build, from how its repairs changed each command.
 #include <map>
+#include <set>
 
 #include "model/architecture.hpp"
 #include "patch/patch.hpp"
-#include "patch/stored_patch.hpp"
-#include "port/build_script.hpp"
 #include "port/source_patch.hpp"
 #include "preflight/user_archs.hpp"
 #include "repair/ported_step.hpp"
@@ -14,7 +13,18 @@
 namespace torchmend {
 namespace {
 
-constexpr std::string_view kStaticStubsOff = "-static-global-template-stub=false";
+constexpr const char* kFormat = "1";
+constexpr const char* kStaticStubsOff = "-static-global-template-stub=false";
+
+// Asks Python for a change of the build script, which `torchmend patch` works out when it is run.
+// Its remarks say how to make it by hand. They are dropped if one of their changes can be made.
+struct ScriptChange {
+  std::string kind;
+  std::string word;
+  Strings remarks;  // by number
+  std::string replacement;
+  std::string option;  // the word before `word`, in a flag of two words
+};
 
 // The values of an option that only the second command has.
 Strings added_values(const Step& from, const Step& to, std::string_view name) {
@@ -32,23 +42,17 @@ Strings words_of(const Step& step, const Option& option) {
   return words;
 }
 
-// The same option for another architecture, in the same spelling.
-Strings for_arch(Strings words, const Option& option, const Arch& arch) {
-  const auto flag = arch.flag();
-  const auto value = option.name == "-gencode" ? std::string(after(flag, "="))
+// The last word of the same option for another architecture, in the same spelling.
+std::string for_arch(const std::string& word, const Option& option, const Arch& arch) {
+  const auto value = option.name == "-gencode" ? std::string(after(arch.flag(), "="))
                                                : formatted("sm_{}{}", arch.number, arch.suffix);
-  words.back() = replace_all(words.back(), option.value, value);
-  return words;
+  return replace_all(word, option.value, value);
 }
 
 class Recorder {
  public:
-  Recorder(Machine& machine, const Request& request, const Plan& repaired)
-      : machine_(machine),
-        request_(request),
-        plan_(repaired),
-        scanner_(machine, repaired),
-        script_(machine.system.read(request.script).value_or("")) {}
+  Recorder(Machine& machine, const Request& request, const Plan& repaired, const Repairs& applied)
+      : machine_(machine), request_(request), applied_(applied), scanner_(machine, repaired) {}
 
   void compare(const Step& before, const Step& after) {
     port_sources(before, after);
@@ -57,21 +61,22 @@ class Recorder {
     if (after.runs_nvcc()) port_archs(before, after);
   }
 
-  // Two flags are the same for every file that needs them.
-  void add_shared_flags(const Plan& captured) {
+  // These two flags are set once in the script, for every file that needs them.
+  void add_shared_flags(const Plan& captured, const Plan& repaired) {
     const auto has_flag = [](const Step& step) {
       return has(texts_of(step.command), kStaticStubsOff);
     };
-    if (std::any_of(plan_.steps.begin(), plan_.steps.end(), has_flag) &&
-        std::none_of(captured.steps.begin(), captured.steps.end(), has_flag) &&
-        !script_.add_nvcc_flag(kStaticStubsOff)) {
-      leave(formatted("pass {} to nvcc", kStaticStubsOff));
+    if (std::any_of(repaired.steps.begin(), repaired.steps.end(), has_flag) &&
+        std::none_of(captured.steps.begin(), captured.steps.end(), has_flag)) {
+      change({"add-nvcc-flag",
+              kStaticStubsOff,
+              {leave(formatted("pass {} to nvcc", kStaticStubsOff))}});
     }
-    if (needs_cccl_ && !script_.add_toolkit_folder("include/cccl")) {
-      leave("add the toolkit's include/cccl to the include folders");
-    }
+    const auto* remark = "add the toolkit's include/cccl to the include folders";
+    if (needs_cccl_) change({"add-toolkit-folder", "include/cccl", {leave(remark)}});
   }
 
+  // Leaves a remark for a repair that no edit stands for.
   void note(const Repair& repair) {
     const bool is_in_the_files =
         has(std::vector{Code::torch_api_removed, Code::include_omitted, Code::cxx_standard,
@@ -79,33 +84,59 @@ class Recorder {
                         Code::undefined_symbol},
             repair.code) ||
         (repair.is_patchable && (repair.code != Code::cuda_header_missing || needs_cccl_)) ||
-        (repair.code == Code::flag_malformed && has_split_flags_) ||
-        (family_of(repair.code) == Family::flag && has_seen_archs_ &&
-         starts_with(name_of(repair.code), "arch"));
-    if (!is_in_the_files) leave(formatted("[{}] {}", name_of(repair.code), repair.permanent_fix));
+        (has_seen_archs_ && starts_with(name_of(repair.code), "arch"));
+    if (!is_in_the_files) remark_for(repair);
   }
 
-  StoredPatch finish() {
-    if (!script_.edits().empty()) {
-      const auto real = machine_.system.real_path(request_.script);
-      files_[real] = {real, script_.text(), script_.edits()};
-    }
-    StoredPatch patch{request_.name, "", machine_.system.wall_clock(), {}, unported_};
+  // `part` tells apart the plans of one extension, which setuptools may compile file by file.
+  void save(const std::string& part) {
+    auto& system = machine_.system;
     const bool has_setup = !request_.is_jit && !request_.script.empty();
-    patch.project = machine_.system.real_path(has_setup ? path::parent(request_.script)
-                                                        : machine_.context.working_directory);
-    for (auto& [name, file] : files_) {
-      if (!path::is_under(name, patch.project) && !has_setup && patch.files.empty()) {
-        patch.project = path::parent(name);
-      }
-      while (!path::is_under(name, patch.project)) patch.project = path::parent(patch.project);
-      patch.files.push_back(std::move(file));
+    auto project = system.real_path(has_setup ? path::parent(request_.script)
+                                              : machine_.context.working_directory);
+    if (!has_setup && !files_.empty() && !path::is_under(*files_.begin(), project)) {
+      project = path::parent(*files_.begin());
     }
-    return patch;
+    for (const auto& file : files_) {
+      while (!path::is_under(file, project)) project = path::parent(project);
+    }
+    Rows patch{{"patch", kFormat, request_.name, project, std::to_string(system.wall_clock())}};
+    append(patch.front(), unported_);
+    append(patch, rows_);
+    if (const auto text = changes_script_ ? system.read(request_.script) : std::nullopt) {
+      patch.push_back({"script", system.real_path(request_.script), *text});
+    }
+    save_patch(machine_.store, request_.name, {project, part}, patch);
   }
 
  private:
-  void leave(const std::string& line) { add_once(unported_, line); }
+  // Adds a remark about what is not ported, and returns its number.
+  std::string leave(const std::string& line) {
+    unported_.push_back(line);
+    return std::to_string(unported_.size() - 1);
+  }
+
+  std::string remark_for(const Repair& repair) {
+    const auto line = formatted("[{}] {}", name_of(repair.code), repair.permanent_fix);
+    const auto known = std::find(unported_.begin(), unported_.end(), line);
+    return known == unported_.end() ? leave(line) : std::to_string(known - unported_.begin());
+  }
+
+  void change(const ScriptChange& wanted) {
+    Row row{"change", wanted.kind, wanted.word, wanted.replacement, wanted.option};
+    append(row, wanted.remarks);
+    rows_.push_back(row);
+    changes_script_ = true;
+  }
+
+  // The remarks for the repairs whose code has a name that starts with `prefix`.
+  Strings remarks_for(std::string_view prefix) {
+    Strings remarks;
+    for (const auto& repair : applied_) {
+      if (starts_with(name_of(repair.code), prefix)) remarks.push_back(remark_for(repair));
+    }
+    return remarks;
+  }
 
   void add_edits(const port::SourceFile& file, const port::Edits& edits) {
     if (edits.empty()) return;
@@ -124,8 +155,10 @@ class Recorder {
       }
       return;
     }
-    auto& patch = files_.try_emplace(file.path, FilePatch{file.path, file.text}).first->second;
-    for (const auto& edit : edits) add_once(patch.edits, edit);
+    if (files_.insert(file.path).second) rows_.push_back({"file", file.path, file.text});
+    for (const auto& [offset, length, text] : edits) {
+      add_once(rows_, {"edit", file.path, std::to_string(offset), std::to_string(length), text});
+    }
   }
 
   void port_uses(const Scan& scan, const Porting& porting) {
@@ -159,15 +192,15 @@ class Recorder {
         return &entry != &scan.unit.front() &&
                path::is_under(path::normal(entry.path), library.parent);
       };
-      if (std::any_of(scan.unit.begin(), scan.unit.end(), serves_more) ||
-          !script_.remove_folder(library.parent)) {
-        leave(formatted("delete the bundled {}", path::join(library.parent, library.name)));
+      const auto remark = leave("delete the bundled " + path::join(library.parent, library.name));
+      if (std::none_of(scan.unit.begin(), scan.unit.end(), serves_more)) {
+        change({"remove-folder", library.parent, {remark}});
       }
     }
   }
 
   void port_sources(const Step& before, const Step& after) {
-    // The libraries are judged by the command as it was, before the installed ones came first.
+    // The repaired command finds the installed libraries first, which would hide the bundled ones.
     auto original = after;
     if (after.porting.replaces_bundled_libraries) {
       original.command = with_archs(before.command, archs_of(after.command));
@@ -193,20 +226,19 @@ class Recorder {
   void port_standard(const Step& before, const Step& after) {
     const auto standard = last_value(after.options(), "-std").value_or("");
     if (standard == last_value(before.options(), "-std").value_or("")) return;
-    bool is_found = false;
+    const auto remark = leave("change the -std flag to -std=" + standard);
     for (const auto& option : before.options()) {
       if (option.name != "-std" || option.value == standard) continue;
       const auto word = words_of(before, option).back();
-      is_found |= script_.replace_flag(word, replace_all(word, option.value, standard));
+      change({"replace-flag", word, {remark}, replace_all(word, option.value, standard)});
     }
-    if (!is_found) leave(formatted("change the -std flag to -std={}", standard));
   }
 
   void port_split_flags(const Step& before, const Step& after) {
     const auto kept = texts_of(after.command);
     for (const auto& word : texts_of(before.command)) {
       if (!starts_with(word, "-") || !contains(word, " ") || has(kept, word)) continue;
-      has_split_flags_ |= script_.split_item(word, split(word, " "));
+      change({"split-item", word, remarks_for("flag-malformed")});
     }
   }
 
@@ -215,10 +247,10 @@ class Recorder {
     if (built.empty() || built == archs_of(before.command)) return;
     if (request_.torch_chose_archs) {
       const auto list = machine_.context.variable("TORCH_CUDA_ARCH_LIST");
-      has_seen_archs_ |= script_.replace_flag(list, arch_list_text(built));
+      change({"replace-flag", list, remarks_for("arch"), arch_list_text(built)});
       return;
     }
-    // Without any flag of the project's, torch builds for what the user has.
+    // If all of the project's flags go, torch builds for the user's list or GPUs, so it needs one.
     const bool may_remove = !user_archs(machine_, request_).empty();
     const auto kept = texts_of(after.command);
     const auto is_kept = [&](const Option& option) {
@@ -236,25 +268,25 @@ class Recorder {
       has_seen_archs_ = true;
       const auto words = words_of(before, option);
       const bool is_replaced = !added.empty() || !(may_remove || keeps_any);
-      const auto others = for_arch(words, option, added.empty() ? built.back() : added.back());
+      const auto arch = added.empty() ? built.back() : added.back();
       if (!added.empty()) added.pop_back();
-      if (!(is_replaced ? script_.replace_flag(words.back(), others.back())
-                        : script_.remove_flag(words, others))) {
-        leave(formatted("the flag {} is computed; make it build for {}", join(words, " "),
-                        arch_list_text(built)));
-      }
+      const auto remark = leave(formatted("the flag {} is computed; make it build for {}",
+                                          join(words, " "), arch_list_text(built)));
+      const auto other = for_arch(words.back(), option, arch);
+      const auto* kind = is_replaced ? "replace-flag" : "remove-flag";
+      change({kind, words.back(), {remark}, other, words.size() > 1 ? words.front() : ""});
     }
   }
 
   Machine& machine_;
   const Request& request_;
-  const Plan& plan_;
+  const Repairs& applied_;
   SourceScanner scanner_;
-  port::BuildScript script_;
-  std::map<std::string, FilePatch> files_;
+  std::set<std::string> files_;
+  Rows rows_;
   Strings unported_;
   bool needs_cccl_ = false;
-  bool has_split_flags_ = false;
+  bool changes_script_ = false;
   bool has_seen_archs_ = false;
 };
 
@@ -262,21 +294,20 @@ class Recorder {
 
 void record_patch(Machine& machine, const Request& request, const Plan& captured,
                   const Plan& repaired, const Repairs& repairs) {
-  const auto is_applied = [](const Repair& repair) { return repair.outcome == Outcome::applied; };
-  if (std::none_of(repairs.begin(), repairs.end(), is_applied)) return;
-  Recorder recorder(machine, request, repaired);
+  Repairs applied;
+  std::copy_if(repairs.begin(), repairs.end(), std::back_inserter(applied),
+               [](const Repair& repair) { return repair.outcome == Outcome::applied; });
+  if (applied.empty()) return;
+  Recorder recorder(machine, request, repaired, applied);
   for (const auto& before : captured.steps) {
     const auto after = std::find_if(
         repaired.steps.begin(), repaired.steps.end(),
         [&](const Step& step) { return step.compiles() && step.source() == before.source(); });
     if (after != repaired.steps.end() && !(*after == before)) recorder.compare(before, *after);
   }
-  recorder.add_shared_flags(captured);
-  for (const auto& repair : repairs) {
-    if (is_applied(repair)) recorder.note(repair);
-  }
-  save_patch(machine.store, recorder.finish(),
-             request.is_jit ? "" : captured.steps.front().source());
+  recorder.add_shared_flags(captured, repaired);
+  for (const auto& repair : applied) recorder.note(repair);
+  recorder.save(request.is_jit ? "" : captured.steps.front().source());
 }
 
 }  // namespace torchmend

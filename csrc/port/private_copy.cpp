@@ -7,7 +7,8 @@
 namespace torchmend::port {
 namespace {
 
-// Pads an edit that removes line breaks. Continued lines are used, as they are valid in a macro too.
+// Pads an edit that removes line breaks. Continued lines are used, as they are valid in a macro
+// too.
 Edit keeping_line_numbers(std::string_view text, Edit edit) {
   const auto old_text = text.substr(edit.offset, edit.length);
   auto lost = std::count(old_text.begin(), old_text.end(), '\n') -

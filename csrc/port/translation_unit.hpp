@@ -40,8 +40,8 @@ struct Inclusion {
 
 struct UnitFile {
   const SourceFile* file = nullptr;
-  std::string path;  // as the compiler would spell it
-  std::vector<bool> is_active;  // for each line: it may be compiled
+  std::string path;                             // as the compiler would spell it
+  std::vector<bool> is_active;                  // for each line: it may be compiled
   std::map<std::size_t, Inclusion> inclusions;  // by line, active or not
   std::vector<std::size_t> code;  // the tokens that may be compiled, with the bodies of macros
 };

@@ -58,14 +58,14 @@ void check_against_gpus(const CheckInput& input, const Step& step, Findings& fin
     if (std::none_of(input.plan.steps.begin(), input.plan.steps.end(), serves)) {
       auto with_gpu = archs;
       with_gpu.push_back({capability});
-      const bool is_overwritten = input.request.torch_chose_archs &&
-                                  !place_overwriting_list(input.machine, input.request).empty();
+      const bool is_overwritten =
+          input.request.torch_chose_archs && !place_overwriting_list(input.request).empty();
       warn(findings, Code::no_kernel_image,
            formatted("kernels built for {} cannot run on the visible {} GPU", arch_list_text(archs),
                      name),
            name,
            is_overwritten
-               ? advise_list(input.machine, input.request, with_gpu)
+               ? advise_list(input.request, with_gpu)
                : formatted(
                      "add {} to TORCH_CUDA_ARCH_LIST, or to the -gencode flags if there are any",
                      name));

@@ -1,6 +1,5 @@
 #include "preflight/user_archs.hpp"
 
-#include "port/build_script.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -12,9 +11,8 @@ constexpr const char* kList = "TORCH_CUDA_ARCH_LIST";
 
 }  // namespace
 
-std::string place_overwriting_list(Machine& machine, const Request& request) {
-  const port::BuildScript script(machine.system.read(request.script).value_or(""));
-  const int line = script.line_overwriting(kList);
+std::string place_overwriting_list(const Request& request) {
+  const int line = request.line_overwriting_list;
   return line == 0 ? "" : formatted("{}:{}", path::name(request.script), line);
 }
 
@@ -26,16 +24,15 @@ Archs visible_archs(Machine& machine) {
 }
 
 Archs user_archs(Machine& machine, const Request& request) {
-  const auto list = place_overwriting_list(machine, request).empty()
-                        ? machine.context.variable(kList)
-                        : architecture_list_at_start(machine);
+  const auto list = place_overwriting_list(request).empty() ? machine.context.variable(kList)
+                                                            : architecture_list_at_start(machine);
   const auto listed = parse_arch_list(list).value_or(Archs{});
   return listed.empty() ? visible_archs(machine) : listed;
 }
 
-std::string advise_list(Machine& machine, const Request& request, const Archs& archs) {
+std::string advise_list(const Request& request, const Archs& archs) {
   const auto list = arch_list_text(archs);
-  const auto place = place_overwriting_list(machine, request);
+  const auto place = place_overwriting_list(request);
   if (place.empty()) return formatted("export {}={}", kList, shell_quote(list));
   return formatted("{} overwrites {}, so exporting it cannot help; change the value there to '{}'",
                    place, kList, list);

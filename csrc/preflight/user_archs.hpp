@@ -13,12 +13,12 @@
 namespace torchmend {
 
 // "setup.py:12", where the script overwrites the variable; "" if it does not.
-std::string place_overwriting_list(Machine& machine, const Request& request);
+std::string place_overwriting_list(const Request& request);
 // The list as the user exported it, else the visible GPUs.
 Archs user_archs(Machine& machine, const Request& request);
 // The visible GPUs, with PTX for the newest.
 Archs visible_archs(Machine& machine);
 // How to set the list for good: the export, or the edit of a script that overwrites it.
-std::string advise_list(Machine& machine, const Request& request, const Archs& archs);
+std::string advise_list(const Request& request, const Archs& archs);
 
 }  // namespace torchmend

@@ -120,7 +120,7 @@ bool has_own_archs(const Case& problem, const Step& step, const Archs& archs) {
 
 std::string lasting_archs(const Case& problem, const Step& step, const Archs& archs) {
   if (!has_own_archs(problem, step, archs)) {
-    return advise_list(problem.machine, problem.request, archs);
+    return advise_list(problem.request, archs);
   }
   return formatted(
       "change the project's -gencode or -arch flags to {}; `torchmend patch` prints the edit",

@@ -43,7 +43,7 @@ Lexeme quoted(std::string_view text) {
 
 Lexeme word_or_raw_string(std::string_view text) {
   const auto end = end_of_word(text, 0);
-  if (text.substr(end, 1) != "\"" ||
+  if (end == text.size() || text[end] != '"' ||
       !is_one_of(text.substr(0, end), {"R", "LR", "uR", "UR", "u8R"})) {
     return {Kind::word, end};
   }
@@ -65,9 +65,7 @@ std::size_t punctuator_length(std::string_view text) {
 Lexeme first_lexeme(std::string_view text) {
   const char c = text.front();
   if (c == '\n') return {Kind::newline, 1};
-  if (is_space(c)) {
-    return {Kind::blank, std::min(text.find_first_not_of(c), text.size())};
-  }
+  if (is_space(c)) return {Kind::blank, 1};
   if (is_digit(c)) return {Kind::number, number_length(text)};
   if (is_word_char(c)) return word_or_raw_string(text);
   if (c == '"' || c == '\'') return quoted(text);

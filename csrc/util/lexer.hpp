@@ -7,7 +7,7 @@
 namespace torchmend {
 
 enum class LexemeKind {
-  blank,  // spaces, or a backslash with its newline
+  blank,  // a space, or a backslash with its newline
   newline,
   comment,
   word,  // an identifier or keyword

@@ -5,10 +5,10 @@
 #include <set>
 #include <sstream>
 
-#include "port/build_script.hpp"
 #include "port/private_copy.hpp"
 #include "port/source_patch.hpp"
 #include "util/path.hpp"
+#include "util/source_text.hpp"
 
 namespace torchmend::port {
 namespace {
@@ -54,8 +54,19 @@ bool is_alive(const std::string& condition) {
   return !main_file("#define TWO (1 + 1)\n#if " + condition + "\nAT_CHECK\n#endif").uses.empty();
 }
 
-std::string edited(const BuildScript& script) {
-  return apply_edits(script.text(), script.edits());
+TEST(Lexer, EndsEachLexemeWhereThePreprocessorDoes) {
+  const SourceFile file("",
+                        "a<<=1'000.5f>>u8R\"x()\")x\"/*\n*/'\\''...##\n#include <a//b>\n\"c\nd");
+  Strings tokens;
+  for (std::size_t at = 0; at < file.tokens.size(); ++at) tokens.emplace_back(file[at]);
+  EXPECT_EQ(join(tokens, " "),
+            "a <<= 1'000.5f > > u8R\"x()\")x\" '\\'' ... ## # include <a//b> \"c d");
+  EXPECT_EQ(file.tokens.back().line_number, 5);
+}
+
+TEST(Lexer, GivesLogicalLinesThatHideNoDirective) {
+  EXPECT_EQ(logical_lines("1'000 /* \n */\r\n#inc\\\r\nlude <a> // \\\\\n\n#b R\"(\n#c"),
+            (Strings{"1'000  ", "#include <a>  ", "#b R\"(", "#c"}));
 }
 
 TEST(Uses, AreNotFoundInCommentsLiteralsOrOtherNamespaces) {
@@ -179,35 +190,6 @@ TEST(PrivateCopies, CoverTheWayToAnEditedHeaderAndKeepItsLines) {
   EXPECT_EQ(copies[0].text,
             "#line 1 \"/p/main.cu\"\n#include \"/p/plain.h\"\n#include \"../2/outer.h\"\n");
   EXPECT_EQ(copies[2].text, "#line 1 \"/p/include/inner.h\"\nat::CPUGeneratorImpl \\\n();");
-}
-
-TEST(BuildScripts, LoseAListItemAndChangeAnyOtherLiteral) {
-  BuildScript script("a = ['-O2', '-arch=sm_35']  # '-arch=sm_35'\na.append(\"-arch=sm_35\")\n");
-  EXPECT_TRUE(script.remove_flag({"-arch=sm_35"}, {"-arch=sm_90"}));
-  EXPECT_FALSE(script.replace_flag("-O", "-O3"));
-  EXPECT_EQ(edited(script), "a = ['-O2', ]  # '-arch=sm_35'\na.append(\"-arch=sm_90\")\n");
-}
-
-TEST(BuildScripts, SplitItemsAndRemoveJoinedFolders) {
-  BuildScript script("f(['-Xptxas -O3'], [os.path.join(here, 'ext/cub'), 'cub/x'])");
-  EXPECT_TRUE(script.split_item("-Xptxas -O3", {"-Xptxas", "-O3"}));
-  EXPECT_TRUE(script.remove_folder("/p/ext/cub"));
-  EXPECT_EQ(edited(script), "f(['-Xptxas', '-O3'], ['cub/x'])");
-}
-
-TEST(BuildScripts, GetAFlagForNvccOnlyWhereItsPlaceIsPlain) {
-  BuildScript script("CUDAExtension('a', s,)\nargs = {'nvcc': flags}\njson.load(f)");
-  EXPECT_TRUE(script.add_nvcc_flag("-x"));
-  EXPECT_EQ(edited(script),
-            "CUDAExtension('a', s, extra_compile_args={\"cxx\": [], \"nvcc\": [\"-x\"]},)\n"
-            "args = {'nvcc': [\"-x\"] + flags}\njson.load(f)");
-  EXPECT_FALSE(BuildScript("CUDAExtension('a', s, **more)").add_nvcc_flag("-x"));
-}
-
-TEST(BuildScripts, OverwriteAVariableOnlyIfTheyNeverReadIt) {
-  const std::string assignment = "\nos.environ['LIST'] = '7.0'\n";
-  EXPECT_EQ(BuildScript(assignment).line_overwriting("LIST"), 2);
-  EXPECT_EQ(BuildScript("if 'LIST' not in os.environ:" + assignment).line_overwriting("LIST"), 0);
 }
 
 }  // namespace

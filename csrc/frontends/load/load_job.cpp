@@ -11,7 +11,6 @@
 #include "frontends/torch/commands.hpp"
 #include "model/stored.hpp"
 #include "patch/patch.hpp"
-#include "patch/stored_patch.hpp"
 #include "storage/eviction.hpp"
 #include "util/format.hpp"
 

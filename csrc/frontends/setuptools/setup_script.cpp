@@ -1,7 +1,6 @@
 #include "frontends/setuptools/setup_script.hpp"
 
 #include "engine/repair_loop.hpp"
-#include "port/build_script.hpp"
 #include "toolchain/toolkits.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -29,10 +28,9 @@ bool holds_cuda_source(System& system, const std::string& folder, int depth, int
 }
 
 // The project's own switch, such as FORCE_CUDA; "" if it reads none.
-std::string forcing_variable(Machine& machine, const std::string& script) {
-  const port::BuildScript text(machine.system.read(script).value_or(""));
+std::string forcing_variable(const SetupRun& run) {
   std::string best;
-  for (const auto& name : text.variables_read()) {
+  for (const auto& name : run.variables_read) {
     if (!contains(name, "FORCE") || !contains_any(name, {"CUDA", "GPU"})) continue;
     if (best.empty() || name.size() < best.size()) best = name;  // not FORCE_ONLY_CUDA
   }
@@ -87,7 +85,7 @@ SetupVerdict judge_setup_run(Machine& machine, const SetupRun& run) {
                                    : "the setup script saw no GPU, and left out its CUDA sources",
                         run.script};
   diagnostic.file = run.script;
-  const auto variable = forcing_variable(machine, run.script);
+  const auto variable = forcing_variable(run);
   if (run.was_told_yes) return {false, after_second_run(run, diagnostic, variable)};
 
   int budget = kMostFolders;

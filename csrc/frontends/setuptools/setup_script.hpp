@@ -14,6 +14,7 @@ namespace torchmend {
 // Describes a script that asked for a GPU, and has since failed or called setup().
 struct SetupRun {
   std::string script;
+  Strings variables_read;     // the environment variables that it names
   std::string error;          // "Type: text"; "" if it reached setup()
   Strings sources;            // of the extensions that it gave to setup()
   bool was_told_yes = false;  // this is the second run

@@ -110,7 +110,7 @@ Change edit(const Case& problem, Plan plan, const UseArchitectures& fix) {
   const auto* cuda = plan.first(StepKind::cuda);
   const auto list = archs.empty() ? archs_of(cuda->command) : archs;
   return {plan, archs.empty() ? "built for the project's own architecture flags" : built,
-          advise_list(problem.machine, problem.request, list)};
+          advise_list(problem.request, list)};
 }
 
 Change edit(const Case& /*problem*/, Plan plan, const UseNinja& fix) {

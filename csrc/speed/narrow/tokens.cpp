@@ -32,9 +32,11 @@ Tokens::Tokens(std::string_view text, const OriginOf& origin_of) : text_(text) {
   if (text.size() >= std::numeric_limits<Index>::max()) throw NeedsFullHeaders("it is too long");
   tokens_.reserve(text.size() / 4);
   for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
+    end = at + 1;
+    if (is_space(text[at])) continue;  // much of the text, and not worth a call
     const auto [kind, length] = first_lexeme(text.substr(at));
     end = at + length;
-    if (kind == LexemeKind::blank || kind == LexemeKind::newline) continue;
+    if (kind == LexemeKind::blank) continue;
     if (kind == LexemeKind::comment) throw NeedsFullHeaders("it has comments");
     if (kind == LexemeKind::open_literal) throw NeedsFullHeaders("a quote is left open");
     if (text[at] == '#') {

@@ -5,11 +5,10 @@ from __future__ import annotations
 import ast
 import functools
 import linecache
-import warnings
 from types import CodeType
 from typing import Any, NamedTuple
 
-_LONGEST_SOURCE = 500_000
+from .._api.source import parsed
 
 
 class Rest(NamedTuple):
@@ -19,18 +18,8 @@ class Rest(NamedTuple):
     following: list[ast.stmt]
 
 
-@functools.lru_cache(maxsize=16)
-def _parsed(text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Python has given them when it compiled the file
-            return ast.parse(text) if len(text) <= _LONGEST_SOURCE else None
-    except (SyntaxError, ValueError):
-        return None
-
-
 def function_of(code: CodeType, names: dict[str, Any]) -> ast.Module | ast.FunctionDef | None:
-    module = _parsed("".join(linecache.getlines(code.co_filename, names)))
+    module = parsed("".join(linecache.getlines(code.co_filename, names)))
     if module is None or code.co_name == "<module>":
         return module
     return _functions_in(module).get((code.co_name, code.co_firstlineno))

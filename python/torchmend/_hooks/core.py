@@ -19,6 +19,7 @@ from .. import _core
 from .._api import notices
 from .._api.faults import Fault, own_work, reraise_if_from_signal_handler
 from .._api.session import open_session, session_without_torch, torch_on_disk, without_repairs
+from .._api.source import line_overwriting, variables_read
 from .._core import NO_TOOLKIT, InlineSource, Request, TorchCheck, TorchInstall, open_memory_file
 from .._toolchain.download import fetch
 
@@ -53,6 +54,12 @@ class Loaded(NamedTuple):
     ok: bool
     failed_at_load: bool = False
     log: str | None = None
+
+
+def _with_script_read(request: Request) -> Request:
+    """Adds what the core needs to know of the Python source, which it cannot parse."""
+    request.line_overwriting_list = line_overwriting(request.script, "TORCH_CUDA_ARCH_LIST")
+    return request
 
 
 class Build:
@@ -127,7 +134,7 @@ class Build:
     def check(self, request: Request) -> None:
         self._add_toolkit_repairs(request)
         with own_work():
-            self._reports.append(self._session.check(request))
+            self._reports.append(self._session.check(_with_script_read(request)))
 
     def load(
         self,
@@ -144,7 +151,7 @@ class Build:
         """
         if not request.is_executable and (file in _mapped or self._session.is_mapped(file)):
             return Loaded(True)
-        self._add_toolkit_repairs(request)
+        self._add_toolkit_repairs(_with_script_read(request))
         self._session.fetch_with(fetch)
         console, error = notices.Console(), None
         with own_work(), contextlib.closing(_core.LoadJob(self._session, request, console)) as job:
@@ -153,7 +160,7 @@ class Build:
                 if isinstance(need, _core.OpenLibrary):
                     error = open_library(need.hashed_file, need.file, need.preload)
                 else:
-                    job.look_ahead(before_building(need.checks_compiler))
+                    job.look_ahead([*map(_with_script_read, before_building(need.checks_compiler))])
         result = need
         self._reports.append(result.report)
         if result.mapped and not request.is_executable:
@@ -183,11 +190,11 @@ class Build:
 
     def expect(self, guesses: list[Request]) -> None:
         """Notes the compiles that this setup.py is likely to ask for."""
-        self._guesses = guesses
+        self._guesses = [*map(_with_script_read, guesses)]
 
     def compile(self, request: Request, commands: list[list[str]], *, is_dry: bool) -> bool:
         """Runs these commands, or else the request's ninja file. A dry run only checks them."""
-        script = self._parent or self
+        script, request = self._parent or self, _with_script_read(request)
         earlier = self._reports if script is self else [*script._reports, *self._reports]
         request.earlier_repairs, request.commands = _core.merged(earlier).repairs, commands
         self._add_toolkit_repairs(request, *(word for each in commands for word in each))
@@ -296,6 +303,7 @@ def end_setup_script(script: str, error: str, sources: list[str], can_restart: b
 
     run = _core.SetupRun(
         script=script,
+        variables_read=variables_read(script),
         error=error,
         sources=sources,
         was_told_yes=assumes_gpu(),
