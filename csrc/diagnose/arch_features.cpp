@@ -6,8 +6,6 @@
 namespace torchmend {
 namespace {
 
-constexpr std::string_view kNeeds = " needs sm_";
-
 struct Generation {
   int architecture;
   std::string_view features;  // the first row that lists one wins
@@ -71,8 +69,8 @@ int architecture_for_atomic(std::string_view function, std::string_view pointer)
 bool name_needed_architecture(std::string_view feature, int least, Diagnostic& diagnostic) {
   diagnostic.code = Code::arch_too_old;
   diagnostic.subject = feature;
-  diagnostic.message =
-      formatted("`{}`{}{} or newer", diagnostic.subject, std::string(kNeeds), least);
+  diagnostic.message = formatted("`{}` needs sm_{} or newer", diagnostic.subject, least);
+  diagnostic.least_arch = least;
   diagnostic.help = formatted(
       "build only for {}.{} and newer, in TORCH_CUDA_ARCH_LIST or the project's -gencode flags; "
       "an older GPU cannot run this code",
@@ -81,7 +79,7 @@ bool name_needed_architecture(std::string_view feature, int least, Diagnostic& d
 }
 
 int least_architecture(const Diagnostic& diagnostic) {
-  if (const int stated = number_after(diagnostic.message, kNeeds)) return stated;
+  if (diagnostic.least_arch > 0) return diagnostic.least_arch;
   if (const int stated = number_after(diagnostic.evidence, "requires .target sm_")) return stated;
   return architecture_for(diagnostic.subject);
 }

@@ -65,6 +65,8 @@ bool RepairLoop::try_repair(KnownFailure& known, bool may_apply, bool was_run) {
   if (known.finding.is_error() && !change.permanent_fix.empty() &&
       (fix.grade == Grade::safe || (may_apply && is_allowed))) {
     known.advice = change.permanent_fix;
+  } else if (fix.grade == Grade::risky && fix.as<UseCompilers>() != nullptr) {
+    known.advice = "mend it, or choose another: " + change.permanent_fix;
   }
   if (!may_apply) return false;
   if (!is_allowed) {
@@ -113,8 +115,13 @@ bool RepairLoop::repair_flaws(const Attempt& attempt, bool may_retry) {
   for (const auto& flaw : attempt.flaws) {
     KnownFailure known{{flaw}, {flaw}};
     known.finding.is_flaw = true;
-    if (try_repair(known, may_retry && !accepts_flaws_ && known.finding.is_error(), false)) {
-      if (attempt.failures.empty() && !flawed_success_) flawed_success_ = applied_.size() - 1;
+    if (!withdrawn_.empty()) {
+      known.finding.diagnostic.notes.push_back(withdrawn_);
+    } else if (known.finding.is_error() && try_repair(known, may_retry, false)) {
+      // What cannot load here may be meant for another machine. Any other flaw is worse than an
+      // error.
+      const bool is_usable = attempt.failures.empty() && family_of(flaw.code) == Family::load;
+      if (is_usable) flawed_success_ = applied_.size() - 1;
       return true;
     }
     known.finding.diagnostic.severity = Severity::warning;
@@ -172,8 +179,10 @@ bool RepairLoop::repair_failures(KnownFailures& failures, bool may_retry) {
 // Ends the loop, unless it can go back to a flawed result or a download brings the missing tool.
 // True if it has ended.
 bool RepairLoop::fail_or_start_over(const KnownFailures& causes, bool may_retry) {
-  if (flawed_success_ && !accepts_flaws_) {
-    accepts_flaws_ = true;
+  if (flawed_success_ && withdrawn_.empty()) {
+    withdrawn_ =
+        formatted("torchmend {}, which failed: {}", applied_[*flawed_success_].repair.description,
+                  causes.front().finding.diagnostic.message);
     undo_repairs_from(*flawed_success_);
     repair_proven();
     return false;
@@ -182,7 +191,8 @@ bool RepairLoop::fail_or_start_over(const KnownFailures& causes, bool may_retry)
   result_->log = log_;
   const auto& first = causes.front();
   const auto is_again = [&](const Finding& other) { return same_cause(other, first.finding); };
-  if (!may_retry || attempts_ >= attempt_limit(plan_) || !first.advice || !download_for(machine_, *first.advice) ||
+  if (!may_retry || attempts_ >= attempt_limit(plan_) || !first.advice ||
+      !download_for(machine_, *first.advice) ||
       std::any_of(fetched_for_.begin(), fetched_for_.end(), is_again)) {
     return true;
   }

@@ -108,7 +108,7 @@ class RepairLoop {
   Repairs offered_;  // possible, but not allowed by the settings
   // The number of repairs with which the work had a result, though a flawed one.
   std::optional<std::size_t> flawed_success_;
-  bool accepts_flaws_ = false;
+  std::string withdrawn_;  // a note on the repair that has failed since, and was taken back
   Findings fetched_for_;
   Manifest failed_inputs_;
   std::size_t attempts_ = 0;

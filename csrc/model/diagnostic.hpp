@@ -39,7 +39,10 @@ struct Diagnostic {
   std::string evidence;  // the tool's own line, verbatim
   Strings notes;         // further facts, one line each
   std::string help;      // what to do
-  Trail trail;           // not stored in the cache
+
+  // These two are not stored in the cache.
+  Trail trail;
+  int least_arch = 0;  // for arch-too-old: 80 if the code needs sm_80
 
   bool is_in_library() const { return !trail.header.file.empty(); }
   // What a compiler said, without the place that it said it of.

@@ -88,9 +88,6 @@ Choice use_other_compiler(const Case& problem) {
     if (code == Code::compiler_not_found && use.role != Role::c &&
         is_users_own_program(machine, current)) {
       choice.fix->grade = Grade::risky;
-      choice.advice = formatted("mend it, or choose another: export {}={}",
-                                use.role == Role::cxx ? "CXX" : "CC",
-                                shell_quote(choice.fix->relies_on.back()));
     }
   }
   return choice;

@@ -241,7 +241,9 @@ Choice share_kernel_templates(const Case& problem) {
   auto choice =
       editing(whole, plan, formatted("let files share kernel templates, with {}", kStaticStubsOff),
               formatted("pass that flag to nvcc; {}", kRunPatch), {Grade::safe, false, true});
-  if (choice.fix) choice.fix->recompiles = true;
+  if (!choice.fix) return choice;
+  choice.fix->recompiles = true;
+  choice.proof = "undefined with the full headers";
   return choice;
 }
 

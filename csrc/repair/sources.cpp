@@ -61,7 +61,8 @@ Choice lift_half_macros(const Case& problem) {
 Choice use_full_headers(const Case& problem) {
   const bool is_narrowed = problem.machine.settings.speed == SpeedLevel::max &&
                            problem.request.is_jit && !problem.plan.needs_full_headers;
-  return is_narrowed ? Choice{Fix{UseFullHeaders{}}} : Choice{};
+  // A remembered failure has a proof if the full headers did not mend it.
+  return is_narrowed && problem.finding.proof.empty() ? Choice{Fix{UseFullHeaders{}}} : Choice{};
 }
 
 }  // namespace torchmend

@@ -33,7 +33,7 @@ Choice use_toolkit_by_age(const Case& problem, bool wants_newer) {
 Choice switch_toolkit(const Case& problem,
                       const std::function<std::string(const Toolkit&)>& objection) {
   auto& machine = problem.machine;
-  const auto old_root = problem.tools.toolkit->root;
+  const auto old_root = problem.tools.toolkit.value_or(Toolkit{}).root;
   Choice choice;
   for (const auto& toolkit : find_toolkits(machine)) {
     const bool is_current = !old_root.empty() && machine.system.real_path(toolkit.root) ==

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "elf_sample.hpp"
 #include "engine/repair_loop.hpp"
 #include "fake_system.hpp"
 #include "frontends/cmake/definitions.hpp"
@@ -82,7 +83,27 @@ TEST_F(Loop, ADownloadThatDoesNotHelpIsNotRepeated) {
   EXPECT_EQ(downloads, 1);
 }
 
-TEST_F(Loop, ARepairOfAFlawNeverCostsTheResult) {
+TEST_F(Loop, AResultThatMayServeElsewhereOutlivesItsFailedRepair) {
+  system.put("/opt/x/liba.so.1", sample_library());
+  context.environment["LD_LIBRARY_PATH"] = "/opt/x";
+  Machine machine(system, context);
+  const Plan link{"/", {{StepKind::link, literals({"c++", "a.o", "-la"})}}};
+  RepairLoop loop(request, machine, link, commands());
+  Attempt flawed;
+  flawed.flaws = {{Code::runtime_library_not_found, "it will not load", "liba.so.1"}};
+  loop.observe(flawed);
+  ASSERT_NE(loop.last_fix(), nullptr);
+  loop.observe(failing(Code::unknown));
+  ASSERT_NE(loop.next_plan(), nullptr);
+  EXPECT_TRUE(loop.plan().steps == link.steps);
+  loop.observe(flawed);
+  const auto report = loop.report();
+  EXPECT_TRUE(report.ok && report.repairs.empty() && loop.next_plan() == nullptr);
+  EXPECT_EQ(report.diagnostics.at(0).severity, Severity::warning);
+  EXPECT_TRUE(contains(report.diagnostics.at(0).notes.at(0), "which failed"));
+}
+
+TEST_F(Loop, AResultForTheWrongCudaDoesNot) {
   put_toolkit();
   Machine machine(system, context);
   RepairLoop loop(request, machine, configure(), cmake_definitions());
@@ -91,12 +112,7 @@ TEST_F(Loop, ARepairOfAFlawNeverCostsTheResult) {
   loop.observe(flawed);
   ASSERT_NE(loop.last_fix(), nullptr);
   loop.observe(failing(Code::unknown));
-  ASSERT_NE(loop.next_plan(), nullptr);
-  EXPECT_TRUE(loop.plan().steps == configure().steps);
-  loop.observe(flawed);
-  const auto report = loop.report();
-  EXPECT_TRUE(report.ok && report.repairs.empty() && loop.next_plan() == nullptr);
-  EXPECT_EQ(report.diagnostics.at(0).severity, Severity::warning);
+  EXPECT_FALSE(loop.report().ok);
 }
 
 // Whatever keeps going wrong, the loop ends, every cause has help, and no setting is overstepped.

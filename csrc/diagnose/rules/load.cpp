@@ -148,6 +148,8 @@ Rules load_rules() {
       {Code::undefined_symbol,
        "undefined reference to {w}|{w}, referenced from:|Unresolved extern function {w}", "", "",
        name_linked_symbol},
+      {Code::undefined_symbol, "undefined hidden symbol: {w}|undefined hidden symbol {w}", "", "",
+       name_linked_symbol, Weight::consequence},
       {Code::undefined_symbol, "LNK2001|LNK2019", "", "", name_msvc_symbol},
       {Code::torch_abi_mismatch, "referenced unknown base type {w}", "{0}",
        "pybind11 does not know `{0}`: torch is not imported yet, or has another C++ ABI"},

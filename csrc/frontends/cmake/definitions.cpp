@@ -67,8 +67,10 @@ Change define(const Case& problem, const DefineForCMake& fix) {
   const auto options = join(added, " ");
   const auto instead =
       replaced.empty() ? "" : formatted(", in place of the unusable {}", join(replaced, " "));
+  const bool is_announced = problem.machine.settings.allows(Grade::safe);
   return {plan, formatted("configured with {}{}", options, instead),
-          "give cmake those options; under pip, CMAKE_ARGS often reaches it"};
+          formatted("give cmake {}; under pip, CMAKE_ARGS often reaches it",
+                    is_announced ? "those options" : options)};
 }
 
 // CMake's own search, its FindCUDAToolkit and torch's FindCUDA each look by themselves. The

@@ -38,8 +38,10 @@ Tools tools_of_command(const CheckInput& input, const Finding& finding) {
 
 Tools tools_of_generated(const CheckInput& input, const Finding& finding) {
   auto tools = tools_of_command(input, finding);
-  if (finding.diagnostic.code == Code::toolchain_clash) tools.suspects.clear();
-  return tools;
+  const auto code = finding.diagnostic.code;
+  if (is_of_machine(code)) return tools;
+  // Only another compiler is taken for the other causes, so nothing else may be advised or fetched.
+  return code == Code::toolchain_clash ? Tools{} : Tools{tools.suspects};
 }
 
 Change apply_to_generated(const Case& problem, const Fix& fix) {

@@ -63,7 +63,13 @@ Attempt run_steps(const Runner& runner, const Plan& plan, const std::vector<std:
   return attempt;
 }
 
-void keep_newest(std::vector<Step>& steps, const Step& step) {
+// The link's plan runs in another folder than ninja, so the step's folders are made absolute.
+void keep_newest(std::vector<Step>& steps, Step step, const Plan& plan) {
+  step.edit([&](const Option& option) -> std::optional<Strings> {
+    const bool is_folder = is_one_of(option.name, {"-I", "-isystem", "-iquote"});
+    if (!is_folder || path::is_absolute(option.value)) return std::nullopt;
+    return respelled(option, path::join(plan.directory, option.value));
+  });
   const auto is_older = [&](const Step& other) { return other.output == step.output; };
   steps.erase(std::remove_if(steps.begin(), steps.end(), is_older), steps.end());
   steps.push_back(step);
@@ -111,7 +117,7 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
   }
   choices_ = loop.plan().choices;
   for (const auto& step : loop.plan().steps) {
-    if (step.kind != StepKind::link) keep_newest(choices_.earlier_steps, step);
+    if (step.kind != StepKind::link) keep_newest(choices_.earlier_steps, step, plan);
   }
   // A cause that belongs to no step came from another extension, and may not hold next time.
   auto repaired = loop.repaired_failures();

@@ -46,7 +46,7 @@ void put_toolkit(Machine& machine, Plan& plan, const std::string& old_root,
 }
 
 Change edit(const Case& problem, Plan plan, const UseToolkit& fix) {
-  const auto& old_root = problem.tools.toolkit->root;
+  const auto old_root = problem.tools.toolkit.value_or(Toolkit{}).root;
   put_toolkit(problem.machine, plan, old_root.empty() ? std::string(kNoToolkit) : old_root,
               fix.toolkit);
   return noting(plan, fix);
