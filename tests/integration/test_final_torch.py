@@ -227,6 +227,25 @@ def test_a_rebuild_leaves_no_second_record_in_a_folder_of_pips(machine, index):
     assert target.packages(machine.project / "site") == ["ext-1.0"]
 
 
+def test_a_python_without_memfd_create_is_lent_torch(machine, index):
+    index.add_extension("ext", preamble="vars(os).pop('memfd_create', None)")
+    Environment(machine).run(f"{UV} ext").succeeded()
+
+
+def test_a_wheel_is_built_after_the_cache_was_cleared(machine, index):
+    index.add_extension("ext", is_optional=True)
+    Environment(machine).run(f"bash -ec 'rm -r {machine.cache}; {UV} ext'").succeeded()
+
+
+@pytest.mark.parametrize("line", ["python - setup.py < own.py", 'python -c "$(cat own.py)"'])
+def test_a_users_program_that_looks_like_a_build_runs_once(machine, index, line):
+    index.add_wheel("psutil", "1.0")
+    machine.write("setup.py", "import setuptools")
+    machine.write("own.py", "print('build_wheel', flush=True)\nimport psutil")
+    machine.write("own.sh", line)
+    assert Environment(machine).run("bash own.sh").failed_with("psutil").stdout == "build_wheel\n"
+
+
 def test_a_failed_try_without_torch_is_not_shown(machine, index):
     index.add_extension("ext", least=NEW)
     run = Environment(machine).run(f"{UV} ext").failed_with("is too old")

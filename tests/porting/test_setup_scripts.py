@@ -50,6 +50,8 @@ def test_a_script_that_imports_torchmend_and_exits(machine):
         "if not has_gpu:\n    raise SystemExit(1)",
         "def check():\n    if not has_gpu:\n        sys.exit(1)\ncheck()",
         "has_gpu or exit(1)",
+        "ok = has_gpu\nif not ok:\n    raise SystemExit(\n        'CUDA is required'\n    )",
+        "def f():\n    if not torch.cuda.is_available():\n        raise SystemExit(1)\nf()",
         "sys.excepthook = lambda *_: None\nassert has_gpu, 'no GPU'",
     ],
 )

@@ -10,7 +10,6 @@ import ast
 import atexit
 import contextlib
 import dis
-import linecache
 import os
 import re
 import sys
@@ -37,7 +36,9 @@ class Watcher:
         # A debugger or another program that runs the script must not be restarted with it.
         is_alone = script.f_back is None or programs.is_build_step()
         self._can_restart = is_alone and bool(programs.command_line())
-        self._askers: dict[FrameType, str] = {}  # the frames that have asked, with their files
+        # A function's frame is not kept, as that would keep its open files from being closed.
+        self._askers: dict[FrameType, str] = {}  # the modules that have asked, with their files
+        self._may_exit: list[_Place] = []  # where functions that can raise SystemExit have asked
         self._exit: tuple[BaseException, list[_Place]] | None = None
         self._has_ended, self._last_words = False, ""
         self._patcher = Patcher(cuda)
@@ -60,7 +61,12 @@ class Watcher:
             self._patcher.wrap("excepthook", self._on_error, sys)
             self._patcher.wrap("exit", self._on_sys_exit, sys)
             atexit.register(self._at_exit)
-        self._askers.update({frame: self._file_of(frame) for frame in frames})
+        self._askers[self._frame] = self._script
+        for frame in frames:
+            if frame.f_code.co_name == "<module>":
+                self._askers[frame] = self._file_of(frame)
+            elif {"SystemExit", "exit", "quit"}.intersection(frame.f_code.co_names):
+                self._may_exit.append((self._file_of(frame), frame.f_lineno))
         return core.assumes_gpu()
 
     def _file_of(self, frame: FrameType) -> str:
@@ -91,7 +97,8 @@ class Watcher:
             self._fail(error, self._places(traceback.walk_tb(error.__traceback__)))
         else:
             places = [(self._askers[frame], frame.f_lineno) for frame in stopped]
-            self._fail(*self._exit or (SystemExit(linecache.getline(*places[0]).strip()), places))
+            error = SystemExit(_statement_at(*places[0]))
+            self._fail(*self._exit or (error, [*self._may_exit, *places]))
         if self._last_words:
             say_once(self._last_words)
 
@@ -119,6 +126,16 @@ class Watcher:
 
 def _has_raised(frame: FrameType) -> bool:
     return not dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN")
+
+
+def _statement_at(file: str, line: int) -> str:
+    with contextlib.suppress(OSError, SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(Path(file).read_bytes())):
+            if not isinstance(node, (ast.Raise, ast.Expr)):
+                continue
+            if node.lineno <= line <= (node.end_lineno or 0):
+                return ast.unparse(node)
+    return ""
 
 
 def _is_of_gpu(error: BaseException, places: list[_Place]) -> bool:

@@ -19,13 +19,16 @@ _Message = TypeVar("_Message")
 _LONGEST_WAIT = 600
 
 
-def append(path: str, message: object) -> None:
+def append(path: str, message: object) -> bool:
+    """False if it could not be written, as on a full disk."""
     with contextlib.suppress(OSError):
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
         try:
-            os.write(descriptor, f"{encode(message)}\n".encode())
+            line = f"{encode(message)}\n".encode()
+            return os.write(descriptor, line) == len(line)
         finally:
             os.close(descriptor)
+    return False
 
 
 def send(message: object) -> None:
@@ -43,7 +46,8 @@ def read(kind: type[_Message]) -> list[_Message]:
 
 def ask(request: object, kind: type[Any]) -> Any:
     """Waits for the supervisor's reply. Returns None if it has gone, or takes too long."""
-    send(request)
+    if not append(state_in().journal, request):
+        return None
     deadline = time.monotonic() + _LONGEST_WAIT
     with contextlib.suppress(OSError):
         while time.monotonic() < deadline:

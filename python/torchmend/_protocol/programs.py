@@ -1,6 +1,6 @@
 """Reads how a process was started, and tells from that whether it is an installer or a build.
 
-Every Python under `torchmend run` loads this file, so it imports nothing slow. The two constants
+Every Python under `torchmend run` loads this file, so it imports nothing slow. The constants
 that no installer documents are pinned by tests/integration/test_installer_contract.py.
 """
 
@@ -19,6 +19,8 @@ _HOOKS = {
 }
 # The script through which pip, `build` and Poetry call a hook. Its first argument names the hook.
 _HOOK_SCRIPT = "_in_process.py"
+# A mark in the code through which uv calls a hook.
+_UV_MARK = " as backend\n"
 # A mark in the code through which an older pip runs a setup.py that has no pyproject.toml.
 _LEGACY_MARK = "pip-setuptools-caller"
 
@@ -54,6 +56,8 @@ def _program() -> tuple[str, str, list[str]]:
     for at, word in enumerate(words[1:], 1):
         if words[at - 1] == "-c":
             return word, "", words[at + 1 :]
+        if word == "-":  # the program is on stdin
+            break
         program = word.removeprefix("-m")
         if program and not program.startswith("-") and words[at - 1] not in ("-W", "-X"):
             return "", program, words[at + 1 :]
@@ -65,6 +69,8 @@ def hooks_called() -> set[str]:
     code, program, arguments = _program()
     if os.path.basename(program) == _HOOK_SCRIPT:
         return _HOOKS.intersection(arguments[:1])
+    if _UV_MARK not in code:  # a user's own code may mention a hook too
+        return set()
     words = "".join(each if each.isalpha() or each == "_" else " " for each in code).split()
     return _HOOKS.intersection(words)
 

@@ -19,6 +19,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NoReturn
 
+from .._core import open_memory_file
 from .._protocol import file_identity
 from .._protocol.state import with_state
 from .installers.invocation import Invocation
@@ -100,7 +101,7 @@ class Process:
         with contextlib.ExitStack() as stack:
             given = None
             if self._input is not None:  # a file in memory, as it may hold a password
-                given = stack.enter_context(open(os.memfd_create("input"), "w+b"))
+                given = stack.enter_context(open(open_memory_file(), "w+b"))
                 given.write(os.fsencode(self._input))
                 given.seek(0)
             try:

@@ -99,8 +99,10 @@ class Settler:
         elif built is not None and built.is_misfit():
             (cause,) = public(Diagnostic, verdict.diagnostics)
             if not built.torch:
-                message = f"{label} fails to build with torch {torch}, and was built without torch"
-                advice = "to see why, add --no-build-isolation"
+                has_failed = built.choice == FALLBACK
+                why = f"fails to build with torch {torch}" if has_failed else "did not see torch"
+                message = f"{label} {why}, and was built without torch"
+                advice = f"{'to see why, ' if has_failed else ''}add --no-build-isolation"
                 cause = replace(cause, code="build-isolation", message=message, help=advice)
             # Where the build was as without torchmend, the command's status stands.
             is_ours = built.choice == LENT

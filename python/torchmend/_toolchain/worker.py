@@ -7,6 +7,7 @@ fork. Requests and replies are lines of JSON. It ends when its parent closes std
 from __future__ import annotations
 
 import asyncio
+import ctypes
 import hashlib
 import importlib
 import json
@@ -127,7 +128,7 @@ def _check_digest(record: Any) -> None:
 
 def _log_in(credentials: Json) -> None:
     """Passes the password in a file in memory, since py-rattler saves a channel's URL on disk."""
-    descriptor = os.memfd_create("credentials")
+    descriptor = ctypes.CDLL(None).memfd_create(b"credentials", 0)  # conda's `os` lacks it
     os.write(descriptor, json.dumps(credentials).encode())
     os.environ["RATTLER_AUTH_FILE"] = f"/proc/self/fd/{descriptor}"
     _reply(result=None)

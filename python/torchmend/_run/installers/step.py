@@ -6,12 +6,14 @@ runs in a child, and if that fails the process is restarted with the other choic
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import signal
 import sys
 from typing import Any
 
+from ..._core import open_memory_file
 from ..._protocol import journal, programs
 from ..._protocol.messages import FALLBACK, KEPT, LENT, OPEN, VersionPromised, WheelWritten
 from ..._protocol.state import applied_fixes, change_state, restart, state_in
@@ -48,7 +50,7 @@ def choose_with_fallback(first: str, second: str, *, is_quiet: bool) -> None:
     """
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
-    held = {each: os.memfd_create("output") for each in (1, 2) if is_quiet}
+    held = {each: open_memory_file() for each in (1, 2) if is_quiet}
     fixes = applied_fixes()
     child = os.fork()
     if child == 0:
@@ -59,7 +61,7 @@ def choose_with_fallback(first: str, second: str, *, is_quiet: bool) -> None:
     signal.signal(signal.SIGTERM, lambda number, _: os.kill(child, number))
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status not in (0, -signal.SIGINT, -signal.SIGTERM, -signal.SIGKILL):
-        if second == FALLBACK:
+        if second == FALLBACK and status != _VERSION_HAS_CHANGED:
             # If both fail, the output to show is the one about the user's own torch.
             nowhere = os.open(os.devnull, os.O_WRONLY)
             for descriptor in (1, 2):
@@ -77,9 +79,9 @@ def choose_with_fallback(first: str, second: str, *, is_quiet: bool) -> None:
 def forcing_variables(folder: str) -> dict[str, str]:
     """Has setuptools compile everything again. It would keep objects that suit another torch."""
     path = os.path.join(folder, f"force-{os.getpid()}.cfg")
-    with open(path, "w") as file:
+    with contextlib.suppress(OSError), open(path, "w") as file:
         file.write("[build]\nforce = 1\n")
-    return {"DIST_EXTRA_CONFIG": path}
+    return {"DIST_EXTRA_CONFIG": path}  # setuptools passes over a file that is missing
 
 
 def makes_wheel() -> bool:
@@ -102,7 +104,9 @@ def watch_results(event: str, arguments: tuple[Any, ...]) -> None:
     if not makes_wheel():
         journal.send(VersionPromised(name, "" if state.choice == LENT else version))
     elif found["tags"]:
-        promised = {each.name: each.version for each in journal.read(VersionPromised)}
-        if state.choice == LENT and promised.get(name, "") not in ("", version):
-            os._exit(_VERSION_HAS_CHANGED)
+        with contextlib.suppress(OSError):
+            promised = {each.name: each.version for each in journal.read(VersionPromised)}
+            has_other_try = state.choice == LENT and f"torch:{LENT}" not in applied_fixes()
+            if has_other_try and promised.get(name, "") not in ("", version):
+                os._exit(_VERSION_HAS_CHANGED)
         journal.send(WheelWritten(state.step, found["name"], version))
