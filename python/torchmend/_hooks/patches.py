@@ -69,7 +69,7 @@ CPP_EXTENSION = [
     Patch("_get_cuda_arch_flags", "capture.architecture_flags", "cflags", _WRITE_FOR_LOAD),
     Patch("_check_cuda_version", "setup_py.check_cuda_version", "", "BuildExtension"),
     Patch("_get_build_directory", "capture.default_folder", "name verbose", "load load_inline"),
-    Patch("_join_cuda_home", "toolkit.join_cuda_home", "", "include_paths"),
+    Patch("_join_cuda_home", "toolkit.join_cuda_home", "", "_write_ninja_file"),
     # These two also start a process, which a load() from the cache does without.
     Patch("get_compiler_abi_compatibility_and_version", "capture.check_compiler"),
     Patch("verify_ninja_availability", "toolkit.verify_ninja", "", _WRITE_AND_BUILD),

@@ -38,7 +38,10 @@ def _inherited_sigpipe() -> signal.Handlers:
 
     A shell hands its own on. Other programs that ignore SIGPIPE mostly reset it.
     """
-    with contextlib.suppress(OSError, IndexError), open(f"/proc/{os.getppid()}/status", "rb") as file:
+    with (
+        contextlib.suppress(OSError, IndexError),
+        open(f"/proc/{os.getppid()}/status", "rb") as file,
+    ):
         status = file.read().decode(errors="replace")
         hands_on = status.split()[1] in ("sh", "bash", "dash", "ksh", "zsh")
         if hands_on and int(status.split("SigIgn:")[1].split()[0], 16) >> (signal.SIGPIPE - 1) & 1:
