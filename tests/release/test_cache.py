@@ -147,3 +147,12 @@ def test_an_entry_from_before_manifests_is_a_miss(machine):
     run = machine.load(sources=faults.CPU_SOURCES).succeeded()
     assert set(run.compiles) == set(faults.CPU_SOURCES)
     assert "torchmend:" not in run.output
+
+
+def test_its_patch_is_printed_whole(machine):
+    call = omitted_include(machine)
+    run_under(machine, call, release=True).succeeded()
+    patch = ("python", "-m", "torchmend", "patch")
+    released = machine.command(*patch, env={"PYTHONPATH": tool("release")}).succeeded()
+    assert "+#include" in released.stdout
+    assert machine.command(*patch).succeeded().stdout == released.stdout

@@ -142,13 +142,14 @@ Rules load_rules() {
                 !starts_with_any(match.holes[1], {"GLIBC", "CXXABI"});
        }},
       {Code::undefined_symbol,
-       "undefined symbol: {w}|Symbol not found: {w}|symbol not found in flat namespace {w}|"
+       "undefined symbol: {w}|undefined hidden symbol: {w}|Symbol not found: {w}|"
+"symbol not found in flat namespace {w}|"
        ": symbol {w} version {w} not defined in file|: symbol {w}, version {w} not defined in file",
        "", "", name_loaded_symbol, Weight::also_as_warning},
       {Code::undefined_symbol,
        "undefined reference to {w}|{w}, referenced from:|Unresolved extern function {w}", "", "",
        name_linked_symbol},
-      {Code::undefined_symbol, "undefined hidden symbol: {w}|undefined hidden symbol {w}", "", "",
+      {Code::undefined_symbol, "against undefined hidden symbol {w}", "", "",
        name_linked_symbol, Weight::consequence},
       {Code::undefined_symbol, "LNK2001|LNK2019", "", "", name_msvc_symbol},
       {Code::torch_abi_mismatch, "referenced unknown base type {w}", "{0}",
