@@ -180,11 +180,3 @@ def test_a_password_after_curses_stays_hidden_in_a_c_program(machine):
 def test_an_empty_environment_stays_empty(machine):
     script = "import subprocess; subprocess.run(['/bin/sh', '-c', 'echo cmake $HOME'], env={})"
     assert machine.command(*SUPERVISED, "python", "-c", script).stdout == "cmake\n"
-
-
-@pytest.mark.parametrize("trap", ["", "trap '' PIPE;"])
-def test_sigpipe_is_as_the_shell_left_it(machine, trap):
-    show = "grep SigIgn /proc/self/status"
-    shown = machine.command("bash", "-c", f"{trap} {show}; torchmend run -- {show}; true").stdout
-    alone, supervised = shown.splitlines()
-    assert supervised == alone

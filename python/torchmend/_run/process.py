@@ -33,26 +33,9 @@ _INTERRUPTS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
 _PR_SET_PDEATHSIG = 1
 
 
-def _inherited_sigpipe() -> signal.Handlers:
-    """What this process was started with. Python has overwritten it, so the parent must tell.
-
-    A shell hands its own on. Other programs that ignore SIGPIPE mostly reset it.
-    """
-    with (
-        contextlib.suppress(OSError, IndexError),
-        open(f"/proc/{os.getppid()}/status", "rb") as file,
-    ):
-        status = file.read().decode(errors="replace")
-        hands_on = status.split()[1] in ("sh", "bash", "dash", "ksh", "zsh")
-        if hands_on and int(status.split("SigIgn:")[1].split()[0], 16) >> (signal.SIGPIPE - 1) & 1:
-            return signal.SIG_IGN
-    return signal.SIG_DFL
-
-
 def become(command: Sequence[str], variables: Mapping[str, str]) -> NoReturn:
-    # Python ignores these two, and exec keeps that.
-    signal.signal(signal.SIGPIPE, _inherited_sigpipe())
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec keeps that
+        signal.signal(number, signal.SIG_DFL)
     os.execvpe(command[0], list(command), variables)
 
 
@@ -109,10 +92,8 @@ class Process:
             supervisor=os.getpid(),
             stderr=file_identity(ends.get(2, 2)),
         )
-        on_pipe = _inherited_sigpipe()
 
         def prepare() -> None:
-            signal.signal(signal.SIGPIPE, on_pipe)
             prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))  # we cannot pass a SIGKILL on
             signal.signal(signal.SIGCHLD, self._on_child)
             signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
