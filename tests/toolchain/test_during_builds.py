@@ -21,7 +21,12 @@ def test_eight_ranks_fetch_once(machine, channel):
     assert len(channel.packages) == 1
 
 
-def test_a_rank_that_waited_for_a_failed_fetch_does_not_repeat_it(machine, channel):
+@pytest.mark.parametrize(
+    ("name", "waits_for"), [("wkv", "is building 'wkv'"), ("other", "changing the toolchains")]
+)
+def test_a_rank_that_waited_for_a_failed_fetch_does_not_repeat_it(
+    machine, channel, name, waits_for
+):
     remove_python_headers(machine)
     machine.env["TORCHMEND_DOWNLOAD"] = "always"
     channel.damages = True
@@ -29,8 +34,8 @@ def test_a_rank_that_waited_for_a_failed_fetch_does_not_repeat_it(machine, chann
     script = LOAD.format(faults.CPU_SOURCES)
     first = machine.start_python(script)
     first.wait_until(channel.is_halfway.is_set)
-    second = machine.start_python(script)
-    second.wait_until(lambda: "changing the toolchains" in second.stderr)
+    second = machine.start_python(script.replace("load_wkv(", f"load_wkv(name='{name}', "))
+    second.wait_until(lambda: waits_for in second.stderr)
     channel.may_finish.set()
     note = f"note: the download failed: cannot fetch from {channel.url}"
     for rank in (first, second):

@@ -143,14 +143,14 @@ Rules load_rules() {
        }},
       {Code::undefined_symbol,
        "undefined symbol: {w}|undefined hidden symbol: {w}|Symbol not found: {w}|"
-"symbol not found in flat namespace {w}|"
+       "symbol not found in flat namespace {w}|"
        ": symbol {w} version {w} not defined in file|: symbol {w}, version {w} not defined in file",
        "", "", name_loaded_symbol, Weight::also_as_warning},
       {Code::undefined_symbol,
        "undefined reference to {w}|{w}, referenced from:|Unresolved extern function {w}", "", "",
        name_linked_symbol},
-      {Code::undefined_symbol, "against undefined hidden symbol {w}", "", "",
-       name_linked_symbol, Weight::consequence},
+      {Code::undefined_symbol, "against undefined hidden symbol {w}", "", "", name_linked_symbol,
+       Weight::consequence},
       {Code::undefined_symbol, "LNK2001|LNK2019", "", "", name_msvc_symbol},
       {Code::torch_abi_mismatch, "referenced unknown base type {w}", "{0}",
        "pybind11 does not know `{0}`: torch is not imported yet, or has another C++ ABI"},
