@@ -42,7 +42,7 @@ std::optional<RepairLoop::Remedy> RepairLoop::choose(KnownFailure& known) const 
     for (const auto& note : choice.notes) add_once(finding.diagnostic.notes, note);
     if (!known.advice) known.advice = choice.advice;
     if (!choice.fix) continue;
-    const Remedy remedy{*choice.fix, front_end_.apply(problem, *choice.fix)};
+    Remedy remedy{*choice.fix, front_end_.apply(problem, *choice.fix)};
     if (remedy.change.plan && remedy.fix.grade == Grade::safe) return remedy;
     if (remedy.change.plan && !risky) risky = remedy;
     if (!remedy.change.plan && !remedy.change.permanent_fix.empty()) {

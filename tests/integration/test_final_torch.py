@@ -296,6 +296,7 @@ def test_a_build_constraint_wins(machine, index):
     target = Environment(machine)
     assert "excludes" in target.run(f"{UV} -b new.txt ext").succeeded().stderr
     assert target.builds == [f"ext {NEW}"]
+    assert not target.report["ok"]
 
 
 @pytest.mark.parametrize("rule", ["hashes", "no index", "constraint"])

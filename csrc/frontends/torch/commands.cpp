@@ -9,8 +9,6 @@
 namespace torchmend {
 namespace {
 
-using torchmend::edit;
-
 std::string library_folder(System& system, const Toolkit& toolkit) {
   for (const auto& folder : library_folders(system, toolkit.root)) {
     if (!system.children(folder, "libcudart").empty()) return folder;

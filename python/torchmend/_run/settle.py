@@ -38,12 +38,15 @@ class Built(NamedTuple):
     wishes: list[str]
     target: Target
 
+    def is_for_another_torch(self) -> bool:
+        torch = torch_on_disk(self.target.folders).version
+        # With no torch in the target, only a build that was lent one has lost its torch.
+        return torch != self.torch if torch else self.choice == LENT
+
     def is_misfit(self) -> bool:
         """True if it was built for another torch than the target's, though that one would do."""
-        torch = torch_on_disk(self.target.folders).version
-        if not torch:
-            return self.choice == LENT  # the command has removed the torch that was lent
-        return torch != self.torch and not wishes.excluding(self.wishes, torch)
+        torch = torch_on_disk(self.target.folders).version or ""
+        return self.is_for_another_torch() and not wishes.excluding(self.wishes, torch)
 
 
 class Settler:
@@ -96,7 +99,7 @@ class Settler:
         if obstacle is not None:
             self.causes.append(obstacle)
             self.has_broken_package |= obstacle.severity == "error"
-        elif built is not None and built.is_misfit():
+        elif built is not None and built.is_for_another_torch():
             (cause,) = public(Diagnostic, verdict.diagnostics)
             if not built.torch:
                 has_failed = built.choice == FALLBACK
