@@ -109,8 +109,7 @@ std::set<std::string> names_in(const std::string& folder, const std::string& fil
   std::set<std::string> seen;
   for (const auto& name : split(files, " ")) {
     std::ostringstream text;
-    text << std::ifstream(path::join(path::parent(__FILE__) + "/../porting/" + folder, name))
-                .rdbuf();
+    text << std::ifstream(path::join(TESTS_FOLDER "/porting/" + folder, name)).rdbuf();
     for (const auto& each : main_file(text.str()).names()) seen.insert(each);
   }
   return seen;
