@@ -130,6 +130,12 @@ CODE(flag_unsupported, flag,
      "g++: error: unrecognized command-line option '--use_fast_math'",
      "remove the flag, or pass it only to the compiler that knows it",
      "The flag or value, as the tool printed it")
+CODE(flag_missing, flag,
+     "The code needs a flag that was not given, such as one that lifts a limit or turns on a "
+     "language feature.",
+     "k.cu(3): error: __host__ or __device__ annotation on lambda requires --extended-lambda nvcc "
+     "flag",
+     "pass the flag that the tool asks for", "The flag")
 CODE(cxx_standard, flag,
      "The C++ standard in use is too old for the code, or unknown to the compiler.",
      "nvcc fatal   : Value 'c++20' is not defined for option 'std'",
