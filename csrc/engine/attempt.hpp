@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cache/manifest.hpp"
+#include "model/plan.hpp"
 
 namespace torchmend {
 
@@ -32,6 +33,7 @@ struct Attempt {
   // repaired is only a warning.
   Diagnostics flaws;
   Disturbance disturbance = Disturbance::none;
+  ObjectFiles objects;  // they show what was meant to define an undefined symbol
 
   void add_failure(const Diagnostic& cause, std::optional<std::size_t> step = std::nullopt) {
     failures.emplace_back().step = step;

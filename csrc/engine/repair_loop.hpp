@@ -93,6 +93,7 @@ class RepairLoop {
   void note_steps_that_ran(const Attempt& attempt);
   void end_in_failure(const Attempt& attempt, KnownFailures failures);
   void blame_repairs(KnownFailures& failures);
+  Outcome outcome_of(const AppliedRepair& applied, bool ok) const;
   KnownFailures causes(const KnownFailures& failures, bool ok) const;
   Report report_on(const KnownFailures& causes, bool ok) const;
 

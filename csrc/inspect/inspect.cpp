@@ -46,11 +46,11 @@ Diagnostics errors_of_compile(Machine& machine, const Plan& plan, const Step& st
 }  // namespace
 
 Diagnostics errors_of(Machine& machine, const Plan& plan, std::optional<std::size_t> step,
-                      std::string_view output) {
+                      std::string_view output, const ObjectFiles& objects) {
   const bool compiles = step && plan.steps[*step].compiles();
   auto errors = compiles ? errors_of_compile(machine, plan, plan.steps[*step], output)
                          : errors_among(diagnose(output));
-  for (auto& error : errors) inspect_symbol(machine, true, error);
+  for (auto& error : errors) inspect_symbol(machine, true, error, objects);
   return errors;
 }
 

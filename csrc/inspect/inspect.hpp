@@ -12,7 +12,7 @@ namespace torchmend {
 
 // The errors in what a failed step printed, the cause first. A failure to load has no step.
 Diagnostics errors_of(Machine& machine, const Plan& plan, std::optional<std::size_t> step,
-                      std::string_view output);
+                      std::string_view output, const ObjectFiles& objects = {});
 
 // Blames the extension's name if it is no identifier, and the compiler's `output` involves it.
 void inspect_name(Machine& machine, const Plan& plan, const Step& step, std::string_view output,
@@ -23,8 +23,9 @@ void inspect_instruction_set(Machine& machine, const Step& step, Diagnostic& err
 void inspect_dependency(Machine& machine, const Plan& plan, const Step& step,
                         Diagnostic& diagnostic);
 // Looks an undefined symbol up in torch's libraries, and leaves other diagnostics alone.
-// `was_just_built` rules out another torch as the cause.
-void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic);
+// `was_just_built` rules out another torch as the cause. `objects` are the build's, if known.
+void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic,
+                    const ObjectFiles& objects = {});
 // True if the symbol is in one of torch's namespaces.
 bool is_torch_symbol(std::string_view symbol);
 

@@ -79,7 +79,8 @@ bool is_torch_symbol(std::string_view symbol) {
                          {"2at", "3c10", "5torch", "6caffe2", "8pybind11", "aoti_torch", "THP"});
 }
 
-void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic) {
+void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic,
+                    const ObjectFiles& /*objects*/) {
   if (diagnostic.code != Code::undefined_symbol && diagnostic.code != Code::torch_abi_mismatch) {
     return;
   }

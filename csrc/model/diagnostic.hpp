@@ -39,6 +39,9 @@ struct Diagnostic {
   std::string evidence;  // the tool's own line, verbatim
   Strings notes;         // further facts, one line each
   std::string help;      // what to do
+  std::string snippet;   // the source at `line`, and under it a row with the caret
+  Strings candidates;    // the nearest overloads, each with why it does not fit
+  bool is_repaired = false;
 
   // These two are not stored in the cache.
   Trail trail;

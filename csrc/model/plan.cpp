@@ -3,6 +3,7 @@
 #include <set>
 
 #include "util/format.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 
@@ -52,6 +53,26 @@ Plan Plan::with_earlier_steps() const {
   }
   append(whole.steps, steps);
   return whole;
+}
+
+ObjectFiles Plan::objects() const {
+  const auto absolute = [&](const std::string& file) {
+    return path::normal(path::join(directory, file));
+  };
+  ObjectFiles found;
+  if (steps.empty() || steps.back().compiles()) return found;
+  auto makers = choices.earlier_steps;
+  append(makers, steps);
+  for (const auto& input : steps.back().inputs) {
+    if (!ends_with(input, ".o")) continue;
+    auto& object = found.emplace_back(ObjectFile{absolute(input), ""});
+    for (const auto& step : makers) {
+      if (step.compiles() && absolute(step.output) == object.path) {
+        object.source = absolute(step.source());
+      }
+    }
+  }
+  return found;
 }
 
 void Plan::rename_output(std::size_t step, const std::string& output) {

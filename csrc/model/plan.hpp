@@ -58,6 +58,14 @@ struct ToolChoices {
   std::vector<Step> earlier_steps;           // the link may show that they must be compiled again
 };
 
+// An input of a link.
+struct ObjectFile {
+  std::string path;
+  std::string source;  // "" if it is not known
+};
+
+using ObjectFiles = std::vector<ObjectFile>;
+
 struct Plan {
   std::string directory;  // where the commands run
   std::vector<Step> steps;
@@ -77,6 +85,8 @@ struct Plan {
   const Step* first(StepKind kind) const;
   // Also has the earlier steps that made the inputs of its link.
   Plan with_earlier_steps() const;
+  // The object files that its link reads, with absolute paths.
+  ObjectFiles objects() const;
   // Gives a step's output a new name, in the steps that read it too.
   void rename_output(std::size_t step, const std::string& output);
 };

@@ -26,6 +26,15 @@ enum class Symbols { skip, imports, read };
 std::optional<ElfLibrary> read_elf(System& system, const std::string& path,
                                    Symbols symbols = Symbols::skip);
 
+struct ElfSymbol {
+  enum class Kind { undefined, global, weak, local };
+  std::string name;
+  Kind kind = Kind::undefined;
+};
+
+// The functions and variables of an object file or a library, with the local ones.
+std::vector<ElfSymbol> read_symbol_table(System& system, const std::string& path);
+
 struct GpuImage {
   int architecture = 0;  // 86 for sm_86
   bool is_ptx = false;

@@ -27,6 +27,7 @@ class Cleaner {
   Sink sink_;
   std::string pending_;
   std::string clean_;
+  std::size_t last_prefix_ = 0;  // the size of what was taken off the previous line
   bool inside_line_ = false;
 };
 
