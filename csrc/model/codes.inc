@@ -68,6 +68,19 @@ CODE(python_header_missing, toolchain,
      "install the headers of this very Python version: python3.X-dev (apt) or python3.X-devel "
      "(dnf)",
      "The header, as included")
+CODE(header_shadowed, toolchain,
+     "A folder on the include path hides the right headers: it holds those of another Python, "
+     "torch, CUDA or compiler, or it is the system's own folder, named too early.",
+     "/usr/include/c++/12/cstdlib:75:15: fatal error: stdlib.h: No such file or directory\n"
+     "   75 | #include_next <stdlib.h>",
+     "take the folder out of CPATH, CPLUS_INCLUDE_PATH and the -I and -isystem flags; torch adds "
+     "/usr/include if CUDNN_HOME is /usr",
+     "The folder; in a log, the header")
+CODE(variable_invalid, toolchain,
+     "An environment variable that the compiler, the linker or a compiler cache reads has a value "
+     "with which the tool fails.",
+     "error: environment variable SOURCE_DATE_EPOCH must expand to a non-negative integer",
+     "unset the variable, or correct its value", "The variable")
 CODE(ninja_not_found, toolchain,
      "torch finds no working ninja on PATH, which also happens when its environment is not "
      "activated.",
@@ -153,6 +166,18 @@ CODE(name_invalid, flag,
      "TORCH_EXTENSION_NAME.",
      "error[name-invalid]: the extension's name 'my-op' is no C++ identifier",
      "name the extension with letters, digits and underscores alone", "The name")
+CODE(argument_invalid, flag,
+     "An argument of load() or load_inline() is not of the type that torch needs, such as a Path "
+     "for a string, or one string for a list.",
+     "File \"/env/torch/utils/cpp_extension.py\", line 1, in load\n"
+     "AttributeError: 'PosixPath' object has no attribute 'strip'",
+     "pass sources, flags and include paths as lists of strings", "The argument, if it is known")
+CODE(source_encoding, flag,
+     "A source is in an encoding that torch or the compiler cannot read. Older torches decode it "
+     "as the locale says, and no compiler reads UTF-16.",
+     "File \"/env/torch/utils/_cpp_extension_versioner.py\", line 16, in hash_source_files\n"
+     "UnicodeDecodeError: 'utf-8' codec can't decode byte 0xb4 in position 7: invalid start byte",
+     "save the source as UTF-8, and run Python with PYTHONUTF8=1", "The file, if it is known")
 CODE(source_not_found, flag,
      "A listed source does not exist. Packages on PyPI sometimes leave theirs out.",
      "ninja: error: '/src/op.cu', needed by 'op.cuda.o', missing and no known rule to make it",

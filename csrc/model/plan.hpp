@@ -55,6 +55,7 @@ struct ToolChoices {
   std::string toolkit;
   std::map<Dialect, std::string> compilers;  // the host compiler for each kind of command
   Strings given_up;                          // compilers and toolkits that failed this build
+  Environment variables;                     // new values for the user's; "" unsets one
   std::vector<Step> earlier_steps;           // the link may show that they must be compiled again
 };
 

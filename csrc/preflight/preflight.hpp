@@ -25,6 +25,7 @@ struct CheckInput {
 Findings preflight(const CheckInput& input);
 
 void check_inputs(const CheckInput& input, Findings& findings);
+void check_include_path(const CheckInput& input, Findings& findings);
 void check_resources(const CheckInput& input, Findings& findings);
 void check_toolkit(const CheckInput& input, Findings& findings);
 void check_host_tools(const CheckInput& input, Findings& findings);

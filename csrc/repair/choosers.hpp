@@ -68,7 +68,12 @@ Choice raise_standard(const Case& problem);
 Choice rename_objects(const Case& problem);
 Choice protect_paths(const Case& problem);
 
+// variables.cpp
+Choice search_folders_later(const Case& problem);
+Choice correct_variables(const Case& problem);
+
 // headers.cpp
+Choice add_folder_given_as_string(const Case& problem);
 Choice add_cuda_headers(const Case& problem);
 Choice add_python_headers(const Case& problem);
 Choice advise_on_submodule(const Case& problem);

@@ -81,6 +81,7 @@ struct EditSteps {
   std::string description;
   std::string permanent_fix;
   bool is_patchable = false;  // as in Repair
+  Environment variables;      // as in ToolChoices
 };
 struct DefineForCMake {
   CMakeEntries entries;

@@ -90,6 +90,17 @@ Environment Machine::child_environment(const Environment& changes) const {
   return overlaid(overlaid(context.environment, changes), {{"LANGUAGE", "en"}});
 }
 
+void Machine::correct_variables(const Environment& changes) {
+  if (changes == corrections_) return;
+  if (corrections_.empty()) uncorrected_ = context.environment;
+  corrections_ = changes;
+  context.environment = overlaid(uncorrected_, changes);
+  for (const auto& [name, value] : changes) {
+    if (value.empty()) context.environment.erase(name);
+  }
+  forget();
+}
+
 Strings Machine::path_list(const std::string& variable) const {
   auto directories = split(context.variable(variable), ":");
   for (auto& directory : directories) directory = path::join(context.working_directory, directory);

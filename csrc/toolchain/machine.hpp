@@ -62,6 +62,8 @@ class Machine {
 
   // Looks everything up afresh from now on, as after something was installed.
   void forget() { facts_.clear(); }
+  // From now on the context has the caller's variables with these changes, where "" unsets one.
+  void correct_variables(const Environment& changes);
 
   System& system;
   Context context;
@@ -73,6 +75,8 @@ class Machine {
 
  private:
   std::map<std::string, std::shared_ptr<void>> facts_;
+  Environment corrections_;
+  Environment uncorrected_;  // the caller's, while there are corrections
 };
 
 // The variables that change what compilers and linkers produce, as "NAME=value".
