@@ -1,6 +1,7 @@
 // Binds the queries about the machine and the cache. The dicts made here are the JSON that
 // `torchmend doctor` and `torchmend cache` print.
 #include "bindings/session.hpp"
+#include "cache/extensions.hpp"
 #include "cache/history.hpp"
 #include "model/report.hpp"
 #include "preflight/inventory.hpp"
@@ -32,14 +33,35 @@ py::dict inventory(Session& session) {
       "compilers"_a = candidates_to_python(found.compilers), "fingerprint"_a = found.fingerprint);
 }
 
+py::dict extension_to_python(const CachedExtension& extension) {
+  const auto& [name, script] = extension.owner;
+  return py::dict("name"_a = text_to_python(name),
+                  "script"_a = script.empty() ? py::object(py::none()) : path_to_python(script),
+                  "bytes"_a = extension.bytes, "used_at"_a = extension.used / kSecond,
+                  "libraries"_a = extension.libraries, "objects"_a = extension.objects,
+                  "torch"_a = paths_to_python(extension.torch_versions));
+}
+
 py::dict cache_info(Session& session) {
   auto& store = session.machine.store;
+  const auto items = without_gil([&] { return cached_items(store); });
+  std::map<std::string, std::pair<int, std::int64_t>> usage;
+  for (const auto& item : items) {
+    auto& [count, bytes] = usage[item.section];
+    ++count;
+    bytes += item.bytes;
+  }
   py::dict sections;
-  for (const auto& [name, usage] : without_gil([&] { return cache_usage(store); })) {
-    sections[py::str(name)] = py::dict("items"_a = usage.items, "bytes"_a = usage.bytes);
+  for (const auto& [name, sum] : usage) {
+    sections[py::str(name)] = py::dict("items"_a = sum.first, "bytes"_a = sum.second);
+  }
+  py::list extensions;
+  for (const auto& each : without_gil([&] { return extensions_in(session.machine, items); })) {
+    extensions.append(extension_to_python(each));
   }
   return py::dict("format"_a = kCacheFormat, "directories"_a = paths_to_python(store.roots()),
-                  "limit"_a = store.settings.cache_size, "contents"_a = sections);
+                  "limit"_a = store.settings.cache_size, "contents"_a = sections,
+                  "extensions"_a = extensions);
 }
 
 py::object cache_why(Session& session, py::handle name) {
@@ -61,8 +83,6 @@ py::object recall(Session& session, const std::string& key) {
 
 void bind_machine(py::class_<Session>& session) {
   session
-      .def("complaints",
-           [](Session& self) { return paths_to_python(self.machine.settings.complaints); })
       .def("is_mapped",
            [](Session& self, py::handle file) {
              return !self.system.mapped_library(bytes_of(file)).empty();

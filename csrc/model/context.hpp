@@ -43,7 +43,6 @@ struct Settings {
   std::int64_t cache_size = std::int64_t{5} << 30;
   bool trust_shared_cache = false;
   bool no_compile = false;
-  Strings complaints;  // one for each bad value, whose default then applies
 
   bool allows(Grade grade) const {
     return repair >= (grade == Grade::safe ? RepairLevel::safe : RepairLevel::risky);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "cache/extensions.hpp"
 #include "model/plan.hpp"
 #include "speed/narrow/tokens.hpp"
 #include "toolchain/driver.hpp"
@@ -16,6 +17,7 @@ struct Compilation {
   Machine& machine;
   Plan plan;  // of the one step
   std::string work;
+  EntryOwner extension;
 
   const Step& step() const { return plan.steps.front(); }
   std::string file(std::string_view name) const;  // a path in the work folder

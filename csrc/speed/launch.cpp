@@ -74,7 +74,8 @@ Exit launch(System& system, Environment environment, Strings argv) {
   const auto step = config.work.empty() ? std::nullopt : plain_compile_step(argv);
   const Compilation compilation{machine,
                                 {directory, {step.value_or(Step{StepKind::cxx, literals(argv)})}},
-                                path::join(config.work, system.unique_name())};
+                                path::join(config.work, system.unique_name()),
+                                config.extension};
   Exit exit;
   try {
     if (task == kForNvcc) return preprocess_for_nvcc(compilation);

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "cache/extensions.hpp"
 #include "model/context.hpp"
 #include "speed/pch_policy.hpp"
 
@@ -24,6 +25,7 @@ struct LauncherConfig {
   std::string user_nvcc_flags;
   bool caches_objects = false;   // under setuptools; load() looks in the cache itself
   std::string throwaway_folder;  // see object_cache.hpp
+  EntryOwner extension;
 
   static constexpr const char* kTag = "launcher";
   auto fields() {
@@ -32,7 +34,7 @@ struct LauncherConfig {
                     capacity.has_idle_processor, capacity.has_many_files, context.working_directory,
                     torch.root, torch.version, torch.cuda_home, context.python.version,
                     context.python.prefix, context.python.include, owner, threads, user_nvcc_flags,
-                    caches_objects, throwaway_folder);
+                    caches_objects, throwaway_folder, extension.name, extension.script);
   }
 };
 

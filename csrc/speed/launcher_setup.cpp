@@ -127,6 +127,7 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
   config.owner = room.has_guesses ? "" : owner_name(system_);
   config.threads = room.threads;
   config.user_nvcc_flags = user_flags;
+  config.extension = {request.name, request.script};
   config.caches_objects = !request.is_jit;
   config.throwaway_folder = request.is_jit ? "" : throwaway_folder(request.script);
   environment[kLauncherVariable] = encode_rows({to_row(config)});

@@ -99,9 +99,9 @@ class ObjectCache {
     append(rows, {to_row(PrintedRow{exit.output}), to_row(ListedRow{listed})});
     const Scratch scratch(machine_.store);
     copy(machine_.system, object_, scratch / "object");
-    publish(
-        machine_.store, "objects", key_,
-        stage(machine_.system, scratch, scratch / "object", moved(rows, throwaway_, kPlaceholder)));
+    const auto staged =
+        stage(machine_.system, scratch, scratch / "object", moved(rows, throwaway_, kPlaceholder));
+    publish(machine_.store, "objects", key_, with_owner(machine_, staged, compilation_.extension));
   }
 
  private:

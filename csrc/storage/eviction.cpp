@@ -88,13 +88,12 @@ bool is_work(const Item& item) {
 
 }  // namespace
 
-CacheUsage cache_usage(Store& store) {
-  CacheUsage usage;
+std::vector<CachedItem> cached_items(Store& store) {
+  std::vector<CachedItem> items;
   for (const auto& item : list_items(store)) {
-    ++usage[item.section->name].items;
-    usage[item.section->name].bytes += item.bytes;
+    items.push_back({item.section->name, item.path, item.used, item.bytes});
   }
-  return usage;
+  return items;
 }
 
 std::int64_t evict(Store& store, std::int64_t limit) {

@@ -3,21 +3,22 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
+#include <vector>
 
 #include "storage/store.hpp"
 
 namespace torchmend {
 
-struct SectionUsage {
-  std::int64_t items = 0;
+// An entry, or a file or folder of a section that has no entries.
+struct CachedItem {
+  std::string section;
+  std::string path;
+  Nanoseconds used = 0;
   std::int64_t bytes = 0;
 };
 
-using CacheUsage = std::map<std::string, SectionUsage>;
-
-CacheUsage cache_usage(Store& store);
+std::vector<CachedItem> cached_items(Store& store);
 // Removes the least recently used until at most `limit` bytes are left. Returns the bytes freed.
 std::int64_t evict(Store& store, std::int64_t limit);
 

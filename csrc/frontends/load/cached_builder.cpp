@@ -1,5 +1,6 @@
 #include "frontends/load/cached_builder.hpp"
 
+#include "cache/extensions.hpp"
 #include "cache/inputs.hpp"
 #include "cache/keys.hpp"
 #include "cache/lookup.hpp"
@@ -93,7 +94,7 @@ void CachedBuilder::store_object(const Plan& plan, std::size_t index, const std:
   if (changed.empty() && seen.manifest.gap().empty() && step.compiles()) {
     auto rows = seen.manifest.rows();
     append(rows, speed_rows(speed_of(machine_.settings, plan)));
-    publish(machine_.store, "objects", key, stage(machine_.system, scratch_, step.output, rows));
+    publish(machine_.store, "objects", key, staged(step.output, rows));
   }
   inputs_[index] = std::move(seen.manifest);
 }
@@ -151,7 +152,12 @@ Manifest CachedBuilder::manifest() const {
 }
 
 Entry CachedBuilder::stage_result(const Rows& rows) {
-  return stage(machine_.system, scratch_, result_, rows);
+  return staged(result_, rows);
+}
+
+Entry CachedBuilder::staged(const std::string& file, const Rows& rows) {
+  return with_owner(machine_, stage(machine_.system, scratch_, file, rows),
+                    {runner_.request.name, runner_.request.script});
 }
 
 }  // namespace torchmend

@@ -33,6 +33,7 @@ class CachedBuilder {
   void shorten_command(Step& step);
   bool reuse(const Plan& plan, std::size_t step, const std::string& key);
   void store_object(const Plan& plan, std::size_t step, const std::string& key);
+  Entry staged(const std::string& file, const Rows& rows);
 
   Runner runner_;
   Machine& machine_;

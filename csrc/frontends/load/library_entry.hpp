@@ -22,7 +22,7 @@ struct BuiltLibrary {
   std::string published;  // its folder in the cache; "" if it may not be kept
 };
 
-// After the `builder` has made `plan`.
+// Call this once `builder` has made the plan of `loop`.
 BuiltLibrary publish_library(Machine& machine, const LibraryKey& key, CachedBuilder& builder,
                              const RepairLoop& loop);
 

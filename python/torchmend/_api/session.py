@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from .. import _core
 from .._protocol import PACKAGE, has
-from .notices import say_once
+from .settings import warn_of_mistakes
 
 if TYPE_CHECKING:
     from .._protocol.messages import Target
@@ -98,10 +98,8 @@ def open_session(
             for relative in ("../../../bin", "bin", "ninja/data/bin")
         ],
     )
-    session = _core.Session(context)
-    for complaint in session.complaints():
-        say_once(f"warning: {complaint}")
-    return session
+    warn_of_mistakes()  # the program may have set a variable since the import
+    return _core.Session(context)
 
 
 def session_without_torch(target: Target | None = None) -> _core.Session:

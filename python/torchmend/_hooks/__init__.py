@@ -10,6 +10,7 @@ import os
 import sys
 
 from .. import _protocol  # noqa: F401 (it must note the folder and the family before they change)
+from .._api.settings import warn_of_mistakes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def install() -> None:
     """Patch torch, now or when it is imported. Safe to repeat; a no-op under TORCHMEND=off."""
     if is_switched_off():
         return
+    warn_of_mistakes()
     if _FINDER not in sys.meta_path:
         # The program may have removed an earlier import of torchmend from sys.modules.
         for finder in [each for each in sys.meta_path if type(each).__module__ == __name__]:

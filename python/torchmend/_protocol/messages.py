@@ -41,6 +41,7 @@ class State:
     can_ask: bool = False  # it has a terminal to put a question on
     is_whole_command: bool = False  # nothing but an installer runs before the packages are checked
     is_rebuild: bool = False  # the installer builds one package again, and resolves nothing
+    told_mistakes: Sequence[str] = ()  # in the settings, which it has warned of
     # From a `torchmend run` that supervises its command.
     journal: str = ""
     supervisor: int = 0

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from .. import _core
 from .._api.session import session_without_torch, torch_on_disk, working_directory
+from .._api.settings import mistakes
 from .._hooks import is_switched_off
 from .._protocol import has, journal, with_torchmend
 from .._protocol.findings import Diagnostic, Json, Repair, public
@@ -145,6 +146,7 @@ class Supervisor:
             can_ask=process.has_terminal(),
             is_whole_command=self._job.kind in (_Kind.installer, _Kind.uv_installer),
             is_rebuild=False,
+            told_mistakes=tuple(mistakes()),
         )
 
     def _variables_with(self, changes: dict[str, str]) -> dict[str, str]:
