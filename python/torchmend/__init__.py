@@ -1,8 +1,10 @@
 """Repairs PyTorch C++/CUDA extension builds, or says exactly why it cannot.
 
-Importing this package patches `torch.utils.cpp_extension`, now or when that is imported.
+Importing this package patches `torch.utils.cpp_extension`, now or when that is imported. Where
+there is no compiled core, as on Windows and macOS, it patches nothing.
 """
 
+from . import _protocol
 from ._hooks import install, uninstall
 
 TYPE_CHECKING = False  # importing `typing` would cost more than all the rest
@@ -49,6 +51,8 @@ if not TYPE_CHECKING:
         from importlib import import_module
 
         homes = {"explain": "._api.explain", "preflight": "._hooks.preflight"}
+        if not _protocol.HAS_CORE:
+            homes = dict.fromkeys(homes, "._coreless")
         home = homes.get(name, "._api.errors" if name.endswith("Error") else "._api.report")
         return getattr(import_module(home, __name__), name)
 
@@ -58,16 +62,18 @@ if not TYPE_CHECKING:
 
 def load_ipython_extension(shell: object) -> None:
     """Called by `%load_ext torchmend`."""
-    from ._hooks.ipython import load
+    if _protocol.HAS_CORE:
+        from ._hooks.ipython import load
 
-    load(shell)
+        load(shell)
 
 
 def unload_ipython_extension(shell: object) -> None:
     """Called by `%unload_ext torchmend`."""
-    from ._hooks.ipython import unload
+    if _protocol.HAS_CORE:
+        from ._hooks.ipython import unload
 
-    unload(shell)
+        unload(shell)
 
 
 install()

@@ -9,9 +9,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, cast
 
-from .. import _core
+from .._protocol import HAS_CORE
 from .._protocol.findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
 from .notices import report_failure
+
+if HAS_CORE:  # the classes here must import without it
+    from .. import _core
 
 # Built-in exceptions keep these outside __dict__.
 _BUILT_IN_FIELDS = ("errno", "strerror", "filename", "filename2", "name", "path", "msg")

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
 
-from .. import _core
+from .._protocol import HAS_CORE
 from .._protocol.findings import SCHEMA_VERSION, Diagnostic, Json, Repair
 from .errors import reported_error
 from .notices import findings_of, newest
+
+if HAS_CORE:  # the classes here must import without it
+    from .. import _core
 
 
 @dataclass(frozen=True)

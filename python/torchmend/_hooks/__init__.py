@@ -9,7 +9,7 @@ import atexit
 import os
 import sys
 
-from .. import _protocol  # noqa: F401 (it must note the folder and the family before they change)
+from .. import _protocol  # it must note the folder and the family before they change
 from .._api.settings import warn_of_mistakes
 
 TYPE_CHECKING = False
@@ -29,7 +29,7 @@ def is_switched_off() -> bool:
 
 def install() -> None:
     """Patch torch, now or when it is imported. Safe to repeat; a no-op under TORCHMEND=off."""
-    if is_switched_off():
+    if is_switched_off() or not _protocol.HAS_CORE:
         return
     warn_of_mistakes()
     if _FINDER not in sys.meta_path:

@@ -6,12 +6,24 @@ it imports nothing that Python has not loaded at startup.
 """
 
 import os
+import sys
 
 VARIABLE = "_TORCHMEND_STATE"
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 START_DIRECTORY = os.path.realpath("/proc/self/cwd")  # os.getcwd() raises in a deleted folder
 # Names this program and the workers that it forks, so that only one of them gives each notice.
 FAMILY = os.urandom(16).hex()
+
+
+def _has_core() -> bool:
+    """False in the pure-Python wheel. A core that cannot load counts, so that it is reported."""
+    # An editable install keeps the compiled files in a second folder.
+    folders = filter(os.path.isdir, sys.modules[__name__.rpartition(".")[0]].__path__)
+    names = (name for folder in folders for name in os.listdir(folder))
+    return any(name.startswith("_core.") and name.endswith(".so") for name in names)
+
+
+HAS_CORE = _has_core()
 
 
 def has(field: str) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
+from . import HAS_CORE
+
 SCHEMA_VERSION = 1
 Json = dict[str, Any]
 
@@ -25,6 +27,8 @@ class Diagnostic:
     help: str | None = None
 
     def __str__(self) -> str:
+        if not HAS_CORE:
+            return f"{self.severity}[{self.code}]: {self.message}"
         from .._core import render_diagnostic
 
         return render_diagnostic(self)
