@@ -37,6 +37,7 @@ struct ClosableLoadJob {
 };
 
 void bind_load(py::module_& module) {
+  const py::class_<ReadScript> read_script(module, "ReadScript");
   py::class_<RunTorchChecks>(module, "RunTorchChecks")
       .def_readonly("checks_compiler", &RunTorchChecks::checks_compiler);
   py::class_<OpenLibrary>(module, "OpenLibrary")
@@ -74,6 +75,10 @@ void bind_load(py::module_& module) {
              if (!self.job) throw py::value_error("the job is closed");
              const auto text = error.is_none() ? std::nullopt : std::optional(bytes_of(error));
              return without_gil([&] { return self.job->resume(text); });
+           })
+      .def("note_script",
+           [](ClosableLoadJob& self, const Request& request) {
+             if (self.job) self.job->note_script(request);
            })
       .def("look_ahead",
            [](ClosableLoadJob& self, std::vector<Request> guesses) {

@@ -87,9 +87,13 @@ void bind_machine(py::class_<Session>& session) {
            [](Session& self, py::handle file) {
              return !self.system.mapped_library(bytes_of(file)).empty();
            })
-      .def("native_flags",
+      .def("gpu_capabilities",
            [](Session& self) {
-             return paths_to_python(without_gil([&] { return native_flags(self.machine); }));
+             return without_gil([&] { return find_gpus(self.machine).capabilities; });
+           })
+      .def("torch_architectures",
+           [](Session& self) {
+             return without_gil([&] { return torch_architectures(self.machine); });
            })
       .def("inventory", &inventory)
       .def("recall", &recall)

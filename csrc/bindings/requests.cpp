@@ -144,11 +144,17 @@ void bind_requests(py::module_& module) {
       .field("line_overwriting_list", &Request::line_overwriting_list)
       .field("project_sources", &Request::project_sources)
       .field("earlier_repairs", &Request::earlier_repairs)
-      .input("commands",
-             [](Request& request, py::handle commands) {
-               request.commands.clear();
-               for (const auto command : commands) request.commands.push_back(strings_of(command));
-             })
+      .def_property(
+          "commands",
+          [](const Request& request) {
+            py::list commands;
+            for (const auto& command : request.commands) commands.append(paths_to_python(command));
+            return commands;
+          },
+          [](Request& request, py::handle commands) {
+            request.commands.clear();
+            for (const auto command : commands) request.commands.push_back(strings_of(command));
+          })
       .def("refuse", [](Request& request, TorchCheck check,
                         py::handle error) { request.refusals[check] = bytes_of(error); })
       .def("follows_porting",

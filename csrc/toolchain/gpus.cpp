@@ -85,16 +85,4 @@ std::string architecture_lists(Machine& machine) {
          machine.context.variable("TORCH_CUDA_ARCH_LIST");
 }
 
-Strings native_flags(Machine& machine) {
-  Strings flags;
-  int number = 0;
-  for (const int capability : find_gpus(machine).capabilities) {
-    const auto own = torch_architectures(machine);
-    number = own.empty() ? capability : std::min(capability, own.back());
-    add_once(flags, Arch{number, "", false}.flag());
-  }
-  if (number > 0) flags.push_back(Arch{number, "", true}.flag());
-  return flags;
-}
-
 }  // namespace torchmend

@@ -28,7 +28,5 @@ std::vector<int> torch_architectures(Machine& machine);
 std::string architecture_list_at_start(Machine& machine);
 // Both that original value and the current one, as one string to compare.
 std::string architecture_lists(Machine& machine);
-// The -gencode flags that torch would derive from the visible GPUs.
-Strings native_flags(Machine& machine);
 
 }  // namespace torchmend

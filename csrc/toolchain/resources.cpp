@@ -64,13 +64,6 @@ class Group {
   std::string folder_;
 };
 
-std::optional<int> max_jobs(Machine& machine) {
-  const auto asked = machine.context.variable("MAX_JOBS");
-  const auto number = leading_number(asked);
-  if (!number || std::to_string(*number) != asked) return std::nullopt;
-  return static_cast<int>(std::min<std::int64_t>(*number, 1 << 16));
-}
-
 }  // namespace
 
 Resources available_resources(System& system) {
@@ -95,21 +88,32 @@ int processes_of(const Step& step, const Resources& resources) {
   return static_cast<int>(archs == 0 ? threads : std::min(threads, archs));
 }
 
-int job_count(Machine& machine, const Plan& plan) {
+std::optional<int> max_jobs(Machine& machine) {
+  const auto asked = machine.context.variable("MAX_JOBS");
+  const auto number = leading_number(asked);
+  if (!number || std::to_string(*number) != asked) return std::nullopt;
+  return static_cast<int>(std::min<std::int64_t>(*number, 1 << 16));
+}
+
+int job_limit(Machine& machine, const Plan& plan) {
   if (plan.jobs > 0) return plan.jobs;
   if (const auto asked = max_jobs(machine)) {
     return *asked == 0 ? static_cast<int>(plan.steps.size()) : *asked;  // to ninja, 0 is no limit
   }
+  const int processors = available_resources(machine.system).processors;
+  // ninja runs up to two jobs more than there are processors, which a quota would only throttle.
+  if (processors < machine.system.self().processors) return processors;
+  return processors + (processors > 2 ? 2 : 1);
+}
+
+int job_count(Machine& machine, const Plan& plan) {
+  const int limit = job_limit(machine, plan);
+  if (plan.jobs > 0 || max_jobs(machine)) return limit;
   const auto resources = available_resources(machine.system);
   int widest = 1;
   for (const auto& step : plan.steps) widest = std::max(widest, processes_of(step, resources));
   const auto by_memory = resources.memory / (kMemoryPerCompiler * widest);
-  // ninja runs up to two jobs more than there are processors, which a quota would only throttle.
-  const bool has_quota = resources.processors < machine.system.self().processors;
-  const int by_processors = resources.processors + (has_quota                  ? 0
-                                                    : resources.processors > 2 ? 2
-                                                                               : 1);
-  return static_cast<int>(std::clamp<std::int64_t>(by_memory, 1, by_processors));
+  return static_cast<int>(std::clamp<std::int64_t>(by_memory, 1, limit));
 }
 
 bool uses_jobserver(Machine& machine, const Plan& plan, const std::string& ninja) {

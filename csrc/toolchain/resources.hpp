@@ -18,13 +18,17 @@ Resources available_resources(System& system);
 
 // How many compilers one step runs at once: nvcc's --threads, as far as it has targets for them.
 int processes_of(const Step& step, const Resources& resources);
-// The plan's own number, else MAX_JOBS, else what the processors and memory can bear.
+// MAX_JOBS, if it is a number.
+std::optional<int> max_jobs(Machine& machine);
+// The plan's own number, else MAX_JOBS, else what the processors can bear.
+int job_limit(Machine& machine, const Plan& plan);
+// The same, but the default also leaves kMemoryPerCompiler for each compiler.
 int job_count(Machine& machine, const Plan& plan);
 // True if ninja is to take its job slots from make's jobserver. Any -j would switch that off.
 bool uses_jobserver(Machine& machine, const Plan& plan, const std::string& ninja);
 
-// How many compiles a process's real and guessed builds may run together: MAX_JOBS, else what the
-// processors and memory can bear.
+// How many compiles a process's real and guessed builds may run together: MAX_JOBS, else one for
+// each processor.
 int pool_size(Machine& machine);
 
 // How many of its passes each nvcc may run at once, on processors and memory that the `steps` about

@@ -84,7 +84,10 @@ class Machine:
         return Path("/usr/local") / name
 
     def add_gpu(self, capability, driver=13020):
-        """A driver that reports one GPU, such as 86. It runs nothing, and torch sees no GPU."""
+        """A driver that reports one GPU, such as 86, or several, such as "86,90".
+
+        It runs nothing, and torch sees no GPU.
+        """
         library = self.folder("driver") / "libcuda.so.1"
         flags = (f"-DGPU_CAPABILITY={capability}", f"-DDRIVER_VERSION={driver}")
         build_native("fake_driver.cpp", library, "-Wl,-soname,libcuda.so.1", *flags)

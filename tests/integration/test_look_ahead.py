@@ -110,6 +110,41 @@ wait_for_workers()
     assert machine.python(START + script).result == {"a": 1, "b": 7}
 
 
+def test_used_and_wasted_guesses_can_be_counted(machine):
+    machine.write("d.cpp", "int never;")
+    script = """
+import logging
+logging.getLogger("torchmend.ahead").setLevel(logging.DEBUG)
+logging.getLogger("torchmend.ahead").addHandler(logging.FileHandler("tally"))
+flags = ["-DN=6"]
+get('a')
+wait_for_workers()
+get('b')
+exec("flags[0] = '-DN=7'")
+load('c', ['c.cpp'], extra_cflags=flags, is_python_module=False, verbose=True)
+if time.time() < 0:
+    get('d')
+"""
+    run = machine.python(START + script).succeeded()
+    assert (machine.project / "tally").read_text().splitlines() == [
+        *(f"made a guess of '{name}'" for name in "bcd"),
+        "used the guess of 'b'",
+        "wasted the guess of 'c', as its call has -DN=7 for -DN=6",
+    ]
+    assert "route for c: its guess was wasted, as its call has -DN=7 for -DN=6" in run.stdout
+
+
+def test_a_cache_hit_does_not_read_the_calling_script(machine):
+    script = """
+import sys
+opened = []
+sys.addaudithook(lambda event, arguments: event == "open" and opened.append(str(arguments[0])))
+get('a')
+result = os.path.abspath(sys._getframe().f_code.co_filename) in opened
+"""
+    assert [machine.python(START + script).result for _ in range(2)] == [True, False]
+
+
 @pytest.mark.parametrize("edited", ["b.cpp", "b.h"])
 def test_a_file_that_changes_after_it_was_guessed_is_compiled_again(machine, edited):
     machine.write("b.h", "")

@@ -86,6 +86,7 @@ std::optional<LoadJob::Need> LoadJob::look_in_cache() {
         shared_failure(machine_, lease_->key(), plan_.directory, awaited_, request_.is_first_call);
   } else {
     lease_.emplace(machine_.store, key_.lease);
+    return ReadScript{};
   }
   if (report_) return std::nullopt;
   if (is_builder_) {

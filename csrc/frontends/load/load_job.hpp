@@ -17,6 +17,9 @@
 
 namespace torchmend {
 
+// Asks Python to parse the script that called load(), which a cache hit does without.
+struct ReadScript {};
+
 // Asks Python to run torch's own checks of ninja and the compiler. They start processes, so they
 // are put off until a cache miss.
 struct RunTorchChecks {
@@ -31,7 +34,7 @@ struct LoadResult {
 
 class LoadJob {
  public:
-  using Need = std::variant<RunTorchChecks, OpenLibrary, LoadResult>;
+  using Need = std::variant<ReadScript, RunTorchChecks, OpenLibrary, LoadResult>;
 
   // Throws Unrecognised for a build that has to be left to torch.
   LoadJob(Request request, Machine& machine, Console console);
@@ -39,6 +42,10 @@ class LoadJob {
 
   // After an OpenLibrary, `load_error` is the text of the exception, if there was one.
   Need resume(const std::optional<std::string>& load_error);
+  // After a ReadScript: the request again, with what the script has shown.
+  void note_script(const Request& read) {
+    request_.line_overwriting_list = read.line_overwriting_list;
+  }
   // After a RunTorchChecks: the later calls of the program, to be built beside this one.
   void look_ahead(std::vector<Request> guesses) { guesses_ = std::move(guesses); }
 

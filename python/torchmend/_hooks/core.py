@@ -98,8 +98,12 @@ class Build:
     def require_ninja(self) -> None:
         self._reports.append(self._session.require_ninja())
 
-    def native_flags(self) -> list[str]:
-        return self._session.native_flags()
+    def gpu_capabilities(self) -> list[int]:
+        """Of the visible GPUs, each once, such as 86. CUDA is not initialised for this."""
+        return self._session.gpu_capabilities()
+
+    def torch_architectures(self) -> list[int]:
+        return self._session.torch_architectures()
 
     def may_look_ahead(self) -> bool:
         return self._session.may_look_ahead()
@@ -151,7 +155,7 @@ class Build:
         """
         if not request.is_executable and (file in _mapped or self._session.is_mapped(file)):
             return Loaded(True)
-        self._add_toolkit_repairs(_with_script_read(request))
+        self._add_toolkit_repairs(request)
         self._session.fetch_with(fetch)
         console, error = notices.Console(), None
         with own_work(), contextlib.closing(_core.LoadJob(self._session, request, console)) as job:
@@ -159,6 +163,8 @@ class Build:
                 error = None
                 if isinstance(need, _core.OpenLibrary):
                     error = open_library(need.hashed_file, need.file, need.preload)
+                elif isinstance(need, _core.ReadScript):
+                    job.note_script(_with_script_read(request))
                 else:
                     job.look_ahead([*map(_with_script_read, before_building(need.checks_compiler))])
         result = need

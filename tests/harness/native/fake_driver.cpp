@@ -1,7 +1,7 @@
-// The few calls of libcuda.so.1 that describe a GPU. It has one, set through -D options.
+// The few calls of libcuda.so.1 that describe GPUs. A -D option lists their capabilities.
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
+#include <iterator>
 
 #ifndef GPU_CAPABILITY
 #define GPU_CAPABILITY 80
@@ -15,9 +15,19 @@ namespace {
 constexpr int kSuccess = 0, kInvalidValue = 1, kNoDevice = 100;
 constexpr int kCapabilityMajor = 75, kCapabilityMinor = 76;
 
-bool is_visible() {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  return visible == nullptr || std::strcmp(visible, "0") == 0;
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): its length comes from the option
+constexpr int kCapabilities[] = {GPU_CAPABILITY};
+constexpr int kCount = std::size(kCapabilities);
+
+// The device at this place in CUDA_VISIBLE_DEVICES, or -1. The list ends at its first bad entry.
+int visible_device(int ordinal) {
+  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (list == nullptr) return ordinal < kCount ? ordinal : -1;
+  for (char* end = nullptr;; list = *end == ',' ? end + 1 : end) {
+    const auto device = std::strtol(list, &end, 10);
+    if (end == list || device < 0 || device >= kCount) return -1;
+    if (ordinal-- == 0) return static_cast<int>(device);
+  }
 }
 
 int answer(int* target, int value) {
@@ -31,7 +41,7 @@ int answer(int* target, int value) {
 extern "C" {
 
 int cuInit(unsigned /*flags*/) {
-  return is_visible() ? kSuccess : kNoDevice;
+  return visible_device(0) >= 0 ? kSuccess : kNoDevice;
 }
 
 int cuDriverGetVersion(int* version) {
@@ -39,11 +49,13 @@ int cuDriverGetVersion(int* version) {
 }
 
 int cuDeviceGetCount(int* count) {
-  return answer(count, is_visible() ? 1 : 0);
+  int visible = 0;
+  while (visible_device(visible) >= 0) ++visible;
+  return answer(count, visible);
 }
 
 int cuDeviceGet(int* device, int ordinal) {
-  return answer(device, ordinal);
+  return answer(device, visible_device(ordinal));
 }
 
 int cuDeviceGetName(char* name, int size, int /*device*/) {
@@ -51,9 +63,9 @@ int cuDeviceGetName(char* name, int size, int /*device*/) {
   return kSuccess;
 }
 
-int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
-  if (attribute == kCapabilityMajor) return answer(value, GPU_CAPABILITY / 10);
-  if (attribute == kCapabilityMinor) return answer(value, GPU_CAPABILITY % 10);
+int cuDeviceGetAttribute(int* value, int attribute, int device) {
+  if (attribute == kCapabilityMajor) return answer(value, kCapabilities[device] / 10);
+  if (attribute == kCapabilityMinor) return answer(value, kCapabilities[device] % 10);
   return kInvalidValue;
 }
 }

@@ -51,6 +51,7 @@ class Call(Build):
     """What torch has said so far about one build. Subclasses say what replaces running ninja."""
 
     is_dry = False  # the commands are only checked or collected
+    follows_gpu_query = False  # a real call has just had torch choose its architectures
     defers_checks = True  # torch's check of the compiler waits until there is something to build
 
     def __init__(

@@ -9,6 +9,7 @@ from typing import Any
 from ..._api.faults import own_work, reraise_if_from_signal_handler
 from ..core import TorchCheck, open_memory_file
 from ..patcher import Patcher
+from . import gpus
 from .call import Call, current
 from .passthrough import explained, run_ninja_aloud
 
@@ -49,25 +50,12 @@ def architecture_flags(patcher: Patcher, original: Any, cflags: list[str] | None
     if call is None:
         return original(cflags)
     try:
-        if call.is_dry and os.environ.get("TORCH_CUDA_ARCH_LIST", "") in ("", "native"):
-            flags = _flags_without_cuda(call, cflags or [])
-        else:
-            flags = original(cflags)
+        flags = (gpus.for_dry_run(call, original) if call.is_dry else original)(cflags)
     except (IndexError, ValueError) as error:
         call.refuse(TorchCheck.architectures, error)
         call.request.torch_chose_archs = True
         return []
     call.request.torch_chose_archs = bool(flags)
-    return flags
-
-
-def _flags_without_cuda(call: Call, cflags: list[str]) -> list[str]:
-    """Derives torch's default flags without initialising CUDA, which would break a later fork."""
-    if any("arch" in flag and "TORCH_EXTENSION_NAME" not in flag for flag in cflags):
-        return []
-    flags = call.native_flags()
-    if not flags:
-        raise IndexError("list index out of range")
     return flags
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from ..._api.faults import reraise_if_from_signal_handler
 from ..core import Request
 from ..patcher import Patcher
+from . import tally
 from .call import Call, entered
 from .passthrough import is_foreign
 
@@ -107,6 +108,7 @@ def _guess_load(call: Call, given: dict[str, Any]) -> list[Request]:
     ):
         return []
     guess = Guess(call.module, Request(paths=paths_in(given), script=call.request.script))
+    guess.follows_gpu_query = call.request.torch_chose_archs
     write_load(guess, given, call.request.directory)
     (request,) = guess.requests
     mark = (os.getpid(), request.ninja_file)
@@ -115,6 +117,7 @@ def _guess_load(call: Call, given: dict[str, Any]) -> list[Request]:
     _guessed.add(mark)
     beside = os.path.join(os.path.dirname(call.request.directory), request.name)
     request.directory = os.path.abspath(given["build_directory"] or beside)
+    tally.note_guess(request)
     return [request]
 
 
@@ -138,6 +141,8 @@ def later_compiles(patcher: Patcher, checks: Call, command: Any) -> list[Request
         for extension in command.extensions:
             with _best_effort():
                 requests += _guess_extension(checks, command, copy.deepcopy(extension))
+    for request in requests[1:]:  # the first is the build that starts the others
+        tally.note_guess(request)
     return requests
 
 

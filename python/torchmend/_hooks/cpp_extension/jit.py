@@ -12,10 +12,11 @@ from typing import Any
 
 from ..._api.faults import Fault, own_work, reraise_if_from_signal_handler, without_frames
 from ..._api.frames import caller
+from ..._api.notices import Console
 from ..core import Request
 from ..patcher import Patcher, bind
 from ..patches import LOAD_PARAMETERS
-from . import guesses, inline, libraries, passthrough
+from . import guesses, inline, libraries, passthrough, tally
 from .call import Call, current, describe, entered
 
 _locks: dict[str, threading.RLock] = {}
@@ -80,6 +81,7 @@ class _Load(Call):
                 self.request.script = os.path.abspath(frame.f_code.co_filename)
         with entered(None, is_stock=True):
             loaded = self.load(self.request, file, self._before_building, self._open)
+        tally.note_call(self.request)
         if loaded.failed_at_load and not loaded.ok:
             raise self.failure(error_prefix, self._load_error) from None
         if not loaded.ok:
@@ -98,6 +100,9 @@ class _Load(Call):
             except Exception as error:
                 reraise_if_from_signal_handler(error)
                 self.note_refusal(check, error)
+        if (reason := tally.note_call(self.request, missed_cache=True)) and self.request.verbose:
+            route = f"torchmend route for {self.request.name}: its guess was wasted, as {reason}\n"
+            Console().echo(os.fsencode(route))
         return guesses.later_loads(self._patcher, self, {*_called, self._arguments["name"]})
 
     def _open(self, hashed_file: str, file: str, preload: list[str]) -> str | None:

@@ -16,7 +16,7 @@ from ..._api.frames import file_of, running_setup_script
 from ..._protocol import has
 from ..core import Request, TorchCheck
 from ..patcher import Patcher
-from . import guesses, passthrough
+from . import guesses, passthrough, tally
 from .call import Call, current, entered
 
 
@@ -52,7 +52,10 @@ class Extension(Call):
         """Runs one command, or else the request's ninja file."""
         request = self.request.copy()
         request.directory, request.verbose = directory, bool(verbose)
-        return self.compile(request, [argv] if argv else [], is_dry=self.is_dry)
+        commands = [argv] if argv else []
+        request.commands = commands
+        tally.note_call(request)
+        return self.compile(request, commands, is_dry=self.is_dry)
 
 
 def check_cuda_version(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> None:
