@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cache/manifest.hpp"
+#include "cache/temporary_folders.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/gpus.hpp"
 #include "util/path.hpp"
@@ -18,9 +19,13 @@ std::string identities(System& system, const std::string& root, const Strings& f
 
 Rows installation_facts(Machine& machine) {
   const auto& context = machine.context;
-  const auto torch = identities(
-      machine.system, context.torch.root,
-      {"version.py", "lib/libc10.so", "lib/libtorch_cpu.so", "include/torch/extension.h"});
+  const auto& root = context.torch.root;
+  // An isolated build unpacks its torch anew each time. The manifest compares its headers' content.
+  const auto torch = is_in_build_environment(root)
+                         ? observe(machine, Input::Kind::file, root, "version.py").state
+                         : identities(machine.system, root,
+                                      {"version.py", "lib/libc10.so", "lib/libtorch_cpu.so",
+                                       "include/torch/extension.h"});
   const auto python = identities(machine.system, context.python.include, {"Python.h"});
   return {fact("torch", context.torch.version + "\n" + torch),
           fact("Python", context.python.version + "\n" + python)};

@@ -21,7 +21,7 @@ struct FailureRow {
 }  // namespace
 
 FailureCache::FailureCache(Machine& machine, const Plan& captured, const Rows& plan_facts)
-    : machine_(machine), directory_(captured.directory) {
+    : machine_(machine), directory_(captured.directory), temporary_(machine, captured) {
   auto& system = machine.system;
   const auto& owners = machine.context.owners_libstdcxx;
   Row fingerprint{
@@ -37,12 +37,12 @@ FailureCache::FailureCache(Machine& machine, const Plan& captured, const Rows& p
   }
   auto facts = plan_facts;
   facts.push_back(fingerprint);
-  key_ = key_of(machine, facts);
+  key_ = key_of(machine, temporary_.with_placeholders(facts));
 }
 
 KnownFailures FailureCache::recall() const {
   KnownFailures known_failures;
-  const auto rows = machine_.store.recall("plans", key_).value_or(Rows{});
+  const auto rows = temporary_.with_paths(machine_.store.recall("plans", key_).value_or(Rows{}));
   for (const auto& row : find_rows<FailureRow>(rows)) {
     const auto details = decode_rows(row.details).value_or(Rows{});
     const auto errors = diagnostics_in(details);
@@ -66,7 +66,7 @@ void FailureCache::keep(const KnownFailures& known_failures) const {
     rows.push_back(to_row(FailureRow{finding.step ? std::to_string(*finding.step) : "",
                                      finding.proof, encode_rows(details), command}));
   }
-  if (!rows.empty()) machine_.store.remember("plans", key_, rows);
+  if (!rows.empty()) machine_.store.remember("plans", key_, temporary_.with_placeholders(rows));
 }
 
 }  // namespace torchmend

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cache/manifest.hpp"
+#include "cache/temporary_folders.hpp"
 #include "model/plan.hpp"
 #include "repair/advice.hpp"
 #include "util/rows.hpp"
@@ -36,6 +37,7 @@ class FailureCache {
  private:
   Machine& machine_;
   std::string directory_;
+  TemporaryFolders temporary_;
   std::string key_;
 };
 

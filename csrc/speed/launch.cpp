@@ -43,7 +43,7 @@ Exit compile(const Compilation& compilation, const LauncherConfig& config) {
   try {
     machine.system.make_directories(compilation.work, 0777);
     exit = config.caches_objects && can_be_cached(machine, compilation.plan, compilation.step())
-               ? compile_through_cache(compilation, config.throwaway_folder, fastest)
+               ? compile_through_cache(compilation, config.unpacked_project, fastest)
                : fastest(compilation);
   } catch (const std::exception& error) {
     route = "full headers (" + std::string(error.what()) + ")";

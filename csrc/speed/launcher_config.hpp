@@ -24,7 +24,7 @@ struct LauncherConfig {
   int threads = 1;    // for nvcc. If above 1, kNvccFlags has this added to the user's flags
   std::string user_nvcc_flags;
   bool caches_objects = false;   // under setuptools; load() looks in the cache itself
-  std::string throwaway_folder;  // see object_cache.hpp
+  std::string unpacked_project;  // see cache/temporary_folders.hpp
   EntryOwner extension;
 
   static constexpr const char* kTag = "launcher";
@@ -34,7 +34,7 @@ struct LauncherConfig {
                     capacity.has_idle_processor, capacity.has_many_files, context.working_directory,
                     torch.root, torch.version, torch.cuda_home, context.python.version,
                     context.python.prefix, context.python.include, owner, threads, user_nvcc_flags,
-                    caches_objects, throwaway_folder, extension.name, extension.script);
+                    caches_objects, unpacked_project, extension.name, extension.script);
   }
 };
 

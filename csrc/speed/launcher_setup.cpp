@@ -1,6 +1,7 @@
 #include "speed/launcher_setup.hpp"
 
 #include "cache/manifest.hpp"
+#include "cache/temporary_folders.hpp"
 #include "speed/background.hpp"
 #include "speed/compilation.hpp"
 #include "speed/launcher_config.hpp"
@@ -129,7 +130,7 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
   config.user_nvcc_flags = user_flags;
   config.extension = {request.name, request.script};
   config.caches_objects = !request.is_jit;
-  config.throwaway_folder = request.is_jit ? "" : throwaway_folder(request.script);
+  config.unpacked_project = request.is_jit ? "" : unpacked_project(request.script);
   environment[kLauncherVariable] = encode_rows({to_row(config)});
   if (plan.needs_full_headers) environment["TORCHMEND_SPEED"] = "safe";
   for (auto* step : suitable) {

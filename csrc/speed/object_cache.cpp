@@ -4,6 +4,7 @@
 
 #include "cache/inputs.hpp"
 #include "cache/keys.hpp"
+#include "cache/temporary_folders.hpp"
 #include "speed/launcher_setup.hpp"
 #include "storage/entries.hpp"
 #include "toolchain/dependency_files.hpp"
@@ -12,9 +13,6 @@
 
 namespace torchmend {
 namespace {
-
-// Stands for the throwaway folder in keys and entries.
-constexpr std::string_view kPlaceholder = "/\x01project";
 
 struct PrintedRow {
   static constexpr const char* kTag = "printed";
@@ -29,24 +27,6 @@ struct ListedRow {
   auto fields() { return std::tie(files); }
 };
 
-Rows moved(Rows rows, std::string_view from, std::string_view to) {
-  if (from.empty() || to.empty()) return rows;
-  for (auto& row : rows) {
-    for (auto& field : row) field = replace_all(field, from, to);
-  }
-  return rows;
-}
-
-// True if `folder` appears only in the paths of inputs and outputs. In a macro or another flag it
-// may become a string that the program uses.
-bool only_reads_from(const Step& step, const std::string& folder) {
-  const auto options = step.options();
-  return std::all_of(options.begin(), options.end(), [&](const Option& option) {
-    return is_one_of(option.name, {"", "-I", "-isystem", "-iquote", "-include", "-o", "-MF"}) ||
-           !contains(option.name + option.value, folder);
-  });
-}
-
 // A copy, never a link: the user's tools may change an object in place.
 void copy(System& system, const std::string& from, const std::string& to) {
   const auto content = system.read(from);
@@ -56,30 +36,30 @@ void copy(System& system, const std::string& from, const std::string& to) {
 
 class ObjectCache {
  public:
-  ObjectCache(const Compilation& compilation, std::string throwaway)
+  ObjectCache(const Compilation& compilation, const std::string& project)
       : compilation_(compilation),
         machine_(compilation.machine),
         object_(path::join(compilation.plan.directory, compilation.step().output)),
-        throwaway_(std::move(throwaway)) {
+        temporary_(machine_, compilation.plan, project) {
     auto facts = step_facts(machine_, compilation.plan, compilation.step());
     append(facts, source_facts(machine_, compilation.plan, compilation.plan.steps));
     // The working folder is named in debug information, and relative paths start there.
     facts.push_back(fact("the folder", compilation.plan.directory));
     // An object's __FILE__ names the folder that it was compiled in, and that may name the release.
-    if (!throwaway_.empty()) {
+    if (temporary_.includes(project)) {
       // uv keeps its folders. With no metadata, only the folder tells two releases apart.
-      const auto kept = contains(throwaway_, "/sdists-v") ? throwaway_ : "";
-      const auto metadata = machine_.system.read(path::join(throwaway_, "PKG-INFO")).value_or(kept);
+      const auto kept = contains(project, "/sdists-v") ? project : "";
+      const auto metadata = machine_.system.read(path::join(project, "PKG-INFO")).value_or(kept);
       facts.push_back(fact("the release", machine_.system.digest(metadata)));
     }
-    key_ = key_of(machine_, moved(facts, throwaway_, kPlaceholder));
+    key_ = key_of(machine_, temporary_.with_placeholders(facts));
   }
 
   std::optional<Exit> reuse() const {
     const auto fetched = compilation_.file("cached.o");
     Rows rows;
     const auto take = [&](const Entry& entry) {
-      rows = moved(entry.rows, kPlaceholder, throwaway_);
+      rows = temporary_.with_paths(entry.rows);
       return suits_speed(machine_.settings.speed, rows) &&
              first_change(machine_, Manifest(rows), compilation_.plan.directory).empty() &&
              fetch(machine_.store, entry, fetched);
@@ -100,7 +80,7 @@ class ObjectCache {
     const Scratch scratch(machine_.store);
     copy(machine_.system, object_, scratch / "object");
     const auto staged =
-        stage(machine_.system, scratch, scratch / "object", moved(rows, throwaway_, kPlaceholder));
+        stage(machine_.system, scratch, scratch / "object", temporary_.with_placeholders(rows));
     publish(machine_.store, "objects", key_, with_owner(machine_, staged, compilation_.extension));
   }
 
@@ -108,19 +88,11 @@ class ObjectCache {
   const Compilation& compilation_;
   Machine& machine_;
   std::string object_;
-  std::string throwaway_;
+  TemporaryFolders temporary_;
   std::string key_;
 };
 
 }  // namespace
-
-std::string throwaway_folder(const std::string& script) {
-  // The folders of pip, build and uv.
-  const bool is_throwaway =
-      contains_any(script, {"/pip-install-", "/pip-req-build-", "/pip-wheel-", "/pip-download-",
-                            "/build-via-sdist-", "/sdists-v"});
-  return is_throwaway ? path::parent(script) : "";
-}
 
 bool can_be_cached(Machine& machine, const Plan& plan, const Step& step) {
   const auto options = flat_options(machine, plan, step);
@@ -128,14 +100,13 @@ bool can_be_cached(Machine& machine, const Plan& plan, const Step& step) {
          machine.context.variable(driver_of(step).no_depfile_switch) != "1";
 }
 
-Exit compile_through_cache(const Compilation& compilation, std::string throwaway,
+Exit compile_through_cache(const Compilation& compilation, const std::string& project,
                            const std::function<Exit(const Compilation&)>& compile) {
   auto& machine = compilation.machine;
-  if (!only_reads_from(compilation.step(), throwaway)) throwaway.clear();
   // The key hashes the source, so the watch begins before it.
   ChangeWatch watch(machine.system);
   start_watching(machine, compilation.plan, watch);
-  const ObjectCache cache(compilation, std::move(throwaway));
+  const ObjectCache cache(compilation, project);
   if (const auto hit = cache.reuse()) return *hit;
 
   auto listing = compilation;

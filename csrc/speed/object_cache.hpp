@@ -8,14 +8,11 @@
 
 namespace torchmend {
 
-// The folder of `script`, if an installer has unpacked it for one build and will delete it; else
-// "". The next install gets another such folder, so keys hold paths relative to it.
-std::string throwaway_folder(const std::string& script);
-
 bool can_be_cached(Machine& machine, const Plan& plan, const Step& step);
 
-// Takes the object from the cache, or else calls `compile` and keeps its object.
-Exit compile_through_cache(const Compilation& compilation, std::string throwaway,
+// Takes the object from the cache, or else calls `compile` and keeps its object. `project` is the
+// result of unpacked_project().
+Exit compile_through_cache(const Compilation& compilation, const std::string& project,
                            const std::function<Exit(const Compilation&)>& compile);
 
 }  // namespace torchmend
