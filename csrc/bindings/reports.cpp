@@ -31,6 +31,12 @@ py::object evidence_with_notes(const Diagnostic& diagnostic) {
   return text_or_none(join(lines, "\n"));
 }
 
+py::list candidates_of(const Diagnostic& diagnostic) {
+  py::list candidates;
+  for (const auto& each : diagnostic.candidates) candidates.append(text_to_python(each));
+  return candidates;
+}
+
 // These read the package's public dataclasses, which users may have made or changed.
 std::string text_of(py::handle owner, const char* name) {
   const py::object value = owner.attr(name);
@@ -56,6 +62,9 @@ Diagnostic diagnostic_from(py::handle from) {
     }
   }
   diagnostic.help = text_of(from, "help");
+  diagnostic.snippet = text_of(from, "snippet");
+  diagnostic.candidates = strings_of(from.attr("candidates"));
+  diagnostic.is_repaired = from.attr("repaired").cast<bool>();
   return diagnostic;
 }
 
@@ -72,7 +81,8 @@ Report failed_report_from(const py::list& diagnostics, const py::list& repairs) 
 }
 
 // Returns (text, key) pairs. Notices with equal keys are printed only once in a process.
-py::list notices_of(const Report& report) {
+// A supervisor tells of an undefined symbol itself, after it has checked what was installed.
+py::list notices_of(const Report& report, bool is_supervised) {
   py::list notices;
   for (const auto& each : report.repairs) {
     const auto key = std::string(name_of(each.code)) + each.description;
@@ -81,6 +91,7 @@ py::list notices_of(const Report& report) {
   }
   for (const auto& each : report.diagnostics) {
     if (each.severity != Severity::warning) continue;
+    if (is_supervised && each.code == Code::undefined_symbol) continue;
     notices.append(py::make_tuple(text_to_python(render_diagnostic(each)), py::none()));
   }
   return notices;
@@ -99,7 +110,10 @@ void bind_reports(py::module_& module) {
       .def_property_readonly("line", number_in(&Diagnostic::line))
       .def_property_readonly("column", number_in(&Diagnostic::column))
       .def_property_readonly("evidence", &evidence_with_notes)
-      .def_property_readonly("help", text_in(&Diagnostic::help));
+      .def_property_readonly("help", text_in(&Diagnostic::help))
+      .def_property_readonly("snippet", text_in(&Diagnostic::snippet))
+      .def_property_readonly("candidates", &candidates_of)
+      .def_readonly("repaired", &Diagnostic::is_repaired);
   py::class_<Repair>(module, "Repair")
       .def_property_readonly("code", name_in(&Repair::code))
       .def_property_readonly("grade", name_in(&Repair::grade))
@@ -125,7 +139,7 @@ void bind_reports(py::module_& module) {
            [](Report& report, py::handle note) {
              if (!report.diagnostics.empty()) report.diagnostics[0].notes.push_back(bytes_of(note));
            })
-      .def("notices", &notices_of)
+      .def("notices", &notices_of, py::arg("is_supervised") = false)
       .def("render", [](const Report& report, const py::bytes& headline) {
         return text_to_python(render_failure(headline, report));
       });

@@ -4,6 +4,7 @@
 
 #include "diagnose/advice/advice.hpp"
 #include "diagnose/rules/rule_book.hpp"
+#include "diagnose/source/details.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
@@ -58,6 +59,7 @@ void LogReader::read(const logs::Record& record) {
   auto& diagnostic = clue->diagnostic;
   diagnostic.trail = logs::trail_of(record, is_library_);
   if (is_about_the_code(diagnostic.code)) logs::move_to_users_line(diagnostic);
+  logs::add_details(record, is_library_, diagnostic);
   ranking_.add(std::move(*clue), record.step);
 }
 

@@ -113,6 +113,9 @@ void Ranking::blame_half_macros(std::size_t step) {
     Clue settled;
     settled.diagnostic = *clue.beside_half_error;
     settled.diagnostic.evidence = clue.diagnostic.evidence;
+    if (settled.diagnostic.line == clue.diagnostic.line) {
+      settled.diagnostic.snippet = clue.diagnostic.snippet;
+    }
     keep(std::move(settled));
   }
 }

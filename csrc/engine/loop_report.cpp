@@ -96,6 +96,15 @@ void RepairLoop::end_in_failure(const Attempt& attempt, KnownFailures failures) 
   }
 }
 
+Outcome RepairLoop::outcome_of(const AppliedRepair& applied, bool ok) const {
+  if (ok || applied.repair.outcome != Outcome::applied) return applied.repair.outcome;
+  const auto is_still_open = [&](const KnownFailure& open) {
+    return open.finding.is_error() && same_cause(applied.known.finding, open.finding);
+  };
+  if (std::any_of(open_.begin(), open_.end(), is_still_open)) return Outcome::failed;
+  return applied.is_untried ? Outcome::proposed : Outcome::applied;
+}
+
 // The root cause first, then the other errors, the warnings, and what was repaired.
 KnownFailures RepairLoop::causes(const KnownFailures& failures, bool ok) const {
   KnownFailures all;
@@ -133,7 +142,9 @@ KnownFailures RepairLoop::causes(const KnownFailures& failures, bool ok) const {
   }
   std::for_each(flaws_.begin(), flaws_.end(), add);
   for (const auto& each : applied_) {
-    if (!each.is_silent()) add(each.known);
+    auto cause = each.known;
+    cause.finding.diagnostic.is_repaired = ok || outcome_of(each, ok) == Outcome::applied;
+    if (!each.is_silent()) add(cause);
   }
   return all;
 }
@@ -151,13 +162,7 @@ Report RepairLoop::report_on(const KnownFailures& causes, bool ok) const {
   }
   for (const auto& each : applied_) {
     if (each.is_silent()) continue;
-    auto& repair = result.repairs.emplace_back(each.repair);
-    const auto is_still_open = [&](const KnownFailure& open) {
-      return open.finding.is_error() && same_cause(each.known.finding, open.finding);
-    };
-    if (ok || repair.outcome != Outcome::applied) continue;
-    if (each.is_untried) repair.outcome = Outcome::proposed;
-    if (std::any_of(open_.begin(), open_.end(), is_still_open)) repair.outcome = Outcome::failed;
+    result.repairs.emplace_back(each.repair).outcome = outcome_of(each, ok);
   }
   if (!ok) append(result.repairs, offered_);
   return result;

@@ -134,7 +134,7 @@ KnownFailures RepairLoop::read_failures(const Attempt& attempt) {
   KnownFailures failures;
   for (const auto& failure : attempt.failures) {
     auto errors = failure.causes;
-    append(errors, errors_of(machine_, plan_, failure.step, failure.text));
+    append(errors, errors_of(machine_, plan_, failure.step, failure.text, attempt.objects));
     if (errors.empty()) errors.push_back(unknown_cause(failure.text));
     // Repairs for resources, such as fewer jobs, do not change the compiled code. So they stay
     // valid when the sources change, and need no inputs.

@@ -2,6 +2,8 @@
 
 #include "diagnose/diagnose.hpp"
 #include "diagnose/known_includes.hpp"
+#include "diagnose/source/details.hpp"
+#include "diagnose/text/canonical.hpp"
 #include "diagnose/text/names.hpp"
 #include "toolchain/trial_run.hpp"
 #include "util/format.hpp"
@@ -76,6 +78,7 @@ void place_in_source(Machine& machine, const Plan& plan, const Step& step, Diagn
   error.file = step.source();
   error.line = starts_with(error.evidence, logs::kEndOfSource) ? last_line : 0;
   error.column = 0;
+  error.snippet.clear();
 }
 
 }  // namespace
@@ -83,9 +86,8 @@ void place_in_source(Machine& machine, const Plan& plan, const Step& step, Diagn
 void blame_source(Diagnostic& error) {
   if (error.code != Code::source_error) {
     error.code = Code::source_error;
-    error.message = logs::shortened(error.compilers_words());
+    logs::use_compilers_words(logs::canonical(error.compilers_words()), error);
     if (error.is_in_library()) error.subject.clear();
-    error.help = default_help(error.code);
   }
   logs::move_to_users_line(error);
 }

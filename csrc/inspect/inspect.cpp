@@ -2,7 +2,9 @@
 
 #include "diagnose/diagnose.hpp"
 #include "inspect/blame.hpp"
+#include "inspect/source_line.hpp"
 #include "inspect/source_scanner.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 namespace {
@@ -32,6 +34,11 @@ Diagnostics errors_of_compile(Machine& machine, const Plan& plan, const Step& st
     }
     if (error.code == Code::dependency_version) inspect_dependency(machine, plan, step, error);
     if (error.code == Code::instruction_set) inspect_instruction_set(machine, step, error);
+    const auto file = path::join(plan.directory, error.file);
+    if (error.line > 0 && machine.system.is_file(file) &&
+        (error.code == Code::source_error || !includes.is_library(error.file))) {
+      quote_source(machine.system.read(file).value_or(""), error);
+    }
   }
   // After a mistake, what a header says while it is only being read follows from that mistake.
   const auto follows = [](const Diagnostic& each) {

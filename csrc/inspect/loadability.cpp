@@ -4,6 +4,7 @@
 
 #include "diagnose/text/names.hpp"
 #include "inspect/inspect.hpp"
+#include "inspect/near_match.hpp"
 #include "sys/elf.hpp"
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
@@ -80,10 +81,8 @@ bool is_chosen_name(std::string_view symbol) {
   return letters > 0 && letters < name.size() && !starts_with(name.substr(letters), "__");
 }
 
-}  // namespace
-
-std::optional<Diagnostic> undefined_own_symbol(Machine& machine, const std::string& file,
-                                               const Strings& siblings) {
+std::optional<Diagnostic> first_undefined(Machine& machine, const std::string& file,
+                                          const Strings& siblings) {
   auto& system = machine.system;
   const auto extension = read_elf(system, file, Symbols::imports).value_or(ElfLibrary{});
   const auto is_known = [](const std::string& soname) {
@@ -109,6 +108,28 @@ std::optional<Diagnostic> undefined_own_symbol(Machine& machine, const std::stri
     return missing;
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Diagnostic> undefined_own_symbol(Machine& machine, const std::string& file,
+                                               const Strings& siblings) {
+  auto missing = first_undefined(machine, file, siblings);
+  if (missing) add_near_match(machine, file, *missing);
+  return missing;
+}
+
+std::optional<Diagnostic> mismatched_symbol(Machine& machine, const std::string& file,
+                                            const ObjectFiles& objects) {
+  auto missing = first_undefined(machine, file, {});
+  if (!missing) return std::nullopt;
+  const bool has_match = add_near_match(machine, objects, *missing);
+  if (!missing->notes.empty()) remember_near_match(machine, file, *missing);
+  // With no match, the package may mean to load the definition from elsewhere.
+  if (!has_match) return std::nullopt;
+  missing->severity = Severity::warning;
+  missing->message = "the extension will not load: " + missing->message;
+  return missing;
 }
 
 std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& file,

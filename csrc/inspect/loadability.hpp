@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "model/diagnostic.hpp"
+#include "model/plan.hpp"
 #include "toolchain/machine.hpp"
 
 namespace torchmend {
@@ -22,5 +22,9 @@ std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& fi
 // A C++ function that the Python module `file` declares, and that none of its libraries defines.
 std::optional<Diagnostic> undefined_own_symbol(Machine& machine, const std::string& file,
                                                const Strings& siblings);
+
+// A warning of such a function in a file that was just linked, if `objects` have a near match.
+std::optional<Diagnostic> mismatched_symbol(Machine& machine, const std::string& file,
+                                            const ObjectFiles& objects);
 
 }  // namespace torchmend

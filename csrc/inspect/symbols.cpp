@@ -2,6 +2,7 @@
 // library that was not linked from another C++ ABI or another version of torch.
 
 #include "inspect/inspect.hpp"
+#include "inspect/near_match.hpp"
 #include "sys/elf.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -72,6 +73,13 @@ std::string cuda_library_of(std::string_view symbol) {
   return is_driver_call ? "cuda" : "";
 }
 
+// The loader says "/a/op.so: undefined symbol: _Z1fv", and Python puts its own words first.
+std::string library_named_in(std::string_view error) {
+  const auto lead = before(error, ": undefined symbol");
+  const auto gap = lead.rfind(": ");
+  return std::string(gap == std::string_view::npos ? lead : lead.substr(gap + 2));
+}
+
 }  // namespace
 
 bool is_torch_symbol(std::string_view symbol) {
@@ -80,13 +88,20 @@ bool is_torch_symbol(std::string_view symbol) {
 }
 
 void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic,
-                    const ObjectFiles& /*objects*/) {
+                    const ObjectFiles& objects) {
   if (diagnostic.code != Code::undefined_symbol && diagnostic.code != Code::torch_abi_mismatch) {
     return;
   }
   const auto& torch = machine.context.torch;
   const auto& symbol = diagnostic.subject;
-  if (torch.root.empty() || symbol.empty() || contains_any(symbol, {" ", "(", "::"})) return;
+  if (symbol.empty()) return;
+  if (contains_any(symbol, {" ", "(", "::"})) {  // as the linker prints it
+    if (!starts_with_any(symbol, {"at::", "c10::", "torch::"})) {
+      add_near_match(machine, objects, diagnostic);
+    }
+    return;
+  }
+  if (torch.root.empty()) return;
   const auto conclude = [&](Code code, const std::string& note, const std::string& help) {
     diagnostic.code = code;
     diagnostic.notes.push_back(note);
@@ -104,6 +119,11 @@ void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnosti
              "it is not torch's: the extension's own function, or another library's",
              "add the source or library that defines it, and check that its signature and extern "
              "\"C\" match the declaration");
+    if (objects.empty()) {
+      add_near_match(machine, library_named_in(diagnostic.evidence), diagnostic);
+    } else {
+      add_near_match(machine, objects, diagnostic);
+    }
   } else if (sighting.namesake_has_other_strings &&
              has_new_strings(symbol) != sighting.torch_has_new_strings) {
     const int abi = sighting.torch_has_new_strings ? 1 : 0;

@@ -21,7 +21,8 @@ const CodeReference& reference_of(Code code) {
 }
 
 std::string_view default_help(Code code) {
-  return reference_of(code).fix;
+  // Only the compiler can know how to mend a mistake in the source.
+  return code == Code::source_error ? "" : reference_of(code).fix;
 }
 
 std::string_view name_of(Code code) {

@@ -6,10 +6,11 @@ namespace {
 struct DiagnosticRow {
   static constexpr const char* kTag = "diagnostic";
   Diagnostic value;
-  std::string code, severity, notes;
+  std::string code, severity, notes, candidates;
   auto fields() {
     return std::tie(code, value.message, value.subject, severity, value.file, value.line,
-                    value.column, value.evidence, notes, value.help);
+                    value.column, value.evidence, notes, value.help, value.snippet, candidates,
+                    value.is_repaired);
   }
 };
 
@@ -27,7 +28,7 @@ struct RepairRow {
 Row to_row(const Diagnostic& diagnostic) {
   return to_row(DiagnosticRow{diagnostic, std::string(name_of(diagnostic.code)),
                               std::string(name_of(diagnostic.severity)),
-                              join(diagnostic.notes, "\n")});
+                              join(diagnostic.notes, "\n"), join(diagnostic.candidates, "\n")});
 }
 
 Row to_row(const Repair& repair) {
@@ -38,10 +39,11 @@ Row to_row(const Repair& repair) {
 
 Diagnostics diagnostics_in(const Rows& rows) {
   Diagnostics diagnostics;
-  for (auto& [value, code, severity, notes] : find_rows<DiagnosticRow>(rows)) {
+  for (auto& [value, code, severity, notes, candidates] : find_rows<DiagnosticRow>(rows)) {
     value.code = code_named(code).value_or(Code::unknown);
     value.severity = severity == "error" ? Severity::error : Severity::warning;
     value.notes = split(notes, "\n");
+    value.candidates = split(candidates, "\n");
     diagnostics.push_back(value);
   }
   return diagnostics;

@@ -1,10 +1,14 @@
 #include "report/messages.hpp"
 
+#include "diagnose/text/canonical.hpp"
+#include "diagnose/text/names.hpp"
 #include "util/format.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 namespace {
 
+constexpr std::size_t kMostCandidates = 3;
 constexpr std::size_t kLongestNote = 600;
 constexpr std::size_t kLongestToolLine = 4000;
 
@@ -29,17 +33,54 @@ std::string place(const Diagnostic& diagnostic) {
   return text;
 }
 
+// True if the tool's line would only say the message again.
+bool repeats_message(const Diagnostic& diagnostic) {
+  const auto& message = diagnostic.message;
+  const auto said = logs::canonical(diagnostic.evidence);
+  if (diagnostic.code != Code::source_error) return ends_with(said, ": " + message);
+  if (ends_with(message, "...")) return false;  // it was cut short
+  return contains(said, message) ||
+         starts_with(logs::shortened(logs::canonical(diagnostic.compilers_words())), message);
+}
+
+// The line's number stands in a margin. `label` follows the caret.
+Strings snippet_lines(const Diagnostic& diagnostic, std::string_view label) {
+  const auto number = std::to_string(diagnostic.line);
+  return {formatted("  {} | {}", number, one_line(diagnostic.snippet, kLongestNote)),
+          formatted("  {} | {}{}{}", std::string(number.size(), ' '),
+                    one_line(after(diagnostic.snippet, "\n"), kLongestNote),
+                    label.empty() ? "" : " ", one_line(label, kLongestToolLine))};
+}
+
+// The source, and what the tools said beyond the message.
+Strings quoted_lines(const Diagnostic& diagnostic, const std::string& tool_line) {
+  const auto& evidence = diagnostic.evidence;
+  const bool is_label = !diagnostic.snippet.empty() && starts_with(evidence, diagnostic.file);
+  Strings lines;
+  if (!diagnostic.snippet.empty()) {
+    const bool says_more = is_label && !repeats_message(diagnostic);
+    lines = snippet_lines(diagnostic, says_more ? diagnostic.compilers_words() : "");
+  }
+  const bool is_new = tool_line != evidence && !tool_line.empty();
+  if (is_new && !contains(logs::canonical(tool_line), diagnostic.message)) {
+    lines.push_back("  | " + one_line(tool_line, kLongestToolLine));
+  }
+  if (!is_label && !evidence.empty() && !repeats_message(diagnostic)) {
+    lines.push_back("  | " + one_line(evidence, kLongestToolLine));
+  }
+  return lines;
+}
+
 Strings lines_of(const Diagnostic& diagnostic, const std::string& tool_line,
                  std::size_t most_notes) {
   Strings lines{title(diagnostic)};
   if (!diagnostic.file.empty()) {
     lines.push_back("  --> " + one_line(place(diagnostic), kLongestNote));
   }
-  Strings quoted;
-  for (const auto& line : {tool_line, diagnostic.evidence}) {
-    if (!line.empty()) add_once(quoted, "  | " + one_line(line, kLongestToolLine));
-  }
-  append(lines, quoted);
+  append(lines, quoted_lines(diagnostic, tool_line));
+  auto candidates = diagnostic.candidates;
+  candidates.resize(std::min(candidates.size(), kMostCandidates));
+  most_notes -= candidates.size();
   Strings notes;
   for (const auto& note : diagnostic.notes) {
     add_once(notes, "  note: " + one_line(note, kLongestNote));
@@ -51,6 +92,11 @@ Strings lines_of(const Diagnostic& diagnostic, const std::string& tool_line,
     append(notes, {formatted("  note: and {} more, in the diagnostic's evidence", hidden), last});
   }
   append(lines, notes);
+  for (const auto& candidate : candidates) {
+    // The error's place has named the folder.
+    const auto text = replace_all(candidate, "(" + path::parent(diagnostic.file) + "/", "(");
+    lines.push_back("  candidate: " + one_line(text, kLongestNote));
+  }
   if (!diagnostic.help.empty()) {
     lines.push_back("  help: " + one_line(diagnostic.help, kLongestToolLine));
   }
@@ -83,9 +129,7 @@ std::string render_failure(const std::string& headline, const Report& report) {
            lines_of(first, is_said(report.first_error) ? "" : report.first_error, kMostNotes));
   }
   Strings rest;
-  std::vector<Code> repaired;
   for (const auto& repair : report.repairs) {
-    if (repair.outcome == Outcome::applied) repaired.push_back(repair.code);
     if (repair.outcome != Outcome::applied && repair.code == report.code()) {
       add_once(rest, one_line(repair_line(repair), kLongestNote));
     }
@@ -97,12 +141,14 @@ std::string render_failure(const std::string& headline, const Report& report) {
   std::size_t left_out = 0;
   for (std::size_t i = 1; i < report.diagnostics.size(); ++i) {
     const auto& other = report.diagnostics[i];
-    if (other.severity != Severity::error || has(repaired, other.code)) continue;
+    if (other.severity != Severity::error || other.is_repaired) continue;
     if (shown == kMostOthers || lines.size() == kMostMessageLines - 2) {
       ++left_out;
       continue;
     }
-    lines.push_back(formatted("  also: {}{}", title(other),
+    const bool has_suggestion = other.code == Code::source_error && !other.help.empty();
+    lines.push_back(formatted("  also: {}{}{}", title(other),
+                              has_suggestion ? "; " + one_line(other.help, kLongestNote) : "",
                               other.file.empty() ? "" : " (" + place(other) + ")"));
     ++shown;
   }

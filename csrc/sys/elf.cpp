@@ -7,6 +7,8 @@
 namespace torchmend {
 namespace {
 
+constexpr std::size_t kLongestName = 4096;
+
 template <typename Value>
 std::optional<Value> value_at(std::string_view bytes, std::uint64_t offset) {
   if (offset > bytes.size() || bytes.size() - offset < sizeof(Value)) return std::nullopt;
@@ -93,7 +95,6 @@ void read_wanted_versions(const Reader& file, std::string_view content, const El
 template <Symbols Wanted>
 void read_symbols(const Reader& file, std::string_view content, const Elf64_Shdr& names,
                   ElfLibrary& library) {
-  constexpr std::size_t kLongestName = 4096;
   const auto strings = file.bytes(names.sh_offset, names.sh_size);
   for (const auto& symbol : table_of<Elf64_Sym>(content)) {
     const bool is_import = symbol.st_shndx == SHN_UNDEF;
@@ -136,7 +137,42 @@ void read_fat_binaries(const Reader& file, const Elf64_Shdr& section,
   }
 }
 
+std::vector<ElfSymbol> symbols_in(const Reader& file, const Elf64_Shdr& table,
+                                  const Elf64_Shdr& names) {
+  using Kind = ElfSymbol::Kind;
+  const auto strings = file.bytes(names.sh_offset, names.sh_size);
+  std::vector<ElfSymbol> symbols;
+  for (const auto& symbol : table_of<Elf64_Sym>(file.bytes(table.sh_offset, table.sh_size))) {
+    const auto type = ELF64_ST_TYPE(symbol.st_info);
+    const auto binding = ELF64_ST_BIND(symbol.st_info);
+    if (type == STT_FILE || type == STT_SECTION || symbol.st_name >= strings.size()) continue;
+    const auto name = std::string_view(strings).substr(symbol.st_name, kLongestName);
+    symbols.push_back({std::string(name.substr(0, name.find('\0'))),
+                       symbol.st_shndx == SHN_UNDEF ? Kind::undefined
+                       : binding == STB_GLOBAL      ? Kind::global
+                       : binding == STB_LOCAL       ? Kind::local
+                                                    : Kind::weak});
+  }
+  return symbols;
+}
+
 }  // namespace
+
+std::vector<ElfSymbol> read_symbol_table(System& system, const std::string& path) {
+  const Reader file(system, path);
+  const auto header = value_at<Elf64_Ehdr>(file.bytes(0, sizeof(Elf64_Ehdr)), 0);
+  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
+  const auto sections =
+      table_of<Elf64_Shdr>(file.bytes(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)));
+  // A stripped library has only the second.
+  for (const Elf64_Word type : {SHT_SYMTAB, SHT_DYNSYM}) {
+    for (const auto& section : sections) {
+      if (section.sh_type != type || section.sh_link >= sections.size()) continue;
+      return symbols_in(file, section, sections[section.sh_link]);
+    }
+  }
+  return {};
+}
 
 std::vector<GpuImage> read_gpu_images(System& system, const std::string& path) {
   const Reader file(system, path);

@@ -1,4 +1,4 @@
-"""To remake docs/codes.md after a change, run these tests with UPDATE_DOCS=1."""
+"""To remake docs/codes.md and the type `Code` after a change, run these with UPDATE_DOCS=1."""
 
 import os
 from pathlib import Path
@@ -8,13 +8,25 @@ import pytest
 from explain.catalogue import CASES
 from torchmend import _core
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "codes.md"
+ROOT = Path(__file__).resolve().parents[2]
+PAGE = ROOT / "docs/codes.md"
+MODULE = ROOT / "python/torchmend/_protocol/codes.py"
+
+
+def assert_current(file, text):
+    if os.environ.get("UPDATE_DOCS") == "1":
+        file.write_text(text, encoding="utf-8")
+    assert file.read_text(encoding="utf-8") == text
 
 
 def test_the_page_of_codes_is_current():
-    if os.environ.get("UPDATE_DOCS") == "1":
-        PAGE.write_text(_core.codes_markdown(), encoding="utf-8")
-    assert PAGE.read_text(encoding="utf-8") == _core.codes_markdown()
+    assert_current(PAGE, _core.codes_markdown())
+
+
+def test_the_type_of_codes_is_current():
+    head = MODULE.read_text(encoding="utf-8").partition("Literal[")[0]
+    names = "".join(f'    "{code}",\n' for code in _core.all_codes())
+    assert_current(MODULE, f"{head}Literal[\n{names}]\n")
 
 
 def test_a_code_is_described_with_its_exception():

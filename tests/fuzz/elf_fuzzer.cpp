@@ -18,6 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     system.put("/lib.so", bytes);
     read_elf(system, "/lib.so", Symbols::read);
     read_gpu_images(system, "/lib.so");
+    read_symbol_table(system, "/lib.so");
   }
   return 0;
 }

@@ -55,7 +55,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const auto& diagnostic : diagnose(log, LogOrigin::pasted)) {
     require(diagnostic.code != Code::unknown);
     require(!diagnostic.message.empty() && !contains(diagnostic.message, "\n"));
-    require(!diagnostic.evidence.empty() && !diagnostic.help.empty());
+    require(!diagnostic.evidence.empty());
+    require(!diagnostic.help.empty() || diagnostic.code == Code::source_error);
+    require(diagnostic.snippet.empty() || contains(after(diagnostic.snippet, "\n"), "^"));
   }
   first_error_line(log);
   return 0;

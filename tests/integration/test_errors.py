@@ -29,8 +29,10 @@ def test_a_compile_error(machine):
     assert {"CompileError", "RuntimeError"} <= set(error["types"])
     assert not {"OSError", "ImportError"} & set(error["types"])
     assert error["text"].startswith("Error building extension 'wkv'")
-    assert next(text for text in stock["text"].splitlines() if "error:" in text) in error["text"]
     first = error["diagnostics"][0]
+    assert first["evidence"] == next(t for t in stock["text"].splitlines() if "error:" in t)
+    assert error["text"].count("was not declared in this scope") == 1
+    assert f"{line} | {TYPO}" in error["text"]
     assert (Path(first["file"]).name, first["line"], first["column"]) == ("wkv_cpu.cpp", line, 14)
     assert "misspelt" in error["log"]
     assert "misspelt" in Path(error["log_path"]).read_text()

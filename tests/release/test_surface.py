@@ -18,6 +18,8 @@ def differences(old, new, path=()):
     where = " > ".join(map(str, path))
     if isinstance(old, dict) and isinstance(new, dict):
         for key, value in old.items():
+            if key == "help" and old.get("code") == "source-error" and new.get(key, "") is None:
+                continue  # a mistake has help only if the compiler suggests something
             if key in new:
                 yield from differences(value, new[key], (*path, key))
             else:

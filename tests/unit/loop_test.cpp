@@ -137,7 +137,10 @@ TEST_F(Loop, RandomFailuresAlwaysEnd) {
     }
     const auto report = loop.report();
     EXPECT_FALSE(report.ok);
-    for (const auto& each : report.diagnostics) EXPECT_NE(each.help, "") << "seed " << seed;
+    EXPECT_FALSE(report.diagnostics.front().is_repaired) << "seed " << seed;
+    for (const auto& each : report.diagnostics) {
+      EXPECT_EQ(each.help.empty(), each.code == Code::source_error) << "seed " << seed;
+    }
     for (const auto& each : report.repairs) {
       EXPECT_TRUE(each.outcome == Outcome::proposed || machine.settings.allows(each.grade));
     }

@@ -15,9 +15,13 @@ struct Span {
 
 // Compilers and Python put a row of carets under the code that they show.
 inline bool is_underlined(std::string_view text, Span line) {
-  auto next = text.substr(std::min(line.end + 1, text.size()), 512);
+  constexpr std::size_t kDeepestCaret = 4096;
+  auto next = text.substr(std::min(line.end + 1, text.size()), kDeepestCaret);
+  const auto indent = std::min(next.find_first_not_of(' '), next.size());
+  next = next.substr(indent, 512);
   next = next.substr(0, next.find_first_not_of("^~| "));
-  const auto end = line.end + 1 + next.size();
+  const auto end = line.end + 1 + indent + next.size();
+  if (indent == kDeepestCaret) return true;  // nothing else is indented so far
   return next.find('^') != std::string_view::npos && (end >= text.size() || text[end] == '\n');
 }
 

@@ -53,6 +53,27 @@ bool starts_finding(const Head& head) {
   return head.tone != Tone::plain && head.tone != Tone::source && head.tone != Tone::note;
 }
 
+// gcc may word its reason against a candidate as an error, after a note that announces it.
+bool announces_reason(std::string_view text, const Head& head) {
+  return head.tone == Tone::note &&
+         contains_any(before(text.substr(head.message_begin, kReachOfCode), "\n"),
+                      {"substitution failed", "would be ill-formed"});
+}
+
+// Where the text about an error ends. `next` is the head after the error's own.
+std::size_t end_of_follow_up(std::string_view text, const std::vector<Head>& heads,
+                             std::vector<Head>::const_iterator next) {
+  const auto start = next == heads.end() ? 0 : next->origin.begin;
+  for (bool is_announced = false; next != heads.end(); ++next) {
+    const bool is_nested = is_announced || starts_with(text.substr(next->origin.begin), "• ");
+    const bool is_reason =
+        is_nested && next->tone == Tone::error && next->origin.begin - start < kLookAhead;
+    if (starts_finding(*next) && !is_reason) return next->origin.begin;
+    if (is_reason || next->tone == Tone::note) is_announced = announces_reason(text, *next);
+  }
+  return text.size();
+}
+
 }  // namespace
 
 void Parser::feed(std::string_view text) {
@@ -73,16 +94,20 @@ void Parser::read(bool is_last) {
   };
   Lines lines(window_);
   Passage passage{Head{}, passage_end()};
+  std::size_t follow_up_end = 0;
   for (const auto& [sign, at] : scan.landmarks) {
     if (at >= cut) break;
     if (sign == Sign::head) {
       const Head& head = *next_head++;
       passage = {head, passage_end()};
-      if (head.tone == Tone::error) {
-        const auto next = std::find_if(next_head, scan.heads.end(), starts_finding);
-        passage.follow_up_end = next == scan.heads.end() ? window_.size() : next->origin.begin;
+      if (head.tone == Tone::error && head.origin.begin < follow_up_end) {
+        passage.read_until = passage.end;  // it is a reason, and part of the error before it
+      } else {
+        if (head.tone == Tone::error) {
+          passage.follow_up_end = follow_up_end = end_of_follow_up(window_, scan.heads, next_head);
+        }
+        read_head(passage, lines);
       }
-      read_head(passage, lines);
       if (starts_finding(head) || head.tone == Tone::note) {
         lead_in_begin_ = head.message_begin;
         earlier_lead_in_.clear();

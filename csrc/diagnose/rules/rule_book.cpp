@@ -109,7 +109,9 @@ std::vector<std::string_view> rule_phrases() {
 std::optional<Clue> judge(const Record& record) {
   auto clue = first_clue(record);
   if (clue) {
-    clue->diagnostic.message = shortened(clue->diagnostic.message);
+    // The types in a mistake's message may differ only in their template arguments.
+    auto& message = clue->diagnostic.message;
+    message = clue->diagnostic.code == Code::source_error ? fitted(message) : shortened(message);
     clue->diagnostic.evidence = record.evidence;
     clue->context.append(record.preceding).append(record.line().substr(0, kLongestContext));
   }

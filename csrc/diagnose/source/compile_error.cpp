@@ -2,6 +2,7 @@
 
 #include "diagnose/removed_apis.hpp"
 #include "diagnose/rules/missing_file.hpp"
+#include "diagnose/source/details.hpp"
 #include "diagnose/source/libraries.hpp"
 #include "diagnose/text/names.hpp"
 #include "util/format.hpp"
@@ -98,8 +99,9 @@ bool explain_as_source_error(const Record& record, const std::optional<UnknownNa
   }
   const auto subject =
       unknown ? unknown->name : std::string(is_numbered(message) ? before(message, ":") : "");
-  return clue.name(Code::source_error, subject,
-                   message.empty() ? "the compiler reported an error" : std::string(message));
+  clue.name(Code::source_error, subject, "the compiler reported an error");
+  if (!message.empty()) use_compilers_words(message, clue.diagnostic);
+  return true;
 }
 
 }  // namespace

@@ -93,6 +93,7 @@ Trail trail_of(const Record& record, const IsLibrary& is_library) {
 void move_to_users_line(Diagnostic& diagnostic) {
   const auto& [header, user, is_use, fails_alone] = diagnostic.trail;
   if (user.file.empty()) return;
+  if (diagnostic.file != user.file || diagnostic.line != user.line) diagnostic.snippet.clear();
   diagnostic.file = user.file;
   diagnostic.line = user.line;
   diagnostic.column = user.column;

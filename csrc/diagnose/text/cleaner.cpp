@@ -3,7 +3,9 @@
 #include "diagnose/text/escapes.hpp"
 #include "diagnose/text/prefixes.hpp"
 #include "diagnose/text/reprs.hpp"
+#include "diagnose/text/snippet.hpp"
 #include "diagnose/text/wrapping.hpp"
+#include "util/text.hpp"
 
 namespace torchmend::logs {
 namespace {
@@ -49,7 +51,14 @@ void Cleaner::clean(std::string_view block) {
   while (!block.empty()) {
     const auto line = block.substr(0, std::min(block.find('\n'), block.size() - 1) + 1);
     block.remove_prefix(line.size());
-    clean_ += line.substr(inside_line_ ? 0 : prefix_size(line));
+    auto prefix = inside_line_ ? 0 : prefix_size(line);
+    // A caret must stay under its place in the line of code above it.
+    if (prefix > last_prefix_ && is_caret_row(line.substr(prefix)) &&
+        trim(line.substr(last_prefix_, prefix - last_prefix_)).empty()) {
+      prefix = last_prefix_;
+    }
+    clean_ += line.substr(prefix);
+    last_prefix_ = prefix;
     inside_line_ = line.back() != '\n';
   }
   sink_(clean_);

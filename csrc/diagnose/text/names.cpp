@@ -76,6 +76,10 @@ std::string shortened(std::string_view text) {
   return result + "...";
 }
 
+std::string fitted(std::string_view text) {
+  return text.size() <= kLongestLine ? std::string(text) : shortened(text);
+}
+
 std::string demangled(std::string_view symbol) {
   if (starts_with(symbol, "__Z")) symbol.remove_prefix(1);  // macOS
   std::string name(before(symbol, "@"));

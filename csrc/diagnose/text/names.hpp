@@ -25,6 +25,9 @@ std::string_view without_keywords(std::string_view type);
 // One short line: long template arguments become <...>, and what is still too long is cut.
 std::string shortened(std::string_view text);
 
+// Like shortened(), but a text that is short enough keeps its template arguments.
+std::string fitted(std::string_view text);
+
 // `symbol` itself if it is not mangled, or could take long to demangle.
 std::string demangled(std::string_view symbol);
 

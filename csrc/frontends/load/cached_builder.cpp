@@ -125,6 +125,7 @@ Attempt CachedBuilder::make(const Plan& plan) {
     if (work.steps[index].compiles()) ask_search_path(machine_, work, work.steps[index]);
   }
   auto attempt = runner_.run(work, chosen, scratch_);
+  attempt.objects = work.objects();
   // A wrapper may report success and write nothing.
   for (const auto index : chosen) {
     if (!attempt.failures.empty() || system.exists(work.steps[index].output)) continue;

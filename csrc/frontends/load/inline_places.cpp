@@ -4,6 +4,7 @@
 
 #include "frontends/load/build_folder.hpp"
 #include "util/format.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 namespace {
@@ -28,6 +29,7 @@ class GeneratedFile {
     diagnostic.line = place.line;
     if (line < starts_.back()) return note_line_in_caller(line, diagnostic);
     diagnostic.column = 0;
+    if (place.file != "functions") diagnostic.snippet.clear();
     if (source_.functions.empty()) return;
     diagnostic.notes.emplace_back("that is in the code which load_inline adds for `functions`");
     if (place.file == "functions" && has(source_.functions, diagnostic.subject)) {
@@ -50,7 +52,9 @@ class GeneratedFile {
       result += formatted("{}{}", text.substr(0, 1), place.line);
       text.remove_prefix(std::min(text.find_first_not_of("0123456789", 1), text.size()));
     }
-    return result.append(text);
+    // The notes on an undefined symbol name a file without its folder.
+    return replace_all(result.append(text), " in " + path::name(source_.file),
+                       " in " + source_.argument);
   }
 
  private:
@@ -107,6 +111,7 @@ void reword_all(Report& report, const Reword& reword) {
   for (auto& each : report.diagnostics) {
     change({&each.message, &each.subject, &each.file, &each.evidence, &each.help});
     for (auto& note : each.notes) change({&note});
+    for (auto& candidate : each.candidates) change({&candidate});
   }
   for (auto& each : report.repairs) change({&each.cause, &each.description, &each.permanent_fix});
 }

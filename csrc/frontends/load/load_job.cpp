@@ -127,6 +127,8 @@ void LoadJob::note_opening(const std::optional<std::string>& error) {
     end_attempt(failure);
   } else if (!failure) {
     report_ = Report{true, diagnostics_in(rows), repairs_in(rows)};
+    // An entry keeps only the errors that were repaired, and an older one does not say so.
+    for (auto& error : report_->diagnostics) error.is_repaired = true;
     if (!report_->repairs.empty()) mark_patches_used(machine_.store, request_.name);
     if (request_.verbose) echo_ahead_log();
   } else if (failure->is_final) {

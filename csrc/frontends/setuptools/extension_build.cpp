@@ -59,6 +59,7 @@ Attempt run_steps(const Runner& runner, const Plan& plan, const std::vector<std:
   ChangeWatch watch(runner.machine.system);
   start_watching(runner.machine, plan, watch);
   auto attempt = runner.run(plan, chosen, scratch);
+  attempt.objects = plan.objects();
   attach_inputs(runner.machine, plan, watch, attempt, false);
   return attempt;
 }
@@ -110,7 +111,9 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
     const auto& last = loop.plan().steps.back();
     if (attempt.failures.empty() && last.kind == StepKind::link) {
       // It is no failure, as the wheel may be meant for another machine.
-      const auto obstacle = load_obstacle(machine_, path::join(plan.directory, last.output));
+      const auto file = path::join(plan.directory, last.output);
+      auto obstacle = load_obstacle(machine_, file);
+      if (!obstacle) obstacle = mismatched_symbol(machine_, file, attempt.objects);
       if (obstacle) attempt.flaws = {*obstacle};
     }
     loop.observe(attempt);

@@ -62,6 +62,7 @@ Report after_second_run(const SetupRun& run, Diagnostic diagnostic, const std::s
   const Repair repair{diagnostic.code,      run.first_error.empty() ? Grade::risky : Grade::safe,
                       diagnostic.message,   change.description,
                       change.permanent_fix, run.error.empty() ? Outcome::applied : Outcome::failed};
+  diagnostic.is_repaired = run.error.empty();
   if (run.error.empty()) return {true, {diagnostic}, {repair}};
   // Any other error would also stop the script on a machine with a GPU, and Python has already
   // shown it.

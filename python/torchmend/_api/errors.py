@@ -10,6 +10,7 @@ from dataclasses import asdict
 from typing import Any, cast
 
 from .._protocol import HAS_CORE
+from .._protocol.codes import Code
 from .._protocol.findings import SCHEMA_VERSION, Diagnostic, Json, Repair, public
 from .notices import report_failure
 
@@ -23,7 +24,8 @@ _BUILT_IN_FIELDS = ("errno", "strerror", "filename", "filename2", "name", "path"
 class BuildError(RuntimeError):
     """An extension could not be built or loaded."""
 
-    code: str = "unknown"
+    code: Code = "unknown"
+    extension: str | None = None
     diagnostics: Sequence[Diagnostic]
     repairs: Sequence[Repair]
     log: str | None = None
@@ -44,6 +46,7 @@ class BuildError(RuntimeError):
         return {
             "schema_version": SCHEMA_VERSION,
             "code": self.code,
+            "extension": self.extension,
             "message": str(self),
             "diagnostics": [asdict(each) for each in self.diagnostics],
             "repairs": [asdict(each) for each in self.repairs],
@@ -102,11 +105,12 @@ def error_for(
 
 
 def reported_error(
-    headline: str, report: _core.Report, original: BaseException | None = None
+    headline: str, report: _core.Report, original: BaseException | None = None, extension: str = ""
 ) -> BuildError:
     """Like `error_for`, and `torchmend run` ends with this error if its command fails."""
     error = error_for(headline, report, original)
-    report_failure(f"torchmend.{type(error).__name__}: {error}", report)
+    error.extension = extension or None
+    report_failure(f"torchmend.{type(error).__name__}: {error}", report, extension)
     return error
 
 

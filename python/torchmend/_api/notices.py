@@ -57,7 +57,7 @@ def say_once(text: str, key: object = None) -> None:
 
 def announce(report: Report, *, is_of_build: bool = False) -> None:
     """Tells of a report's warnings and applied repairs, each once a process."""
-    for text, key in report.notices():
+    for text, key in report.notices(has("journal")):
         say_once(text, key)
     if report.ok and has("journal"):
         from .._protocol import journal, messages
@@ -87,12 +87,12 @@ def findings_of(report: Report) -> tuple[list[Diagnostic], list[Repair]]:
     return public(Diagnostic, report.diagnostics), public(Repair, report.repairs)
 
 
-def report_failure(text: str, report: Report) -> None:
+def report_failure(text: str, report: Report, extension: str = "") -> None:
     """Has the supervisor end with this text, if the command fails."""
     if has("journal"):
         from .._protocol import journal, messages
 
-        journal.send(messages.Failed(text, *findings_of(report), report.log_path))
+        journal.send(messages.Failed(text, *findings_of(report), report.log_path, extension))
 
 
 def report_cause(diagnostic: object) -> bool:

@@ -255,10 +255,10 @@ class Build:
         notices.announce(report, is_of_build=True)
         return report.code
 
-    def error(self, headline: str, original: BaseException | None) -> BuildError:
+    def error(self, headline: str, original: BaseException | None, extension: str) -> BuildError:
         from .._api.errors import reported_error
 
-        return reported_error(headline, _core.merged(self._reports), original)
+        return reported_error(headline, _core.merged(self._reports), original, extension)
 
     def proposal(self) -> Report:
         from .._api.report import report_from

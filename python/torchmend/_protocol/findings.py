@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, TypeVar
 
 from . import HAS_CORE
+from .codes import Code
 
 SCHEMA_VERSION = 1
 Json = dict[str, Any]
@@ -16,8 +17,8 @@ Json = dict[str, Any]
 class Diagnostic:
     """One cause. Fields that are not known are None."""
 
-    code: str
-    severity: str
+    code: Code
+    severity: Literal["error", "warning"]
     message: str
     subject: str | None = None
     file: str | None = None
@@ -25,6 +26,9 @@ class Diagnostic:
     column: int | None = None
     evidence: str | None = None
     help: str | None = None
+    snippet: str | None = None  # the line of source, and under it a row with the caret
+    candidates: list[str] = field(default_factory=list, hash=False)  # the nearest overloads
+    repaired: bool = False
 
     def __str__(self) -> str:
         if not HAS_CORE:
@@ -36,13 +40,13 @@ class Diagnostic:
 
 @dataclass(frozen=True)
 class Repair:
-    """One change to a build: `outcome` is "proposed", "applied" or "failed"."""
+    """One change to a build."""
 
-    code: str
-    grade: str
+    code: Code
+    grade: Literal["safe", "risky"]
     description: str
     permanent_fix: str | None
-    outcome: str
+    outcome: Literal["proposed", "applied", "failed"]
 
 
 _Public = TypeVar("_Public", Diagnostic, Repair)

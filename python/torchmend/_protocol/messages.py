@@ -92,6 +92,7 @@ class Failed:
     diagnostics: list[Diagnostic]
     repairs: Sequence[Repair] = ()
     log_path: str = ""
+    extension: str = ""
 
 
 @dataclass

@@ -182,6 +182,9 @@ class Supervisor:
             # The build has filled the screen since this warning was first printed.
             last += [str(each) for each in warnings if each.code == "build-isolation"][:1]
         causes = [e for sent in failures for e in sent.diagnostics] if status else settler.causes
+        # A link's warning is left out where the check of the installed package says the same.
+        undefined = [each for each in dict.fromkeys(warnings) if each.code == "undefined-symbol"]
+        last += [str(each) for each in undefined if each.subject not in [e.subject for e in causes]]
         if status or causes:
             last += list(dict.fromkeys(each.text for each in failures))[-_MOST_ERRORS:]
         if status == 0:
@@ -200,6 +203,7 @@ class Supervisor:
             "status": status or int(settler.has_broken_package),
             "diagnostics": [*map(asdict, dict.fromkeys([*causes, *own, *heard]))],
             "repairs": [*map(asdict, dict.fromkeys(repairs))],
+            "extension": (failures[0].extension or None) if status and failures else None,
             "log_path": next(filter(None, reversed(log_paths)), None) if status else None,
         }
 

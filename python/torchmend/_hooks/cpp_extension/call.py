@@ -60,6 +60,7 @@ class Call(Build):
         super().__init__(torch_of(module, module.CUDA_HOME), parent)
         self.module = module
         self.request = request or Request()
+        self.name = self.request.name  # torch may add "_v1" to the request's
         self.refusals: dict[str, BaseException] = {}
         self.opened: list[Any] = []  # what torch's importer is to return, once there is a result
 
@@ -81,7 +82,8 @@ class Call(Build):
         for check in _CHECKS_OF_CODE.get(self.conclude(), ()):
             if original is None and check in self.refusals:
                 original = self.refusals[check]
-        return self.error(headline if original is None else headline_of(original), original)
+        headline = headline if original is None else headline_of(original)
+        return self.error(headline, original, self.name)
 
 
 class _Current(threading.local):

@@ -74,9 +74,10 @@ def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] =
     log = output if isinstance(output, bytes) else describe(error).encode(errors="replace")
     with contextlib.suppress(Exception):
         call = Call(module)
+        call.name = name
         missing = str(error.filename) if isinstance(error, FileNotFoundError) else None
         is_source = missing in [*map(str, sources)]
-        if not (call.explain(name, log, missing if is_source else None) or output):
+        if not (call.explain(name or "extension", log, missing if is_source else None) or output):
             return error
         if not output:
             return call.failure(headline_of(error), error)

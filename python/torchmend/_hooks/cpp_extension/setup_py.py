@@ -27,7 +27,7 @@ class Extension(Call):
 
     def __init__(self, module: Any, extension: Any = None, parent: Extension | None = None) -> None:
         super().__init__(module, parent.request.copy() if parent else Request(is_jit=False), parent)
-        self.request.name = extension.name if extension else ""
+        self.name = self.request.name = extension.name if extension else ""
         self.extension = extension
         self.library = ""
         self.guess: Callable[[], list[Request]] | None = None  # called before the first extension
@@ -75,7 +75,7 @@ def build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
     if current.is_stock:
         return original(command)
     if passthrough.applies(patcher, sources):
-        return passthrough.run(patcher, "extension", lambda: original(command))
+        return passthrough.run(patcher, "", lambda: original(command))
     checks = current.call if isinstance(current.call, Extension) else Extension(patcher.module)
     checks.request.script = os.path.abspath(file_of(running_setup_script()) or "setup.py")
     checks.request.project_sources = [os.path.abspath(source) for source in sources]
