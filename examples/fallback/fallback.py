@@ -31,9 +31,12 @@ def choose_running_max(link_flags: list[str]) -> Callable[[torch.Tensor], torch.
         for diagnostic in error.diagnostics:
             print(f"  {diagnostic.message}")
         print(f"  the whole log is in {error.log_path}")
-        return lambda values: torch.cummax(values, dim=0).values
-    print("using the compiled extension")
-    return lambda values: module.running_max(values)
+    except Exception as error:  # torch's own, where torchmend has no core or is switched off
+        print(f"using plain PyTorch, because of {type(error).__name__}")
+    else:
+        print("using the compiled extension")
+        return lambda values: module.running_max(values)
+    return lambda values: torch.cummax(values, dim=0).values
 
 
 if __name__ == "__main__":

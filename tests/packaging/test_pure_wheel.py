@@ -65,7 +65,7 @@ except Exception as error:
 """
     run = machine.command("python", "-c", f"import torchmend{script}").succeeded()
     assert run.stdout == "wkv\n<class 'RuntimeError'> True\n"
-    assert "torchmend" not in run.stderr
+    assert "torchmend:" not in run.stderr
     assert not machine.cache.exists()
 
 

@@ -1,4 +1,4 @@
-"""`conda_create.py FOLDER [--no-deps] SPEC...`, for machines with no conda: uses py-rattler."""
+"""`conda_create.py FOLDER [--no-deps] [--platform=win-64] SPEC...`: py-rattler in conda's place."""
 
 import asyncio
 import importlib
@@ -8,9 +8,11 @@ import sys
 async def create(folder: str, arguments: list[str]) -> None:
     # Imported by name, since the type checker's environment does not hold it.
     rattler = importlib.import_module("rattler")
-    specs = [argument for argument in arguments if argument != "--no-deps"]
-    machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], specs, virtual_packages=machine)
+    specs = [argument for argument in arguments if not argument.startswith("--")]
+    machine, platforms = rattler.VirtualPackage.detect(), None
+    if "--platform=win-64" in arguments:
+        machine, platforms = [], ["win-64", "noarch"]
+    records = await rattler.solve(["conda-forge"], specs, None, platforms, virtual_packages=machine)
     if "--no-deps" in arguments:
         names = {spec.partition("=")[0] for spec in specs}
         records = [record for record in records if record.name.normalized in names]

@@ -54,7 +54,8 @@ class Wheelhouse:
     packages: tuple[str, ...]
 
     def install(self, folder: Path) -> None:
-        download = (ensure("newest") / "bin/python", "-m", "pip", "download", "--quiet")
+        pip = (uv(), "tool", "run", "--quiet", "--python", _find_python("3.11"), "pip")
+        download = (*pip, "download", "--quiet")
         for package in self.packages:  # one by one, as two may be releases of the same
             run(*download, "--dest", folder, package)
 
@@ -160,6 +161,10 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | Channel
             "scikit-build-core",
         )
     ),
+    "rattler": Wheelhouse(("py-rattler",)),
+    "windows-python": Conda(("python=3.11", "--platform=win-64")),
+    # numpy is left out, as it calls functions that wine lacks.
+    "windows-torch": Wheels("3.11", (NEWEST_TORCH, "ninja", "--python-platform=windows")),
     "sdists": SourceReleases(("spatial-correlation-sampler==0.0.8",)),
     "ld233": Conda(("ld_impl_linux-64=2.33",)),
     "libstdcxx7": Conda(("libstdcxx-ng=7.5", "--no-deps")),

@@ -13,7 +13,8 @@ from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_
 DEFAULT_STACKS = ("dev", "newest", "torch231", "torchcpu")
 CUDA_STACKS = ("cuda121", "cuda129", "cuda132", "wheels132")
 TOOL_STACKS = (*CUDA_STACKS, "gcc8", "gcc16", "ld233", "ccache", "redis", "jupyter", "channel")
-LIBRARY_STACKS = ("cutlass31", "cutlass38", "pybind211", "libstdcxx7", "wheelhouse", "sdists")
+PACKAGE_STACKS = ("wheelhouse", "sdists", "rattler")
+LIBRARY_STACKS = ("cutlass31", "cutlass38", "pybind211", "libstdcxx7", *PACKAGE_STACKS)
 # Each is also a pytest marker: its tests run only on request.
 TARGETS = {
     "wide": "other torches, slow variants of tests and further ways to install",
@@ -21,8 +22,10 @@ TARGETS = {
     "packaging": "wheels and pip installs in clean environments",
     "downloads": "toolchains from conda-forge itself, and the install commands that are advised",
     "originals": "old names against the releases of torch, CUB and Thrust that had them",
+    "windows": "the pure-Python wheel under wine, beside Windows' torch",
     "stress": "the long concurrency runs",
 }
+WINDOWS_STACKS = ("dev", "builder3.11", "wheelhouse", "windows-python", "windows-torch")
 TORCH_STACKS = {"wide": ("torch113",), "clients": ("clients",)}
 EXTRA_TOOLS = {
     "wide": ("poetry", "pixi"),
@@ -82,6 +85,14 @@ def run_without_torch(options: argparse.Namespace, pytest_arguments: list[str]) 
     return status or int(not is_clean)
 
 
+def run_under_wine(pytest_arguments: list[str]) -> int:
+    """The tests build the wheel themselves, and need neither the core nor Linux's torch."""
+    install_debian_packages("wine", "wine64")
+    for name in WINDOWS_STACKS:
+        stacks.ensure(name)
+    return run_pytest("--target=windows", "tests/packaging", *pytest_arguments)
+
+
 def run_on_stacks(options: argparse.Namespace, pytest_arguments: list[str]) -> int:
     install_system_packages()
     with_torchmend = (*DEFAULT_STACKS, *TORCH_STACKS.get(options.target, ()))
@@ -116,4 +127,6 @@ def main() -> int:
         return 0
     if options.rules or options.quick:
         return run_without_torch(options, pytest_arguments)
+    if options.target == "windows":
+        return run_under_wine(pytest_arguments)
     return run_on_stacks(options, pytest_arguments)

@@ -1,8 +1,8 @@
-"""Builds the source release and a manylinux x86-64 wheel for each supported CPython, into dist.
+"""Builds the source release, the pure-Python wheel and a manylinux wheel for each CPython, in dist.
 
-The wheels are built from the source release, with conda-forge's compiler and its glibc 2.17.
-auditwheel confirms that they need nothing newer. Each is then installed and tried with no compiler
-on PATH.
+The wheels are built from the source release. Those with a core use conda-forge's x86-64 compiler
+and its glibc 2.17, and auditwheel confirms that they need nothing newer. Each wheel is then
+installed and tried with no compiler on PATH.
 """
 
 from __future__ import annotations
@@ -33,6 +33,24 @@ def build_source_release() -> Path:
     shutil.unpack_archive(max(DIST.glob("*.tar.gz"), key=os.path.getmtime), WORK / "source")
     (folder,) = (WORK / "source").iterdir()
     return folder
+
+
+def build_pure_wheel(sources: Path) -> Path:
+    announce("The pure-Python wheel")
+    python = stacks.ensure("builder3.11") / "bin/python"
+    options = ("--quiet", "--wheel", "--no-build-isolation", "--python", python, "--out-dir", DIST)
+    run(stacks.uv(), "build", *options, "-Cwheel.cmake=false", sources)
+    return max(DIST.glob("*-py3-none-any.whl"), key=os.path.getmtime)
+
+
+def try_pure_wheel(wheel: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        python = Path(folder, "bin/python")
+        run(stacks.uv(), "venv", "--quiet", "--python", sys.executable, folder)
+        run(stacks.uv(), "pip", "install", "--quiet", "--no-deps", "--python", python, wheel)
+        use = "from torchmend import *; preflight().raise_for_errors()"
+        run(python.with_name("torchmend"), "run", "--", python, "-Ic", use, env={"PATH": folder})
+    print(f"{wheel.name} installs and runs a command")
 
 
 def build_wheel(sources: Path, version: str) -> Path:
@@ -76,11 +94,15 @@ def try_without_compiler(wheel: Path, version: str) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser("tools/wheels", description=__doc__)
-    parser.add_argument("versions", nargs="*", metavar="VERSION", help="only these, such as 3.12")
-    versions = parser.parse_args().versions or stacks.PYTHONS
-    if unknown := set(versions) - set(stacks.PYTHONS):
-        parser.error(f"not one of {', '.join(stacks.PYTHONS)}: {', '.join(sorted(unknown))}")
+    parser.add_argument("versions", nargs="*", metavar="VERSION", help="only these: 3.12, pure")
+    known = ("pure", *stacks.PYTHONS)
+    versions = parser.parse_args().versions or known
+    if unknown := set(versions) - set(known):
+        parser.error(f"not one of {', '.join(known)}: {', '.join(sorted(unknown))}")
     sources = build_source_release()
     for version in versions:
-        try_without_compiler(build_wheel(sources, version), version)
+        if version == "pure":
+            try_pure_wheel(build_pure_wheel(sources))
+        else:
+            try_without_compiler(build_wheel(sources, version), version)
     return 0

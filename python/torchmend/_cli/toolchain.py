@@ -10,14 +10,15 @@ from pathlib import Path
 
 from .._api.notices import say
 from .._api.session import open_session
-from .._core import Session
+from .._core import MissingTools, Session
 from .._hooks import CPP_EXTENSION
 from .._protocol.findings import Json
 from .._protocol.journal import is_yes
 from .._run.output import print_text
 from .._toolchain import folder as toolchains
+from .._toolchain import solver
 from .._toolchain.channel import FetchError, channel_name
-from .._toolchain.installer import LICENCE, Installer, Order, megabytes, say_waiting, size_of
+from .._toolchain.installer import LICENCE, Installer, Order, megabytes, rough_order, size_of
 from .output import UsageError, print_json
 
 
@@ -52,31 +53,44 @@ def _install(arguments: argparse.Namespace) -> tuple[Json, str]:
     session = _session_with_torch()
     folder = session.toolchains_folder()
     shown: list[Order] = []
+    has_consent = arguments.yes
 
-    def approves(orders: list[Order]) -> bool:
-        shown.extend(orders)
-        print_text(_describe(orders, folder), sys.stderr if arguments.json else sys.stdout)
-        if arguments.dry_run or arguments.yes:
+    def asks(plan: str) -> bool:
+        print_text(plan, sys.stderr if arguments.json else sys.stdout)
+        if arguments.dry_run or has_consent:
             return not arguments.dry_run
         print("Fetch them? [y/N] ", end="", file=sys.stderr, flush=True)
         return is_yes(sys.stdin.readline())
 
+    def approves(orders: list[Order]) -> bool:
+        shown.extend(orders)
+        return asks(_describe(orders, folder))
+
     installer = Installer(session, True, approves)
     try:
-        missing = installer.missing().label
+        missing = installer.missing()
     except FetchError as error:
         # With no nvcc to be had, C++ extensions can still be served.
         installer.with_cuda = False
-        if not (missing := installer.missing().label):
+        if not (missing := installer.missing()).label:
             raise
         say(f"warning: {error}")
     can_ask = sys.stdin is not None and sys.stdin.isatty()
-    if missing and not (arguments.yes or arguments.dry_run or can_ask):
+    if missing.label and not (arguments.yes or arguments.dry_run or can_ask):
         raise UsageError(
-            f"this machine lacks {missing}, and there is no terminal to ask on; --dry-run shows "
-            "what would be fetched, and --yes fetches it"
+            f"this machine lacks {missing.label}, and there is no terminal to ask on; --dry-run "
+            "shows what would be fetched, and --yes fetches it"
         )
-    is_done = not missing or installer.run()
+    advice = None
+    if not missing.label:
+        is_done = True
+    elif solver.find(Path(folder)):
+        is_done = installer.run()
+    else:  # the packages cannot be listed yet, so one rough question covers py-rattler and them
+        has_consent = asks(_describe_roughly(missing, folder))
+        is_done = has_consent and installer.run()
+        if arguments.dry_run:
+            advice = f"to list the packages, first run: {solver.command_for(Path(folder))}"
     names = [order.download.name for order in installer.installed]
     fields = {
         "ok": is_done or arguments.dry_run,
@@ -87,10 +101,21 @@ def _install(arguments: argparse.Namespace) -> tuple[Json, str]:
             for each in order.packages
         ],
         "installed": names,
+        "advice": advice,
     }
     if names:
         return fields, f"installed {', '.join(names)}; builds will now find them"
-    return fields, "nothing is missing" if is_done else "nothing was fetched"
+    if is_done:
+        return fields, "nothing is missing"
+    return fields, f"nothing was fetched; {advice}" if advice else "nothing was fetched"
+
+
+def _describe_roughly(missing: MissingTools, folder: str) -> str:
+    lines = [
+        f"This machine lacks {missing.label}.",
+        f"That takes {rough_order(missing, Path(folder))}",
+    ]
+    return "\n".join(lines + [LICENCE] * missing.includes_cuda)
 
 
 def _describe(orders: list[Order], folder: str) -> str:
@@ -106,30 +131,35 @@ def _describe(orders: list[Order], folder: str) -> str:
     return "\n".join(lines)
 
 
-def _with_size(toolchain: Json) -> Json:
-    size = sum(path.lstat().st_size for path in Path(toolchain["path"]).rglob("*"))
-    return {**toolchain, "bytes": size}
+def _bytes_in(*folders: Path) -> int:
+    return sum(path.lstat().st_size for folder in folders for path in folder.rglob("*"))
 
 
 def _list(arguments: argparse.Namespace) -> tuple[Json, str]:
     session = open_session()
-    found = [_with_size(each) for each in session.toolchains()]
+    found = [{**each, "bytes": _bytes_in(Path(each["path"]))} for each in session.toolchains()]
     lines = [
         f"{len(found) or 'no'} toolchain{'s' * (len(found) != 1)} in {session.toolchains_folder()}"
     ]
     for each in found:
         remark = f"  not used: {each['problem']}" if each["problem"] else ""
         lines.append(f"  {each['name']:<28}{megabytes(each['bytes']):>8}{remark}")
+    if copies := solver.copies_in(Path(session.toolchains_folder())):
+        lines.append(f"py-rattler, which fetches them, takes {megabytes(_bytes_in(*copies))} there")
     return {"directory": session.toolchains_folder(), "toolchains": found}, "\n".join(lines)
 
 
 def _remove(arguments: argparse.Namespace) -> tuple[Json, str]:
-    found = {each["name"]: each for each in open_session().toolchains()}
+    session = open_session()
+    found = {each["name"]: Path(each["path"]) for each in session.toolchains()}
     if unknown := [name for name in arguments.names if name not in found]:
         there = f"there are {', '.join(found)}" if found else "there are none"
         raise FetchError(f"no toolchain is called {unknown[0]}; {there}")
     names = list(dict.fromkeys(arguments.names or found))
-    size = sum(_with_size(found[name])["bytes"] for name in names)
-    toolchains.remove([Path(found[name]["path"]) for name in names], say_waiting)
-    text = f"removed {', '.join(names)}, {megabytes(size)}" if names else "there is no toolchain"
+    copies = [] if arguments.names else solver.copies_in(Path(session.toolchains_folder()))
+    folders = [found[name] for name in names] + copies
+    size = _bytes_in(*folders)
+    toolchains.remove(folders)
+    gone = ", ".join(names + ["py-rattler"] * bool(copies))
+    text = f"removed {gone}, {megabytes(size)}" if gone else "there is no toolchain"
     return {"removed": names, "freed_bytes": size}, text

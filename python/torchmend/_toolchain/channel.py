@@ -53,7 +53,7 @@ def _location() -> str:
     return folder.resolve().as_uri()
 
 
-def _without_secrets(text: str) -> str:
+def without_secrets(text: str) -> str:
     return re.sub(r"(?<=://)[^/\s]*@|(?<=/)t/[^/\s]+/", "", text)
 
 
@@ -72,14 +72,15 @@ def channel_name() -> str:
 
 
 class Channel:
-    def __init__(self, index_folder: str) -> None:
+    def __init__(self, index_folder: str, site: Path) -> None:
+        """`site` is the folder that holds py-rattler."""
         environment = dict(os.environ)
         for name in _CERTIFICATES:
             if os.path.isfile(environment.get(name, "")):
                 environment.setdefault("SSL_CERT_FILE", environment[name])
         # A password reaches the worker through its input alone.
         environment.pop("TORCHMEND_CHANNEL", None)
-        arguments = (channel_name(), _core.CONDA_PLATFORM, index_folder, _HERE.parents[1])
+        arguments = (channel_name(), _core.CONDA_PLATFORM, index_folder, site)
         self._worker = subprocess.Popen(
             [plain_interpreter() or "python3", "-I", _HERE / "worker.py", *arguments],
             env=environment,
@@ -148,7 +149,7 @@ class Channel:
             if "result" in reply:
                 return reply["result"]
             if "error" in reply:
-                reason = _without_secrets(" ".join(reply["error"].split()))
+                reason = without_secrets(" ".join(reply["error"].split()))
                 break
             if progress:
                 progress(earlier_bytes + reply["received"])

@@ -7,8 +7,8 @@ from pathlib import Path
 from .. import _core
 from .._api.notices import say
 from .._protocol import journal
-from .channel import FetchError, channel_name
-from .installer import LICENCE, Installer, Order
+from .channel import FetchError
+from .installer import LICENCE, Installer, Order, rough_order
 
 
 def fetch_missing(session: _core.Session, with_cuda: bool, has_consent: bool) -> bool | str:
@@ -36,9 +36,7 @@ def _question(missing: _core.MissingTools, folder: Path) -> str:
     """It has no exact size, as even the channel's index is read only with consent."""
     lines = [f"this build needs {missing.label}, which this machine lacks."]
     lines += [LICENCE] if missing.includes_cuda else []
-    size = f"about {missing.rough_megabytes} MB"
-    extra = ", and a g++ if none here works with nvcc," if missing.includes_cuda else ""
-    return "\n".join([*lines, f"Fetch {size}{extra} from {channel_name()} into {folder}?"])
+    return "\n".join([*lines, f"Fetch {rough_order(missing, folder)}?"])
 
 
 def _tell_of_licence(orders: list[Order]) -> bool:

@@ -11,9 +11,10 @@ import shutil
 import stat
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
+from .._api.notices import say
 from .channel import FetchError
 
 _HOST = hashlib.sha256(os.fsencode(os.uname().nodename)).hexdigest()[:8]
@@ -23,9 +24,7 @@ _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 @contextlib.contextmanager
-def locked(
-    folder: Path, on_wait: Callable[[], None], shares_failure: bool = False
-) -> Iterator[None]:
+def locked(folder: Path, shares_failure: bool = False) -> Iterator[None]:
     """Creates the folder. The system frees the lock of a process that is killed.
 
     With `shares_failure`, a process that has waited raises the holder's error. Otherwise each of
@@ -34,7 +33,7 @@ def locked(
     folder.parent.mkdir(0o700, parents=True, exist_ok=True)
     folder.mkdir(0o700, exist_ok=True)
     with open(folder / ".lock", "a+", encoding="utf-8", errors="replace") as lock:
-        has_waited = _acquire(lock.fileno(), on_wait)
+        has_waited = _acquire(lock.fileno())
         lock.seek(0)
         if has_waited and shares_failure and (failure := lock.read()):
             raise FetchError(failure)
@@ -46,12 +45,12 @@ def locked(
             raise
 
 
-def _acquire(lock: int, on_wait: Callable[[], None]) -> bool:
+def _acquire(lock: int) -> bool:
     """True if it had to wait."""
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        on_wait()
+        say("waiting for another process, which is changing the toolchains")
         fcntl.flock(lock, fcntl.LOCK_EX)
         return True
     except OSError as error:
@@ -99,9 +98,9 @@ def publish(toolchain: Path, folder: Path) -> None:
             raise
 
 
-def remove(toolchains: list[Path], on_wait: Callable[[], None]) -> None:
+def remove(toolchains: list[Path]) -> None:
     for toolchain in toolchains:
-        with explained(toolchain), locked(toolchain.parent, on_wait):  # noqa: SIM117
+        with explained(toolchain), locked(toolchain.parent):  # noqa: SIM117
             with staging_in(toolchain.parent) as staging, contextlib.suppress(FileNotFoundError):
                 os.rename(toolchain, staging / toolchain.name)
 

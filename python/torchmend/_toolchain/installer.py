@@ -13,7 +13,7 @@ from pathlib import Path
 from .. import _core
 from .._api.notices import Console, say
 from . import folder as toolchains
-from . import trial
+from . import solver, trial
 from .channel import Channel, FetchError, Package, channel_name
 
 LICENCE = (
@@ -42,6 +42,13 @@ def megabytes(size: int) -> str:
     return f"{size / 1e6:.0f} MB" if size >= 10e6 else f"{size / 1e6:.1f} MB"
 
 
+def rough_order(missing: _core.MissingTools, folder: Path) -> str:
+    """What would be fetched, as far as that is known without the network."""
+    extra = ", and a g++ if none here works with nvcc," if missing.includes_cuda else ""
+    first = "" if solver.find(folder) else f"{solver.LABEL} from your package index, and then "
+    return f"{first}about {missing.rough_megabytes} MB{extra} from {channel_name()} into {folder}"
+
+
 @dataclass
 class Installer:
     session: _core.Session
@@ -59,7 +66,10 @@ class Installer:
         return missing
 
     def run(self) -> bool:
-        """False if the user declines. Raises FetchError, and then has installed nothing."""
+        """False if the user declines. Raises FetchError, and then has installed no toolchain.
+
+        A missing py-rattler is fetched before `approves` is asked, so that needs consent first.
+        """
         with self._channel() as channel:
             # Nobody is kept waiting while the question is open.
             orders = self._orders(channel, None)
@@ -74,10 +84,11 @@ class Installer:
 
     @contextlib.contextmanager
     def _channel(self) -> Iterator[Channel]:
+        site = solver.provide(Path(self.session.toolchains_folder()))
         try:
-            with contextlib.ExitStack() as stack:
-                index = tempfile.TemporaryDirectory(dir=self.session.work_folder())
-                yield stack.enter_context(contextlib.closing(Channel(stack.enter_context(index))))
+            with tempfile.TemporaryDirectory(dir=self.session.work_folder()) as index:  # noqa: SIM117
+                with contextlib.closing(Channel(index, site)) as channel:
+                    yield channel
         except OSError as error:
             raise FetchError(f"cannot start the download: {error}") from error
         finally:
@@ -122,7 +133,7 @@ class Installer:
         folder = Path(self.session.toolchains_folder())
         with contextlib.ExitStack() as stack:
             stack.enter_context(toolchains.explained(folder))
-            stack.enter_context(toolchains.locked(folder, say_waiting, shares_failure=True))
+            stack.enter_context(toolchains.locked(folder, shares_failure=True))
             staging = stack.enter_context(toolchains.staging_in(folder))
             # The worker must have stopped writing before the staging folder is removed.
             stack.callback(channel.close)
@@ -174,10 +185,6 @@ class Installer:
             messages = [each["message"] for each in verdict["diagnostics"]]
             reason = verdict.get("crash") or next(iter(messages), "it gave a wrong result")
             raise FetchError(f"a trial build with the new tools failed, so none was kept: {reason}")
-
-
-def say_waiting() -> None:
-    say("waiting for another process, which is changing the toolchains")
 
 
 class _Progress:

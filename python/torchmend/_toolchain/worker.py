@@ -1,7 +1,8 @@
 """`worker.py CHANNEL PLATFORM INDEX_FOLDER SITE`: runs py-rattler in a process of its own.
 
 py-rattler starts threads and needs an event loop, and a build may be in a notebook or about to
-fork. Requests and replies are lines of JSON. It ends when its parent closes stdin or dies.
+fork. Requests and replies are lines of JSON. It ends when its parent closes stdin or dies. SITE is
+the folder that holds py-rattler.
 """
 
 from __future__ import annotations
@@ -141,7 +142,6 @@ def _listen(requests: queue.Queue[Json]) -> None:
 
 
 def main(channel: str, platform: str, index_folder: str, site: str) -> None:
-    # Under `torchmend run`, py-rattler may be only in torchmend's own environment.
     sys.path.insert(0, site)
     requests: queue.Queue[Json] = queue.Queue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
@@ -153,8 +153,8 @@ def main(channel: str, platform: str, index_folder: str, site: str) -> None:
                 continue
             worker = worker or _Worker(channel, platform, index_folder)
             _reply(result=asyncio.run(getattr(worker, request.pop("action"))(**request)))
-        except ModuleNotFoundError:
-            _reply(error=f"py-rattler is missing: {sys.executable} -m pip install py-rattler")
+        except ImportError as error:
+            _reply(error=f"the py-rattler in {site} is broken, so remove it: {error}")
         except Exception as error:
             _reply(error=str(error))
 

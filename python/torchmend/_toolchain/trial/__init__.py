@@ -40,7 +40,10 @@ def request_without_torch(session: Session, folder: str) -> Request:
     if toolkit is not None:
         host = ["-ccbin", os.environ["CC"]] if "CC" in os.environ else []
         second = [os.path.join(toolkit, "bin", "nvcc"), *host, "-Xcompiler", "-fPIC"]
-        link += [f"-L{toolkit}/lib64", f"-L{toolkit}/lib", "-lcudart"]
+        for libraries in (f"{toolkit}/lib64", f"{toolkit}/lib"):
+            # No torch has loaded the CUDA runtime, so the trial must find it by itself.
+            link += [f"-L{libraries}", "-Xlinker", "-rpath", "-Xlinker", libraries]
+        link.append("-lcudart")
     commands = [
         [*cxx, "-isystem", include, "-c", module, "-o", objects[0]],
         [*second, "-c", answer, "-o", objects[1]],
