@@ -42,8 +42,8 @@ _UV_OPTIONS = ("--link-mode=copy", "--no-cache")
 def find(folder: Path) -> Path | None:
     """The folder to import it from. `folder` is that of the toolchains."""
     # An isolated build has neither torchmend's environment nor its Python's own on its path.
-    sites = [os.path.dirname(PACKAGE), *sys.path, sysconfig.get_path("platlib"), _copy_in(folder)]
-    return next((Path(site) for site in sites if _is_in(Path(site))), None)
+    sites = [os.path.dirname(PACKAGE), *sys.path, sysconfig.get_path("platlib")]
+    return next(filter(_is_in, [*map(Path, sites), _copy_in(folder)]), None)
 
 
 def _is_in(site: Path) -> bool:
