@@ -2,15 +2,23 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import assert_refused, faults
+from harness import assert_refused, faults, tool
 
 CPU = {"sources": faults.CPU_SOURCES}
 LOAD_CPU = f"from wkv_user import *\nload = lambda: load_wkv(sources={faults.CPU_SOURCES})\n"
+SETUP_PART = """
+import torchmend
+from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CppExtension
+
+setup(ext_modules=[CppExtension("kit._C", ["part.cpp"])], cmdclass={"build_ext": BuildExtension})
+"""
 
 
 def cache_command(machine, *words):
@@ -146,6 +154,41 @@ def test_why_names_what_changed(machine):
     assert build["reasons"] == [f"{machine.project}/wkv.h changed"]
     assert build["changed_since"] is None
     assert machine.command("torchmend", "cache", "why", "other").status == 1
+
+
+def test_info_lists_extensions_by_last_use(machine):
+    def listed():
+        return {each["name"]: each for each in cache_command(machine, "info")["extensions"]}
+
+    assert "no extension is cached" in machine.command("torchmend", "cache", "info").stdout
+    for value in (1, 2):
+        machine.load(extra_cflags=[f"-DVALUE={value}"], **CPU).succeeded()
+    machine.write("package/part.cpp", "int part;")
+    machine.write("package/setup.py", SETUP_PART)
+    machine.command("sh", "-c", "cd package && python setup.py build_ext").succeeded()
+    before = listed()
+    assert [
+        (name, Path(each["script"]).name, each["libraries"], each["objects"])
+        for name, each in before.items()
+    ] == [("kit._C", "setup.py", 0, 1), ("wkv", "wkv_user.py", 2, 4)]
+    contents = cache_command(machine, "info")["contents"]
+    stored = contents["libraries"]["bytes"] + contents["objects"]["bytes"]
+    assert sum(each["bytes"] for each in before.values()) == stored
+    assert listed() == before
+
+    assert machine.load(extra_cflags=["-DVALUE=1"], **CPU).processes == []
+    assert list(listed()) == ["wkv", "kit._C"]
+    lines = machine.command("torchmend", "cache", "info").stdout.splitlines()
+    assert re.fullmatch(r"wkv +[\d.]+ .iB +just now +2 +\d\S+ +/\S+/wkv_user.py", lines[1])
+    assert (
+        "`torchmend cache why wkv`?" in machine.command("torchmend", "cache", "why", "wvk").stdout
+    )
+
+
+def test_info_names_a_library_that_the_release_built(machine):
+    machine.load(env={"PYTHONPATH": tool("release")}, **CPU).succeeded()
+    (extension,) = cache_command(machine, "info")["extensions"]
+    assert (extension["name"], extension["libraries"], extension["script"]) == ("wkv", 1, None)
 
 
 def test_clean_removes_every_entry_and_nothing_else(machine):

@@ -19,6 +19,28 @@ def test_a_healthy_machine_fits_one_screen(machine):
     assert len(screen.splitlines()) <= 40
 
 
+def test_each_line_is_written_before_the_next_check_ends(machine):
+    machine.env["CXX"] = machine.write_program(
+        "g++",
+        f"""
+        for name in module.cpp inductor.cpp; do
+          case "$*" in *"/$name "*) until [ -e {machine.root}/$name ]; do sleep 0.05; done; esac
+        done
+        exec /usr/bin/g++ "$@"
+        """,
+    )
+    run = machine.start_command("sh", "-c", "torchmend doctor | cat")
+    for row, next_row, source in [
+        ("compilers", "trial", "module.cpp"),
+        ("setup.py", "compile ", "inductor.cpp"),
+    ]:
+        run.wait_until(lambda row=row: f"\n{row}" in run.stdout)
+        assert f"\n{next_row}" not in run.stdout
+        (machine.root / source).touch()
+    assert run.wait().stdout.splitlines()[-1].startswith("verdict    ready: C++ and CUDA")
+    assert run.stderr == ""
+
+
 @pytest.mark.wide_stacks("torch231", "torchcpu")
 def test_a_healthy_machine_gives_no_finding(machine):
     if machine.toolkit:
@@ -67,6 +89,7 @@ def test_a_toolkit_that_only_setup_py_refuses_gives_status_1(machine):
     run = machine.command("torchmend", "doctor")
     assert run.status == 1
     assert "setup.py   fails: toolkit-mismatch" in run.stdout
+    assert run.stdout.endswith("not ready: setup.py fails [toolkit-mismatch]\n")
     assert "will work on the CPU, after `import torchmend`" in run.stdout
 
 
@@ -106,6 +129,7 @@ def test_without_torch(machine):
     assert run.status == 1
     assert str(machine.toolkit) in run.stdout
     assert "Traceback" not in run.output
+    assert run.stdout.splitlines()[-1].startswith("verdict    not ready: torch is not installed")
 
 
 def test_with_a_torch_that_cannot_be_imported(machine):
@@ -114,6 +138,14 @@ def test_with_a_torch_that_cannot_be_imported(machine):
     assert run.status == 1
     assert "libcudnn.so.9 is gone" in run.stdout
     assert str(machine.toolkit) in run.stdout
+
+
+def test_with_a_torch_that_kills_its_process(machine):
+    machine.write("broken/torch/__init__.py", "import os\nprint('noise', end='')\nos._exit(9)")
+    run = machine.command("torchmend", "doctor", env={"PYTHONPATH": "broken"})
+    assert run.status == 1
+    assert "trial      Python ended with status 9" in run.stdout
+    assert run.stdout.endswith("verdict    not ready: load() fails\n")
 
 
 def test_wrong_usage_gives_status_2(machine):

@@ -78,6 +78,39 @@ def test_the_extension_shortens_errors_explains_imports_and_repairs_pip(machine)
     assert "include-omitted" in run.notices
 
 
+def test_the_extension_covers_installers_on_shell_lines_and_no_other_line(machine):
+    write_package(machine, preamble="import setuptools")
+    machine.append("pkg/tiny.cpp", "float largest = FLT_MAX;")
+    for name in ("pip", "pip3", "uv", "other"):
+        machine.write_program(name, 'echo "${_TORCHMEND_STATE:+covered} $*" >> calls')
+    machine.write("uv.py", "import os, sys\nos.execvp('uv', ['uv', *sys.argv[1:]])")
+    lines = """
+def install(package):
+    !pip install {package} && other $package {{}} {next(counter)}
+    !true; pip3 install {package}
+    printed = !uv pip install {package}
+    %uv pip install {package}
+    !pip list
+counter = iter(range(9))
+install("x")
+result = open("calls").read().splitlines()
+"""
+    install = "!{sys.executable} -m pip install -q --no-index --no-build-isolation -t site ./pkg"
+    cells = [
+        f"%load_ext torchmend\nimport sys\n{install}\nresult = _exit_code",
+        lines,
+        "%unload_ext torchmend\n!pip install y\nresult = open('calls').read().splitlines()[-1]",
+    ]
+    run = machine.python(
+        NOTEBOOK.format(cells=cells), stock=True, env={"PYTHONPATH": tool("jupyter")}
+    )
+    status, calls, after_unloading = run.result
+    assert (status, run.notices) == (0, ["include-omitted"])
+    pip, uv = "covered install x", "covered pip install x"
+    assert calls == [pip, " x {} 0", pip, uv, uv, " list"]
+    assert after_unloading == " install y"
+
+
 @forcing_colour
 def test_a_source_repair_under_forced_colour(machine, variable):
     machine.env[variable] = "1"

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import difflib
 import sys
 from dataclasses import asdict
 from pathlib import Path
 
 from .. import _core
 from .._api.explain import BINARY_STARTS, read
+from .._api.settings import nearest
 from .._protocol.findings import Diagnostic, public
 from .._run.output import print_text
 from .output import UsageError, print_json
+from .usage import did_you_mean
 
 _MOST_MISTAKES = 3
 
@@ -29,7 +30,10 @@ def main(arguments: argparse.Namespace) -> int:
                     raise UsageError(f"{arguments.file} is a library or an archive, not a log")
         reader = read(sys.stdin.buffer if arguments.file in (None, "-") else Path(arguments.file))
     except OSError as error:
-        raise UsageError(f"cannot read {arguments.file}: {error.strerror}") from None
+        problem = f"cannot read {arguments.file}: {error.strerror}"
+        if code := nearest(arguments.file or "", _core.all_codes(), cutoff=0.9):
+            problem += f"; {did_you_mean('explain', '--code', code)}"
+        raise UsageError(problem) from None
     except ValueError as error:
         raise UsageError(str(error)) from None
     diagnostics = public(Diagnostic, reader.finish())
@@ -54,8 +58,10 @@ def _describe_all(diagnostics: list[Diagnostic]) -> str:
 def _describe(code: str, as_json: bool) -> int:
     codes = _core.all_codes()
     if code not in codes:
-        nearest = difflib.get_close_matches(code, codes) or codes
-        raise UsageError(f"there is no code '{code}'; try one of: {', '.join(nearest)}")
+        advice = f"the codes are {', '.join(codes)}"
+        if meant := nearest(code, codes):
+            advice = did_you_mean("explain", "--code", meant)
+        raise UsageError(f"there is no code '{code}'; {advice}")
     text = _core.describe_code(code)
     if as_json:
         print_json({"code": code, "exception": _core.exception_name(code), "description": text})

@@ -13,3 +13,7 @@ class UsageError(Exception):
 
 def print_json(fields: Json) -> None:
     print(json.dumps({"schema_version": SCHEMA_VERSION, **fields}, indent=2))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

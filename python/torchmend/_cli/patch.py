@@ -12,9 +12,11 @@ from pathlib import Path
 
 from .. import _core
 from .._api.session import open_session, working_directory
+from .._api.settings import nearest
 from .._run.output import print_text
 from .script_edits import Edit
 from .stored_patches import StoredPatch, read_patches
+from .usage import did_you_mean
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -31,12 +33,15 @@ def find_diff(patches: list[StoredPatch], name: str, here: bytes) -> tuple[bytes
     """The diff and the remarks for the project that was built last, preferring one in `here`."""
     # "warp-rnnt" names the extension warp_rnnt._C too, and torch renames a changed one to name_v1.
     module = name.replace("-", "_")
+    names = [each.name for each in patches]
     if name:
         patches = [
             each for each in patches if f"{each.name}.".startswith((f"{module}.", f"{module}_v"))
         ]
     if not patches:
-        return b"", ["the cache knows of no repaired build" + (f" of '{name}'" if name else "")]
+        remark = "the cache knows of no repaired build" + (f" of '{name}'" if name else "")
+        meant = nearest(name, [*names, *(each.partition(".")[0] for each in names)])
+        return b"", [f"{remark}; {did_you_mean('patch', meant)}" if meant else remark]
     local = next((patch for patch in patches if _is_in(patch, here)), None)
     project = (local or patches[0]).project
     if not local and patches[0].files and os.path.exists(project):

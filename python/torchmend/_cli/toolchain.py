@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .._api.notices import say
 from .._api.session import open_session
+from .._api.settings import nearest
 from .._core import MissingTools, Session
 from .._hooks import CPP_EXTENSION
 from .._protocol.findings import Json
@@ -20,6 +21,7 @@ from .._toolchain import solver
 from .._toolchain.channel import FetchError, channel_name
 from .._toolchain.installer import LICENCE, Installer, Order, megabytes, rough_order, size_of
 from .output import UsageError, print_json
+from .usage import did_you_mean
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -154,6 +156,9 @@ def _remove(arguments: argparse.Namespace) -> tuple[Json, str]:
     found = {each["name"]: Path(each["path"]) for each in session.toolchains()}
     if unknown := [name for name in arguments.names if name not in found]:
         there = f"there are {', '.join(found)}" if found else "there are none"
+        if meant := nearest(unknown[0], list(found)):
+            names = [meant if name == unknown[0] else name for name in arguments.names]
+            there += f"; {did_you_mean('toolchain', 'remove', *names)}"
         raise FetchError(f"no toolchain is called {unknown[0]}; {there}")
     names = list(dict.fromkeys(arguments.names or found))
     copies = [] if arguments.names else solver.copies_in(Path(session.toolchains_folder()))

@@ -1,4 +1,4 @@
-"""`%load_ext torchmend`: short build errors, explained imports, `%pip` under `torchmend run`."""
+"""`%load_ext torchmend`: short build errors, explained imports, repaired installs."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import Any
 from .._api.errors import BuildError
 from .._api.frames import package_of
 from . import install, is_switched_off
+from .shell_lines import with_runner
 from .uncaught import cause_of
 
 _undo: list[Callable[[], object]] = []
@@ -26,21 +27,25 @@ def load(shell: Any) -> None:
     _undo.append(lambda: delattr(BuildError, "_render_traceback_"))
     shell.events.register("post_run_cell", _explain_cell)
     _undo.append(lambda: shell.events.unregister("post_run_cell", _explain_cell))
-    stock_pip = shell.find_line_magic("pip")
+    _cover_installers(shell)
 
-    def pip(line: str) -> None:
-        """Run pip in this kernel's environment. What it builds is repaired by torchmend."""
-        if not {"install", "wheel", "download"}.intersection(line.split()):
-            return stock_pip(line)  # type: ignore[no-any-return]
-        python = [sys.executable, "-m"]
-        command = shlex.join([*python, "torchmend", "run", "--", *python, "pip"])
-        # A cell has a terminal that nobody can type on, so no question must wait there.
-        shell.system(f"{command} </dev/null {line}")
-        print("Restart the kernel to use a package that was already imported.")
-        return None
 
-    shell.register_magic_function(pip, "line", "pip")
-    _undo.append(lambda: shell.register_magic_function(stock_pip, "line", "pip"))
+def _cover_installers(shell: Any) -> None:
+    """Has `!`, `%pip` and `%uv` run their installers under `torchmend run`.
+
+    All of them end in the shell's `system` or `getoutput`, which first fill in the line's Python
+    values. Only then is the command known, so that is where the line is changed.
+    """
+    expand = shell.var_expand
+    runner = shlex.join([sys.executable, "-m", "torchmend", "run", "--"])
+
+    def var_expand(cmd: str, depth: int = 0, *args: Any, **kwargs: Any) -> str:
+        line: str = expand(cmd, depth + 1, *args, **kwargs)
+        caller = sys._getframe(1).f_code.co_name
+        return with_runner(line, runner) if "system" in caller or "getoutput" in caller else line
+
+    shell.var_expand = var_expand
+    _undo.append(lambda: setattr(shell, "var_expand", expand))
 
 
 def unload(shell: Any) -> None:

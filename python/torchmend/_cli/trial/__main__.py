@@ -1,4 +1,4 @@
-"""Builds and loads the trial extension in this process, and writes the verdict to a file."""
+"""Builds and loads the trial extension in this process, and prints the verdict part by part."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ import importlib.util
 import json
 import os
 import sys
+from collections.abc import Iterator
 
 from ..._api.errors import BuildError
 from ..._api.report import last_report, report_from
 from ..._api.session import default_cuda_home, open_session
 from ..._core import ExtensionBuild, TorchInstall
 from ..._protocol.findings import Json
-from ..._toolchain.trial import ANSWER, NAME, request_without_torch, sources
+from ..._toolchain.trial import ANSWER, NAME, NEWS, request_without_torch, sources
 from .other_builds import check_compile, check_setup_py
 
 
@@ -41,24 +42,28 @@ def _without_torch(folder: str) -> Json:
     return verdict
 
 
-def main(folder: str, language: str, scope: str) -> None:
-    verdict: Json = {"ok": False, "diagnostics": [], "repairs": [], "torch_error": None}
+def _parts_of_verdict(folder: str, language: str, scope: str) -> Iterator[Json]:
+    torch_error = None
     try:
         import torch.utils.cpp_extension  # noqa: F401
     except Exception as error:
-        verdict["torch_error"] = f"{type(error).__name__}: {error}"
+        torch_error = f"{type(error).__name__}: {error}"
     try:
-        verdict.update(
-            _without_torch(folder)
-            if verdict["torch_error"]
-            else _with_torch(folder, language == "cuda")
-        )
-        if not verdict["torch_error"] and scope == "all":
-            verdict.update(setup_py=check_setup_py(), compile=check_compile(folder))
+        built = _without_torch(folder) if torch_error else _with_torch(folder, language == "cuda")
+        yield {**built, "torch_error": torch_error}
+        if not torch_error and scope == "all":
+            yield {"setup_py": check_setup_py()}
+            yield {"compile": check_compile(folder)}
     except Exception as error:
-        verdict["crash"] = f"{type(error).__name__}: {error}"
-    with open(os.path.join(folder, "verdict.json"), "w") as file:
-        json.dump(verdict, file)
+        yield {"crash": f"{type(error).__name__}: {error}", "torch_error": torch_error}
+    yield {"is_whole": True}
+
+
+def main(folder: str, language: str, scope: str) -> None:
+    with open(os.dup(1), "w") as parent:
+        os.dup2(2, 1)  # what torch or a tool prints must not mix with the verdict
+        for part in _parts_of_verdict(folder, language, scope):
+            print(NEWS + json.dumps(part), file=parent, flush=True)
 
 
 main(*sys.argv[1:])

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from ..._core import Request, Session
@@ -17,6 +18,7 @@ from ..._protocol.state import with_state
 
 NAME = "torchmend_trial"
 ANSWER = 42
+NEWS = "torchmend-verdict:"  # starts each line of JSON that the child prints
 
 _PROGRAM = "torchmend._cli.trial"
 _HERE = os.path.dirname(os.path.abspath(__file__))
@@ -53,29 +55,38 @@ def request_without_torch(session: Session, folder: str) -> Request:
 
 
 def run(
-    session: Session, environment: dict[str, str], with_cuda: bool = True, scope: str = "load"
+    session: Session,
+    environment: dict[str, str],
+    with_cuda: bool = True,
+    scope: str = "load",
+    hear: Callable[[Json], None] = lambda verdict: None,
 ) -> Json:
     """Builds and loads the extension in a child, so that a broken torch cannot take us down.
 
-    With the scope "all", setup.py and torch.compile get a verdict too.
+    With the scope "all", setup.py and torch.compile get a verdict too. `hear` gets the verdict so
+    far, each time that it has grown.
     """
+    verdict: Json = {"ok": False, "torch_error": None, "diagnostics": [], "repairs": []}
     with tempfile.TemporaryDirectory(dir=session.work_folder()) as folder:
         # An empty cache forces a real build.
         environment = {**environment, "TORCHMEND_CACHE_DIR": os.path.join(folder, "cache")}
         environment.update(TORCHMEND="on", TORCHMEND_NO_COMPILE="0", TORCHMEND_DOWNLOAD="never")
-        child = subprocess.run(
-            [sys.executable, "-m", _PROGRAM, folder, "cuda" if with_cuda else "c++", scope],
-            env=environment,
-            capture_output=True,
-            errors="replace",
-            check=False,
-        )
-        try:
-            return dict(json.loads(Path(folder, "verdict.json").read_bytes()))
-        except (OSError, ValueError):
-            last_words = "".join(child.stderr.strip().splitlines()[-1:])
-            crash = f"Python ended with status {child.returncode}. {last_words}".strip()
-    return {"ok": False, "torch_error": None, "crash": crash, "diagnostics": [], "repairs": []}
+        command = [sys.executable, "-m", _PROGRAM, folder, "cuda" if with_cuda else "c++", scope]
+        log = Path(folder, "stderr")
+        with log.open("wb") as stderr:
+            child = subprocess.Popen(
+                command, env=environment, stdout=subprocess.PIPE, stderr=stderr
+            )
+        with child:
+            for line in child.stdout or ():
+                # The user's sitecustomize may print before the child has taken its stdout over.
+                if news := line.partition(NEWS.encode())[2]:
+                    verdict.update(json.loads(news))
+                    hear(verdict)
+                if verdict.pop("is_whole", False):
+                    return verdict
+        last_words = "".join(log.read_text(errors="replace").strip().splitlines()[-1:])
+    return {**verdict, "crash": f"Python ended with status {child.wait()}. {last_words}".strip()}
 
 
 def run_on_new_tools(
