@@ -99,6 +99,22 @@ def test_nothing_is_suggested_for_a_word_that_is_like_none(torchmend):
     assert torchmend("doctor --zzz")[1].endswith("see `torchmend doctor --help`\n")
 
 
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("./show.py", "python ./show.py"),
+        ("A=1 python show.py", "env A=1 python show.py"),
+        ("'python show.py'", "sh -c 'python show.py'"),
+    ],
+)
+def test_run_says_how_to_start_what_is_no_program(machine, typed, meant):
+    machine.prepend_path(tool("dev") / "bin")
+    machine.write("show.py", "print('ran')")
+    run = machine.command("torchmend", "run", "--", *shlex.split(typed))
+    run.failed_with(f"did you mean `torchmend run -- {meant}`?")
+    assert machine.command("torchmend", "run", "--", *shlex.split(meant)).stdout == "ran\n"
+
+
 def test_a_suggestion_shows_no_password(torchmend):
     assert "hunter2" not in torchmend("pip install -i https://me:hunter2@index.invalid x")[1]
 

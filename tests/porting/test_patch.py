@@ -47,6 +47,7 @@ def test_a_package_pays_for_one_failure_and_its_patch_suffices(machine, ninja):
     assert (
         "+++ b/wkv_op.cpp" not in machine.command("torchmend", "patch", "first").succeeded().stdout
     )
+    machine.command("torchmend", "patch", "frist").failed_with("mean `torchmend patch first`?")
     assert apply_patch(machine).stderr == ""
     assert 'nvcc = [\n    "-O2",\n]' in (machine.project / "setup.py").read_text()
     packages.build_ext(machine, stock=True).succeeded()

@@ -74,6 +74,8 @@ def test_a_machine_with_no_tools_at_all(machine, channel):
     assert channel.requests == []
 
     machine.command("torchmend", "toolchain", "remove", "cuda").failed_with("there are cuda-13.2")
+    misspelt = machine.command("torchmend", "toolchain", "remove", "cuda13")
+    misspelt.failed_with("did you mean `torchmend toolchain remove cuda-13.2`?")
     machine.command("torchmend", "toolchain", "remove", names[0]).succeeded()
     assert list(installed(machine)) == names[1:]
     removal = machine.command("torchmend", "toolchain", "remove", "--json").succeeded()

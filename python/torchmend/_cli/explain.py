@@ -58,7 +58,8 @@ def _describe_all(diagnostics: list[Diagnostic]) -> str:
 def _describe(code: str, as_json: bool) -> int:
     codes = _core.all_codes()
     if code not in codes:
-        advice = f"the codes are {', '.join(codes)}"
+        related = [each for each in codes if code.lower() in each]
+        advice = f"try one of: {', '.join(related or codes)}"
         if meant := nearest(code, codes):
             advice = did_you_mean("explain", "--code", meant)
         raise UsageError(f"there is no code '{code}'; {advice}")

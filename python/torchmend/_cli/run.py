@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import shutil
 from pathlib import Path
 
 from .._protocol.findings import SCHEMA_VERSION
@@ -11,6 +12,7 @@ from .._run.output import say
 from .._run.process import die_by
 from .._run.supervisor import Supervisor
 from .output import UsageError
+from .usage import as_runnable, did_you_mean
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -32,6 +34,9 @@ def main(arguments: argparse.Namespace) -> int:
             Path(path).write_text(json.dumps(outcome, indent=2) + "\n")
         except OSError as error:
             say(f"cannot write {path}: {error.strerror}")
+    has_not_started = outcome["status"] in (126, 127) and not shutil.which(command[0])
+    if has_not_started and (meant := as_runnable(command)):
+        say(did_you_mean("run", *(["--report", path] if path else []), "--", *meant))
     if supervisor.fatal_signal:
         die_by(supervisor.fatal_signal)
     return int(outcome["status"])

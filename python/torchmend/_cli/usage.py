@@ -115,15 +115,22 @@ def _meant_at_the_start(root: Command, words: list[str]) -> list[str] | None:
     for name, command in root.below.items():
         if word in command.below:
             return [name, *words]
-    if word.endswith(".py"):
-        return ["run", "--", "python", *words]
-    if re.match(r"\w+=", word) and rest:
-        return ["run", "--", "env", *words]
     if shutil.which(word) or _PROGRAM.fullmatch(os.path.basename(word)):
         return ["run", "--", *words]
-    if os.path.isfile(word):
-        return ["run", "--", "bash", *words] if word.endswith(".sh") else ["explain", *words]
-    return None
+    if command_line := as_runnable(words):
+        return ["run", "--", *command_line]
+    return ["explain", *words] if os.path.isfile(word) else None
+
+
+def as_runnable(words: list[str]) -> list[str] | None:
+    """The command that was likely meant by words whose first is no program."""
+    word = words[0]
+    if re.match(r"\w+=\S*$", word) and words[1:]:
+        return ["env", *words]
+    if " " in word and not words[1:] and not os.path.exists(word):
+        return ["sh", "-c", word]
+    interpreter = {".py": "python", ".sh": "bash"}.get(os.path.splitext(word)[1])
+    return [interpreter, *words] if interpreter else None
 
 
 def _about_extra_word(parser: argparse.ArgumentParser, word: str, words: list[str]) -> str:
