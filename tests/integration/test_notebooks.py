@@ -107,6 +107,7 @@ result = open("calls").read().splitlines()
     status, calls, after_unloading = run.result
     assert (status, run.notices) == (0, ["include-omitted"])
     pip, uv = "covered install x", "covered pip install x"
+    calls = [each for each in calls if "python find" not in each]  # `run` asks uv for its target
     assert calls == [pip, " x {} 0", pip, uv, uv, " list"]
     assert after_unloading == " install y"
 

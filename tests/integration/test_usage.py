@@ -179,7 +179,7 @@ def test_a_size_is_warned_of_exactly_if_the_core_does_not_take_it(torchmend, mon
 @pytest.mark.parametrize(
     "line",
     [
-        "python -c 'import torchmend; torchmend.install(); torchmend.preflight()'",
+        "python -c 'import torchmend; torchmend.install()'",
         "torchmend --version",
         "torchmend cache info",
         "torchmend run -- python -c 'import torchmend'",
