@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import tool
+from harness.faults import CPU_SOURCES
 from torchmend import _cli, _core
 from torchmend._api.settings import SETTINGS, mistakes
 from torchmend._cli.usage import parse
@@ -195,11 +196,25 @@ def test_a_misspelt_setting_is_warned_of_once(machine, line):
     )
 
 
-def test_a_setting_that_is_misspelt_after_the_import_is_warned_of(machine):
-    machine.prepend_path(tool("dev") / "bin")
-    script = f"import os, torchmend; os.environ.update({TYPO}); torchmend.preflight()"
-    run = machine.command("torchmend", "run", "--", "python", "-c", script).succeeded()
-    assert run.stderr.count("did you mean TORCHMEND_REPAIR?") == 1
+def test_a_misspelt_value_is_warned_of_once_by_a_command(machine):
+    command = [tool("dev") / "bin/torchmend", "explain", "--code", "unknown"]
+    run = machine.command(*command, env={"TORCHMEND_REPAIR": "riksy"}).succeeded()
+    assert run.stderr.count("using safe (did you mean risky?)") == 1
+
+
+def test_a_build_logs_a_bad_value_and_a_name_that_was_set_after_the_import(machine):
+    script = f"""
+        import logging, os, torchmend
+        logging.basicConfig(format="logged %(message)s")
+        os.environ.update({TYPO})
+        from wkv_user import *
+        load_wkv(sources={CPU_SOURCES})
+    """
+    run = machine.python(script, env={"TORCHMEND_SPEED": "mxa"}, stock=True, fresh=True)
+    assert sorted(re.findall(r"^logged .*did you mean (\w+)", run.stderr, re.MULTILINE)) == [
+        "TORCHMEND_REPAIR",
+        "max",
+    ]
 
 
 def test_right_settings_make_the_import_load_nothing_more(machine):

@@ -98,7 +98,7 @@ def open_session(
             for relative in ("../../../bin", "bin", "ninja/data/bin")
         ],
     )
-    warn_of_mistakes()  # the program may have set a variable since the import
+    warn_of_mistakes()
     return _core.Session(context)
 
 

@@ -1,7 +1,7 @@
 """Lists the TORCHMEND_* variables, and warns of a misspelt name or value.
 
 The core reads the values, and takes the default for one that it does not understand. Every
-`import torchmend` runs the check, so it imports nothing until it has found a mistake.
+`import torchmend` checks the names, so this file imports nothing until it has found a mistake.
 """
 
 from __future__ import annotations
@@ -37,9 +37,9 @@ SETTINGS = {
 }
 
 
-def warn_of_mistakes() -> None:
+def warn_of_mistakes(*, in_values: bool = True) -> None:
     """Warns once a process, and not of what `torchmend run` has warned of already."""
-    for mistake in mistakes():
+    for mistake in mistakes(in_values=in_values):
         from .._protocol.state import state_in
         from .notices import say_once
 
@@ -47,8 +47,9 @@ def warn_of_mistakes() -> None:
             say_once(f"warning: {mistake}")
 
 
-def mistakes() -> list[str]:
-    found = (_mistake_in(name) for name in os.environ if name[:1] in "Tt")
+def mistakes(*, in_values: bool = True) -> list[str]:
+    names = [name for name in os.environ if name[:1] in "Tt"]
+    found = (_mistake_in(name) for name in names if in_values or name not in SETTINGS)
     return [each for each in found if each]
 
 

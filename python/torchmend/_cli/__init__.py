@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
+from .._api.settings import warn_of_mistakes
 from . import cache, doctor, explain, help_texts, patch, run, toolchain
 from .output import UsageError
 from .usage import Command, parse
@@ -64,6 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # An ASCII locale usually means that none was set, and the terminal can show UTF-8.
         is_unset = sys.stdout.encoding.lower() in ("ascii", "ansi_x3.4-1968")
         sys.stdout.reconfigure(encoding="utf-8" if is_unset else None, errors="backslashreplace")
+    warn_of_mistakes()
     try:
         arguments = parse(_commands(), list(sys.argv[1:] if argv is None else argv))
         return int(arguments.main(arguments))

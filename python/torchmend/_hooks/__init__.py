@@ -31,7 +31,8 @@ def install() -> None:
     """Patch torch, now or when it is imported. Safe to repeat; a no-op under TORCHMEND=off."""
     if is_switched_off() or not _protocol.HAS_CORE:
         return
-    warn_of_mistakes()
+    # Values are checked when they are read. By then the program has set up its logging.
+    warn_of_mistakes(in_values=False)
     if _FINDER not in sys.meta_path:
         # The program may have removed an earlier import of torchmend from sys.modules.
         for finder in [each for each in sys.meta_path if type(each).__module__ == __name__]:
