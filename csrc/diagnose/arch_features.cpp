@@ -66,6 +66,15 @@ int architecture_for_atomic(std::string_view function, std::string_view pointer)
   return is_one_of(type, {"double", "__half2", "half2"}) ? 60 : 0;
 }
 
+int exact_architecture(const Diagnostic& diagnostic) {
+  if (logs::is_listed(diagnostic.subject, "wgmma* setmaxnreg* tcgen05*")) {
+    return architecture_for(diagnostic.subject);
+  }
+  const int target = number_after(after(diagnostic.evidence, "not supported on .target"), "sm_");
+  const bool is_plain = !contains(diagnostic.evidence, formatted("sm_{}a", target));
+  return target >= 90 && is_plain && least_architecture(diagnostic) == 0 ? target : 0;
+}
+
 bool name_needed_architecture(std::string_view feature, int least, Diagnostic& diagnostic) {
   diagnostic.code = Code::arch_too_old;
   diagnostic.subject = feature;

@@ -25,4 +25,7 @@ bool name_needed_architecture(std::string_view feature, int least, Diagnostic& d
 bool name_instruction_set(std::string_view intrinsic, std::string_view features,
                           Diagnostic& diagnostic);
 
+// For an instruction that only one generation's own target has, such as sm_90a, its number; else 0.
+int exact_architecture(const Diagnostic& diagnostic);
+
 }  // namespace torchmend

@@ -42,7 +42,9 @@ void RepairLoop::note_steps_that_ran(const Attempt& attempt) {
   for (auto& earlier : applied_) {
     const auto step = earlier.known.finding.step;
     const auto is_as_far = [&](const Failure& failure) {
-      return failure.step == step || failure.at_load;
+      // A failure to load has no step, and its repair may have added the one that now fails.
+      return failure.step == step || failure.at_load ||
+             (!step && differs_at(earlier.before, plan_, failure.step));
     };
     if ((step && has(attempt.finished, *step)) ||
         std::any_of(attempt.failures.begin(), attempt.failures.end(), is_as_far)) {

@@ -29,6 +29,7 @@ Diagnostics errors_of_compile(Machine& machine, const Plan& plan, const Step& st
     auto& error = errors[i];
     if (i == 0 && error.code == Code::source_error)
       inspect_name(machine, plan, step, output, error);
+    inspect_strictness(machine, plan, step, i == 0, error);
     if (!recognise_old_source(machine, plan, step, error)) {
       settle_blame(machine, plan, step, includes, error, i == 0);
     }

@@ -17,6 +17,9 @@ Diagnostics errors_of(Machine& machine, const Plan& plan, std::optional<std::siz
 // Blames the extension's name if it is no identifier, and the compiler's `output` involves it.
 void inspect_name(Machine& machine, const Plan& plan, const Step& step, std::string_view output,
                   Diagnostic& error);
+// Makes a flag-missing of a source error that only comes from how the step reads the source.
+void inspect_strictness(Machine& machine, const Plan& plan, const Step& step, bool is_first,
+                        Diagnostic& error);
 // Names the instruction set that an intrinsic needs, and the -march that lacks it.
 void inspect_instruction_set(Machine& machine, const Step& step, Diagnostic& error);
 // Names the version and folder of the CUTLASS, CUB or Thrust that the step used.
@@ -26,6 +29,8 @@ void inspect_dependency(Machine& machine, const Plan& plan, const Step& step,
 // `was_just_built` rules out another torch as the cause. `objects` are the build's, if known.
 void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic,
                     const ObjectFiles& objects = {});
+// The library of torch's or CUDA's that defines the symbol, as after -l; "" if none does.
+std::string library_for_symbol(Machine& machine, const std::string& symbol);
 // True if the symbol is in one of torch's namespaces.
 bool is_torch_symbol(std::string_view symbol);
 

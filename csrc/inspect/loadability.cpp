@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "diagnose/text/names.hpp"
+#include "diagnose/wanted_flags.hpp"
 #include "inspect/inspect.hpp"
 #include "inspect/near_match.hpp"
 #include "sys/elf.hpp"
@@ -71,6 +72,21 @@ bool is_runtime_library(std::string_view soname) {
   return starts_with_any(soname, {"libstdc++.", "libgcc_s.", "libc.", "libm.", "libdl.", "librt.",
                                   "libpthread.", "libgomp", "ld-linux", "libcudart.", "libcuda.",
                                   "libcublas", "libcurand.", "libcusparse.", "libpython"});
+}
+
+std::optional<Diagnostic> missing_device_link(const ElfLibrary& extension) {
+  // A library of the project's own may hold the device link.
+  for (const auto& soname : extension.needed) {
+    const bool is_cudas = is_cuda_library(before(after(soname, "lib"), "."));
+    if (!is_cudas && !is_runtime_library(soname) && !is_torch_library(soname)) return std::nullopt;
+  }
+  for (const auto& symbol : extension.imports) {
+    if (!starts_with(symbol, kUnlinkedDeviceCode)) continue;
+    Diagnostic missing;
+    name_missing_device_link(symbol, missing);
+    return missing;
+  }
+  return std::nullopt;
 }
 
 // In a mangled name, one that the user chose starts with its length. `std` has letters for that.
@@ -170,7 +186,8 @@ std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& fi
 
 std::optional<Diagnostic> load_obstacle(Machine& machine, const std::string& file) {
   auto& system = machine.system;
-  const auto extension = read_elf(system, file).value_or(ElfLibrary{});
+  const auto extension = read_elf(system, file, Symbols::imports).value_or(ElfLibrary{});
+  if (auto missing = missing_device_link(extension)) return missing;
   const auto runtime = system.mapped_library("libstdc++.so.6");
   const auto offered = read_elf(system, runtime).value_or(ElfLibrary{}).versions;
   for (const auto& version : extension.wanted_versions) {

@@ -1,9 +1,11 @@
 // Explains an undefined symbol by comparing it with the exports of torch's libraries. That tells a
 // library that was not linked from another C++ ABI or another version of torch.
 
+#include "diagnose/wanted_flags.hpp"
 #include "inspect/inspect.hpp"
 #include "inspect/near_match.hpp"
 #include "sys/elf.hpp"
+#include "toolchain/libraries.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -73,6 +75,21 @@ std::string cuda_library_of(std::string_view symbol) {
   return is_driver_call ? "cuda" : "";
 }
 
+// A project's own function may be named like CUDA's, so an installed library's exports decide.
+std::string cuda_library_with(Machine& machine, const std::string& symbol) {
+  auto name = cuda_library_of(symbol);
+  if (name.empty()) return "";
+  const auto& cuda = machine.context.torch.cuda;
+  bool is_installed = false;
+  for (const auto& each :
+       find_library(machine, {}, name, cuda ? cuda->major_part() : 0).candidates) {
+    const auto library = read_elf(machine.system, each.path, Symbols::read);
+    if (library && has(library->exports, symbol)) return name;
+    is_installed |= library.has_value();
+  }
+  return is_installed ? "" : name;
+}
+
 // The loader says "/a/op.so: undefined symbol: _Z1fv", and Python puts its own words first.
 std::string library_named_in(std::string_view error) {
   const auto lead = before(error, ": undefined symbol");
@@ -87,6 +104,11 @@ bool is_torch_symbol(std::string_view symbol) {
                          {"2at", "3c10", "5torch", "6caffe2", "8pybind11", "aoti_torch", "THP"});
 }
 
+std::string library_for_symbol(Machine& machine, const std::string& symbol) {
+  const auto of_torch = is_torch_symbol(symbol) ? look_up(machine, symbol).exact_in : "";
+  return of_torch.empty() ? cuda_library_with(machine, symbol) : of_torch;
+}
+
 void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic,
                     const ObjectFiles& objects) {
   if (diagnostic.code != Code::undefined_symbol && diagnostic.code != Code::torch_abi_mismatch) {
@@ -94,7 +116,9 @@ void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnosti
   }
   const auto& torch = machine.context.torch;
   const auto& symbol = diagnostic.subject;
-  if (symbol.empty()) return;
+  // For these, the name alone says what is missing.
+  if (symbol.empty() || starts_with_any(symbol, {kUnlinkedDeviceCode, "__gcov_", "llvm_gc"}))
+    return;
   if (contains_any(symbol, {" ", "(", "::"})) {  // as the linker prints it
     if (!starts_with_any(symbol, {"at::", "c10::", "torch::"})) {
       add_near_match(machine, objects, diagnostic);
@@ -109,7 +133,10 @@ void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnosti
   };
   const auto scope = qualified_part(symbol);
   const auto sighting = look_up(machine, symbol);
-  const auto library = sighting.exact_in.empty() ? cuda_library_of(symbol) : sighting.exact_in;
+  auto library = sighting.exact_in;
+  if (library.empty()) {
+    library = was_just_built ? cuda_library_with(machine, symbol) : cuda_library_of(symbol);
+  }
   if (!library.empty()) {
     conclude(Code::undefined_symbol,
              formatted("a library is not linked: lib{} defines this symbol", library),

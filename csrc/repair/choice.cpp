@@ -1,6 +1,7 @@
 #include "repair/choice.hpp"
 
 #include "repair/choosers.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 
@@ -32,6 +33,10 @@ std::vector<Chooser> choosers_for(Code code) {
     case Code::source_not_found:
     case Code::header_missing:
       return {tidy_flags, use_compiler_with_openmp, advise_on_submodule};
+    case Code::flag_missing:
+      return {make_relocatable, add_wanted_flags};
+    case Code::source_unsupported:
+      return {skip_other_files};
     case Code::cxx_standard:
       return {raise_standard, use_other_compiler, use_toolkit_for_compiler};
     case Code::duplicate_object:
@@ -55,14 +60,16 @@ std::vector<Chooser> choosers_for(Code code) {
     case Code::dependency_version:
       return {replace_bundled_libraries, allow_old_cmake_policies};
     case Code::undefined_symbol:
-      return {use_full_headers, share_kernel_templates};
+      return {link_device_code,        make_relocatable, link_defining_library,
+              compile_definition_as_c, use_full_headers, share_kernel_templates};
     case Code::torch_abi_mismatch:
       return {use_full_headers, rebuild_package};
     case Code::library_not_found:
+      return {tidy_flags, use_compiler_with_openmp, respell_library, expose_library};
     case Code::library_corrupt:
-      return {tidy_flags, use_compiler_with_openmp, expose_library};
+      return {link_optimised_objects, expose_library};
     case Code::linker_incompatible:
-      return {use_system_linker};
+      return {compile_for_shared_library, use_system_linker};
     case Code::libstdcxx_too_old:
       return {use_older_libstdcxx};
     case Code::runtime_library_not_found:
@@ -91,6 +98,16 @@ std::optional<Version> Case::cuda() const {
   const auto of_toolkit = tools.toolkit.value_or(Toolkit{}).version;
   const bool uses_toolkit = !tools.nvcc.empty() || !plan.choices.toolkit.empty();
   return of_toolkit && (uses_toolkit || !of_torch) ? of_toolkit : of_torch;
+}
+
+bool mentions(const Case& problem, const Step& step, std::string_view name) {
+  const auto file = path::join(problem.plan.directory, step.source());
+  const auto text = problem.machine.system.read(file).value_or("");
+  for (auto at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
+    const bool starts = at == 0 || !is_identifier_char(text[at - 1]);
+    if (starts && !is_identifier_char(text[at + name.size()])) return true;
+  }
+  return false;
 }
 
 Choice editing(const Plan& before, const Plan& after, std::string description,

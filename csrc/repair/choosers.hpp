@@ -18,6 +18,9 @@ struct Traits {
 Choice editing(const Plan& before, const Plan& after, std::string description,
                std::string permanent_fix, Traits traits = {});
 
+// True if the step's source has that identifier.
+bool mentions(const Case& problem, const Step& step, std::string_view name);
+
 // toolkit.cpp
 Choice use_fitting_toolkit(const Case& problem);
 Choice use_newer_toolkit(const Case& problem);
@@ -64,7 +67,22 @@ Choice tidy_flags(const Case& problem);
 Choice route_flags(const Case& problem);
 Choice raise_standard(const Case& problem);
 
+// wanted_flags.cpp
+Choice add_wanted_flags(const Case& problem);
+Choice compile_definition_as_c(const Case& problem);
+Choice compile_for_shared_library(const Case& problem);
+
+// device_link.cpp
+Choice make_relocatable(const Case& problem);
+Choice link_device_code(const Case& problem);
+
+// link_flags.cpp
+Choice link_defining_library(const Case& problem);
+Choice link_optimised_objects(const Case& problem);
+Choice respell_library(const Case& problem);
+
 // inputs.cpp
+Choice skip_other_files(const Case& problem);
 Choice rename_objects(const Case& problem);
 Choice protect_paths(const Case& problem);
 

@@ -74,6 +74,16 @@ struct SkipCheck {
 // Compiles without narrowed headers. That only undoes a speed-up of ours, so it is not announced.
 struct UseFullHeaders {};
 struct RenameObjects {};
+// Compiles nothing from these sources, which are headers or are compiled already.
+struct SkipSources {
+  Strings headers;
+  Strings linked;  // these go to the linker as they are
+};
+// Runs this step before the link, and links its output too.
+struct AddDeviceLink {
+  Step step;
+  bool links_device_runtime = false;
+};
 // New options for some commands. Such edits are too varied to word afterwards, so each brings the
 // two phrases of its notice.
 struct EditSteps {
@@ -101,8 +111,8 @@ struct Rebuild {};
 struct Fix {
   std::variant<UseCompilers, UseToolkit, UseArchitectures, UseNinja, UsePtxas, UseDriver,
                AddHeaders, ExposeLibrary, MakeLoadable, LimitJobs, MoveTemporaryFiles, SkipCheck,
-               UseFullHeaders, RenameObjects, EditSteps, DefineForCMake, SupplyModule, AssumeGpu,
-               Rebuild>
+               UseFullHeaders, RenameObjects, SkipSources, AddDeviceLink, EditSteps, DefineForCMake,
+               SupplyModule, AssumeGpu, Rebuild>
       what;
   Grade grade = Grade::safe;
   bool may_break = false;   // errors that appear afterwards may be its doing

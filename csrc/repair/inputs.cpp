@@ -41,6 +41,28 @@ void give_nvcc_aliases(Machine& machine, Step& step) {
 
 }  // namespace
 
+Choice skip_other_files(const Case& problem) {
+  if (problem.plan.first(StepKind::link) == nullptr) return {};
+  SkipSources skip;
+  for (const auto& step : problem.plan.steps) {
+    if (!step.compiles() || has_option(step.options(), "-x")) continue;
+    const auto source = step.source();
+    if (ends_with_any(source, {".h", ".hh", ".hpp", ".hxx", ".cuh", ".inl", ".tpp"})) {
+      add_once(skip.headers, source);
+    } else if (ends_with_any(source, {".o", ".a", ".so"})) {
+      add_once(skip.linked, source);
+    }
+  }
+  const auto& subject = problem.diagnostic().subject;
+  const auto has_source = [&](const Step& step) {
+    return step.compiles() && !has(skip.headers, step.source());
+  };
+  const auto& steps = problem.plan.steps;
+  const bool helps = has(skip.headers, subject) || has(skip.linked, subject);
+  return helps && std::any_of(steps.begin(), steps.end(), has_source) ? Choice{Fix{skip}}
+                                                                      : Choice{};
+}
+
 Choice rename_objects(const Case& /*problem*/) {
   return {Fix{RenameObjects{}}};
 }

@@ -104,7 +104,12 @@ Choice drop_old_architectures(const Case& problem) {
   }
   Choice choice;
   choice.proof = problem.finding.proof;
-  if (least > 0) {
+  if (const int exact = exact_architecture(problem.diagnostic()); exact > 0) {
+    choice.advice = formatted(
+        "this instruction needs the target sm_{}a, which runs on GPUs of {} alone; to build for "
+        "those, {}",
+        exact, capability_text(exact), lasting_archs(problem, *step, {{exact, "a", false}}));
+  } else if (least > 0) {
     choice.advice = formatted(
         "this code needs a GPU of {} or newer; to build for those, {}", capability_text(least),
         lasting_archs(problem, *step, {{least, "", false}, {least, "", true}}));

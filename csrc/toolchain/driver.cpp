@@ -94,6 +94,26 @@ bool compiles_as_c(const Step& step) {
          !contains(path::name(step.program()), "++");
 }
 
+bool is_c_compiled_as_cxx(const Step& step) {
+  return step.kind == StepKind::cxx && ends_with(step.source(), ".c") && !compiles_as_c(step) &&
+         !has_option(step.options(), "-x");
+}
+
+Step as_c(Step step) {
+  step.edit([](const Option& option) -> std::optional<Strings> {
+    if (option.name == "-c") return Strings{"-x", "c", "-c"};
+    const bool is_for_cxx = option.name == "-std" && contains(option.value, "++");
+    return is_for_cxx ? std::optional(Strings{}) : std::nullopt;
+  });
+  return step;
+}
+
+bool is_relocatable(const Step& step) {
+  const auto options = step.options();
+  return last_value(options, "-rdc") == "true" || has_option(options, "-dc") ||
+         has_option(options, "--device-c");
+}
+
 std::string c_compiler_beside(const std::string& compiler) {
   const auto name =
       replace_all(replace_all(path::name(compiler), "clang++", "clang"), "g++", "gcc");

@@ -50,6 +50,11 @@ void put_compiler(Machine& machine, Plan& plan, Step& step, const std::string& c
 // True if the step compiles a .c file as C. Its compiler must then be replaced by a C compiler, as
 // a C++ driver would compile the file as C++.
 bool compiles_as_c(const Step& step);
+// Torch gives a .c file to the C++ compiler. `as_c` has that compiler read it as C.
+bool is_c_compiled_as_cxx(const Step& step);
+Step as_c(Step step);
+// True if nvcc leaves the step's device code for a device link to finish.
+bool is_relocatable(const Step& step);
 std::string c_compiler_beside(const std::string& compiler);
 
 // The variable that decides nvcc's host compiler; "" if none does.

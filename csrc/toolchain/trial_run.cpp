@@ -45,6 +45,12 @@ Exit try_step_on(Machine& machine, const Plan& plan, const Step& step, const std
   });
 }
 
+Exit check_syntax(Machine& machine, const Plan& plan, const Step& step) {
+  auto trial = without_files(step);
+  trial.add({"-fsyntax-only", step.source()});
+  return run(machine, plan, trial, Scratch(machine.store));
+}
+
 Exit preprocess(Machine& machine, const Plan& plan, const Step& step, Text text) {
   const Scratch scratch(machine.store);
   auto trial = for_one_target(step);

@@ -13,6 +13,9 @@ namespace torchmend {
 // that leaves no output has failed, whatever its status was.
 Exit try_step_on(Machine& machine, const Plan& plan, const Step& step, const std::string& text);
 
+// Has gcc or clang read the step's source, and write nothing.
+Exit check_syntax(Machine& machine, const Plan& plan, const Step& step);
+
 enum class Text { kept, dropped };
 
 // Preprocesses the step's source. A text that is kept is in the output, with its #include lines, up

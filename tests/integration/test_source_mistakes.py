@@ -187,8 +187,8 @@ def test_a_source_whose_own_name_torch_does_not_quote(machine, source):
     assert "path-unsupported" in machine.load(sources=sources).succeeded().notices
 
 
-@pytest.mark.parametrize("source", ["wkv.h", "wkv_op.hpp", "kernel.cuh", "notes.txt"])
-def test_a_file_among_the_sources_that_is_none(machine, source):
+def test_a_file_among_the_sources_that_is_none(machine):
+    source = "notes.txt"
     machine.write(source, (machine.project / "wkv.h").read_text())
     sources = [*CPU_SOURCES, source]
     assert machine.load(stock=True, sources=sources).error

@@ -7,6 +7,9 @@
 namespace torchmend::logs {
 namespace {
 
+constexpr std::string_view kNoRelax = "add -Wl,--no-relax to the link flags";
+constexpr std::string_view kNoConstants = "pass -Xptxas=--disable-optimizer-constants to nvcc";
+
 bool name_library(const Record& /*record*/, const Match& match, Clue& clue) {
   return explain_missing_library(match.holes[0], clue);
 }
@@ -84,7 +87,7 @@ Rules link_rules() {
                  contains(record.line(), "to `")) &&
                 name_system_symbol(record, match, clue);
        }},
-      {Code::linker_incompatible, "relocation {w} against {} recompile with -fPIC", "-fPIC",
+      {Code::linker_incompatible, "recompile with -fPIC|recompile object files with -fPIC", "-fPIC",
        "an input was compiled without -fPIC, so it cannot go into a shared library",
        [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
          clue.diagnostic.help = "rebuild that object or static library with -fPIC";
@@ -93,9 +96,16 @@ Rules link_rules() {
       {Code::linker_incompatible, "relocation truncated to fit: {w}|relocation {w} out of range",
        "{0}", "the library is too large for the linker's 2 GiB reach",
        [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
-         clue.diagnostic.help = "build for fewer architectures, or pass -Xfatbin=-compress-all";
+         clue.diagnostic.help =
+             "with CUDA code, build for fewer architectures or pass -Xfatbin=-compress-all; for "
+             "large static arrays, compile with -mcmodel=medium";
          return true;
        }},
+      {Code::flag_missing, "relink with --no-relax", "-Wl,--no-relax",
+       "the linker cannot shorten an address in so large a library", advise<kNoRelax>},
+      {Code::flag_missing, "please recompile with -Xptxas --disable-optimizer-constants",
+       "-Xptxas=--disable-optimizer-constants", "a kernel has too many compiler-made constants",
+       advise<kNoConstants>},
       {Code::library_corrupt,
        "file not recognized|file format not recognized|file truncated|file too short|"
        "invalid ELF header|not an object or archive|: file is empty|file in wrong format|"

@@ -1,6 +1,7 @@
 // Symbols and libraries that are missing when a result is linked, loaded or called.
 #include "diagnose/rules/rule.hpp"
 #include "diagnose/text/names.hpp"
+#include "diagnose/wanted_flags.hpp"
 #include "util/format.hpp"
 
 namespace torchmend::logs {
@@ -50,6 +51,10 @@ bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
   if (starts_with(symbol, "PyInit_")) {
     return clue.name(Code::module_init_missing, symbol, "the library does not define " + readable);
   }
+  if (starts_with(symbol, kUnlinkedDeviceCode)) {
+    name_missing_device_link(symbol, clue.diagnostic);
+    return true;
+  }
   if (is_at_load && is_from_torch(symbol, readable)) {
     return clue.name(Code::torch_abi_mismatch, symbol,
                      formatted("this torch does not define `{}`", readable));
@@ -62,6 +67,9 @@ bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
     clue.advise_for_linux(
         "link the CUDA library that defines it; if it is linked, an older copy was loaded first, "
         "so use one CUDA version for torch, the build and LD_LIBRARY_PATH");
+  }
+  if (starts_with_any(symbol, {"__gcov_", "llvm_gc"})) {
+    clue.diagnostic.help = "add --coverage to the link flags";
   }
   if (contains_any(readable, {"data<long>", "data_ptr<long>"})) {
     clue.diagnostic.help = "write int64_t for long, which has 32 bits on Windows";

@@ -101,6 +101,7 @@ bool explain_as_source_error(const Record& record, const std::optional<UnknownNa
       unknown ? unknown->name : std::string(is_numbered(message) ? before(message, ":") : "");
   clue.name(Code::source_error, subject, "the compiler reported an error");
   if (!message.empty()) use_compilers_words(message, clue.diagnostic);
+  name_cure(record, clue.diagnostic);
   return true;
 }
 

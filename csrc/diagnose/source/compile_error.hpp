@@ -25,4 +25,7 @@ bool explain_toolchain_clash(const Record& record, const std::optional<UnknownNa
 // False if the command shows that every target is new enough, which rules the cause out.
 bool blame_architecture(const Record& record, std::string_view feature, int least, Clue& clue);
 
+// Gives a source error the code or the help that its own words call for, if they do.
+void name_cure(const Record& record, Diagnostic& error);
+
 }  // namespace torchmend::logs

@@ -1,6 +1,7 @@
 #include "frontends/compiler/single_command.hpp"
 
 #include "frontends/torch/commands.hpp"
+#include "toolchain/driver.hpp"
 
 namespace torchmend {
 namespace {
@@ -59,7 +60,14 @@ Change apply_to_projects(const Case& problem, const Fix& fix) {
     return {std::nullopt, "",
             "configure again, with -DCMAKE_CUDA_COMPILER=" + shell_quote(other->toolkit.nvcc)};
   }
-  return fix.as<MoveTemporaryFiles>() != nullptr ? Change{} : apply_to_commands(problem, fix);
+  if (fix.as<MoveTemporaryFiles>() != nullptr) return {};
+  auto change = apply_to_commands(problem, fix);
+  // The object would need a device link, and only the project can add that step.
+  if (change.plan && is_relocatable(change.plan->steps.front()) &&
+      !is_relocatable(problem.plan.steps.front())) {
+    return {std::nullopt, "", "configure again, with -DCMAKE_CUDA_SEPARABLE_COMPILATION=ON"};
+  }
+  return change;
 }
 
 }  // namespace

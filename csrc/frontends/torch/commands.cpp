@@ -1,6 +1,7 @@
 #include "frontends/torch/commands.hpp"
 
 #include "frontends/torch/link_edits.hpp"
+#include "frontends/torch/step_edits.hpp"
 #include "preflight/user_archs.hpp"
 #include "repair/wording.hpp"
 #include "util/format.hpp"
@@ -165,34 +166,6 @@ Change edit(const Case& problem, Plan plan, const SkipCheck& fix) {
 Change edit(const Case& /*problem*/, Plan plan, const UseFullHeaders& /*fix*/) {
   plan.needs_full_headers = true;
   return {plan};
-}
-
-Change edit(const Case& problem, Plan plan, const RenameObjects& /*fix*/) {
-  auto& steps = plan.steps;
-  // A source that is listed twice would define everything twice.
-  for (auto i = steps.size(); i-- > 0;) {
-    const auto at = steps.begin() + static_cast<std::ptrdiff_t>(i);
-    if (std::find(steps.begin(), at, *at) == at) continue;
-    const auto output = at->output;
-    steps.erase(at);
-    for (auto& reader : steps) {
-      const auto input = std::find(reader.inputs.begin(), reader.inputs.end(), output);
-      if (input == reader.inputs.end()) continue;
-      reader.inputs.erase(input);
-      const auto word = std::find_if(reader.command.begin(), reader.command.end(),
-                                     [&](const Word& each) { return each.text == output; });
-      if (word != reader.command.end()) reader.command.erase(word);
-    }
-  }
-  Strings outputs;
-  for (const auto& step : steps) outputs.push_back(step.output);
-  outputs = distinct_outputs(outputs);
-  for (auto i = steps.size(); i-- > 0;) {
-    if (outputs[i] != steps[i].output) plan.rename_output(i, outputs[i]);
-  }
-  if (steps == problem.plan.steps) return {};
-  return {plan, "gave each source an object file of its own",
-          "give the sources different base names, and list each once"};
 }
 
 Change edit(const Case& problem, Plan plan, const EditSteps& fix) {

@@ -71,7 +71,9 @@ def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] =
     is_about_build = isinstance(error, (OSError, ImportError, subprocess.SubprocessError))
     if isinstance(error, BuildError) or not (output or is_about_build):
         return error
-    log = output if isinstance(output, bytes) else describe(error).encode(errors="replace")
+    # Newer torch says only that it could not load a library, and leaves the reason to the cause.
+    told = "\n".join(describe(each) for each in (error.__cause__, error) if each is not None)
+    log = output if isinstance(output, bytes) else told.encode(errors="replace")
     with contextlib.suppress(Exception):
         call = Call(module)
         call.name = name
