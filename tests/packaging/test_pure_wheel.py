@@ -103,7 +103,7 @@ def test_the_command_says_what_it_cannot_do(machine, target):
     for words in ("doctor", "--json doctor", "explain --code unknown", "toolchain install -y"):
         run = machine.command("torchmend", *words.split()).failed_with(NEEDS_CORE)
         assert (run.status, run.stdout, run.stderr.count("\n")) == (1, "", 1)
-    assert "compiled core" in " ".join(machine.command("torchmend", "-h").stdout.split())
+    assert NEEDS_CORE in machine.command("torchmend", "--help").succeeded().stdout
     assert machine.command("torchmend", "--version").succeeded().stdout.startswith("torchmend 0.")
     assert NEEDS_CORE in on_a_terminal(machine, "", "torchmend", "run", "true").succeeded().stdout
     assert target.run("no-such-program").failed_with("cannot run no-such-program").status == 127
@@ -171,7 +171,14 @@ class TestTheExamples:
         # What a user of stock torch must do by hand.
         machine.command(*target.uv, "scikit-build-core").succeeded()
         machine.prepend_path(machine.toolkit / "bin")
-        found = {"CMAKE_PREFIX_PATH": machine.stack.site_packages / "torch/share/cmake"}
+        site = machine.stack.site_packages
+        (nvrtc,) = site.glob("nvidia/*/lib/libnvrtc.so.*")
+        found = {
+            "CMAKE_EXECUTABLE": tool("dev") / "bin/cmake",
+            "CMAKE_PREFIX_PATH": site / "torch/share/cmake",
+            "CMAKE_ARGS": f"-DCUDA_nvrtc_LIBRARY={nvrtc}",
+            "CPATH": nvrtc.parents[1] / "include",
+        }
         self.check(target.run(*install, "--no-build-isolation", env=found))
         use = "import rowmax, torch; print(rowmax.rowmax(torch.tensor([[1., 4.]])).item())"
         assert self.check(machine.command("python", "-c", use)) == "4.0\n"

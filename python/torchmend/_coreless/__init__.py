@@ -23,7 +23,7 @@ def needs_core(what: str) -> str:
 
 def preflight(ext_modules: object = None, **keywords: object) -> Report:
     """Return a report that says that nothing was checked. Its `raise_for_errors()` passes."""
-    message = f"nothing was checked, as {needs_core('that')}"
+    message = f"nothing was checked, as {needs_core('preflight()')}"
     return Report(True, [Diagnostic("unknown", "warning", message)])
 
 

@@ -19,6 +19,7 @@ def main(version: str) -> int:
         prog="torchmend",
         description="Repairs PyTorch C++/CUDA extension builds, or says exactly why it cannot.",
         epilog=needs_core("Repairing or explaining a build"),
+        formatter_class=argparse.RawDescriptionHelpFormatter,  # a command must stay on one line
     )
     parser.add_argument("--version", action="version", version=f"torchmend {version}")
     commands = parser.add_subparsers(required=True, dest="subcommand", metavar="COMMAND")
