@@ -42,7 +42,8 @@ def main(version: str) -> int:
     except OSError as error:
         parser.error(f"cannot write {arguments.report}: {error.strerror}")
     status = _run(command, may_become_it=False)
-    outcome = {**preflight().to_dict(), "ok": status == 0, "status": status, "log_path": None}
+    outcome = {**preflight().to_dict(), "ok": status == 0, "status": status}
+    outcome.update(extension=None, log_path=None)
     with open(arguments.report, "w") as file:
         print(json.dumps(outcome, indent=2), file=file)
     return status
