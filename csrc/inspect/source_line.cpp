@@ -115,7 +115,7 @@ void quote_source(std::string_view text, Diagnostic& error) {
   // The part of a long line that is left may stand in it more than once.
   const bool is_cut = starts_with(code, "...") || ends_with(code, "...");
   if (!shown || (is_cut && !is_nvccs)) return;
-  const auto call = is_nvccs && error.code == Code::source_error ? whole_call(rest) : line;
+  const auto call = is_nvccs ? whole_call(rest) : line;
   const auto found = same_place_in(call, *shown);
   if (!found) {
     if (is_nvccs) error.notes.emplace_back("the line is shown with its macros expanded");

@@ -92,7 +92,8 @@ Inventory take_inventory(Machine& machine) {
   for (const auto& path :
        {context.python.executable, context.python.include, path::parent(context.torch.root),
         path::join(context.torch.root, "lib"), path::join(context.torch.root, "__init__.py"),
-        machine.which("ninja"), std::string("/etc/ld.so.cache")}) {
+        machine.which("ninja"), std::string("/etc/ld.so.cache"),
+        context.gpu_script /* it changes when torchmend does */}) {
     facts.push_back(system.identity(path));
   }
   append(facts, {context.python.prefix, inventory.gpus.fingerprint()});

@@ -116,6 +116,7 @@ class Porter {
   void name_as_cause(const Scan& scan, const port::Use& use) {
     describe_removal(use.name, use.vendor == port::Vendor::torch, cause_);
     std::tie(cause_.file, cause_.line) = scan.location_of(use);
+    cause_.snippet.clear();
   }
 
   std::string description() const {

@@ -81,9 +81,14 @@ Strings lines_of(const Diagnostic& diagnostic, const std::string& tool_line,
   auto candidates = diagnostic.candidates;
   candidates.resize(std::min(candidates.size(), kMostCandidates));
   most_notes -= candidates.size();
+  // The error's place has named the folder.
+  const auto without_folder = [&](std::string_view text) {
+    const auto folder = diagnostic.file.empty() ? "" : path::parent(diagnostic.file) + "/";
+    return one_line(replace_all(text, "(" + folder, "("), kLongestNote);
+  };
   Strings notes;
   for (const auto& note : diagnostic.notes) {
-    add_once(notes, "  note: " + one_line(note, kLongestNote));
+    add_once(notes, "  note: " + without_folder(note));
   }
   if (notes.size() > most_notes) {
     const auto last = notes.back();  // it sums up where the search went
@@ -93,9 +98,7 @@ Strings lines_of(const Diagnostic& diagnostic, const std::string& tool_line,
   }
   append(lines, notes);
   for (const auto& candidate : candidates) {
-    // The error's place has named the folder.
-    const auto text = replace_all(candidate, "(" + path::parent(diagnostic.file) + "/", "(");
-    lines.push_back("  candidate: " + one_line(text, kLongestNote));
+    lines.push_back("  candidate: " + without_folder(candidate));
   }
   if (!diagnostic.help.empty()) {
     lines.push_back("  help: " + one_line(diagnostic.help, kLongestToolLine));

@@ -23,6 +23,15 @@ std::string first_quoted(std::string_view words) {
   return std::string(before(before(after(words, "`"), "`"), " [with "));
 }
 
+// The declaration around the caret, or as much of it as stands on that line.
+std::string declaration_in(const Snippet& snippet) {
+  const auto code = snippet.code;
+  const auto start = code.substr(0, snippet.caret).find_last_of(";{}") + 1;
+  const auto end = code.find_first_of(";{", snippet.caret);
+  const bool is_whole = contains(code.substr(snippet.caret), ")");
+  return canonical(code.substr(start, end - start)) + (is_whole ? "" : " ...");
+}
+
 std::optional<Candidate> gccs_candidate(const Remark& note, std::string_view words) {
   const auto label = before(words, ": ");
   const bool is_numbered = starts_with(label, "candidate ") && is_digit(label.back());
@@ -41,12 +50,7 @@ std::optional<Candidate> clangs_candidate(const Remark& note, std::string_view w
   }
   Candidate candidate{"", note.place, std::string(after(words, ": "))};
   if (contains(words, "(the implicit ")) return candidate;
-  candidate.signature = "this overload";
-  if (!note.snippet) return candidate;
-  const auto& [code, begin, caret, end] = *note.snippet;
-  const auto start = code.substr(0, caret).find_last_of(";{}") + 1;
-  candidate.signature = canonical(code.substr(start, code.find_first_of(";{", caret) - start));
-  if (!contains(code.substr(caret), ")")) candidate.signature += " ...";
+  candidate.signature = note.snippet ? declaration_in(*note.snippet) : "this overload";
   return candidate;
 }
 
@@ -58,7 +62,10 @@ std::optional<Candidate> nvccs_candidate(const Remark& note, std::string_view wo
   const auto reason = contains(words, " because ")                 ? after(words, " because ")
                       : starts_with(words, "number of parameters") ? kOtherCount
                                                                    : kNotDeduced;
-  return Candidate{first_quoted(words.substr(at)), note.place, std::string(reason)};
+  auto signature = first_quoted(words.substr(at));
+  // A template that has no overloads is named without its parameters.
+  if (!contains(signature, "(") && note.snippet) signature = declaration_in(*note.snippet);
+  return Candidate{signature, note.place, std::string(reason)};
 }
 
 // nvcc lists the overloads of an ambiguous call inside the error.
@@ -92,7 +99,8 @@ std::vector<Candidate> all_candidates(const Remarks& remarks) {
       auto& last = candidates.back();
       const auto lead = ends_with(last.reason, ":") ? last.reason + " " : "";
       last.awaits_reason = ends_with(words, ":");
-      last.reason = contains(words, "substitution failed") ? std::string(kNotDeduced) : lead + words;
+      last.reason =
+          contains(words, "substitution failed") ? std::string(kNotDeduced) : lead + words;
     }
   }
   return candidates;
