@@ -89,5 +89,5 @@ def verify_ninja(patcher: Patcher, original: Any) -> None:
 
 def _raise_or_announce(call: Call, refusal: Exception) -> None:
     if not call.ok:
-        raise call.error(headline_of(refusal), refusal) from None
+        raise call.error(headline_of(refusal), refusal, call.name) from None
     call.announce()
