@@ -23,10 +23,14 @@ Archs visible_archs(Machine& machine) {
   return archs;
 }
 
-Archs user_archs(Machine& machine, const Request& request) {
+Archs listed_archs(Machine& machine, const Request& request) {
   const auto list = place_overwriting_list(request).empty() ? machine.context.variable(kList)
                                                             : architecture_list_at_start(machine);
-  const auto listed = parse_arch_list(list).value_or(Archs{});
+  return parse_arch_list(list).value_or(Archs{});
+}
+
+Archs user_archs(Machine& machine, const Request& request) {
+  const auto listed = listed_archs(machine, request);
   return listed.empty() ? visible_archs(machine) : listed;
 }
 

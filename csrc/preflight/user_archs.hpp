@@ -14,7 +14,9 @@ namespace torchmend {
 
 // "setup.py:12", where the script overwrites the variable; "" if it does not.
 std::string place_overwriting_list(const Request& request);
-// The list as the user exported it, else the visible GPUs.
+// The list as the user exported it; empty if there is none.
+Archs listed_archs(Machine& machine, const Request& request);
+// That list, else the visible GPUs.
 Archs user_archs(Machine& machine, const Request& request);
 // The visible GPUs, with PTX for the newest.
 Archs visible_archs(Machine& machine);

@@ -28,6 +28,23 @@ Strings visibility(Machine& machine) {
   return facts;
 }
 
+Gpus ask_driver(Machine& machine, Strings launcher) {
+  Probe probe{std::move(launcher)};
+  append(probe.argv, {machine.context.interpreter, "-I", "-S", machine.context.gpu_script});
+  probe.depends_on = visibility(machine);
+  Gpus gpus;
+  for (const auto& line : split(machine.ask(probe).output, "\n")) {
+    if (starts_with(line, "driver ")) gpus.driver = Version::parse(after(line, " "));
+    if (!starts_with(line, "gpu ")) continue;
+    const auto capability = static_cast<int>(leading_number(after(line, " ")).value_or(0));
+    add_once(gpus.capabilities, capability);
+    gpus.names.push_back(
+        formatted("{} ({})", after(after(line, " "), " "), capability_text(capability)));
+  }
+  std::sort(gpus.capabilities.begin(), gpus.capabilities.end());
+  return gpus;
+}
+
 }  // namespace
 
 std::string Gpus::fingerprint() const {
@@ -37,21 +54,13 @@ std::string Gpus::fingerprint() const {
 }
 
 const Gpus& find_gpus(Machine& machine) {
-  return machine.once<Gpus>("gpus", [&] {
-    Probe probe{{machine.context.interpreter, "-I", "-S", machine.context.gpu_script}};
-    probe.depends_on = visibility(machine);
-    Gpus gpus;
-    for (const auto& line : split(machine.ask(probe).output, "\n")) {
-      if (starts_with(line, "driver ")) gpus.driver = Version::parse(after(line, " "));
-      if (!starts_with(line, "gpu ")) continue;
-      const auto capability = static_cast<int>(leading_number(after(line, " ")).value_or(0));
-      add_once(gpus.capabilities, capability);
-      gpus.names.push_back(
-          formatted("{} ({})", after(after(line, " "), " "), capability_text(capability)));
-    }
-    std::sort(gpus.capabilities.begin(), gpus.capabilities.end());
-    return gpus;
-  });
+  return machine.once<Gpus>("gpus", [&] { return ask_driver(machine, {}); });
+}
+
+const Gpus& find_all_gpus(Machine& machine) {
+  if (machine.context.environment.count("CUDA_VISIBLE_DEVICES") == 0) return find_gpus(machine);
+  return machine.once<Gpus>(
+      "all gpus", [&] { return ask_driver(machine, {"env", "-u", "CUDA_VISIBLE_DEVICES"}); });
 }
 
 std::vector<int> torch_architectures(Machine& machine) {

@@ -20,6 +20,8 @@ struct Gpus {
 };
 
 const Gpus& find_gpus(Machine& machine);
+// Also those that CUDA_VISIBLE_DEVICES hides.
+const Gpus& find_all_gpus(Machine& machine);
 
 // The architectures that torch was built for, ascending. They are read from its library, since
 // asking torch marks CUDA as initialised.

@@ -9,6 +9,7 @@
 #include "engine/look_ahead.hpp"
 #include "engine/reports.hpp"
 #include "engine/runner.hpp"
+#include "frontends/setuptools/wanted_architectures.hpp"
 #include "frontends/torch/capture.hpp"
 #include "frontends/torch/checks.hpp"
 #include "frontends/torch/commands.hpp"
@@ -54,8 +55,11 @@ KnownFailures failures_to_expect(const Request& request, const FailureCache& fai
   return earlier;
 }
 
-Attempt run_steps(const Runner& runner, const Plan& plan, const std::vector<std::size_t>& chosen,
+// Architectures are left out only here, so that repairs and patches see the project's own flags.
+Attempt run_steps(const Runner& runner, Plan plan, const std::vector<std::size_t>& chosen,
                   const Scratch& scratch) {
+  const auto line = keep_wanted_architectures(runner.machine, runner.request, plan);
+  if (!line.empty()) runner.console.notice(line);
   ChangeWatch watch(runner.machine.system);
   start_watching(runner.machine, plan, watch);
   auto attempt = runner.run(plan, chosen, scratch);

@@ -129,7 +129,7 @@ class Console:
 
     def notice(self, text: bytes) -> None:
         self.progress(b"")
-        say(text.decode(errors="replace"))
+        say_once(text.decode(errors="replace"))
 
     def progress(self, text: bytes) -> None:
         if not (text or self._shows_progress) or os.environ.get("TERM") == "dumb":
