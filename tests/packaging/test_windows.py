@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import zipfile
@@ -15,6 +16,7 @@ from harness.stacks import require
 
 pytestmark = pytest.mark.windows
 
+LOG_PREFIX = re.compile(r"^W\d+ [\d:.]+ \d+", re.MULTILINE)  # torch's, with a time and a process
 BUILD = """
 import sys
 from torch.utils.cpp_extension import load_inline
@@ -105,7 +107,8 @@ def test_a_build_ends_as_under_stock_torch(windows):
     stock = windows.python("-c", BUILD)
     assert stock.stdout.startswith("win32 ") and "Visual C++" in stock.stdout
     ours = windows.python("-c", f"import torchmend{BUILD}")
-    assert (ours.stdout, ours.stderr) == (stock.stdout, stock.stderr)
+    assert ours.stdout == stock.stdout
+    assert LOG_PREFIX.sub("", ours.stderr) == LOG_PREFIX.sub("", stock.stderr)
 
 
 def test_the_example_with_a_fallback_takes_it(windows):
