@@ -22,7 +22,8 @@ Strings tokens_of(std::string_view text) {
 
 // True if the name at `at` is followed by parameters and a body.
 bool has_body(const Strings& tokens, std::size_t at) {
-  if (++at == tokens.size() || tokens[at] != "(") return false;
+  ++at;
+  if (at == tokens.size() || tokens[at] != "(") return false;
   for (int depth = 0; at < tokens.size();) {
     depth += tokens[at] == "(" ? 1 : tokens[at] == ")" ? -1 : 0;
     ++at;

@@ -138,10 +138,10 @@ def test_a_link_that_refuses_undefined_symbols(machine):
     assert CASES["parameters"][2] in run.error["text"]
 
 
-def write_package(machine):
+def write_package(machine, **arguments):
     machine.write("tiny.cpp", installs.SOURCE.replace("PyInit_tiny", "PyInit_wkv") + PLAIN)
     machine.write("kernel.cu", "int scale(int, long) { return 0; }")
-    packages.write_setup(machine, sources=["tiny.cpp", "kernel.cu"])
+    packages.write_setup(machine, sources=["tiny.cpp", "kernel.cu"], **arguments)
 
 
 @pytest.mark.wide_stacks("torch231")
@@ -159,8 +159,8 @@ def test_setup_py_warns_and_the_failed_import_says_the_same(machine):
     assert "note: declared `(int, int)`, defined `(int, long)`\n" in run.stderr
 
 
-def test_an_install_ends_with_it_once(machine):
-    write_package(machine)
+def test_an_install_ends_with_it_once_also_without_ninja(machine):
+    write_package(machine, command="BuildExtension.with_options(use_ninja=False)")
     run = packages.pip_install(machine)
     assert run.status == 1
     assert run.output.count(NOTE) == 1
