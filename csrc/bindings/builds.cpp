@@ -6,6 +6,7 @@
 #include "frontends/load/load_job.hpp"
 #include "frontends/setuptools/extension_build.hpp"
 #include "frontends/torch/checks.hpp"
+#include "repair/advice.hpp"
 #include "repair/cuda_home.hpp"
 #include "util/path.hpp"
 
@@ -116,10 +117,20 @@ void bind_builds(py::module_& module, py::class_<Session>& session) {
              return without_gil([&] { return check_request(request, self.machine, choices); });
            })
       .def("explain_failure",
-           [](Session& self, const Request& request, const std::string& log, py::handle missing) {
-             const auto source = bytes_of(missing);
-             return without_gil(
-                 [&] { return explain_torch_error(request, self.machine, log, source); });
+           [](Session& self, const Request& request, const std::string& log) {
+             return without_gil([&] { return explain_torch_error(request, self.machine, log); });
+           })
+      .def("pip_command",
+           [](Session& self, const std::string& requirement) {
+             return text_to_python(pip_command(self.machine, requirement));
+           })
+      .def("python_repair",
+           [](Session& self, const std::string& code, py::handle cause, py::handle change,
+              py::handle permanent_fix) {
+             if (!self.machine.settings.allows(Grade::safe)) return Report{};
+             return report_of(Repair{code_named(code).value_or(Code::unknown), Grade::safe,
+                                     bytes_of(cause), bytes_of(change), bytes_of(permanent_fix),
+                                     Outcome::applied});
            })
       .def("correct_cuda_home",
            [](Session& self) {

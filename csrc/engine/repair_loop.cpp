@@ -81,12 +81,14 @@ bool RepairLoop::try_repair(KnownFailure& known, bool may_apply, bool was_run) {
   applied_.push_back({known, fix, repair, plan_, was_run});
   plan_ = std::move(*change.plan);
   note_what_it_was_chosen_by(fix, plan_);
+  machine_.correct_variables(plan_.choices.variables);
   return true;
 }
 
 void RepairLoop::undo_repairs_from(std::size_t first) {
   if (first >= applied_.size()) return;
   plan_ = applied_[first].before;
+  machine_.correct_variables(plan_.choices.variables);
   applied_.erase(applied_.begin() + static_cast<std::ptrdiff_t>(first), applied_.end());
 }
 

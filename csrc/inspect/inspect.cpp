@@ -5,6 +5,7 @@
 #include "inspect/source_line.hpp"
 #include "inspect/source_scanner.hpp"
 #include "util/path.hpp"
+#include "inspect/surroundings.hpp"
 
 namespace torchmend {
 namespace {
@@ -59,6 +60,8 @@ Diagnostics errors_of(Machine& machine, const Plan& plan, std::optional<std::siz
   auto errors = compiles ? errors_of_compile(machine, plan, plan.steps[*step], output)
                          : errors_among(diagnose(output));
   for (auto& error : errors) inspect_symbol(machine, true, error, objects);
+  const auto first = errors.empty() ? Diagnostic{} : errors.front();
+  if (const auto cause = cause_in_surroundings(machine, plan, step, output, first)) return {*cause};
   return errors;
 }
 

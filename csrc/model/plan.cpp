@@ -96,7 +96,8 @@ bool same_cause(const Finding& a, const Finding& b) {
 bool differs_at(const Plan& a, const Plan& b, std::optional<std::size_t> step) {
   const bool step_differs =
       step && (a.steps.size() != b.steps.size() || !(a.steps[*step] == b.steps[*step]));
-  return step_differs || a.jobs != b.jobs || a.environment != b.environment;
+  return step_differs || a.jobs != b.jobs || a.environment != b.environment ||
+         a.choices.variables != b.choices.variables;
 }
 
 Strings distinct_outputs(Strings outputs) {

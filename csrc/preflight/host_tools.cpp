@@ -26,6 +26,9 @@ std::string proven_problem(const CheckInput& input, const Step& step, const std:
   if (file.empty()) return "it was not found";
   if (step.runs_nvcc() && is_launcher(host)) return "it is a launcher, which nvcc cannot use";
   if (!step.compiles() || ends_with(step.source(), ".c")) return "";
+  if (path::name(file) == "nvcc" && try_step_on(input.machine, input.plan, step, "").status != 0) {
+    return "it is nvcc, which does not take a host compiler's flags";
+  }
   const auto compiler = inspect_compiler(input.machine, file);
   if (compiler.version || compiler.compiles_only_c) return compiler.problem;
   // A wrapper may compile well, and yet not answer a question about its macros.

@@ -1,4 +1,5 @@
-// Checks that nvcc's temporary folder can be written and is not full.
+// Checks that nvcc's temporary folder can be written, is not full, and has a name that nvcc can
+// use.
 
 #include "preflight/preflight.hpp"
 #include "util/format.hpp"
@@ -20,6 +21,9 @@ void check_resources(const CheckInput& input, Findings& findings) {
   } else if (volume->free_bytes < kMegabyte) {
     const auto message = formatted("the temporary folder {} is full", folder);
     findings.push_back({{Code::disk_full, message, folder}});
+  } else if (contains_any(folder, {"$", "\"", "`"})) {
+    const auto message = formatted("nvcc cannot handle the path {}, which TMPDIR names", folder);
+    findings.push_back({{Code::variable_invalid, message, "TMPDIR"}});
   }
 }
 

@@ -9,13 +9,13 @@ std::vector<Chooser> choosers_for(Code code) {
   switch (code) {
     case Code::toolkit_not_found:
     case Code::toolkit_mismatch:
-      return {use_fitting_toolkit, skip_torch_version_check};
+      return {use_nvcc_of_toolkit, use_fitting_toolkit, skip_torch_version_check};
     case Code::toolkit_too_old:
       return {use_newer_toolkit};
     case Code::cuda_header_missing:
       return {tidy_flags, add_cuda_headers};
     case Code::compiler_not_found:
-      return {separate_launcher, use_other_compiler};
+      return {separate_launcher, correct_variables, use_other_compiler};
     case Code::compiler_too_new:
       return {skip_torch_version_check, use_other_compiler, use_toolkit_for_compiler,
               allow_unsupported_compiler};
@@ -25,20 +25,25 @@ std::vector<Chooser> choosers_for(Code code) {
       return {use_other_compiler, use_toolkit_for_compiler};
     case Code::python_header_missing:
       return {add_python_headers};
+    case Code::header_shadowed:
+      return {search_folders_later};
+    case Code::variable_invalid:
+      return {correct_variables};
     case Code::ninja_not_found:
       return {use_installed_ninja};
     case Code::flag_malformed:
     case Code::flag_unsupported:
-      return {tidy_flags, use_compiler_with_openmp, route_flags};
+      return {point_at_flag_variable, tidy_flags, use_compiler_with_openmp, route_flags};
     case Code::source_not_found:
     case Code::header_missing:
-      return {tidy_flags, use_compiler_with_openmp, advise_on_submodule};
+      return {tidy_flags, add_folder_given_as_string, use_compiler_with_openmp,
+              advise_on_submodule};
     case Code::flag_missing:
       return {make_relocatable, add_wanted_flags};
     case Code::source_unsupported:
       return {skip_other_files};
     case Code::cxx_standard:
-      return {raise_standard, use_other_compiler, use_toolkit_for_compiler};
+      return {point_at_flag_variable, raise_standard, use_other_compiler, use_toolkit_for_compiler};
     case Code::duplicate_object:
       return {rename_objects};
     case Code::path_unsupported:

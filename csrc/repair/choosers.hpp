@@ -89,6 +89,8 @@ Choice protect_paths(const Case& problem);
 // variables.cpp
 Choice search_folders_later(const Case& problem);
 Choice correct_variables(const Case& problem);
+Choice use_nvcc_of_toolkit(const Case& problem);
+Choice point_at_flag_variable(const Case& problem);
 
 // headers.cpp
 Choice add_folder_given_as_string(const Case& problem);

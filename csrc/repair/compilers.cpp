@@ -21,10 +21,11 @@ CompilerNeed need_of(const Case& problem, const CompilerUse& use) {
 // that adds something which the build needs, so another compiler is not sure to mean the same.
 bool is_users_own_program(Machine& machine, const Compiler& compiler) {
   const auto is_named_in = [&](const char* variable) {
-    return machine.which(machine.context.variable(variable)) == compiler.path;
+    const auto file = machine.which(machine.context.variable(variable));
+    return !file.empty() && file == compiler.path;
   };
   return (is_named_in("CXX") || is_named_in("CC")) && !compiler.version &&
-         !is_launcher(compiler.path) && !compiler.compiles_only_c;
+         !is_launcher(compiler.path) && !ends_with(compiler.path, "/nvcc") && !compiler.compiles_only_c;
 }
 
 // A machine may have a C compiler and no C++ one.

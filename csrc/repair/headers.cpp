@@ -61,6 +61,24 @@ Choice add_python_headers(const Case& problem) {
   return {fix};
 }
 
+// Torch takes each letter of extra_include_paths="include" for a folder.
+Choice add_folder_given_as_string(const Case& problem) {
+  const auto& header = problem.diagnostic().subject;
+  if (!problem.request.is_jit || !problem.tools.include_folders || header.empty()) return {};
+  for (const auto& folder : problem.request.paths) {
+    const bool holds_it = problem.machine.system.is_file(path::join(folder, header));
+    if (!holds_it || has(*problem.tools.include_folders, folder)) continue;
+    auto plan = problem.plan;
+    for (auto& step : plan.steps) {
+      if (step.compiles()) step.add({"-I" + folder});
+    }
+    return editing(problem.plan, plan,
+                   formatted("searched {}, which was given as a string", folder),
+                   "pass extra_include_paths as a list of strings");
+  }
+  return {};
+}
+
 Choice advise_on_submodule(const Case& problem) {
   auto& system = problem.machine.system;
   if (problem.step() == nullptr) return {};

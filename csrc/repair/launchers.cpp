@@ -14,8 +14,14 @@ Strings without_launchers(const Command& words) {
 
 void separate_in_program(Machine& machine, Step& step) {
   const auto index = program_index(step.command);
-  const auto words = split_command(step.program()).value_or(Command{});
-  if (words.size() < 2 || machine.which(without_launchers(words).front()).empty()) return;
+  // A file of settings leaves quotes, a tilde or a line end in the value, where a shell would not.
+  auto value = std::string(trim(step.program()));
+  if (starts_with(value, "~/")) value.replace(0, 1, shell_quote(machine.context.variable("HOME")));
+  const auto words = split_command(value).value_or(Command{});
+  if (words.empty() || words.front().text == step.program() ||
+      machine.which(without_launchers(words).front()).empty()) {
+    return;
+  }
   // Torch may have put a launcher of its own in front; one is enough.
   const auto from = is_launcher(words.front().text) ? 0 : index;
   const auto at = [&](std::size_t i) {
@@ -62,7 +68,7 @@ Choice separate_launcher(const Case& problem) {
   const std::string variable = for_nvcc ? "CC" : "CXX";
   return editing(
       problem.plan, plan, formatted("took the compiler's own name out of {}", variable),
-      formatted("set {} to one program, with no launcher or flags, or unset it", variable));
+      formatted("set {} to one program, with no launcher, flags or quotes, or unset it", variable));
 }
 
 }  // namespace torchmend

@@ -28,12 +28,24 @@ int cuda_major_of_wheel(System& system, const std::string& package) {
   return 0;
 }
 
+// Torch looks only in its lib64, which cuDNN's archives and wheels no longer have.
+Strings cudnn_folders(Machine& machine) {
+  Strings folders;
+  for (const auto* variable : {"CUDNN_HOME", "CUDNN_PATH"}) {
+    for (const auto& root : machine.path_list(variable)) {
+      append(folders, library_folders(machine.system, root));
+    }
+  }
+  return folders;
+}
+
 Strings search_folders(Machine& machine, const Plan& plan, bool wants_stubs) {
   auto& system = machine.system;
   Strings folders;
   if (const auto* link = plan.first(StepKind::link)) {
     folders = named_library_folders(machine, plan, *link);
   }
+  append(folders, cudnn_folders(machine));
   if (const auto root = toolkit_in_use(machine, plan).root; !root.empty()) {
     append(folders, library_folders(system, root));
   }
@@ -69,6 +81,7 @@ void judge_cuda_version(Machine& machine, Library& library, int wanted) {
     return;
   }
   auto vouched = machine.path_list("LD_LIBRARY_PATH");
+  append(vouched, cudnn_folders(machine));
   vouched.push_back(path::parent(machine.system.mapped_library(library.soname)));
   const auto folder = machine.system.real_path(path::parent(library.path));
   const auto is_here = [&](const auto& other) { return machine.system.real_path(other) == folder; };

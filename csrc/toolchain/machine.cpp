@@ -9,6 +9,15 @@ namespace {
 
 constexpr Nanoseconds kProbeTimeout = 120 * kSecond;
 
+// An empty value unsets its variable, which some tools tell from an empty one.
+Environment changed(const Environment& base, const Environment& changes) {
+  auto environment = overlaid(base, changes);
+  for (const auto& [name, value] : changes) {
+    if (value.empty()) environment.erase(name);
+  }
+  return environment;
+}
+
 }  // namespace
 
 Strings compiler_variables(const Environment& environment) {
@@ -87,17 +96,14 @@ Exit Machine::ask(const Probe& probe) {
 
 Environment Machine::child_environment(const Environment& changes) const {
   // LANGUAGE outranks LC_ALL for messages alone, so the user's character set stays in force.
-  return overlaid(overlaid(context.environment, changes), {{"LANGUAGE", "en"}});
+  return overlaid(changed(context.environment, changes), {{"LANGUAGE", "en"}});
 }
 
 void Machine::correct_variables(const Environment& changes) {
   if (changes == corrections_) return;
   if (corrections_.empty()) uncorrected_ = context.environment;
   corrections_ = changes;
-  context.environment = overlaid(uncorrected_, changes);
-  for (const auto& [name, value] : changes) {
-    if (value.empty()) context.environment.erase(name);
-  }
+  context.environment = changed(uncorrected_, changes);
   forget();
 }
 

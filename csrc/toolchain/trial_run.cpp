@@ -30,8 +30,8 @@ Exit run(Machine& machine, const Plan& plan, const Step& step, const Scratch& sc
 
 Exit try_step_on(Machine& machine, const Plan& plan, const Step& step, const std::string& text) {
   auto trial = for_one_target(step);
-  const auto key =
-      formatted("trial {} {} {}", plan.environment.size(), render(trial.command), text);
+  auto key = formatted("trial {} {}", render(trial.command), text);
+  for (const auto& [name, value] : plan.environment) key += formatted("\n{}={}", name, value);
   return machine.once<Exit>(key, [&] {
     const Scratch scratch(machine.store);
     const auto source = scratch / ("torchmend_probe" +

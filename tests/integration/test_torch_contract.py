@@ -48,7 +48,8 @@ def check(module, name, patch):
             problems.append(f"{caller} does not call {name}")
 
 for patch in patches["CPP_EXTENSION"]:
-    check(cpp_extension, patch.first_in(cpp_extension), patch)
+    if not (patch.is_optional and torch.__version__ < "2.2"):
+        check(cpp_extension, patch.first_in(cpp_extension), patch)
 for name in patches["ALSO_USED"].split():
     find(cpp_extension, name)
 

@@ -1,4 +1,4 @@
-// ninja, and the environment that Visual C++ needs.
+// ninja, torch's own Python, and the environment that the tools need.
 #include "diagnose/rules/rule.hpp"
 
 namespace torchmend::logs {
@@ -22,6 +22,14 @@ bool is_broken_ninja(const Record& record, const Match& /*match*/, Clue& clue) {
 bool is_tool_output(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
   return record.origin == "UnicodeDecodeError" &&
          !contains_any(record.preceding, {".read()", "readlines()", "json.load", "codecs.py"});
+}
+
+bool is_reading_sources(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
+  return contains(record.preceding, "hash_source_files");
+}
+
+bool is_in_cpp_extension(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
+  return contains(record.preceding, "cpp_extension.py");
 }
 
 bool is_ninja_command(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
@@ -76,6 +84,12 @@ Rules build_tool_rules() {
          clue.diagnostic.help = "upgrade torch, or run `pip install \"setuptools<74\"`";
          return true;
        }},
+      {Code::variable_invalid, "environment variable SOURCE_DATE_EPOCH", "SOURCE_DATE_EPOCH",
+       "SOURCE_DATE_EPOCH is not a number of seconds"},
+      {Code::argument_invalid, "{w} object has no attribute strip", "",
+       "a list of flags or folders holds a {0}, where torch needs a string", is_in_cpp_extension},
+      {Code::source_encoding, "{w} codec can't decode", "",
+       "torch reads the sources as {0}, and one of them is not", is_reading_sources},
       {Code::output_undecodable, "{w} codec can't decode", "{0}",
        "a tool's output is not valid {0}, which hides what it said", is_tool_output,
        Weight::consequence},

@@ -79,6 +79,13 @@ bool explain_missing_header(std::string_view header, Clue& clue) {
   if (is_one_of(base_name(header), {"Python.h", "pyconfig.h", "patchlevel.h", "frameobject.h"})) {
     return clue.name(Code::python_header_missing, header, message);
   }
+  // These pass on to the C library's header with #include_next. Were that library not installed,
+  // its features.h would have been missed before.
+  if (is_one_of(header, {"stdlib.h", "math.h"}) && contains(clue.diagnostic.file, "/c++/") &&
+      is_one_of(base_name(clue.diagnostic.file), {"cstdlib", "cmath", "std_abs.h"})) {
+    return clue.name(Code::header_shadowed, header,
+                     message + ", as the system's include folder is searched too early");
+  }
   if (ends_with_any(header, {"cuda_cmake_macros.h", "hip_cmake_macros.h"})) {
     return clue.name(Code::torch_without_cuda, header, message + ", as in a CPU-only torch");
   }

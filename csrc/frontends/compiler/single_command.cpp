@@ -26,7 +26,8 @@ void drop_flags_of_other_kind(Machine& machine, const Step& before, Step& step) 
 bool is_of_machine(Code code) {
   constexpr Code kOfMachine[] = {Code::compiler_not_found,    Code::compiler_too_old,
                                  Code::python_header_missing, Code::library_not_found,
-                                 Code::libstdcxx_too_old,     Code::linker_incompatible};
+                                 Code::libstdcxx_too_old,     Code::linker_incompatible,
+                                 Code::header_shadowed,       Code::variable_invalid};
   return has(kOfMachine, code);
 }
 

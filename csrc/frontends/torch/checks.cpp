@@ -4,8 +4,6 @@
 #include "frontends/torch/capture.hpp"
 #include "frontends/torch/commands.hpp"
 #include "inspect/inspect.hpp"
-#include "util/format.hpp"
-#include "util/path.hpp"
 
 namespace torchmend {
 
@@ -35,17 +33,9 @@ Report require_toolkit(Machine& machine, std::string& root) {
   return found.report;
 }
 
-Report explain_torch_error(const Request& request, Machine& machine, const std::string& log,
-                           const std::string& missing_source) {
+Report explain_torch_error(const Request& request, Machine& machine, const std::string& log) {
   auto report = report_on_log(log, false);
   for (auto& diagnostic : report.diagnostics) inspect_symbol(machine, false, diagnostic);
-  if (!missing_source.empty()) {
-    const auto file = path::normal(path::join(machine.context.working_directory, missing_source));
-    report.diagnostics = {{Code::source_not_found,
-                           formatted("the source file {} does not exist", file), missing_source}};
-    report.diagnostics.front().help =
-        "correct the path; a relative one starts at the working directory";
-  }
   finish_report(request, machine, report);
   return report;
 }

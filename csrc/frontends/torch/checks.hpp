@@ -19,8 +19,6 @@ Report require_ninja(Machine& machine);
 // For when CUDA_HOME is None and a path under it is needed after all. Sets `root` on success.
 Report require_toolkit(Machine& machine, std::string& root);
 
-// `missing_source` is set if torch could not open that one of the user's sources.
-Report explain_torch_error(const Request& request, Machine& machine, const std::string& log,
-                           const std::string& missing_source);
+Report explain_torch_error(const Request& request, Machine& machine, const std::string& log);
 
 }  // namespace torchmend

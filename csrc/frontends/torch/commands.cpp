@@ -61,7 +61,8 @@ std::string lasting_choice(Machine& machine, const Step& step, const std::string
                      shell_quote(variable == "NVCC_CCBIN" ? compiler : flags));
   }
   const auto cc = machine.context.variable("CC");
-  const bool came_from_cc = step.runs_nvcc() || compiles_as_c(step) || step.program() == cc;
+  const bool came_from_cc =
+      step.runs_nvcc() || compiles_as_c(step) || (!cc.empty() && step.program() == cc);
   if (!came_from_cc) return "export CXX=" + shell_quote(compiler);
   const auto own = last_value(step.options(), "-ccbin");
   if (own && !starts_with(cc, *own) && !starts_with(*own, "-")) {
@@ -174,6 +175,10 @@ Change edit(const Case& problem, Plan plan, const EditSteps& fix) {
     if (step.forces_host) {
       plan.environment = overlaid(plan.environment, variables_without_host(problem.machine));
     }
+  }
+  for (const auto& [name, value] : fix.variables) {
+    plan.choices.variables[name] = value;
+    if (plan.environment.count(name) > 0) plan.environment[name] = value;
   }
   return {plan, fix.description, fix.permanent_fix, fix.is_patchable};
 }

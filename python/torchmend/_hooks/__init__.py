@@ -134,7 +134,15 @@ class _Loader:
 
     def exec_module(self, module: ModuleType) -> None:
         module.__loader__ = self._spec.loader = self._loader
-        self._loader.exec_module(module)
+        try:
+            self._loader.exec_module(module)
+        except Exception as error:
+            if self._spec.name != CPP_EXTENSION:
+                raise
+            from .stand_ins import import_again
+
+            if not import_again(module, self._loader.exec_module, error):
+                raise
         if _FINDER in sys.meta_path:
             _ACTIONS[self._spec.name](module)
 

@@ -56,6 +56,24 @@ class Loaded(NamedTuple):
     log: str | None = None
 
 
+class PythonRepair(NamedTuple):
+    """A safe change to what torch's Python code is given, with the phrases of its notice."""
+
+    code: str
+    cause: str
+    change: str
+    permanent_fix: str
+
+
+def repair_import(repair: PythonRepair, requirement: str) -> bool:
+    """Tells of a repair that installing something makes needless. False if repairs are off."""
+    session = open_session(torch_on_disk())
+    install = f"{session.pip_command(requirement)} --upgrade"
+    report = session.python_repair(*repair._replace(permanent_fix=install))
+    notices.announce(report)
+    return bool(report.repairs)
+
+
 def _with_script_read(request: Request) -> Request:
     """Adds what the core needs to know of the Python source, which it cannot parse."""
     request.line_overwriting_list = line_overwriting(request.script, "TORCH_CUDA_ARCH_LIST")
@@ -134,6 +152,15 @@ class Build:
         return self._session.write_inline_source(directory, name, text)
 
     # load() and load_inline().
+
+    def repair(self, repair: PythonRepair) -> bool:
+        """Notes a repair that the caller is about to make. False if repairs are off."""
+        self._reports.append(self._session.python_repair(*repair))
+        return bool(self._reports[-1].repairs)
+
+    def adopt(self, earlier: Build) -> None:
+        """Takes over what was noted on the way to this build."""
+        self._reports += earlier._reports
 
     def check(self, request: Request) -> None:
         self._add_toolkit_repairs(request)
@@ -237,10 +264,14 @@ class Build:
         commands = " ".join(words) or request.ninja_file
         self._reports += [each for root, each in _toolkit_repairs.items() if root in commands]
 
-    def explain(self, name: str, log: bytes, missing_source: str | None) -> bool:
+    def explain(self, name: str, log: bytes) -> bool:
         """Diagnoses a build that torch has run or refused. False if the cause is unknown."""
-        self._reports.append(self._session.explain_failure(Request(name=name), log, missing_source))
+        self._reports.append(self._session.explain_failure(Request(name=name), log))
         return self._reports[-1].code != "unknown"
+
+    def blame(self, mistake: Diagnostic) -> None:
+        """Notes a cause that Python has found. It comes before any that the core has."""
+        self._reports.insert(0, _core.failed_report([mistake], []))
 
     @property
     def ok(self) -> bool:
@@ -288,7 +319,7 @@ def diagnose(lines: list[str]) -> tuple[Diagnostic, str]:
 
     torch = torch_on_disk()
     log = "\n".join([f"torch.__version__ = {torch.version}", *lines]).encode(errors="replace")
-    report = open_session(torch).explain_failure(Request(name="import"), log, None)
+    report = open_session(torch).explain_failure(Request(name="import"), log)
     return public(Diagnostic, report.diagnostics)[0], _core.exception_name(report.code)
 
 

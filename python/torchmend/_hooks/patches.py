@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 
 class Patch(NamedTuple):
-    """Each field but the handler is a list of words."""
+    """Each field of text but the handler is a list of words."""
 
     names: str  # the function, or what each release calls it; the first that is there counts
     handler: str  # the function of ours that is called in its place
     parameters: str = ""  # those of its parameters that the handler takes by name
     callers: str = ""  # torch's functions that look it up at each call, and so reach our wrapper
+    is_optional: bool = False  # older releases lack it
 
     def first_in(self, module: Any) -> str:
         """The first name that the module has, or else the last, which it may supply lazily."""
@@ -70,6 +71,13 @@ CPP_EXTENSION = [
     Patch("_check_cuda_version", "setup_py.check_cuda_version", "", "BuildExtension"),
     Patch("_get_build_directory", "capture.default_folder", "name verbose", "load load_inline"),
     Patch("_join_cuda_home", "toolkit.join_cuda_home", "", "_write_ninja_file"),
+    Patch(
+        "ExtensionVersioner.bump_version_if_changed", "encodings.hash_sources", "build_arguments"
+    ),
+    Patch(
+        "_check_and_build_extension_h_precompiler_headers", "inline.precompile", is_optional=True
+    ),
+    Patch("remove_extension_h_precompiler_headers", "inline.precompile", is_optional=True),
     # These two also start a process, which a load() from the cache does without.
     Patch("get_compiler_abi_compatibility_and_version", "capture.check_compiler"),
     Patch("verify_ninja_availability", "toolkit.verify_ninja", "", _WRITE_AND_BUILD),

@@ -12,11 +12,11 @@ from types import ModuleType
 
 from .. import patches
 from ..patcher import Patcher
-from . import capture, inline, jit, libraries, setup_py, toolkit
+from . import capture, encodings, inline, jit, libraries, setup_py, toolkit
 
 _PARTS = {
     each.__name__.rpartition(".")[2]: each
-    for each in (capture, inline, jit, libraries, setup_py, toolkit)
+    for each in (capture, encodings, inline, jit, libraries, setup_py, toolkit)
 }
 _lock = threading.RLock()
 _patcher: Patcher | None = None
@@ -33,6 +33,8 @@ def patch(module: ModuleType) -> None:
         try:
             jit.check_parameters(module)
             for row in patches.CPP_EXTENSION:
+                if row.is_optional and not row.name_in(module):
+                    continue
                 part, _, function = row.handler.partition(".")
                 handler = functools.partial(getattr(_PARTS[part], function), patcher)
                 # Programs import load_inline by name, and no wrapper of ours is below its writes.

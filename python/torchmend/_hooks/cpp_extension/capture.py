@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import Any
 
 from ..._api.faults import own_work, reraise_if_from_signal_handler
@@ -11,9 +10,8 @@ from ..core import TorchCheck, open_memory_file
 from ..patcher import Patcher
 from . import gpus
 from .call import Call, current
+from .encodings import escaped, unescaped
 from .passthrough import explained, run_ninja_aloud
-
-_ESCAPE = "\x1a"  # comes before the hex digits of a byte that torch could not write
 
 
 def default_folder(patcher: Patcher, original: Any, name: str, verbose: bool) -> Any:
@@ -51,7 +49,8 @@ def architecture_flags(patcher: Patcher, original: Any, cflags: list[str] | None
         return original(cflags)
     try:
         flags = (gpus.for_dry_run(call, original) if call.is_dry else original)(cflags)
-    except (IndexError, ValueError) as error:
+    except (IndexError, ValueError, RuntimeError) as error:  # the last if CUDA does not start
+        reraise_if_from_signal_handler(error)
         call.refuse(TorchCheck.architectures, error)
         call.request.torch_chose_archs = True
         return []
@@ -113,19 +112,13 @@ def write_any_path(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -
         kwargs["sources"] = [os.path.abspath(source) for source in kwargs["sources"]]
     for name, value in kwargs.items():
         if isinstance(value, list):
-            kwargs[name] = [_escaped(item) for item in value]
+            kwargs[name] = [escaped(item) for item in value]
     return original(**kwargs)
-
-
-def _escaped(text: str) -> str:
-    raw = text.encode(errors="surrogateescape")
-    return "".join(chr(byte) if byte < 128 else f"{_ESCAPE}{byte:02x}" for byte in raw)
 
 
 def _read(path: str) -> str:
     with open(path, "rb") as file:
-        escape = _ESCAPE.encode() + b"(..)"
-        return os.fsdecode(re.sub(escape, lambda match: bytes([int(match[1], 16)]), file.read()))
+        return os.fsdecode(unescaped(file.read()))
 
 
 def run_ninja(

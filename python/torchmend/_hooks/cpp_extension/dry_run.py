@@ -17,6 +17,7 @@ from ..._api.report import Report
 from .. import CPP_EXTENSION
 from ..core import Request, without_repairs
 from . import patch, patcher_in_use, unpatch
+from .arguments import correct
 from .call import Call, entered
 from .guesses import load_arguments, paths_in, write_load
 from .passthrough import is_foreign
@@ -62,13 +63,16 @@ class _Check(Call):
 
 
 def check_load(module: Any, keywords: dict[str, Any]) -> Report:
-    given = load_arguments(module, (), {"name": "extension", **keywords})
+    keywords, corrections = {"name": "extension", **keywords}, Call(module)
+    correct(corrections, keywords)
+    given = load_arguments(module, (), keywords)
     if not given["sources"]:
         raise ValueError("preflight() needs at least one source")
     if is_foreign(module, given["sources"]):
         return Report(True)
     request = Request(is_executable=bool(given["is_standalone"]), paths=paths_in(given))
     call = _Check(module, request)
+    call.adopt(corrections)
     folder = given["build_directory"]
     write_load(call, given, folder if folder and os.path.isdir(folder) else tempfile.gettempdir())
     return call.proposal()

@@ -77,7 +77,8 @@ def load_arguments(module: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> 
 
 
 def paths_in(given: dict[str, Any]) -> list[str]:
-    paths = [*given["sources"], *(given.get("extra_include_paths") or [])]
+    folders = given.get("extra_include_paths") or []
+    paths = [*(given["sources"] or []), *([folders] if isinstance(folders, str) else folders)]
     return [os.path.abspath(path) for path in paths]
 
 

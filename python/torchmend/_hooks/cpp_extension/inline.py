@@ -11,15 +11,17 @@ import contextlib
 import inspect
 import linecache
 import os
-import shutil
 import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..._api.faults import reraise_if_from_signal_handler
 from ..._protocol import PACKAGE
-from ..core import InlineSource
+from ..core import InlineSource, PythonRepair
 from ..patcher import Patcher, bind
+from .arguments import correct
 from .call import Call, current
+from .encodings import escape_inline_sources, unescaped
 from .passthrough import explained
 
 _ARGUMENT_OF_FILE = {"main.cpp": "cpp_sources", "cuda.cu": "cuda_sources"}
@@ -30,6 +32,7 @@ class _Pending(NamedTuple):
     build_directory: Any
     strings: dict[str, Any]
     caller: tuple[str, int]
+    call: Call  # holds the repairs so far
 
 
 class _State(threading.local):
@@ -57,10 +60,30 @@ def load_inline(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> A
         except OSError as error:
             raise explained(module, name, error) from None
         arguments["build_directory"] = private
-        untouched = bind(signature, args, kwargs).arguments
+        correct(call, arguments)
+        untouched = bind(signature, bound.args, bound.kwargs).arguments
+        escape_inline_sources(call, arguments)
         stack.callback(setattr, _state, "pending", _state.pending)
-        _state.pending = _Pending(private, directory, untouched, _caller())
+        _state.pending = _Pending(private, directory, untouched, _caller(), call)
         return original(*bound.args, **bound.kwargs)
+
+
+def precompile(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> None:
+    """Torch keeps the header for `use_pch` in its own folder. A build does as well without."""
+    try:
+        original(*args, **kwargs)
+    except (OSError, RuntimeError) as error:
+        reraise_if_from_signal_handler(error)
+        folder = os.path.join(os.path.dirname(patcher.module.torch.__file__), "include", "torch")
+        if isinstance(error, OSError) or not os.access(folder, os.W_OK):
+            code, cause = "permission-denied", f"torch cannot change its files in {folder}"
+            lasting = "leave use_pch out, and have the folder's owner delete extension.h.* there"
+        else:
+            code, cause = "argument-invalid", "torch fails to precompile its header for use_pch"
+            lasting = "leave use_pch out"
+        repair = PythonRepair(code, cause, "left torch's precompiled header as it was", lasting)
+        if _state.pending is None or not _state.pending.call.repair(repair):
+            raise
 
 
 def take_over(call: Call | None, arguments: dict[str, Any]) -> list[InlineSource]:
@@ -73,17 +96,19 @@ def take_over(call: Call | None, arguments: dict[str, Any]) -> list[InlineSource
     if pending is None or arguments["build_directory"] != pending.private:
         return []
     directory = os.path.abspath(pending.build_directory)
+    if call is not None:
+        call.adopt(pending.call)
     described, sources = [], []
     for generated in arguments["sources"]:
         name = os.path.basename(generated)
         file = os.path.join(directory, name)
-        text = Path(generated).read_bytes()
+        text = unescaped(Path(generated).read_bytes())
         if call is not None:
             sources.append(call.write_inline_source(directory, name, text))
             described += _describe(pending, file, text)
             continue
         if not os.path.exists(file) or Path(file).read_bytes() != text:
-            shutil.copyfile(generated, file)
+            Path(file).write_bytes(text)
         sources.append(file)
     arguments.update(sources=sources, build_directory=pending.build_directory)
     return described

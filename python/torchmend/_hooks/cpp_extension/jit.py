@@ -7,7 +7,7 @@ import inspect
 import os
 import subprocess
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from ..._api.faults import Fault, own_work, reraise_if_from_signal_handler, without_frames
@@ -17,7 +17,9 @@ from ..core import Request
 from ..patcher import Patcher, bind
 from ..patches import LOAD_PARAMETERS
 from . import guesses, inline, libraries, passthrough, tally
-from .call import Call, current, describe, entered
+from .arguments import correct
+from .call import Call, current, describe, entered, headline_of
+from .mistakes import mistake_in
 
 _locks: dict[str, threading.RLock] = {}
 _called: set[str] = set()
@@ -76,9 +78,7 @@ class _Load(Call):
         directory = os.path.abspath(self._arguments["build_directory"])  # not a private one
         file = libraries.library_path(directory, self.request.name)
         self.request.directory, self.request.verbose = directory, bool(verbose)
-        if frame := caller("torch"):  # `torchmend patch` looks for the call's flags there
-            with contextlib.suppress(OSError):  # the working folder may have been deleted
-                self.request.script = os.path.abspath(frame.f_code.co_filename)
+        self.request.script = _calling_script()  # `torchmend patch` looks for the flags there
         with entered(None, is_stock=True):
             loaded = self.load(self.request, file, self._before_building, self._open)
         tally.note_call(self.request)
@@ -87,6 +87,16 @@ class _Load(Call):
         if not loaded.ok:
             cause = subprocess.CalledProcessError(1, ["ninja", "-v"], (loaded.log or "").encode())
             raise self.failure(error_prefix) from (cause if loaded.log else None)
+
+    def explained(self, error: Exception) -> Exception:
+        """The error to raise for one that came out of torch's function."""
+        reraise_if_from_signal_handler(error)
+        if not (mistake := mistake_in(self._arguments, error, _calling_script())):
+            return passthrough.explained(self.module, self.request.name, error)
+        self.blame(mistake)
+        if type(error).__module__ == "torchmend":
+            return self.failure(headline_of(error).partition("\n")[0])
+        return self.failure(headline_of(error), error)
 
     def _before_building(self, checks_compiler: bool) -> list[Request]:
         """Runs the checks that torch makes before a build, which a cache hit does without."""
@@ -122,6 +132,13 @@ class _Load(Call):
         return None
 
 
+def _calling_script() -> str:
+    frame = caller("torch")
+    with contextlib.suppress(OSError):  # the working folder may have been deleted
+        return os.path.abspath(frame.f_code.co_filename) if frame else ""
+    return ""
+
+
 def _renamed(error: Exception, hashed_file: str, file: str) -> Exception:
     error.args = tuple(
         each.replace(hashed_file, file) if isinstance(each, str) else each for each in error.args
@@ -141,7 +158,8 @@ def jit_compile(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> A
     with _locks.setdefault(name, threading.RLock()):
         try:
             sources, with_sycl = bound.arguments["sources"], bound.arguments.get("with_sycl")
-            if not (with_sycl or passthrough.applies(patcher, sources)):
+            listed = list(sources) if isinstance(sources, Collection) else []
+            if not (with_sycl or passthrough.applies(patcher, listed)):
                 return _load(patcher, original, bound)
         except Fault as fault:
             fault.tell()
@@ -159,6 +177,7 @@ def _load(patcher: Patcher, original: Any, bound: inspect.BoundArguments) -> Any
     with own_work():
         call = _Load(patcher, arguments)
         call.request.inline_sources = inline.take_over(call, arguments)
+        correct(call, arguments)
         call.request.paths = guesses.paths_in(arguments)
         directory = os.path.abspath(arguments["build_directory"])
     file = libraries.library_path(directory, name)
@@ -170,7 +189,7 @@ def _load(patcher: Patcher, original: Any, bound: inspect.BoundArguments) -> Any
     except Fault:
         raise
     except Exception as error:
-        failure = passthrough.explained(patcher.module, name, error, arguments["sources"])
+        failure = call.explained(error)
         libraries.note_failure(file, failure)
     else:
         call.conclude()

@@ -62,7 +62,7 @@ def run_ninja_aloud(module: Any, directory: str, error_prefix: str) -> None:
         raise RuntimeError(error_prefix) from cause
 
 
-def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] = ()) -> Exception:
+def explained(module: Any, name: str, error: Exception) -> Exception:
     """Turns an error of the build into a BuildError. Any other, such as a TypeError, stays."""
     from ..._api.errors import BuildError
 
@@ -77,9 +77,7 @@ def explained(module: Any, name: str, error: Exception, sources: Sequence[Any] =
     with contextlib.suppress(Exception):
         call = Call(module)
         call.name = name
-        missing = str(error.filename) if isinstance(error, FileNotFoundError) else None
-        is_source = missing in [*map(str, sources)]
-        if not (call.explain(name or "extension", log, missing if is_source else None) or output):
+        if not (call.explain(name or "extension", log) or output):
             return error
         if not output:
             return call.failure(headline_of(error), error)
