@@ -26,6 +26,7 @@ from .._toolchain.download import fetch
 if TYPE_CHECKING:
     from .._api.errors import BuildError
     from .._api.report import Report
+    from .._protocol.codes import Code
     from .._protocol.findings import Diagnostic
 
 # Beside what is defined here, hooks may use these records and helpers.
@@ -59,7 +60,7 @@ class Loaded(NamedTuple):
 class PythonRepair(NamedTuple):
     """A safe change to what torch's Python code is given, with the phrases of its notice."""
 
-    code: str
+    code: Code
     cause: str
     change: str
     permanent_fix: str

@@ -75,13 +75,18 @@ def precompile(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> No
     except (OSError, RuntimeError) as error:
         reraise_if_from_signal_handler(error)
         folder = os.path.join(os.path.dirname(patcher.module.torch.__file__), "include", "torch")
+        repair = PythonRepair(
+            "argument-invalid",
+            "torch fails to precompile its header for use_pch",
+            "left torch's precompiled header as it was",
+            "leave use_pch out",
+        )
         if isinstance(error, OSError) or not os.access(folder, os.W_OK):
-            code, cause = "permission-denied", f"torch cannot change its files in {folder}"
-            lasting = "leave use_pch out, and have the folder's owner delete extension.h.* there"
-        else:
-            code, cause = "argument-invalid", "torch fails to precompile its header for use_pch"
-            lasting = "leave use_pch out"
-        repair = PythonRepair(code, cause, "left torch's precompiled header as it was", lasting)
+            repair = repair._replace(
+                code="permission-denied",
+                cause=f"torch cannot change its files in {folder}",
+                permanent_fix="leave use_pch out, and have the owner delete any extension.h.* there",
+            )
         if _state.pending is None or not _state.pending.call.repair(repair):
             raise
 
