@@ -52,8 +52,9 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
   });
   session
       .def("judge_torch_loan",
-           [](Session& self, const std::string& excluded_by) {
-             return judge_torch_loan(self.machine, excluded_by);
+           [](Session& self, const std::string& excluded_by, const std::string& package,
+              bool is_static) {
+             return judge_torch_loan(self.machine, excluded_by, {package, is_static});
            })
       .def("judge_rebuild",
            [](Session& self, const std::string& package, const std::string& built_for) {
@@ -62,8 +63,8 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
       .def("warn_of_missing_torch",
            [](Session& self) { return warn_of_missing_torch(self.machine); })
       .def("judge_module_loan",
-           [](Session& self, const std::string& name) {
-             return judge_module_loan(self.machine, name);
+           [](Session& self, const std::string& name, const std::string& package, bool is_static) {
+             return judge_module_loan(self.machine, name, {package, is_static});
            })
       .def("missed_module",
            [](Session& self, const std::string& name) { return missed_module(self.machine, name); })

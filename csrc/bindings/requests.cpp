@@ -90,6 +90,7 @@ void bind_command_values(py::module_& module) {
       .field("repairs", &CommandRun::repairs)
       .field("suspects", &CommandRun::suspects)
       .field("can_be_repeated", &CommandRun::can_be_repeated)
+      .field("may_offer_torchmend", &CommandRun::may_offer_torchmend)
       .field("other_python", &CommandRun::other_python)
       .field("other_torch", &CommandRun::other_torch);
   ValueClass<InstalledPackage>(module, "InstalledPackage")

@@ -139,11 +139,12 @@ std::optional<Diagnostic> mismatched_symbol(Machine& machine, const std::string&
                                             const ObjectFiles& objects) {
   auto missing = first_undefined(machine, file, {});
   if (!missing) return std::nullopt;
-  const bool has_match = add_near_match(machine, objects, *missing);
+  const auto match = add_near_match(machine, objects, *missing);
   if (!missing->notes.empty()) remember_near_match(machine, file, *missing);
   // With no match, the package may mean to load the definition from elsewhere.
-  if (!has_match) return std::nullopt;
-  missing->severity = Severity::warning;
+  if (match == NearMatch::none) return std::nullopt;
+  if (match == NearMatch::likely) missing->severity = Severity::warning;
+  missing->file.clear();  // it lies in a build folder
   missing->message = "the extension will not load: " + missing->message;
   return missing;
 }

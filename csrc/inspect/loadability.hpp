@@ -23,7 +23,8 @@ std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& fi
 std::optional<Diagnostic> undefined_own_symbol(Machine& machine, const std::string& file,
                                                const Strings& siblings);
 
-// A warning of such a function in a file that was just linked, if `objects` have a near match.
+// Such a function in a file that was just linked, if `objects` have a near match. It is an error if
+// the match is sure, and else a warning.
 std::optional<Diagnostic> mismatched_symbol(Machine& machine, const std::string& file,
                                             const ObjectFiles& objects);
 

@@ -52,6 +52,7 @@ struct Definition {
   std::size_t distance = 0;
   Signature signature;
   std::string where;
+  bool is_sure = false;
 
   auto rank() const { return std::tie(is_doubtful, difference, distance); }
 };
@@ -117,8 +118,12 @@ std::optional<Definition> nearest_symbol(const std::vector<Object>& objects,
           *difference == Difference::spelling ||
           (*difference == Difference::scope && found.parameters != wanted.parameters);
       if (is_doubtful && is_other) continue;
-      const Definition definition{is_doubtful, *difference,
-                                  edit_distance(wanted.whole, found.whole), found, object.where()};
+      // A weak namesake may be an inline function from the header of the library that is meant.
+      const bool is_sure = !is_doubtful && !is_other &&
+                           (kind == Kind::global || *difference == Difference::visibility);
+      const Definition definition{
+          is_doubtful, *difference,    edit_distance(wanted.whole, found.whole),
+          found,       object.where(), is_sure};
       if (!nearest || definition.rank() < nearest->rank()) nearest = definition;
     }
   }
@@ -263,7 +268,7 @@ std::string key_of_match(Machine& machine, const std::string& library, const std
 
 }  // namespace
 
-bool add_near_match(Machine& machine, const ObjectFiles& objects, Diagnostic& diagnostic) {
+NearMatch add_near_match(Machine& machine, const ObjectFiles& objects, Diagnostic& diagnostic) {
   std::vector<Object> read;
   std::optional<Wanted> wanted;
   for (const auto& file : objects) {
@@ -278,19 +283,20 @@ bool add_near_match(Machine& machine, const ObjectFiles& objects, Diagnostic& di
       if (!wanted) wanted = {signature_of(name), object.where()};
     }
   }
-  if (!wanted || wanted->signature.name.empty()) return false;
+  if (!wanted || wanted->signature.name.empty()) return NearMatch::none;
   const auto symbol = nearest_symbol(read, wanted->signature);
   std::optional<Match> match;
   if (!symbol || symbol->is_doubtful) {
     match = match_in_sources(machine.system, read, *wanted, symbol.has_value());
   }
   if (!match && symbol) match = match_for(*wanted, *symbol);
-  if (!match && wanted->where.empty()) return false;
+  if (!match && wanted->where.empty()) return NearMatch::none;
   const Match absent{formatted("declared{}, and defined in none of the sources", wanted->where),
                      "add the source that defines it, or link the library that does"};
   diagnostic.notes = {match.value_or(absent).note};
   diagnostic.help = match.value_or(absent).help;
-  return match.has_value();
+  if (!match) return NearMatch::none;
+  return symbol && symbol->is_sure ? NearMatch::sure : NearMatch::likely;
 }
 
 void remember_near_match(Machine& machine, const std::string& library,

@@ -7,8 +7,14 @@
 
 namespace torchmend {
 
-// Sets a note and the help. True if it has found such a definition, and not only the user.
-bool add_near_match(Machine& machine, const ObjectFiles& objects, Diagnostic& diagnostic);
+enum class NearMatch {
+  none,
+  likely,  // a library that the program loads first may still define the symbol
+  sure,    // another object of the build defines it, and nothing uses that definition
+};
+
+// Sets a note and the help, also if it finds only the symbol's user.
+NearMatch add_near_match(Machine& machine, const ObjectFiles& objects, Diagnostic& diagnostic);
 
 // A linked library no longer shows which source a symbol is from, and an installer deletes the
 // objects. So the match is kept in the cache under the library's content, for its first import.

@@ -8,8 +8,8 @@ namespace torchmend {
 
 Choice supply_module(const Case& problem) {
   const auto& name = problem.diagnostic().subject;
-  const bool is_to_be_had =
-      name == "torch" ? !problem.machine.context.torch.root.empty() : build_module(name) != nullptr;
+  const bool is_to_be_had = name == "torch" ? !problem.machine.context.torch.root.empty()
+                                            : name == "torchmend" || build_module(name) != nullptr;
   return is_to_be_had ? Choice{Fix{SupplyModule{name}}} : Choice{};
 }
 

@@ -20,6 +20,10 @@ Change noting(const Plan& plan, const UseToolkit& fix) {
 }
 
 Change noting(const Plan& plan, const SupplyModule& fix) {
+  if (fix.name == "torchmend") {
+    return {plan, "offered the build the running torchmend",
+            "name a folder that has a fitting wheel of torchmend with --find-links"};
+  }
   const auto requirement = build_module(fix.name)->requirement;
   return {plan, formatted("supplied {} to the build alone", fix.name),
           formatted("add \"{}\" to build-system.requires in the project's pyproject.toml",

@@ -32,6 +32,15 @@ setup(
     cmdclass={{"build_ext": BuildExtension}},
 )
 """
+LINK_TORCH = """
+import os
+for folder in ("", "include", "include/torch"):
+    own = os.path.join(os.path.dirname(__file__), "torch", folder)
+    os.makedirs(own, exist_ok=True)
+    for name in set(os.listdir(os.path.join({real!r}, folder))) - set(os.listdir(own)):
+        if os.path.join(folder, name) not in ("include", "include/torch"):
+            os.symlink(os.path.join({real!r}, folder, name), os.path.join(own, name))
+"""
 IS_FOR_THIS_TORCH = "import torch, tiny; assert torch.__version__.startswith(tiny.torch_version)"
 
 
@@ -73,17 +82,34 @@ class Target:
 
     def offer_other_torch(self, version):
         """Puts a torch on the index that stops any build which imports it."""
-        with zipfile.ZipFile(self.index / f"torch-{version}-py3-none-any.whl", "w") as wheel:
-            info = f"torch-{version}.dist-info"
-            wheel.writestr("torch/__init__.py", "raise SystemExit('the second torch was used')")
-            wheel.writestr("torch/version.py", f"__version__ = '{version}'\n")
-            wheel.writestr(
-                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n"
-            )
-            wheel.writestr(
-                f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-            )
-            wheel.writestr(f"{info}/RECORD", "")
+        stop = "raise SystemExit('the second torch was used')"
+        files = {"torch/__init__.py": stop, "torch/version.py": f"__version__ = '{version}'\n"}
+        self.offer("torch", version, files)
+
+    def offer_same_torch(self, headers=None):
+        """Puts a small wheel on the index that gives a build its own folder of the stack's torch.
+
+        `headers` are further files for its include/torch. A build with it finds torchmend too.
+        """
+        site = self.machine.stack.site_packages
+        (info,) = site.glob("torch-*.dist-info")
+        files = {f"torch/include/torch/{name}": text for name, text in (headers or {}).items()}
+        files["link_torch.py"] = LINK_TORCH.format(real=str(site / "torch"))
+        files["link_torch.pth"] = f"import link_torch\n{site}\n"
+        self.offer("torch", info.stem.partition("-")[2], files)
+
+    def offer(self, name, version, files=None):
+        """Puts a wheel on the index."""
+        info = f"{name}-{version}.dist-info"
+        files = {
+            **(files or {}),
+            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+            f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            f"{info}/RECORD": "",
+        }
+        with zipfile.ZipFile(self.index / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+            for path, text in files.items():
+                wheel.writestr(path, text)
 
 
 def write_package(machine, *requires, preamble="", setup=SETUP):

@@ -139,7 +139,9 @@ def test_a_link_that_refuses_undefined_symbols(machine):
 
 
 def write_package(machine, **arguments):
-    machine.write("tiny.cpp", installs.SOURCE.replace("PyInit_tiny", "PyInit_wkv") + PLAIN)
+    """The other overload is in use, so the missing one may be meant to come from elsewhere."""
+    machine.write("tiny.cpp", installs.SOURCE.replace("PyInit_tiny", "PyInit_wkv") + PLAIN + "\n")
+    machine.append("tiny.cpp", "int scale(int, long);\nint other() { return scale(1, 2L); }")
     machine.write("kernel.cu", "int scale(int, long) { return 0; }")
     packages.write_setup(machine, sources=["tiny.cpp", "kernel.cu"], **arguments)
 

@@ -94,6 +94,24 @@ def test_an_error_is_structured_and_of_the_type_that_stock_raises(machine, comma
     assert f"wkv_cpu.cpp:{line}" in run.output
 
 
+def test_a_definition_that_differs_from_its_declaration_stops_each_build(machine):
+    machine.append("wkv_op.cpp", "int twice(int);\nint four = twice(2);")
+    machine.append("wkv_cpu.cpp", "int twice(long n) { return 2 * n; }")
+    write_setup(machine, sources=CPU_SOURCES)
+    for _ in range(2):  # setuptools must not find the library up to date
+        build_ext(machine).failed_with("error[undefined-symbol]")
+
+
+def test_a_function_that_nothing_defines_is_explained_at_the_import(machine):
+    """It may come from a library that the program loads first."""
+    machine.append("wkv_op.cpp", "int twice(int);\nint four = twice(2);")
+    write_setup(machine, sources=CPU_SOURCES)
+    assert "torchmend:" not in build_ext(machine).succeeded().output
+    script = "import torch, torchmend, wkv"
+    run = machine.command("python", "-c", script, env={"PYTHONPATH": "../site"})
+    assert "twice(int)" in run.failed_with("error[undefined-symbol]").stderr
+
+
 @both_backends
 def test_an_optional_extension_behaves_as_under_stock_torch(machine, command):
     machine.append("wkv_cpu.cpp", "int broken = misspelt;")

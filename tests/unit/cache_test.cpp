@@ -1,6 +1,9 @@
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "cache/lookup.hpp"
+#include "cache/temporary_folders.hpp"
 #include "fake_system.hpp"
 #include "frontends/load/build_folder.hpp"
 #include "model/depfile.hpp"
@@ -51,6 +54,35 @@ TEST_F(Cache, EachVariantServesItsOwnHeader) {
   EXPECT_EQ(get("key"), "one");
   system.put("/build/a.h", "new");
   EXPECT_EQ(get("key"), "miss");
+}
+
+TEST_F(Cache, RowsFollowTheTemporaryFoldersOfEachInstall) {
+  std::mt19937 random(1);  // NOLINT: the test must be repeatable
+  // The rows that one install would store, and its folders.
+  const auto install = [&] {
+    const auto top = "/" + std::string(1 + (random() % 20), 't');
+    const auto name = std::to_string(10000000 + (random() % 90000000));
+    const auto build = top + "/tmp" + name + ".build-temp";
+    const auto headers = top + "/pip-build-env-" + name + "/include";
+    const Step step{StepKind::cxx, literals({"c++", "-I" + headers, "-c", "/src/a.cpp"})};
+    Manifest manifest;
+    manifest.add(Search{{headers, build, "/src"}, {"a.h"}, {headers + "/a.h"}});
+    manifest.add(Input{Input::Kind::file, build + "/made.h", "digest"});
+    return std::pair(manifest.rows(), TemporaryFolders(machine, {build, {step}}));
+  };
+  const auto [first_rows, first] = install();
+  for (int round = 0; round < 50; ++round) {
+    const auto [rows, folders] = install();
+    EXPECT_EQ(folders.with_paths(first.with_placeholders(first_rows)), rows);
+  }
+}
+
+TEST_F(Cache, AFolderInAMacroOrOfTheUsersKeepsItsName) {
+  const std::string build = "/tmp/tmpabcdefgh.build-temp";
+  const Step step{StepKind::cxx,
+                  literals({"c++", "-DDATA=" + build, "-I/home/build-env-gpu/include", "a.cpp"})};
+  const Rows rows{{build, "/home/build-env-gpu/include"}};
+  EXPECT_EQ(TemporaryFolders(machine, {build, {step}}).with_placeholders(rows), rows);
 }
 
 TEST_F(Cache, AFreshFilesSignatureIsNotTrusted) {

@@ -47,6 +47,12 @@ bool name_hidden_torch(const Record& /*record*/, const Match& /*match*/, Clue& c
   return name_dependency("torch", clue);
 }
 
+bool name_missing_torchmend(const Record& record, const Match& /*match*/, Clue& clue) {
+  clue.diagnostic.help = "name a folder that has a fitting wheel of torchmend with --find-links";
+  constexpr std::string_view kOfBuild = "Failed to resolve requirements from";
+  return contains(record.preceding, kOfBuild) || contains(record.line(), kOfBuild);
+}
+
 bool is_private_torch(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
   const auto frame = after(record.preceding, "/pip-build-env-");
   return contains(before(frame, "\n"), "/torch/utils/");
@@ -76,6 +82,11 @@ Rules installer_rules() {
          clue.diagnostic.help = "run `pip install \"setuptools<70\"`, or upgrade torch";
          return true;
        }},
+      {Code::build_dependency,
+       "Because torchmend was not found|Because only torchmend|there is no version of torchmend|"
+       "there are no versions of torchmend",
+       "torchmend", "the build requires torchmend, and uv finds no release that fits",
+       name_missing_torchmend},
       {Code::build_isolation, "The detected CUDA version ({w}) mismatches", "torch",
        "the build uses a torch that pip fetched for it alone, which does not fit CUDA {0}",
        is_private_torch},

@@ -17,6 +17,9 @@ constexpr std::string_view kWheelTags =
 constexpr std::string_view kNoRelease =
     "that release has no wheel for this Python, platform or index: use a Python that it supports, "
     "or drop the pin; a version with +cu needs torch's own --index-url";
+constexpr std::string_view kNoTorchmend =
+    "name a folder that has a fitting wheel of torchmend with --find-links, or change the "
+    "requirement";
 constexpr std::string_view kPythonVersion =
     "use a Python in the range that the message names, or another release of the package";
 constexpr std::string_view kCustomOps =
@@ -81,6 +84,15 @@ bool name_flash_range(const Record& /*record*/, const Match& match, Clue& clue) 
   return name_range("flash-attn", match.holes[0], "pip install --no-build-isolation", clue);
 }
 
+// pip ends the line with the requirement as it was written, such as torchvision==0.19+cu121.
+bool name_requirement(const Record& record, const Match& /*match*/, Clue& clue) {
+  const auto wanted = trim(before(after(record.evidence, "found for "), ";"));
+  const auto package = wanted.substr(0, wanted.find_first_of("<>=!~[( "));
+  clue.diagnostic.help = package == "torchmend" ? kNoTorchmend : kNoRelease;
+  return !package.empty() && clue.name(Code::package_conflict, package,
+                                       formatted("pip found no release that fits `{}`", wanted));
+}
+
 bool name_pin(const Record& /*record*/, const Match& match, Clue& clue) {
   clue.diagnostic.help = match.fill(
       "install torch and the packages that were built for it in one command, so that pip picks "
@@ -133,8 +145,8 @@ Rules package_rules() {
       {Code::package_conflict, "is not a supported wheel on this platform", "wheel",
        "the wheel is for another Python or platform", advise<kWheelTags>},
       {Code::package_conflict,
-       "No matching distribution found for torch|No matching distribution found for xformers",
-       "torch", "pip found no release that fits", advise<kNoRelease>},
+       "No matching distribution found for torch|No matching distribution found for xformers", "",
+       "", name_requirement},
       {Code::package_conflict, "requires a different Python", "python",
        "the package does not support this Python", advise<kPythonVersion>},
   };

@@ -92,9 +92,12 @@ void CommandJob::observe(CommandRun run) {
   if (!is_settled) failure.causes = causes_of(run);
   has_diagnosis_ = !is_settled && (!failure.causes.empty() || shows_failed_build(run.log));
   // Supplying a module takes torchmend inside the build.
-  const bool is_out_of_reach = !run.other_python.executable.empty() && !failure.causes.empty() &&
-                               failure.causes.front().code == Code::build_dependency;
-  failure.is_final = !may_run_again || is_out_of_reach;
+  const bool lacks_module =
+      !failure.causes.empty() && failure.causes.front().code == Code::build_dependency;
+  const bool is_out_of_reach = lacks_module && !run.other_python.executable.empty();
+  const bool is_ruled_out =
+      lacks_module && failure.causes.front().subject == "torchmend" && !run.may_offer_torchmend;
+  failure.is_final = !may_run_again || is_out_of_reach || is_ruled_out;
   if (failure.causes.empty() && has_diagnosis_) failure.causes = {unknown_cause(run.log)};
   attempt.failures.push_back(failure);
   loop_.observe(attempt);

@@ -9,6 +9,21 @@
 namespace torchmend {
 namespace {
 
+// The setting that gives the package's build this module in a uv project.
+std::string uv_setting(const UvPackage& package, const std::string& module,
+                       const TorchInstall& torch) {
+  const auto* known = build_module(module);
+  const bool has_requirement = known != nullptr && !known->requirement.empty();
+  auto entry = formatted("\"{}\"", has_requirement ? std::string(known->requirement) : module);
+  // uv can follow the project's torch only for a package whose metadata it reads without a build.
+  if (module == "torch") {
+    entry = package.has_static_metadata ? R"({ requirement = "torch", match-runtime = true })"
+                                        : formatted("\"torch=={}\"", before(torch.version, "+"));
+  }
+  return formatted("in pyproject.toml, under [tool.uv.extra-build-dependencies], add {} = [{}]",
+                   package.name, entry);
+}
+
 Change apply_to_package(const Case& problem, const Fix& fix) {
   const auto& torch = problem.machine.context.torch;
   if (fix.as<Rebuild>() != nullptr) {
@@ -25,17 +40,26 @@ Change apply_to_package(const Case& problem, const Fix& fix) {
 }
 
 // The report has a repair only if the package's build is to get it.
-Report judge(Machine& machine, const Diagnostic& cause) {
-  const auto [fix, report] = answer(machine, cause, {given_tools({}), apply_to_package});
+Report judge(Machine& machine, const Diagnostic& cause, const UvPackage& package = {}) {
+  const auto apply = [&](const Case& problem, const Fix& fix) {
+    auto change = apply_to_package(problem, fix);
+    const auto* module = fix.as<SupplyModule>();
+    if (module != nullptr && !package.name.empty()) {
+      change.permanent_fix = uv_setting(package, module->name, machine.context.torch);
+    }
+    return change;
+  };
+  const auto [fix, report] = answer(machine, cause, {given_tools({}), apply});
   return {fix.has_value(), {cause}, fix ? report.repairs : Repairs{}};
 }
 
 }  // namespace
 
-Report judge_torch_loan(Machine& machine, const std::string& excluded_by) {
+Report judge_torch_loan(Machine& machine, const std::string& excluded_by,
+                        const UvPackage& package) {
   Diagnostic cause{Code::build_isolation, "an isolated build does not see the installed torch",
                    "torch"};
-  auto report = judge(machine, cause);
+  auto report = judge(machine, cause, package);
   if (!report.ok) return {};
   if (excluded_by.empty()) return report;
   cause.severity = Severity::warning;
@@ -69,8 +93,8 @@ Report warn_of_missing_torch(Machine& machine) {
   return {true, {cause}};
 }
 
-Report judge_module_loan(Machine& machine, const std::string& module) {
-  return judge(machine, missed_module(machine, module));
+Report judge_module_loan(Machine& machine, const std::string& module, const UvPackage& package) {
+  return judge(machine, missed_module(machine, module), package);
 }
 
 Diagnostic missed_module(Machine& machine, const std::string& module) {
@@ -81,6 +105,10 @@ Diagnostic missed_module(Machine& machine, const std::string& module) {
                      module};
     cause.help = "install torch first: " + pip_command(machine, module);
     return cause;
+  }
+  if (module == "torchmend") {
+    return {Code::build_dependency,
+            "the build requires torchmend, and pip finds no release that fits", module};
   }
   Diagnostic cause{Code::build_dependency,
                    formatted("the build needs the Python module `{}`, and lacks it", module),

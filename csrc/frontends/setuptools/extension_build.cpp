@@ -68,6 +68,19 @@ Attempt run_steps(const Runner& runner, Plan plan, const std::vector<std::size_t
   return attempt;
 }
 
+void inspect_library(Machine& machine, const Plan& plan, Attempt& attempt) {
+  const auto library = path::join(plan.directory, plan.steps.back().output);
+  const auto mismatch = mismatched_symbol(machine, library, attempt.objects);
+  if (mismatch && mismatch->severity == Severity::error) {
+    machine.system.remove_tree(library);  // or setuptools takes it for up to date next time
+    attempt.add_failure(*mismatch, plan.steps.size() - 1);
+  } else if (const auto obstacle = load_obstacle(machine, library)) {
+    attempt.flaws = {*obstacle};  // it is no failure, as the wheel may be meant for another machine
+  } else if (mismatch) {
+    attempt.flaws = {*mismatch};
+  }
+}
+
 // The link's plan runs in another folder than ninja, so the step's folders are made absolute.
 void keep_newest(std::vector<Step>& steps, Step step, const Plan& plan) {
   step.edit([&](const Option& option) -> std::optional<Strings> {
@@ -112,13 +125,8 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
   for (loop.start(failures_to_expect(request, failures)); loop.next_plan() != nullptr;) {
     auto attempt = run_steps({request, machine_, console, nullptr, &guesses_}, loop.plan(),
                              all_steps(loop.plan()), scratch);
-    const auto& last = loop.plan().steps.back();
-    if (attempt.failures.empty() && last.kind == StepKind::link) {
-      // It is no failure, as the wheel may be meant for another machine.
-      const auto file = path::join(plan.directory, last.output);
-      auto obstacle = load_obstacle(machine_, file);
-      if (!obstacle) obstacle = mismatched_symbol(machine_, file, attempt.objects);
-      if (obstacle) attempt.flaws = {*obstacle};
+    if (attempt.failures.empty() && loop.plan().steps.back().kind == StepKind::link) {
+      inspect_library(machine_, loop.plan(), attempt);
     }
     loop.observe(attempt);
   }

@@ -77,11 +77,20 @@ def _setup_script() -> FrameType | None:
 
 def _watch_setup_script(torch: ModuleType) -> None:
     if "setup.py" not in _undo and hasattr(torch, "cuda") and (script := _setup_script()):
+        from .setup_errors import ErrorOutput
         from .setup_script import Watcher
 
         watcher = Watcher(torch.cuda, script)
         _undo["setup.py"] = watcher.stop
-        when_imported("distutils.dist", watcher.watch_setup)
+        output = ErrorOutput()
+        _undo["setup.py's errors"] = output.stop
+
+        def on_distutils(module: ModuleType) -> None:
+            watcher.watch_setup(module)
+            output.watch_commands(module)
+
+        when_imported("distutils.dist", on_distutils)
+        when_imported("setuptools.command.editable_wheel", output.watch_editable_build)
 
 
 def _patch_cpp_extension(module: ModuleType) -> None:

@@ -30,7 +30,7 @@ def tell_at_exit(error: BaseException) -> None:
 
 def cause_of(error: BaseException) -> Diagnostic | None:
     """None unless the error is about native code, and has not been explained yet."""
-    chain = _chain_of(error)
+    chain = chain_of(error)
     modules = {type(each).__module__ for each in chain}
     is_of_compile = any(_comes_from_compiler(each) for each in chain)
     wanted = [each for each in chain if is_of_compile or isinstance(each, _OF_EXTENSIONS)]
@@ -51,7 +51,7 @@ def cause_of(error: BaseException) -> Diagnostic | None:
     return cause if is_at_load or (is_of_compile and cause.code != "unknown") else None
 
 
-def _chain_of(error: BaseException | None) -> list[BaseException]:
+def chain_of(error: BaseException | None) -> list[BaseException]:
     chain: list[BaseException] = []
     while error is not None and len(chain) < _MOST_LINKS:
         chain.append(error)

@@ -39,18 +39,20 @@ def applied_fixes() -> list[str]:
     return list(state.fixes) if state.restarted == os.getpid() else []
 
 
-def restart(fix: str, changes: Mapping[str, str] | None = None, under: Sequence[str] = ()) -> None:
+def restart(
+    fix: str, changes: Mapping[str, str] | None = None, command: Sequence[str] = ()
+) -> None:
     """Starts this process again, with the arguments, variables and folder that it started with.
 
-    Nothing of the first try is left but its state, with `fix` added to `applied_fixes()`. `under`
-    are words to put before the command. It returns only where /proc is not mounted.
+    Nothing of the first try is left but its state, with `fix` added to `applied_fixes()`. `command`
+    takes the place of its own. It returns only where /proc is not mounted.
     """
     variables = first_environment()
     if not variables:
         return
     state = replace(state_in(), restarted=os.getpid(), fixes=[*applied_fixes(), fix])
-    command = [*under, *own_command()]
+    command = command or own_command()
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
     os.chdir(START_DIRECTORY)
-    os.execve(command[0], command, {**variables, **(changes or {}), VARIABLE: encode(state)})
+    os.execve(command[0], list(command), {**variables, **(changes or {}), VARIABLE: encode(state)})

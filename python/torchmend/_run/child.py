@@ -53,7 +53,7 @@ class _InstallerWatch:
         elif programs.is_installer():
             from .._protocol.state import restart, supervisor_command
 
-            restart("supervise", under=supervisor_command())
+            restart("supervise", command=[*supervisor_command(), *programs.own_command()])
 
 
 def _watch_for_cmake(subprocess: ModuleType) -> None:

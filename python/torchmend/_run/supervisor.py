@@ -30,7 +30,7 @@ from .._protocol.programs import first_environment
 from .._protocol.state import with_state
 from . import process
 from .cmake import routing
-from .installers import step, target
+from .installers import stand_in, step, target
 from .installers.invocation import Invocation
 from .output import say
 from .relay import Relay, advise_install_for
@@ -78,15 +78,20 @@ class Supervisor:
                 settler.forget_wrong_wheels()
             except Exception as fault:
                 say(f"warning: the installed packages were not checked: {fault!r}")
+            if stand_in.NAME in self._job.supplied_modules:
+                stand_in.remove_from_uvs_cache(self._last, self._folder)
             return self._conclude(status, settler)
 
     def _run_with_repairs(self) -> int:
         job, status = self._job, None
         can_be_repeated = self._last.can_be_repeated()
         while (changes := job.next_variables()) is not None:
-            for name in job.supplied_modules:
-                journal.append(self._relay.path, ModuleWanted(name))
             command, variables = self._command, self._variables_with(changes)
+            for name in job.supplied_modules:
+                if name == stand_in.NAME:
+                    command, variables = stand_in.offer_to_uv(command, variables, self._folder)
+                else:
+                    journal.append(self._relay.path, ModuleWanted(name))
             if status is not None:
                 say("running the command again")
                 self._relay.forget(Failed, Suspected)
@@ -99,6 +104,7 @@ class Supervisor:
             run = _core.CommandRun(status=status, log=tee.log if status else b"")
             run.was_interrupted = self._was_interrupted or is_switched_off()
             run.can_be_repeated = can_be_repeated
+            run.may_offer_torchmend = status != 0 and not stand_in.is_ruled_out_for_uv(self._last)
             _add_what_was_heard(run, self._relay)
             job.observe(run)
         return status or 0

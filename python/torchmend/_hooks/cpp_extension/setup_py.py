@@ -143,6 +143,8 @@ def _build_extension(checks: Extension, command: Any, original: Any, extension: 
         if isinstance(error, BuildError) or build.ok:
             raise
         # setuptools has made its own error of a failed command; `optional=True` goes by its type.
+        if build.conclude() == "undefined-symbol":  # its text would say that the linker has failed
+            raise build.error("Error linking the extension", error, extension.name) from None
         raise build.failure("", error) from None
     else:
         build.end_extension()

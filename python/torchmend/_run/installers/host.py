@@ -11,7 +11,7 @@ from ..._api.frames import caller, package_of
 from ..._protocol import journal, programs, with_torchmend
 from ..._protocol.messages import Target
 from ..._protocol.state import state_in, with_state
-from . import invocation, target
+from . import invocation, stand_in, target
 
 
 def attach(pip_folder: str | None) -> None:
@@ -24,6 +24,8 @@ def attach(pip_folder: str | None) -> None:
         own = target.of_this_python([sys.executable, pip_folder] if pip_folder else [])
         found = target.with_sites(replace(own, process=os.getpid()), invocation.of_process("self"))
         journal.send(found)
+    elif pip_folder is not None:
+        stand_in.offer_to_this_pip(found)
 
     def edit_variables(event: str, arguments: tuple[Any, ...]) -> None:
         if event != "subprocess.Popen" or not isinstance(variables := arguments[3], dict):

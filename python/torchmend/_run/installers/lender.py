@@ -36,7 +36,7 @@ from ..._protocol.messages import (
     Wishes,
 )
 from ..._protocol.state import restart, state_in
-from . import invocation, step, supplies, target
+from . import invocation, step, supplies, target, uv_project
 from .wishes import PARTS_OF_TORCH
 
 _NEEDS_OF_TORCH = ("typing_extensions", "filelock", "packaging")
@@ -58,6 +58,13 @@ class Lender:
     @functools.cached_property
     def _session(self) -> _core.Session:
         return target.session_in(self._target)
+
+    @functools.cached_property
+    def _uv_package(self) -> tuple[str, bool]:
+        installer = invocation.of_process(self._target.process) if self._target.is_uv else None
+        if installer and uv_project.is_project_command(installer.arguments):
+            return uv_project.package_in(START_DIRECTORY)
+        return "", False
 
     @functools.cached_property
     def _wanted(self) -> list[str]:
@@ -84,7 +91,8 @@ class Lender:
         if not installed.root:
             return announce(self._session.warn_of_missing_torch())
         wish = self._wishes.excluding
-        verdict = self._session.judge_torch_loan(wish and f"the build's requirement {wish}")
+        excluded_by = wish and f"the build's requirement {wish}"
+        verdict = self._session.judge_torch_loan(excluded_by, *self._uv_package)
         if not verdict.repairs:
             return announce(verdict)
         self._try_both(has_own_torch=True)
@@ -162,7 +170,7 @@ class Lender:
         name = error.name if isinstance(error, ModuleNotFoundError) else None
         if name not in _core.BUILD_MODULES or name in self._wanted or not step.is_this_process():
             return
-        verdict = self._session.judge_module_loan(name)
+        verdict = self._session.judge_module_loan(name, *self._uv_package)
         if verdict.repairs and supplies.folders_with(name, self._target):
             journal.send(ModuleWanted(name))
             announce(verdict)
@@ -180,7 +188,7 @@ class Lender:
         is_open = state_in().choice == OPEN and PathFinder.find_spec("torch") is None
         if state_in().choice != LENT and not is_open:
             return False
-        verdict = self._session.judge_torch_loan("")
+        verdict = self._session.judge_torch_loan("", *self._uv_package)
         if not verdict.repairs:
             return False
         # The project may only be trying the import, and be able to do without.

@@ -11,7 +11,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,7 @@ def _requirements(own: OwnTorch) -> list[str]:
     for listed in installer.files() if installer and _constrains_builds(installer) else []:
         if listed.is_constraint:
             wishes += [f"torch=={own.version}"] if listed.lines is None else listed.lines
-    if installer and own.target.is_uv and any(map(_chooses_torch, _uv_files(installer))):
+    if installer and own.target.is_uv and any(map(_chooses_torch, uv_settings(installer))):
         wishes.append(f"torch=={own.version}")
     texts = (text.partition(" --")[0].strip() for text in wishes)
     return [_core.without_passwords(text) for text in texts if _TORCH.match(text)]
@@ -93,16 +93,21 @@ def _uv_files(uv: invocation.Invocation) -> list[Path]:
     return [*files, Path(home, "uv/uv.toml"), Path("/etc/uv/uv.toml")]
 
 
-def _chooses_torch(file: Path) -> bool:
-    """True if this configuration file of uv's has a say in which torch a build gets."""
-    table = _read(file)
-    table = table.get("tool", {}).get("uv", {}) if file.name == "pyproject.toml" else table
-    for settings in (table, table.get("pip", {})):
-        for key in ("build-constraint-dependencies", "extra-build-dependencies"):
-            chosen = json.dumps(settings.get(key, "")).lower()
-            # A bare name only supplies a requirement that the project forgot.
-            if '"match-runtime": true' in chosen or '"torch' in chosen.replace('"torch"', ""):
-                return '"torch' in chosen
+def uv_settings(uv: invocation.Invocation) -> Iterator[dict[str, Any]]:
+    """The tables of uv's configuration files that may apply to this command."""
+    for file in _uv_files(uv):
+        table = _read(file)
+        table = table.get("tool", {}).get("uv", {}) if file.name == "pyproject.toml" else table
+        yield from (table, table.get("pip", {}))
+
+
+def _chooses_torch(settings: dict[str, Any]) -> bool:
+    """True if these settings of uv's have a say in which torch a build gets."""
+    for key in ("build-constraint-dependencies", "extra-build-dependencies"):
+        chosen = json.dumps(settings.get(key, "")).lower()
+        # A bare name only supplies a requirement that the project forgot.
+        if '"match-runtime": true' in chosen or '"torch' in chosen.replace('"torch"', ""):
+            return '"torch' in chosen
     return False
 
 
