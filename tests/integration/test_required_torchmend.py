@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import tool
 from harness.fake_index import Environment, Index
 
 COMMANDS = {
@@ -91,3 +92,22 @@ def test_not_without_repairs(machine, index):
     index.add_extension("ext", ["torchmend"], is_optional=True)
     run = Environment(machine).run(COMMANDS["pip"], TORCHMEND_REPAIR="none")
     run.failed_with("pip found no release that fits `torchmend`")
+
+
+@pytest.mark.wide
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python -m build --wheel ext",
+        "python -m build --installer uv --wheel ext",
+        "python -m pip install --use-feature=venv-isolation ./ext",
+        "uv build --wheel ext",
+        "uv add --active plain",
+    ],
+)
+def test_other_commands(machine, index, command):
+    index.add_extension("ext", ["torchmend"], is_optional=True)
+    target = Environment(machine)
+    target.shell(f"uv pip install --no-index -f {tool('wheelhouse')} build").succeeded()
+    assert "build-dependency" in target.run(command).succeeded().notices
+    assert traces(target) == []

@@ -31,6 +31,7 @@ def check_advice(machine, expected):
     ((table, line),) = ADVICE.findall(mended.stderr)
     assert line == expected
     plain = Environment(machine, "two")
+    plain.env["PYTHONDONTWRITEBYTECODE"] = "1"  # both builds' files may have one size and time
     assert plain.shell("uv sync --active").status != 0 or not plain.loads("ext")
     machine.append("pyproject.toml", f"{table}\n{line}")
     plain.shell("uv sync --active").succeeded()

@@ -108,7 +108,7 @@ Diagnostic missed_module(Machine& machine, const std::string& module) {
   }
   if (module == "torchmend") {
     return {Code::build_dependency,
-            "the build requires torchmend, and pip finds no release that fits", module};
+            "the build requires torchmend, and the installer finds no release that fits", module};
   }
   Diagnostic cause{Code::build_dependency,
                    formatted("the build needs the Python module `{}`, and lacks it", module),

@@ -104,7 +104,7 @@ class Supervisor:
             run = _core.CommandRun(status=status, log=tee.log if status else b"")
             run.was_interrupted = self._was_interrupted or is_switched_off()
             run.can_be_repeated = can_be_repeated
-            run.may_offer_torchmend = status != 0 and not stand_in.is_ruled_out_for_uv(self._last)
+            run.may_offer_torchmend = status != 0 and not stand_in.is_pinned_by_hash(self._last)
             _add_what_was_heard(run, self._relay)
             job.observe(run)
         return status or 0

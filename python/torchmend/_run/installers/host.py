@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 from dataclasses import replace
 from typing import Any
 
 from ..._api.frames import caller, package_of
+from ..._hooks import when_imported
 from ..._protocol import journal, programs, with_torchmend
 from ..._protocol.messages import Target
 from ..._protocol.state import state_in, with_state
@@ -26,6 +28,8 @@ def attach(pip_folder: str | None) -> None:
         journal.send(found)
     elif pip_folder is not None:
         stand_in.offer_to_this_pip(found)
+    if pip_folder is None:
+        when_imported("build.env", functools.partial(stand_in.offer_to_build, found))
 
     def edit_variables(event: str, arguments: tuple[Any, ...]) -> None:
         if event != "subprocess.Popen" or not isinstance(variables := arguments[3], dict):

@@ -17,21 +17,27 @@ import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from ... import __version__, _core
 from ..._api.notices import announce
+from ..._hooks.patcher import Patcher
 from ..._protocol import journal, programs
 from ..._protocol.messages import Target
 from ..._protocol.state import applied_fixes, restart
 from . import uv_project, wishes
-from .invocation import Invocation
+from .invocation import Invocation, of_process
 from .target import session_in
 
 NAME = "torchmend"
 _INFO = f"{NAME}-{__version__}.dist-info"
 _FIX = f"supply:{NAME}"
-_NONE_FOUND = re.compile(rf"No matching distribution found for {NAME}(?![\w.-])", re.IGNORECASE)
+# As pip and uv say it.
+_NONE_FOUND = re.compile(
+    rf"(No matching distribution found for|Because( only)?|no versions? of) {NAME}(?![\w.-])",
+    re.IGNORECASE,
+)
 _BUILD_ENVIRONMENT = re.compile(r"/(pip-)?build-env-\w{8}(/|$)")
 
 
@@ -49,9 +55,7 @@ def offer_to_this_pip(target: Target) -> None:
         return record
 
     def try_again() -> None:
-        verdict = session_in(target).judge_module_loan(NAME, "", False)
-        if verdict.repairs:
-            announce(verdict)
+        if _announce_if_allowed(target):
             at = words.index("install") + 1
             links = ["--find-links", str(_write_wheel(journal.folder()).parent)]
             restart(_FIX, command=[*words[:at], *links, *words[at:]])
@@ -60,7 +64,39 @@ def offer_to_this_pip(target: Target) -> None:
         logging.setLogRecordFactory(watch_log)
 
 
-def is_ruled_out_for_uv(uv: Invocation) -> bool:
+def offer_to_build(target: Target, build_env: ModuleType) -> None:
+    """`build` starts its pip with -I, or uv, so torchmend is in neither."""
+
+    def install(original: Any, environment: Any, wanted: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return original(environment, wanted, *args, **kwargs)
+        except subprocess.CalledProcessError as error:
+            this = of_process("self")
+            if this is None or not _NONE_FOUND.search(f"{error.output} {error.stderr}"):
+                raise
+            if is_pinned_by_hash(this) or not _announce_if_allowed(target):
+                raise
+            installer = this._replace(arguments=error.cmd[:1])
+        # pip gives up at a bare name that comes before the URL.
+        wanted = [f"{NAME} @ {_write_wheel(journal.folder()).as_uri()}", *wanted]
+        try:
+            return original(environment, wanted, *args, **kwargs)
+        finally:
+            if os.path.basename(installer.arguments[0]) == "uv":
+                remove_from_uvs_cache(installer, journal.folder())
+
+    if hasattr(build_env, "DefaultIsolatedEnv"):
+        Patcher(build_env).wrap("install", install, build_env.DefaultIsolatedEnv)
+
+
+def _announce_if_allowed(target: Target) -> bool:
+    verdict = session_in(target).judge_module_loan(NAME, "", False)
+    if verdict.repairs:
+        announce(verdict)
+    return bool(verdict.repairs)
+
+
+def is_pinned_by_hash(uv: Invocation) -> bool:
     """True if the user may have pinned torchmend by hash, which uv does not check for a URL."""
     if any(each.is_constraint and each.lines is None for each in uv.files()):
         return True
