@@ -1,21 +1,24 @@
 """Times builds under stock torch and under each TORCHMEND_SPEED, in one run.
 
 It uses the current interpreter's torch and nvcc. Every build is a new process, the sides take
-turns, and medians are reported.
+turns, and medians are reported. As for most users, TORCH_CUDA_ARCH_LIST is unset and torch asks the
+GPU. On a machine without one it is 8.0, and the kernels' values are not checked.
 """
 
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import os
 import queue
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -31,13 +34,15 @@ TIMED = """
 import os, sys, time, torch
 started = time.perf_counter()
 if os.environ["TORCHMEND_SPEED"]:
-    import torchmend
+    import with_torchmend
 from torch.utils.cpp_extension import load, load_inline
 exec(sys.argv[1])
 seconds = time.perf_counter() - started
+exec(sys.argv[3])
 print(seconds)
 time.sleep(seconds * float(sys.argv[2]))
 """
+FALLBACK = re.compile("wasted|not narrowed, as (?!it includes nothing)|its own passes|ran short")
 HAS_BARE_INLINE = "'no_implicit_headers' in inspect.signature(extension.load_inline).parameters"
 TWICE = "at::Tensor twice(const at::Tensor& x) { return x.add(x); }"
 BY_HAND = "#include <torch/csrc/Exceptions.h>\n#include <torch/csrc/utils/pybind.h>\n"
@@ -48,6 +53,8 @@ class Sample(NamedTuple):
     cpu_seconds: float
     peak_mib: float
     disk_mib: float
+    guesses_used: float
+    guesses_wasted: float
 
 
 class Row(NamedTuple):
@@ -68,17 +75,21 @@ class Side:
         self.sources = self.root / "sources"
         shutil.copytree(HERE / "sources", self.sources)
         self.environment = {
-            "TORCH_CUDA_ARCH_LIST": "8.0",
             **os.environ,
+            "TORCH_CUDA_ARCH_LIST": "8.0",
+            "GUESS_LOG": str(self.root / "guesses"),
             "PYTHONPATH": os.pathsep.join([str(self.sources), *sys.path[1:]]),
             "TORCHMEND_SPEED": "" if name == "stock" else name,
             "TORCH_EXTENSIONS_DIR": str(self.root / "built/extensions"),
             "TORCHMEND_CACHE_DIR": str(self.root / "built/cache"),
         }
+        if gpu_name():  # images for GPUs export the variable
+            del self.environment["TORCH_CUDA_ARCH_LIST"]
 
     def python(self, *arguments: object) -> tuple[Sample, str]:
         """Gives the output too."""
-        report = self.root / "meter.json"
+        report, guesses = self.root / "meter.json", self.root / "guesses"
+        guesses.write_text("")
         command = [
             *map(str, [sys.executable, HERE / "meter.py", report, sys.executable, *arguments])
         ]
@@ -90,11 +101,16 @@ class Side:
         files = [path.stat() for path in (self.root / "built").rglob("*") if path.is_file()]
         seconds, cpu_seconds, peak = json.loads(report.read_text())
         disk = sum({f.st_ino: f.st_size for f in files}.values()) / 2**20
-        return Sample(seconds, cpu_seconds, peak, disk), run.stdout
+        fates = Counter(line.split()[0] for line in guesses.read_text().splitlines())
+        used, wasted = fates["used"], fates["made"] - fates["used"]
+        for line in run.stdout.splitlines():
+            if line.startswith("torchmend route") and FALLBACK.search(line):
+                print(f"  {self.name}: {line}", file=sys.stderr)
+        return Sample(seconds, cpu_seconds, peak, disk, used, wasted), run.stdout
 
-    def build(self, statement: str, goes_on: float = 0) -> Sample:
-        """After the clock has stopped, the program `goes_on` for that many times as long."""
-        sample, output = self.python("-c", TIMED, statement, goes_on)
+    def build(self, statement: str, goes_on: float = 0, check: str = "") -> Sample:
+        """Off the clock, the program then runs `check`, and `goes_on` that many times as long."""
+        sample, output = self.python("-c", TIMED, statement, goes_on, check)
         return sample._replace(seconds=float(output.splitlines()[-1]))
 
     def load(self, file: str, goes_on: float = 0) -> Sample:
@@ -117,6 +133,11 @@ def ask_torch(expression: str) -> str:
     return run.stdout.splitlines()[-1]
 
 
+@functools.cache
+def gpu_name() -> str:
+    return ask_torch("torch.cuda.get_device_name() if torch.cuda.is_available() else ''")
+
+
 def everyday(side: Side) -> Rows:
     shutil.copy(side.sources / "swish.cpp", side.sources / "first.cpp")
     yield Row("first extension", side.load("first.cpp"))
@@ -133,8 +154,8 @@ def cuda(side: Side) -> Rows:
 
 
 def script(side: Side) -> Rows:
-    projects.write_model(side.sources)
-    yield Row("script with seven extensions", side.build("import model"))
+    check = "import model_check" if gpu_name() else ""
+    yield Row("script with seven extensions", side.build("import model", check=check))
 
 
 def setup_py(side: Side) -> Rows:
@@ -186,8 +207,11 @@ SCENARIOS: list[Scenario] = [script, setup_py, everyday, cuda, seen_beforehand, 
 
 
 def report(results: dict[str, dict[str, list[Sample]]]) -> None:
-    """Extra processor time is that beyond stock's: wrong guesses, headers and torchmend's own."""
-    columns = ("seconds", "faster", "CPU s", "extra", "peak MiB", "disk MiB")
+    """Extra processor time is that beyond stock's: wrong guesses, headers and torchmend's own.
+
+    The last two columns count the look-ahead's guesses.
+    """
+    columns = ("seconds", "faster", "CPU s", "extra", "peak MiB", "disk MiB", "used", "wasted")
     print(" " * 27 + "".join(f"{column:>10}" for column in columns))
     for title, variants in results.items():
         print(title)
@@ -195,13 +219,13 @@ def report(results: dict[str, dict[str, list[Sample]]]) -> None:
             variant: Sample(*map(statistics.median, zip(*samples)))
             for variant, samples in variants.items()
         }
-        for variant, (seconds, cpu, peak, disk) in medians.items():
+        for variant, (seconds, cpu, peak, disk, used, wasted) in medians.items():
             stock = medians.get("stock")
             ratio = f"{stock.seconds / seconds:.2f}x" if stock else ""
             extra = f"{cpu - stock.cpu_seconds:+.0f}" if stock else ""
             print(
                 f"  {variant:<25}{seconds:10.1f}{ratio:>10}{cpu:10.0f}{extra:>10}"
-                f"{peak:10.0f}{disk:10.0f}"
+                f"{peak:10.0f}{disk:10.0f}{used:10.0f}{wasted:10.0f}"
             )
 
 
@@ -217,6 +241,7 @@ def main() -> None:
     options = parser.parse_args()
     processors = sorted(os.sched_getaffinity(0))
     print(f"torch {ask_torch('torch.__version__')}, {len(processors) // options.jobs} processors")
+    print(gpu_name() or "no GPU")
     shares: queue.Queue[list[int]] = queue.Queue()
     for job in range(options.jobs):
         shares.put(processors[job :: options.jobs])
