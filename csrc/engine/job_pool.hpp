@@ -1,9 +1,9 @@
-// Shares one process's compile jobs between the build that it waits for and its guessed builds.
+// Shares one process's compile jobs and memory between its real and its guessed builds.
 //
-// Each build holds a Ticket, a small file that says how many jobs it wants. The tickets' names put
-// them in order: real builds, then guesses that someone waits for, then the other guesses as they
-// are expected. A guess may run the jobs that the tickets before it leave over, and must stop any
-// more than that. A real build never looks at the pool, so nothing here can hold it up.
+// Each build holds a Ticket, a small file that says what it wants. The tickets' names put them in
+// order: real builds, then guesses that someone waits for, then the other guesses as they are
+// expected. A guess may have what the tickets before it leave over, and must stop any compile
+// beyond that. So a real build counts the memory of guesses as free, and they cannot hold it up.
 #pragma once
 
 #include <string>
@@ -32,6 +32,19 @@ class Withdrawn : public std::runtime_error {
   Withdrawn() : std::runtime_error("the real call has come") {}
 };
 
+struct Demand {
+  int jobs = 0;
+  std::int64_t used = 0;      // the memory that its compiles hold
+  std::int64_t promised = 0;  // what they are expected to take beyond that
+};
+
+// What the other builds leave to one.
+struct Share {
+  int jobs = 0;
+  Demand ahead;                  // of all that come before it
+  std::int64_t reclaimable = 0;  // the memory that the guesses after it hold
+};
+
 class Ticket {
  public:
   // `place` is that of a guess among the others.
@@ -41,11 +54,12 @@ class Ticket {
   ~Ticket() { system_.remove_tree(file_); }
 
   const JobPool& pool() const { return pool_; }
+  bool is_guess() const { return is_guess_; }
+  // True for a real build, and for a guess whose call has come.
   bool is_awaited() const { return is_awaited_; }
-  void want(int jobs);
-
-  // The rest is for guesses, and throws Withdrawn.
-  int jobs_allowed();
+  void want(Demand demand);
+  // These two throw Withdrawn.
+  Share share();
   // Waits until a job is allowed, and takes the lease. False if another process holds that.
   bool wait_for_turn(Lease& lease);
 
@@ -57,10 +71,9 @@ class Ticket {
   std::string subject_;
   std::string file_;
   Lease* lease_ = nullptr;
-  bool is_awaited_ = false;
-  int jobs_ = 0;
+  bool is_guess_;
+  bool is_awaited_;
+  Demand demand_;
 };
-
-constexpr Nanoseconds kPoolPoll = 50 * kMillisecond;
 
 }  // namespace torchmend

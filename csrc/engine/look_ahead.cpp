@@ -96,7 +96,9 @@ void start_guesses(Machine& machine, const std::vector<Request>& guesses) {
   context.owners_libstdcxx = system.mapped_library("libstdc++.so.6");
   const auto count = std::min(guesses.size(), kMostGuesses);
   pool.size = pool_size(machine);
-  pool.share = std::max(1, pool.size / static_cast<int>(count + 1));
+  // nvcc's passes overlap for only a part of its time, so half as many again fit the processors.
+  const int processes = max_jobs(machine) ? pool.size : pool.size * 3 / 2;
+  pool.share = std::max(1, processes / static_cast<int>(count + 1));
   Rows rows{to_row(pool),
             to_row(ContextRow{context, context.torch.cuda ? context.torch.cuda->text() : ""}),
             to_row(ListsRow{encode_rows({context.launcher, context.ninja_folders})})};

@@ -4,8 +4,9 @@
 
 #include "cache/inputs.hpp"
 #include "engine/look_ahead.hpp"
-#include "engine/pooled_run.hpp"
+#include "engine/scheduler.hpp"
 #include "model/ninja_file.hpp"
+#include "speed/background.hpp"
 #include "speed/launcher_setup.hpp"
 #include "toolchain/resources.hpp"
 #include "util/format.hpp"
@@ -41,14 +42,17 @@ class Progress {
         work_(std::move(work)),
         started_(runner.machine.system.steady_clock()) {}
 
-  int done() const { return static_cast<int>(done_); }
+  bool has_seen_failure() const { return has_seen_failure_; }
 
   void hear(std::string_view chunk) {
     if (runner_.request.verbose && !chunk.empty()) runner_.console.echo(chunk);
     for (const char c : chunk) {
       if (c != '\n' && line_.size() < 16) line_ += c;
       if (c != '\n') continue;
-      done_ += is_status_line(line_) ? 1 : 0;
+      if (follows_status_ && starts_with(without_colour(line_), "FAILED: "))
+        has_seen_failure_ = true;
+      follows_status_ = is_status_line(line_);
+      done_ += follows_status_ ? 1 : 0;
       line_.clear();
     }
     const auto seconds = (runner_.machine.system.steady_clock() - started_) / kSecond;
@@ -68,16 +72,35 @@ class Progress {
   std::size_t done_ = 0;
   std::int64_t shown_ = 0;
   std::string line_;
+  bool follows_status_ = false;
+  bool has_seen_failure_ = false;
 };
 
-// The compilers that the steps keep busy, if all run at once.
-int jobs_of(const std::vector<Step>& steps, int threads) {
-  int jobs = 0;
-  for (const auto& step : steps) {
-    if (step.compiles()) jobs += step.runs_nvcc() ? threads : 1;
+// The words that put a gate before a compile; none if the build is to do without.
+Strings gate_command(Machine& machine, const Plan& plan, bool is_guess) {
+  auto words = machine.context.launcher;
+  // Without ninja a real build runs one command at a time.
+  if (machine.settings.speed == SpeedLevel::off || !(plan.uses_ninja || is_guess) ||
+      words.empty() || owner_name(machine.system).empty()) {
+    return {};
   }
-  return jobs;
+  words.emplace_back(kGateOption);
+  auto trial = words;
+  append(trial, {"/bin/sh", "-c", ":"});
+  return machine.ask({trial}).status == 0 ? words : Strings{};
 }
+
+// A call does not wait for a guess that has read a file which has changed since.
+bool has_changed_input(Machine& machine, const Plan& plan, const std::vector<Step>& steps,
+                       ChangeWatch& watch) {
+  return std::any_of(steps.begin(), steps.end(), [&](const Step& step) {
+    return step.compiles() &&
+           !watch.first_changed(observe_step(machine, plan, step, std::nullopt).watched).empty();
+  });
+}
+
+// Ends ninja once it only waits for compiles that will not be admitted.
+struct Stuck : std::exception {};
 
 }  // namespace
 
@@ -114,39 +137,37 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   if (plan.own_temporary_folder || ticket != nullptr)
     invocation.environment["TMPDIR"] = scratch.path();
 
-  const auto pool = ticket != nullptr ? ticket->pool() : own_pool(machine.store);
-  const int jobs = job_count(machine, plan);
-  const int threads = spare_threads(machine, plan, steps, ticket != nullptr ? pool.share : jobs);
-  const auto jobs_wanted = [&, all = jobs_of(steps, threads)] {
-    return std::clamp(all - progress.done(), 0, jobs);
-  };
-  std::optional<Ticket> claim;
-  if (ticket == nullptr) claim.emplace(machine.system, pool, request).want(jobs_wanted());
+  const bool is_guess = ticket != nullptr;
+  std::optional<Ticket> own;
+  auto& held = is_guess ? *ticket : own.emplace(machine.system, own_pool(machine.store), request);
+  const auto gate = gate_command(machine, plan, is_guess);
+  // With no gates to heed the memory, the number of jobs must.
+  const int jobs = gate.empty() ? job_count(machine, plan) : job_limit(machine, plan);
+  const int threads = spare_threads(machine, plan, steps, is_guess ? held.pool().share : jobs);
+  Scheduler scheduler(machine, held, steps, {jobs, threads}, scratch.path());
   if (guesses != nullptr) start_guesses(machine, std::exchange(*guesses, {}));
 
   const LauncherSetup launcher(machine, request, plan, scratch,
-                               {threads, has_guesses(machine.system, pool)}, steps,
+                               {threads, has_guesses(machine.system, held.pool())}, steps,
                                invocation.environment);
-  if (ticket != nullptr) {
-    std::vector<PooledStep> pooled;
-    pooled.reserve(steps.size());
-    for (std::size_t i = 0; i < steps.size(); ++i) pooled.push_back({chosen[i], steps[i]});
-    ChangeWatch watch(machine.system);
-    start_watching(machine, plan, watch);
-    const auto has_changed_input = [&](const Step& step) {
-      return step.compiles() &&
-             !watch.first_changed(observe_step(machine, plan, step, std::nullopt).watched).empty();
-    };
-    auto attempt = run_in_pool(machine.system, *ticket, pooled, invocation, [&] {
-      return std::any_of(steps.begin(), steps.end(), has_changed_input);
-    });
-    attempt.log = launcher.hidden_in(attempt.log);
-    for (auto& failure : attempt.failures) failure.text = launcher.hidden_in(failure.text);
-    return attempt;
-  }
+  std::optional<ChangeWatch> watch;
+  if (is_guess) start_watching(machine, plan, watch.emplace(machine.system));
+  const auto ungated = steps;
+  if (!gate.empty()) scheduler.add_gates(gate, steps, invocation.environment);
+  const auto as_for_user = [&, prefix = render(literals(gate)) + " "](std::string_view text) {
+    return launcher.hidden_in(gate.empty() ? std::string(text) : replace_all(text, prefix, ""));
+  };
+  std::string output;
   invocation.on_output = [&](std::string_view chunk) {
-    progress.hear(launcher.hidden_in(chunk));
-    if (claim) claim->want(jobs_wanted());
+    output += chunk;
+    progress.hear(as_for_user(chunk));
+    if (progress.has_seen_failure()) scheduler.admit_no_more();
+    // ninja may still have output of the last compile to give.
+    if (chunk.empty() && scheduler.is_stuck()) throw Stuck();
+    scheduler.poll();
+    if (!watch || !held.is_awaited()) return;
+    if (has_changed_input(machine, plan, ungated, *watch)) throw Withdrawn();
+    watch.reset();
   };
 
   if (!plan.uses_ninja) {
@@ -165,7 +186,7 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   }
 
   const auto file = scratch / "build.ninja";
-  const bool is_incremental = !request.is_jit && request.commands.empty();
+  const bool is_incremental = !request.is_jit && request.commands.empty() && !is_guess;
   machine.system.write(
       file, write_ninja_file(steps, {is_incremental ? "" : scratch.path(), is_incremental}));
   const auto ninja = plan.ninja.empty() ? machine.which("ninja") : plan.ninja;
@@ -174,13 +195,23 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
     append(invocation.argv, {"-j", std::to_string(jobs)});
   }
   invocation.environment["NINJA_STATUS"] = "[%f/%t] ";
-  auto exit = machine.system.run(invocation);
+  int status = 1;
+  try {
+    status = machine.system.run(invocation).status;
+  } catch (const Stuck&) {
+    output += "ninja: build stopped: subcommand failed.\n";
+  }
   console.progress("");
   if (const auto routes = launcher.routes_taken(); !routes.empty()) console.echo(routes);
-  if (exit.status == 128 + 9) exit.output += "Killed\n";
-  auto attempt = read_ninja_output(launcher.hidden_in(exit.output), plan);
-  if (exit.status == 0) attempt.failures.clear();
-  if (exit.status != 0 && attempt.failures.empty()) {
+  if (const int stops = scheduler.stops_for_memory(); stops > 0 && request.verbose) {
+    console.echo(
+        formatted("torchmend route for {}: memory ran short, so {} of its compiles started again\n",
+                  request.name, stops));
+  }
+  if (status == 128 + 9) output += "Killed\n";
+  auto attempt = read_ninja_output(as_for_user(output), plan);
+  if (status == 0) attempt.failures.clear();
+  if (status != 0 && attempt.failures.empty()) {
     attempt.failures.push_back({std::nullopt, attempt.log});
   }
   return attempt;

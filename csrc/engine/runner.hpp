@@ -18,7 +18,7 @@ struct Runner {
   const Request& request;
   Machine& machine;
   const Console& console;
-  Ticket* ticket = nullptr;  // set for a guess, whose steps run as the job pool allows
+  Ticket* ticket = nullptr;  // set for a guess; a real build gets its own for each run
   // Started, and emptied, by the first run. By then the real build has its place in the pool.
   std::vector<Request>* guesses = nullptr;
 

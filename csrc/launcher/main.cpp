@@ -1,6 +1,7 @@
 // The launcher program, which the wheel ships beside the Python module. It needs no Python.
 //
 //   _launcher COMMAND...             runs one compiler call (speed/launch.hpp)
+//   _launcher --gate COMMAND...      runs it when the scheduler allows (speed/gate.hpp)
 //   _launcher --owner OWNER TASK...  returns at once, and does the task in the background for as
 //                                    long as the process OWNER lives (speed/background.hpp)
 
@@ -14,6 +15,7 @@
 
 #include "frontends/ahead/guesses.hpp"
 #include "speed/background.hpp"
+#include "speed/gate.hpp"
 #include "speed/launch.hpp"
 #include "speed/routes.hpp"
 #include "sys/posix_system.hpp"
@@ -65,7 +67,31 @@ int work_in_background(const std::string& owner, const Strings& task) {
   return ::kill(0, SIGTERM);  // a gcc that was stopped leaves its cc1plus running
 }
 
+volatile std::sig_atomic_t last_signal = 0;
+
+// The compile has a process group of its own, which ninja's signals do not reach. So the gate
+// outlives such a signal for long enough to stop the compile.
+Exit work_as_gate(const Strings& argv) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, [](int number) { last_signal = number; }) == SIG_IGN) {
+      std::signal(signal, SIG_IGN);
+    }
+  }
+  PosixSystem system({digest, [] {
+                        if (last_signal != 0) throw std::runtime_error("interrupted");
+                      }});
+  try {
+    return run_behind_gate(system, own_environment(), argv);
+  } catch (const std::runtime_error&) {
+    if (last_signal == 0) throw;
+    return {128 + last_signal};
+  }
+}
+
 Exit run(const Strings& words) {
+  if (words.size() > 1 && words.front() == kGateOption) {
+    return work_as_gate({words.begin() + 1, words.end()});
+  }
   if (words.size() > 2 && words.front() == kOwnerOption) {
     return {work_in_background(words[1], {words.begin() + 2, words.end()})};
   }

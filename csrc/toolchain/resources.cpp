@@ -128,11 +128,8 @@ bool uses_jobserver(Machine& machine, const Plan& plan, const std::string& ninja
 }
 
 int pool_size(Machine& machine) {
-  constexpr std::int64_t kMemoryPerNvcc = 3 * kGigabyte;
-  if (const int asked = max_jobs(machine).value_or(0); asked > 0) return asked;
-  const auto resources = available_resources(machine.system);
-  return static_cast<int>(
-      std::clamp<std::int64_t>(resources.memory / kMemoryPerNvcc, 1, resources.processors));
+  const int asked = max_jobs(machine).value_or(0);
+  return asked > 0 ? asked : available_resources(machine.system).processors;
 }
 
 int architecture_count(const Step& step) {
@@ -152,6 +149,7 @@ int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& s
   const bool is_decided = plan.jobs > 0 || contains_any(variables, {"--threads", "-t ", "-t="});
   if (machine.settings.speed == SpeedLevel::off || is_decided) return 1;
   std::int64_t compiles = 0;
+  std::int64_t nvcc_compiles = 0;
   std::int64_t passes = 1;
   std::string nvcc;
   for (const auto& step : steps) {
@@ -159,6 +157,7 @@ int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& s
     if (step.kind != StepKind::cuda) continue;
     if (has_option(step.options(), "-t")) return 1;
     nvcc = step.program();
+    ++nvcc_compiles;
     // The host's pass is worth a processor only if it has torch's headers to read.
     const int host = mentions_torch(machine.system, plan.directory, step) ? 1 : 0;
     passes = std::max<std::int64_t>(passes, architecture_count(step) + host);
@@ -170,7 +169,8 @@ int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& s
   const auto room =
       std::min<std::int64_t>({resources.processors, resources.memory / kMemoryPerCompiler,
                               job_count(machine, plan), most_jobs});
-  return static_cast<int>(std::clamp<std::int64_t>(room / compiles, 1, passes));
+  return static_cast<int>(
+      std::clamp<std::int64_t>(1 + (room - compiles) / nvcc_compiles, 1, passes));
 }
 
 }  // namespace torchmend

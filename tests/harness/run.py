@@ -124,13 +124,20 @@ class Run:
         return f"status {self.status}, files in {self.folder}\n{streams}"
 
 
+def is_running(pid):
+    """A zombie counts as gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
 def wait_until_gone(pid):
-    """For a process that would otherwise run for minutes. A zombie counts as gone."""
+    """For a process that would otherwise run for minutes."""
     deadline = time.monotonic() + 60
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        while ") Z " not in Path(f"/proc/{pid}/stat").read_text():
-            assert time.monotonic() < deadline, f"process {pid} lives on"
-            time.sleep(0.02)
+    while is_running(pid):
+        assert time.monotonic() < deadline, f"process {pid} lives on"
+        time.sleep(0.02)
 
 
 def _source_of(process):

@@ -2,21 +2,14 @@
 
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
 from harness import faults, tool
 from harness.faults import CPU_SOURCES
+from harness.run import is_running
 
 pytestmark = pytest.mark.wide_stacks("torch231")
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
 
 
 def test_a_torch_library_extension_loads_and_reloads(machine):

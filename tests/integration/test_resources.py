@@ -1,12 +1,14 @@
 """Memory, temporary folders and caches."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 from harness import assert_healthy, assert_refused, assert_repaired
 from harness.faults import CPU_SOURCES
+from harness.run import is_running, wait_until_gone
 from harness.stacks import require
 
 KILLED = "Killed signal terminated program"
@@ -46,6 +48,7 @@ def limit_cgroup(machine, version, memory, cpus):
         for name, value in files[version].items():
             machine.write(f"{root}/{name.format(group)}", f"{value}\n")
     machine.bind(root, "/sys/fs/cgroup")
+    return root
 
 
 @pytest.mark.parametrize(
@@ -65,6 +68,56 @@ def test_files_compile_in_parallel_where_there_is_room(machine):
     killed = leave_room_for_one_compile(machine)
     machine.load(sources=CPU_SOURCES).succeeded()
     assert killed.exists()
+
+
+def test_when_memory_runs_short_the_newest_compile_is_stopped_and_later_repeated(machine):
+    group = limit_cgroup(machine, 2, 2**33, 64)
+    # nvcc starts this, which waits with nvcc's temporary files in place.
+    stall = f"""
+        case $* in */wkv_cuda.cu*tmpxft* | */more.cu*tmpxft*)
+          touch {machine.folder("started")}/$$
+          until [ -e {machine.root}/go ]; do sleep 0.02; done
+        esac
+        exec /usr/bin/gcc "$@"
+    """
+    machine.env.update(MAX_JOBS="2", CC=machine.write_program("gcc", stall))
+    machine.write("more.cu", "__global__ void more() {}")
+    sources = ["wkv_cuda.cu", "more.cu", "wkv_op.cpp"]
+    script = f"from wkv_user import *\nchecked_facts(load_wkv(sources={sources}, verbose=True))"
+    run = machine.start_python(script)
+
+    def stalled():
+        return [file for file in (machine.root / "started").iterdir() if is_running(int(file.name))]
+
+    run.wait_until(lambda: len(stalled()) == 2)
+    machine.write(group / "memory.current", str(2**33))
+    run.wait_until(lambda: len(stalled()) == 1)
+    machine.write(machine.root / "go", "")
+    compiles = run.wait().succeeded().compiles
+    assert (compiles["wkv_cuda.cu"] + compiles["more.cu"], run.repairs) == (3, [])
+    assert "memory ran short, so 1 of its compiles started again" in run.stdout
+    assert "Terminated" not in run.output
+    assert list(machine.env["TMPDIR"].rglob("tmpxft*")) == []
+
+
+def test_after_an_error_no_waiting_compile_is_started(machine):
+    limit_cgroup(machine, 2, 2**28, 64)
+    sources = [machine.write(f"p{n}.cpp", "int broken = ;") for n in range(6)]
+    run = assert_refused(machine, "source-error", sources=sources)
+    assert 1 <= len(run.compiles) <= 2
+    assert "--gate" not in run.error["log"]
+
+
+def test_waiting_compiles_end_with_a_build_that_is_killed(machine):
+    limit_cgroup(machine, 2, 2**28, 64)
+    slow = 'case "$*" in *-c*wkv_*) sleep 3; esac; exec /usr/bin/g++ "$@"'
+    script = f"from wkv_user import *\nload_wkv(sources={CPU_SOURCES})"
+    run = machine.start_python(script, env={"CXX": machine.write_program("slow", slow)})
+    run.wait_until(lambda: any(each.name == "sleep" for each in run.processes))
+    os.killpg(run.process.pid, signal.SIGKILL)
+    for process in run.wait().processes:
+        wait_until_gone(process.pid)
+    assert len(run.compiles) <= 1
 
 
 def test_a_kill_is_retried_with_fewer_jobs_despite_max_jobs(machine):

@@ -20,7 +20,7 @@ void build_guesses(System& system, const Environment& environment, const std::st
   for (const auto& guess : batch.guesses) {
     const auto place = formatted("{}-{:04}", age, threads.size());
     auto ticket = std::make_unique<Ticket>(system, batch.pool, guess, place);
-    ticket->want(1);  // before any later guess can look
+    ticket->want({1});  // before any later guess can look
     threads.push_back(std::async(std::launch::async, [&, held = std::move(ticket)]() mutable {
       const auto own = std::move(held);
       Machine machine(system, batch.context);

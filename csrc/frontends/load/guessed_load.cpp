@@ -19,7 +19,7 @@ void load_ahead(Request request, Machine& machine, Ticket& ticket) {
   // Its call would wait for a result that cannot be cached, and then compile it again.
   const auto uncached = key.entry + "-uncached";
   if (!may_guess(machine, captured) || machine.store.recall("speed", uncached)) return;
-  ticket.want(static_cast<int>(captured.steps.size()) - 1);
+  ticket.want({static_cast<int>(captured.steps.size()) - 1});
   Lease lease(machine.store, key.lease);
   const auto suits = [&](const Entry& entry) {
     return suits_speed(machine.settings.speed, entry.rows);

@@ -149,7 +149,7 @@ void compile_ahead(Request request, Machine& machine, Ticket& ticket) {
   const auto plan = capture(request, machine);
   const auto chosen = steps_to_guess(machine, plan);
   if (chosen.empty() || !may_guess(machine, plan)) return;
-  ticket.want(static_cast<int>(chosen.size()));
+  ticket.want({static_cast<int>(chosen.size())});
   const auto facts = plan_facts(machine, request, plan);
   Lease lease(machine.store, lease_key(machine, request, facts));
   if (!ticket.wait_for_turn(lease)) return;

@@ -49,7 +49,10 @@ Tools tools_of_commands(const CheckInput& input, const Finding& finding) {
   }
   const auto compiles =
       std::count_if(plan.steps.begin(), plan.steps.end(), std::mem_fn(&Step::compiles));
-  tools.jobs = std::clamp(static_cast<int>(compiles), 1, job_count(machine, plan));
+  // The scheduler may have run several, even where the memory seems to suffice for one.
+  const int least =
+      machine.settings.speed == SpeedLevel::off ? 1 : std::min(2, job_limit(machine, plan));
+  tools.jobs = std::clamp(static_cast<int>(compiles), 1, std::max(least, job_count(machine, plan)));
   return tools;
 }
 
