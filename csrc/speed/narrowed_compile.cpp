@@ -16,8 +16,7 @@ std::optional<std::string> narrowed_file(const Compilation& compilation, const s
   return narrowed(text, origins_for(compilation));
 }
 
-// Trades part of the memory that narrowing saves for time: fewer garbage collections in gcc, and
-// fewer page faults. Narrowing saves enough only in a file with one of torch's big headers.
+// What the host compiler gets for a narrowed text, beyond the user's flags.
 struct Tuning {
   Strings flags;
   Environment environment;
@@ -26,8 +25,16 @@ struct Tuning {
 Tuning tuning_for(const Compilation& compilation) {
   auto& machine = compilation.machine;
   Tuning tuning;
+  // From -O2 on, gcc guesses the targets of virtual calls. When it guesses a destructor, it emits
+  // all virtual functions of that class, also those that nothing calls and that have lost their
+  // body.
+  if (&compilation.host_driver() == &driver_for(CompilerKind::gcc)) {
+    tuning.flags = {"-fno-devirtualize-speculatively"};
+  }
+  // Trades part of the memory that narrowing saves for time: fewer garbage collections in gcc, and
+  // fewer page faults. Narrowing saves enough only in a file with one of torch's big headers.
   if (!read_prefix(machine.system, compilation.plan.directory, compilation.step())) return tuning;
-  tuning.flags = compilation.host_driver().flags_to_use_more_memory;
+  append(tuning.flags, compilation.host_driver().flags_to_use_more_memory);
   if (machine.context.variable("GLIBC_TUNABLES").empty()) {
     tuning.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1";
   }

@@ -1,6 +1,7 @@
 #include "speed/routes.hpp"
 
 #include "cache/keys.hpp"
+#include "diagnose/diagnose.hpp"
 #include "speed/background.hpp"
 #include "speed/full_header.hpp"
 #include "speed/narrow/unsupported.hpp"
@@ -73,7 +74,8 @@ class Router {
           compilation_.step().runs_nvcc()
               ? compile_narrowed_cuda(compilation_, config_.launcher, config_.threads, passes_)
               : compile_narrowed(compilation_);
-      reason = exit ? "the narrowed text did not compile" : "it includes nothing of torch";
+      reason = exit ? "the narrowed text did not compile: " + first_error_line(exit->output)
+                    : "it includes nothing of torch";
       return exit;
     } catch (const NeedsFullHeaders& refusal) {
       reason = refusal.what();

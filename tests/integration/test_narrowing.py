@@ -87,6 +87,29 @@ def test_a_verbose_build_says_which_route_it_took(miniature, answer, flags, rout
     assert route in run.stdout.partition("torchmend route for a.cpp: ")[2]
 
 
+@pytest.mark.parametrize(
+    ("suffix", "flags"), [(".cpp", "extra_cflags"), (".cu", "extra_cuda_cflags")]
+)
+def test_optimised_code_that_deletes_a_polymorphic_object_is_narrowed(miniature, suffix, flags):
+    header = """
+        namespace at {
+        struct Counted { virtual ~Counted(); };
+        struct Node : Counted {
+          ~Node() override = default;
+          virtual bool is_int() { return true; }
+        };
+        }
+    """
+    miniature.machine.write(miniature.machine.root / "miniature/ATen/node.h", header)
+    start = f"""{INCLUDE}
+#include <ATen/node.h>
+__attribute__((weak)) at::Counted::~Counted() {{}}
+void drop(at::Node* node) {{ delete node; }}"""
+    run = miniature.build("a", "at::twos()", start, suffix, verbose=True, **{flags: ["-O3"]})
+    assert run.result == 2
+    assert f"route for a{suffix}: narrowed headers" in run.stdout
+
+
 def test_a_failed_attempt_falls_back_and_is_remembered_across_edits(miniature):
     first = miniature.build("a", SURPRISE)
     assert (first.result, routes(first)) == (9, ["narrowed", "plain"])
