@@ -21,6 +21,11 @@ def wait_for(file):
     while not os.path.exists(file):
         time.sleep(0.01)
 """
+TALLY = """
+import logging
+logging.getLogger("torchmend.ahead").setLevel(logging.DEBUG)
+logging.getLogger("torchmend.ahead").addHandler(logging.FileHandler("tally"))
+"""
 # A compile of NAME.cpp leaves NAME.started, and then waits for each file that NAME.waits lists.
 COMPILER = """
 for word; do case "$word" in *.cpp) name=${{word%.cpp}} ;; esac; done
@@ -113,9 +118,6 @@ wait_for_workers()
 def test_used_and_wasted_guesses_can_be_counted(machine):
     machine.write("d.cpp", "int never;")
     script = """
-import logging
-logging.getLogger("torchmend.ahead").setLevel(logging.DEBUG)
-logging.getLogger("torchmend.ahead").addHandler(logging.FileHandler("tally"))
 flags = ["-DN=6"]
 get('a')
 wait_for_workers()
@@ -125,7 +127,7 @@ load('c', ['c.cpp'], extra_cflags=flags, is_python_module=False, verbose=True)
 if time.time() < 0:
     get('d')
 """
-    run = machine.python(START + script).succeeded()
+    run = machine.python(START + TALLY + script).succeeded()
     assert (machine.project / "tally").read_text().splitlines() == [
         *(f"made a guess of '{name}'" for name in "bcd"),
         "used the guess of 'b'",
@@ -240,7 +242,10 @@ def test_the_extensions_of_a_setup_py_are_compiled_side_by_side(machine, use_nin
     write_three_extensions(machine, use_ninja)
     hold(machine, "a", "b.started", "c.started")
     machine.append("c.cpp", "#warning mind this")
+    insert_before_setup(machine, TALLY)
     run = build_ext(machine).succeeded()
+    fates = [line.split()[0] for line in (machine.project / "tally").read_text().splitlines()]
+    assert fates == ["made", "made", "used", "used"]
     assert run.compiles == {"a.cpp": 1, "b.cpp": 1, "c.cpp": 1}
     assert "mind this" in run.output
     assert "torchmend:" not in run.output
