@@ -65,8 +65,9 @@ std::vector<Chooser> choosers_for(Code code) {
     case Code::dependency_version:
       return {replace_bundled_libraries, allow_old_cmake_policies};
     case Code::undefined_symbol:
-      return {link_device_code,        make_relocatable, link_defining_library,
-              compile_definition_as_c, use_full_headers, share_kernel_templates};
+      return {leave_pythons_symbols_open, link_device_code,        make_relocatable,
+              link_defining_library,      compile_definition_as_c, use_full_headers,
+              share_kernel_templates};
     case Code::torch_abi_mismatch:
       return {use_full_headers, rebuild_package};
     case Code::library_not_found:

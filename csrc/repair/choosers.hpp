@@ -90,6 +90,7 @@ Choice protect_paths(const Case& problem);
 Choice search_folders_later(const Case& problem);
 Choice correct_variables(const Case& problem);
 Choice use_nvcc_of_toolkit(const Case& problem);
+Choice leave_pythons_symbols_open(const Case& problem);
 Choice point_at_flag_variable(const Case& problem);
 
 // headers.cpp

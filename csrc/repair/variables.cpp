@@ -88,7 +88,7 @@ Choice correct_variables(const Case& problem) {
   auto plan = problem.plan;
   // The compiler has named this one itself, and reads it only where the code uses __DATE__.
   if (cause.subject == "SOURCE_DATE_EPOCH" && problem.step() != nullptr) {
-    EditSteps edit{{}, "ran the tools without SOURCE_DATE_EPOCH", "unset SOURCE_DATE_EPOCH"};
+    EditSteps edit{{}, "kept SOURCE_DATE_EPOCH from the tools", "unset SOURCE_DATE_EPOCH"};
     edit.variables = {{cause.subject, ""}};
     return with_variables(problem, plan, edit, Grade::safe);
   }
@@ -125,6 +125,28 @@ Choice use_nvcc_of_toolkit(const Case& problem) {
                   formatted("PYTORCH_NVCC is {}, and no such program was found", named),
                   "PYTORCH_NVCC"};
   return choice;
+}
+
+// An extension gets Python's functions from the process that loads it, and links no library for
+// them. Distributions put this flag into LDFLAGS.
+Choice leave_pythons_symbols_open(const Case& problem) {
+  const auto* link = problem.step();
+  if (link == nullptr || !has_option(link->options(), "-shared") ||
+      !starts_with_any(problem.diagnostic().subject, {"Py", "_Py"})) {
+    return {};
+  }
+  auto plan = problem.plan;
+  std::string flag;
+  plan.steps[*problem.finding.step].edit([&](const Option& option) -> std::optional<Strings> {
+    if (!is_one_of(option.name, {"-Wl,--no-undefined", "-Wl,-z,defs"})) return std::nullopt;
+    flag = option.name;
+    return Strings{};
+  });
+  const bool is_in_variable = contains(problem.machine.context.variable("LDFLAGS"), flag);
+  return editing(
+      problem.plan, plan,
+      formatted("linked without {}, as Python supplies its functions at load", flag),
+      formatted("take {} out of {}", flag, is_in_variable ? "LDFLAGS" : "the link's flags"));
 }
 
 Choice point_at_flag_variable(const Case& problem) {

@@ -167,12 +167,13 @@ Wording wording_of(Machine& machine, const Suspect& suspect, const Environment& 
   if (suspect.kind == Suspect::Kind::setting) {
     const auto value = name == "PATH" ? "\"$PATH:/usr/bin:/bin\"" : suspect.text;
     const auto setting = formatted("{}={}", name, value);
-    return {suspect.cause, "ran the tools with " + setting, "export " + setting};
+    return {suspect.cause, formatted("set {} for the tools", setting), "export " + setting};
   }
   const auto part = shell_quote(suspect.text);
   const auto cause = formatted("{} holds {}, with which {} fails", name, part, tool);
-  if (variables.at(name).empty()) return {cause, "ran the tools without " + name, "unset " + name};
-  return {cause, formatted("ran the tools without {} in {}", part, name),
+  if (variables.at(name).empty())
+    return {cause, "kept " + name + " from the tools", "unset " + name};
+  return {cause, formatted("left {} out of the tools' {}", part, name),
           formatted("take {} out of {}", part, name)};
 }
 

@@ -55,6 +55,7 @@ def test_a_folder_that_hides_standard_headers_still_supplies_its_others(machine)
     assert permanent_fix(run).startswith(f"take {machine.project}/sdk out of CPATH")
 
 
+@pytest.mark.wide
 def test_the_systems_headers_for_a_compiler_of_conda(machine):
     machine.env.update(CPATH="/usr/include", CXX=tool("gcc16") / "bin/g++")
     run = assert_repaired(machine, "/usr/include/", SHADOWED, **CPU)
@@ -86,6 +87,7 @@ def test_another_pythons_headers_that_no_source_includes(machine):
     assert run.succeeded().report["repairs"] == []
 
 
+@pytest.mark.wide
 def test_the_headers_of_another_torch(machine):
     machine.env["CPATH"] = STACKS["torch231"].torch_headers
     source = '#include <c10/util/Exception.h>\nvoid fail() { throw c10::Error("a", {}); }'
@@ -132,6 +134,7 @@ def test_a_variable_with_which_the_tools_fail(machine, name, value, stock_says):
     assert_advice_works(machine, permanent_fix(run), **CPU)
 
 
+@pytest.mark.wide
 def test_a_library_path_with_which_the_compiler_cannot_start(machine):
     old = tool("libstdcxx7") / "lib"
     script = f"""
@@ -212,6 +215,18 @@ def test_variables_that_setuptools_adds_to_its_commands(machine):
     assert "take /usr/include out of CPPFLAGS" in run.output
     machine.env["LDFLAGS"] = "-Wl,--no-such"
     packages.build_ext(machine).failed_with("take -Wl,--no-such out of LDFLAGS")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "code"),
+    [("LDFLAGS", "-Wl,--no-undefined", "undefined-symbol"), ("CXX", "", "compiler-not-found")],
+)
+def test_a_variable_that_breaks_the_link_of_a_setup_py(machine, name, value, code):
+    packages.write_setup(machine, **CPU)
+    machine.env[name] = value
+    assert packages.build_ext(machine, stock=True).status != 0
+    assert code in packages.build_ext(machine).succeeded().notices
+    assert packages.import_installed(machine)["name"] == "wkv"
 
 
 @pytest.mark.parametrize(

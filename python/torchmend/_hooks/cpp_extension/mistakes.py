@@ -1,4 +1,4 @@
-"""Finds what is wrong with a call of `load()` that torch has given up on, and how to put it right."""
+"""Finds what is wrong with a call of `load()` that torch gave up on, and how to put it right."""
 
 from __future__ import annotations
 

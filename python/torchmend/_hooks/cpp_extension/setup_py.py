@@ -16,7 +16,7 @@ from ..._api.frames import file_of, running_setup_script
 from ..._protocol import has
 from ..core import Request, TorchCheck
 from ..patcher import Patcher
-from . import guesses, passthrough, tally
+from . import guesses, passthrough, toolkit, tally
 from .call import Call, current, entered
 
 
@@ -84,6 +84,7 @@ def build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
     if not checks.is_dry and has("runner"):
         _start_afresh_for_another_torch(command)
     compiler = command.compiler
+    toolkit.fill_in_empty_cxx(checks, compiler)
     spawn = "call" if hasattr(compiler, "call") else "spawn"  # renamed in setuptools 83
     build_extension = functools.partial(_build_extension, checks, command)
     with contextlib.ExitStack() as stack:

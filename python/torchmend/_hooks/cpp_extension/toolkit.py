@@ -1,4 +1,4 @@
-"""Corrects CUDA_HOME and the check for ninja, which clients use before any build."""
+"""Corrects what is used before any build: CUDA_HOME, the check for ninja, and an empty CXX."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._api.faults import Fault, without_frames
 from ..._api.frames import IMPORT_SYSTEM, caller, module_of
-from ..core import NO_TOOLKIT, Build
+from ..core import NO_TOOLKIT, Build, PythonRepair
 from ..patcher import Patcher
 from .call import Call, current, headline_of, torch_of
 
@@ -85,6 +85,15 @@ def verify_ninja(patcher: Patcher, original: Any) -> None:
         call = Call(patcher.module)
         call.require_ninja()
         _raise_or_announce(call, error)
+
+
+def fill_in_empty_cxx(call: Call, compiler: Any) -> None:
+    """An empty CXX leaves setuptools' commands without a program, and its link then raises."""
+    if getattr(compiler, "linker_exe_cxx", None) != []:
+        return
+    if call.repair(PythonRepair("compiler-not-found", "CXX is empty", "used c++", "unset CXX")):
+        for name in ("compiler_cxx", "compiler_so_cxx", "linker_exe_cxx"):
+            getattr(compiler, name).insert(0, "c++")
 
 
 def _raise_or_announce(call: Call, refusal: Exception) -> None:
