@@ -4,8 +4,8 @@
 #include "inspect/blame.hpp"
 #include "inspect/source_line.hpp"
 #include "inspect/source_scanner.hpp"
-#include "util/path.hpp"
 #include "inspect/surroundings.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 namespace {

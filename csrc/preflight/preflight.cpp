@@ -17,7 +17,9 @@ void blame_variables(const CheckInput& input, Findings& findings) {
       find_variable_fault(input.machine, input.plan, first->step, first->diagnostic.code);
   if (!fault) return;
   const Finding root{fault->cause, first->step, first->blocks};
-  const auto follows = [&](const Finding& each) { return is_of_tool(each) && each.step == root.step; };
+  const auto follows = [&](const Finding& each) {
+    return is_of_tool(each) && each.step == root.step;
+  };
   findings.erase(std::remove_if(findings.begin(), findings.end(), follows), findings.end());
   findings.insert(findings.begin(), root);
 }

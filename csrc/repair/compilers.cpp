@@ -25,7 +25,8 @@ bool is_users_own_program(Machine& machine, const Compiler& compiler) {
     return !file.empty() && file == compiler.path;
   };
   return (is_named_in("CXX") || is_named_in("CC")) && !compiler.version &&
-         !is_launcher(compiler.path) && !ends_with(compiler.path, "/nvcc") && !compiler.compiles_only_c;
+         !is_launcher(compiler.path) && !ends_with(compiler.path, "/nvcc") &&
+         !compiler.compiles_only_c;
 }
 
 // A machine may have a C compiler and no C++ one.

@@ -85,7 +85,7 @@ def precompile(patcher: Patcher, original: Any, *args: Any, **kwargs: Any) -> No
             repair = repair._replace(
                 code="permission-denied",
                 cause=f"torch cannot change its files in {folder}",
-                permanent_fix="leave use_pch out, and have the owner delete any extension.h.* there",
+                permanent_fix="leave use_pch out, and have the owner delete extension.h.* there",
             )
         if _state.pending is None or not _state.pending.call.repair(repair):
             raise

@@ -16,7 +16,7 @@ from ..._api.frames import file_of, running_setup_script
 from ..._protocol import has
 from ..core import Request, TorchCheck
 from ..patcher import Patcher
-from . import guesses, passthrough, toolkit, tally
+from . import guesses, passthrough, tally, toolkit
 from .call import Call, current, entered
 
 
