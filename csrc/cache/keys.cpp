@@ -6,6 +6,7 @@
 #include "cache/temporary_folders.hpp"
 #include "toolchain/compilers.hpp"
 #include "toolchain/gpus.hpp"
+#include "toolchain/relative_paths.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -90,6 +91,11 @@ Rows plan_facts(Machine& machine, const Request& request, const Plan& plan) {
   for (const auto& step : plan.steps) {
     for (const auto& each : step_facts(machine, plan, step)) {
       if (seen.insert(each).second) facts.push_back(each);
+    }
+    // A repair may take these, and they depend on the working folder.
+    for (const auto& option : request.is_jit ? step.options() : Options{}) {
+      const auto meant = meant_path(machine, plan, step, option);
+      if (!meant.empty()) facts.push_back(fact("the place of " + option.value, meant));
     }
   }
   if (request.refused_at(TorchCheck::architectures)) {

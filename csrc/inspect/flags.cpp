@@ -37,20 +37,31 @@ void inspect_name(Machine& machine, const Plan& plan, const Step& step, std::str
   }
 }
 
-void inspect_instruction_set(Machine& machine, const Step& step, Diagnostic& error) {
-  // gcc's headers switch an instruction set on just before the functions that need it.
-  constexpr std::string_view kPragma = "#pragma GCC target";
-  const auto text = text_through(machine.system, error.trail.header.file, error.trail.header.line);
-  if (const auto at = text.rfind(kPragma); at != std::string::npos) {
-    const auto features = before(after(std::string_view(text).substr(at), "\""), "\"");
-    const auto intrinsic = error.subject;  // a copy, as the call replaces the subject
-    name_instruction_set(intrinsic, features, error);
-  }
+void inspect_instruction_sets(Machine& machine, const Step& step, Diagnostics& errors) {
   std::string processor;
   for (const auto& word : split(render(step.command), " ,'")) {
     if (contains(word, "-march=")) processor = after(word, "-march=");
   }
-  if (!processor.empty()) error.message += formatted(" (-march={})", processor);
+  // gcc's headers switch an instruction set on just before the functions that need it.
+  constexpr std::string_view kPragma = "#pragma GCC target";
+  Strings needed;
+  for (auto& error : errors) {
+    if (error.code != Code::instruction_set) continue;
+    const auto text =
+        text_through(machine.system, error.trail.header.file, error.trail.header.line);
+    if (const auto at = text.rfind(kPragma); at != std::string::npos) {
+      const auto features = before(after(std::string_view(text).substr(at), "\""), "\"");
+      const auto intrinsic = error.subject;  // a copy, as the call replaces the subject
+      name_instruction_set(intrinsic, features, error);
+      for (const auto& feature : split(features, ", ")) add_once(needed, feature);
+    }
+    if (!processor.empty()) error.message += formatted(" (-march={})", processor);
+  }
+  Diagnostic all;
+  name_instruction_set("", join(needed, ","), all);
+  for (auto& error : errors) {
+    if (error.code == Code::instruction_set && !needed.empty()) error.help = all.help;
+  }
 }
 
 }  // namespace torchmend

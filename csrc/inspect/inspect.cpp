@@ -35,13 +35,13 @@ Diagnostics errors_of_compile(Machine& machine, const Plan& plan, const Step& st
       settle_blame(machine, plan, step, includes, error, i == 0);
     }
     if (error.code == Code::dependency_version) inspect_dependency(machine, plan, step, error);
-    if (error.code == Code::instruction_set) inspect_instruction_set(machine, step, error);
     const auto file = path::join(plan.directory, error.file);
     if (error.line > 0 && machine.system.is_file(file) &&
         (error.code == Code::source_error || !includes.is_library(error.file))) {
       quote_source(machine.system.read(file).value_or(""), error);
     }
   }
+  inspect_instruction_sets(machine, step, errors);
   // After a mistake, what a header says while it is only being read follows from that mistake.
   const auto follows = [](const Diagnostic& each) {
     return each.is_in_library() && !each.trail.is_use;
@@ -59,7 +59,10 @@ Diagnostics errors_of(Machine& machine, const Plan& plan, std::optional<std::siz
   const bool compiles = step && plan.steps[*step].compiles();
   auto errors = compiles ? errors_of_compile(machine, plan, plan.steps[*step], output)
                          : errors_among(diagnose(output));
-  for (auto& error : errors) inspect_symbol(machine, true, error, objects);
+  for (auto& error : errors) {
+    inspect_symbol(machine, true, error, objects);
+    inspect_module_name(machine, objects, error);
+  }
   const auto first = errors.empty() ? Diagnostic{} : errors.front();
   if (const auto cause = cause_in_surroundings(machine, plan, step, output, first)) return {*cause};
   return errors;

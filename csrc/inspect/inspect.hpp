@@ -20,8 +20,11 @@ void inspect_name(Machine& machine, const Plan& plan, const Step& step, std::str
 // Makes a flag-missing of a source error that only comes from how the step reads the source.
 void inspect_strictness(Machine& machine, const Plan& plan, const Step& step, bool is_first,
                         Diagnostic& error);
-// Names the instruction set that an intrinsic needs, and the -march that lacks it.
-void inspect_instruction_set(Machine& machine, const Step& step, Diagnostic& error);
+// Names the instruction set that each intrinsic needs, and the -march that lacks it. The help has
+// the flags for all of them.
+void inspect_instruction_sets(Machine& machine, const Step& step, Diagnostics& errors);
+// Names the module that the objects define in place of the wanted one.
+void inspect_module_name(Machine& machine, const ObjectFiles& objects, Diagnostic& error);
 // Names the version and folder of the CUTLASS, CUB or Thrust that the step used.
 void inspect_dependency(Machine& machine, const Plan& plan, const Step& step,
                         Diagnostic& diagnostic);

@@ -109,6 +109,23 @@ std::string library_for_symbol(Machine& machine, const std::string& symbol) {
   return of_torch.empty() ? cuda_library_with(machine, symbol) : of_torch;
 }
 
+void inspect_module_name(Machine& machine, const ObjectFiles& objects, Diagnostic& error) {
+  if (error.code != Code::module_init_missing) return;
+  for (const auto& object : objects) {
+    for (const auto& symbol : read_symbol_table(machine.system, object.path)) {
+      if (symbol.kind != ElfSymbol::Kind::global || !starts_with(symbol.name, "PyInit_")) continue;
+      const auto name = after(symbol.name, "_");
+      const auto file = path::name(object.source.empty() ? object.path : object.source);
+      error.notes.push_back(formatted("{} names its module `{}`", file, name));
+      error.help = formatted(
+          "write TORCH_EXTENSION_NAME there in place of {}, as in "
+          "PYBIND11_MODULE(TORCH_EXTENSION_NAME, m)",
+          name);
+      return;
+    }
+  }
+}
+
 void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnostic,
                     const ObjectFiles& objects) {
   if (diagnostic.code != Code::undefined_symbol && diagnostic.code != Code::torch_abi_mismatch) {

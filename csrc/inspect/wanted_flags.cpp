@@ -13,8 +13,7 @@ namespace torchmend {
 void inspect_strictness(Machine& machine, const Plan& plan, const Step& step, bool is_first,
                         Diagnostic& error) {
   if (error.code != Code::source_error && error.code != Code::dependency_version) return;
-  if (is_first && is_c_compiled_as_cxx(step) &&
-      check_syntax(machine, plan, as_c(step)).status == 0) {
+  if (is_first && is_c_compiled_as_cxx(step) && compile_as_strict_c(machine, plan, step)) {
     error.code = Code::flag_missing;
     error.subject = kAsC;
     error.message = formatted("{} is C, and torch compiles it as C++", path::name(step.source()));

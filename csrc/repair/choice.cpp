@@ -36,8 +36,8 @@ std::vector<Chooser> choosers_for(Code code) {
       return {point_at_flag_variable, tidy_flags, use_compiler_with_openmp, route_flags};
     case Code::source_not_found:
     case Code::header_missing:
-      return {tidy_flags, add_folder_given_as_string, use_compiler_with_openmp,
-              advise_on_submodule};
+      return {tidy_flags, anchor_relative_paths, add_folder_given_as_string,
+              use_compiler_with_openmp, advise_on_submodule};
     case Code::flag_missing:
       return {make_relocatable, add_wanted_flags};
     case Code::source_unsupported:
@@ -71,7 +71,8 @@ std::vector<Chooser> choosers_for(Code code) {
     case Code::torch_abi_mismatch:
       return {use_full_headers, rebuild_package};
     case Code::library_not_found:
-      return {tidy_flags, use_compiler_with_openmp, respell_library, expose_library};
+      return {tidy_flags, anchor_relative_paths, use_compiler_with_openmp, respell_library,
+              expose_library};
     case Code::library_corrupt:
       return {link_optimised_objects, expose_library};
     case Code::linker_incompatible:

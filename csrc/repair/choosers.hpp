@@ -83,6 +83,7 @@ Choice respell_library(const Case& problem);
 
 // inputs.cpp
 Choice skip_other_files(const Case& problem);
+Choice anchor_relative_paths(const Case& problem);
 Choice rename_objects(const Case& problem);
 Choice protect_paths(const Case& problem);
 

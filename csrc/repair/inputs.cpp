@@ -1,9 +1,11 @@
-// Repairs for sources that share an object file, and for paths that ninja, the shell or nvcc
-// mangle.
+// Repairs for sources that are none or share an object file, and for paths that the tools mangle or
+// do not find.
 
 #include "preflight/preflight.hpp"
 #include "repair/choosers.hpp"
 #include "repair/wording.hpp"
+#include "toolchain/relative_paths.hpp"
+#include "toolchain/trial_run.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -39,6 +41,29 @@ void give_nvcc_aliases(Machine& machine, Step& step) {
   });
 }
 
+// Those of `headers` that none of the other sources includes. Their code would be lost.
+Strings never_included(const Case& problem, const Strings& headers, const Strings& linked) {
+  auto& machine = problem.machine;
+  const auto real = [&](std::string_view file) {
+    return machine.system.real_path(path::join(problem.plan.directory, file));
+  };
+  auto left = headers;
+  for (const auto& step : problem.plan.steps) {
+    if (left.empty()) break;
+    if (!step.compiles() || has(headers, step.source()) || has(linked, step.source())) continue;
+    const auto text = preprocess(machine, problem.plan, step, Text::kept).output;
+    for (const auto& line : split(text, "\n")) {
+      if (!starts_with(line, "# 1 \"")) continue;  // the preprocessor enters a file
+      const auto file = before(after(line, "\""), "\"");
+      const auto is_it = [&](const std::string& header) {
+        return path::name(header) == path::name(file) && real(header) == real(file);
+      };
+      left.erase(std::remove_if(left.begin(), left.end(), is_it), left.end());
+    }
+  }
+  return left;
+}
+
 }  // namespace
 
 Choice skip_other_files(const Case& problem) {
@@ -54,13 +79,41 @@ Choice skip_other_files(const Case& problem) {
     }
   }
   const auto& subject = problem.diagnostic().subject;
-  const auto has_source = [&](const Step& step) {
-    return step.compiles() && !has(skip.headers, step.source());
-  };
-  const auto& steps = problem.plan.steps;
-  const bool helps = has(skip.headers, subject) || has(skip.linked, subject);
-  return helps && std::any_of(steps.begin(), steps.end(), has_source) ? Choice{Fix{skip}}
-                                                                      : Choice{};
+  if (!has(skip.headers, subject) && !has(skip.linked, subject)) return {};
+  const auto lost = never_included(problem, skip.headers, skip.linked);
+  if (lost.empty()) return {Fix{skip}};
+  return {std::nullopt,
+          "take the headers out of the sources, and #include each whose code is needed",
+          {"no source includes " + join(lost, ", ")}};
+}
+
+Choice anchor_relative_paths(const Case& problem) {
+  const auto* failed = problem.step();
+  const auto& subject = problem.diagnostic().subject;
+  if (failed == nullptr || subject.empty()) return {};
+  auto& system = problem.machine.system;
+  auto plan = problem.plan;
+  Strings written;
+  bool helps = false;
+  for (auto& step : plan.steps) {
+    if (step.compiles() != failed->compiles()) continue;
+    const auto original = step;
+    step.edit([&](const Option& option) -> std::optional<Strings> {
+      const auto meant = meant_path(problem.machine, problem.plan, original, option);
+      if (meant.empty()) return std::nullopt;
+      add_once(written, option.value);
+      helps |= system.is_file(meant) ? contains(option.value, subject)
+               : option.name == "-L" ? !library_in(system, {meant}, subject).empty()
+                                     : system.is_file(path::join(meant, subject));
+      return option.name.empty() ? Strings{meant} : respelled(option, meant);
+    });
+  }
+  if (!helps) return {};
+  const auto paths = join(written, ", ");
+  return editing(problem.plan, plan,
+                 formatted("looked for {} in {}, and not in the build folder", paths,
+                           problem.machine.context.working_directory),
+                 formatted("give {} as an absolute path in the flags", paths));
 }
 
 Choice rename_objects(const Case& /*problem*/) {

@@ -80,6 +80,7 @@ Choice add_runtime_path(const Case& problem) {
   if (soname.empty() || contains(soname, "/")) return {};
   Choice choice;
   if (const auto library = pick_library(problem, ":" + soname, true, choice)) {
+    choice.advice = "link with -Wl,-rpath," + shell_quote(path::parent(library->path));
     choice.fix = Fix{MakeLoadable{*library}};
     choice.fix->relies_on = {library->path};
   }

@@ -4,6 +4,7 @@
 
 #include "repair/choosers.hpp"
 #include "toolchain/driver.hpp"
+#include "toolchain/trial_run.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -99,7 +100,9 @@ Choice compile_definition_as_c(const Case& problem) {
   const auto& symbol = problem.diagnostic().subject;
   if (starts_with(symbol, "_Z") || !is_identifier(symbol) || problem.plan.steps.empty()) return {};
   return as_c_sources(problem, [&](const Step& step) {
-    return mentions(problem, step, symbol) && !mentions(problem, step, "__cplusplus");
+    if (!mentions(problem, step, symbol)) return false;
+    const auto assembly = compile_as_strict_c(problem.machine, problem.plan, step);
+    return assembly && contains(*assembly, formatted("\n{}:", symbol));
   });
 }
 

@@ -44,6 +44,11 @@ Strings search_folders(Machine& machine, const Plan& plan, bool wants_stubs) {
   Strings folders;
   if (const auto* link = plan.first(StepKind::link)) {
     folders = named_library_folders(machine, plan, *link);
+    for (const auto& file : values_of(link->options(), {""})) {
+      if (contains(path::name(file), ".so")) {
+        folders.push_back(path::parent(path::join(plan.directory, file)));
+      }
+    }
   }
   append(folders, cudnn_folders(machine));
   if (const auto root = toolkit_in_use(machine, plan).root; !root.empty()) {

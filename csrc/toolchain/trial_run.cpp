@@ -45,10 +45,17 @@ Exit try_step_on(Machine& machine, const Plan& plan, const Step& step, const std
   });
 }
 
-Exit check_syntax(Machine& machine, const Plan& plan, const Step& step) {
-  auto trial = without_files(step);
-  trial.add({"-fsyntax-only", step.source()});
-  return run(machine, plan, trial, Scratch(machine.store));
+std::optional<std::string> compile_as_strict_c(Machine& machine, const Plan& plan,
+                                               const Step& step) {
+  const Scratch scratch(machine.store);
+  auto trial = without_files(as_c(step));
+  trial.remove({"-w", "-fpermissive"});
+  trial.add({"-Werror=implicit-function-declaration", "-Werror=implicit-int",
+             "-Werror=incompatible-pointer-types", "-Werror=int-conversion",
+             "-Werror=return-type"});
+  trial.add({"-O0", "-g0", "-fno-lto", "-S", step.source(), "-o", scratch / "probe.s"});
+  if (run(machine, plan, trial, scratch).status != 0) return std::nullopt;
+  return machine.system.read(scratch / "probe.s");
 }
 
 Exit preprocess(Machine& machine, const Plan& plan, const Step& step, Text text) {

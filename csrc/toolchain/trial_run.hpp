@@ -2,6 +2,7 @@
 // fault of the tools or flags from one in the step's source. Outputs go to a scratch folder.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "model/plan.hpp"
@@ -13,8 +14,10 @@ namespace torchmend {
 // that leaves no output has failed, whatever its status was.
 Exit try_step_on(Machine& machine, const Plan& plan, const Step& step, const std::string& text);
 
-// Has gcc or clang read the step's source, and write nothing.
-Exit check_syntax(Machine& machine, const Plan& plan, const Step& step);
+// The assembly of the step's source when it is read as C. Nothing if that fails, or if the source
+// has a mistake that C compilers let pass and that gives wrong values.
+std::optional<std::string> compile_as_strict_c(Machine& machine, const Plan& plan,
+                                               const Step& step);
 
 enum class Text { kept, dropped };
 

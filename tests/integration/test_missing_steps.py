@@ -83,9 +83,44 @@ def test_a_c_source(machine, text, stock_says):
     assert_answers_once_repaired(machine, {"op.cpp": PART, "part.c": text}, stock_says, "as C")
 
 
-def test_a_mistake_in_a_c_source_is_not_repaired(machine):
-    error = load_answer(machine, {"op.cpp": PART, "part.c": "int part(void) { return 42 }\n"}).error
-    assert (error["code"], error["repairs"]) == ("source-error", [])
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("int part(void) { return 42 }", "source-error"),
+        ("int part(void) { return half(84.0f); }", "source-error"),
+        ("int part(void) { double x = 42; float* p = &x; return *p; }", "source-error"),
+        (
+            '#include <vector>\nextern "C" int part();\nint use() { return part(); }',
+            "undefined-symbol",
+        ),
+    ],
+    ids=["syntax", "no-prototype", "pointer", "only-a-call"],
+)
+def test_a_mistake_in_a_c_source_is_not_repaired(machine, text, code):
+    error = load_answer(machine, {"op.cpp": PART, "part.c": text}).error
+    assert (error["code"], error["repairs"]) == (code, [])
+
+
+def test_a_header_that_no_source_includes_is_not_left_out(machine):
+    error = load_answer(machine, {"op.cpp": ANSWER, "more.hpp": "int registered = 1;\n"}).error
+    assert (error["code"], error["repairs"]) == ("source-unsupported", [])
+    assert "no source includes" in error["text"]
+
+
+def test_a_shared_library_among_the_sources(machine):
+    machine.write("part.cpp", ANSWER.replace("answer", "part"))
+    words = ["-shared", "-fPIC", "-Wl,-soname,libpart.so", "-o", "libpart.so"]
+    machine.command("g++", *words, "part.cpp").succeeded()
+    assert_answers_once_repaired(machine, {"op.cpp": PART, "libpart.so": None}, "Error", "libpart")
+
+
+def test_a_module_of_another_name(machine):
+    error = machine.python("""
+        from torch.utils.cpp_extension import load
+        open("op.cpp", "w").write('extern "C" void* PyInit_lltm() { return nullptr; }')
+        load("lltm_cpp", ["op.cpp"])
+    """).error
+    assert "op.cpp names its module `lltm`" in error["text"]
 
 
 @pytest.mark.parametrize("header", ["op.h", "kernels.cuh"])

@@ -42,6 +42,7 @@ def test_an_install_builds_for_the_list_and_says_so_once(machine):
         ("12.0", ["sm_90", "compute_90"]),
         ("8.6+PTX", ["sm_86", "sm_90", "compute_90"]),
         ("7.0", OFFERED),
+        ("7.0;8.0", OFFERED),
         (None, OFFERED),
     ],
 )

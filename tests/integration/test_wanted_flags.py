@@ -171,6 +171,14 @@ def test_no_flag_hides_a_mistake(machine, name, text, flags, advice):
     assert advice in error["text"]
 
 
+def test_the_advice_has_every_instruction_set_that_the_file_needs(machine):
+    twice = (
+        "_mm256_extract_epi32(_mm256_add_epi32(_mm256_set1_epi32(21), _mm256_set1_epi32(21)), 0)"
+    )
+    error = load_answer(machine, {"op.cpp": "#include <immintrin.h>\n" + answering(twice)}).error
+    assert "-mavx2" in error["diagnostics"][0]["help"]
+
+
 def test_a_recursion_without_end_is_the_sources_mistake(machine):
     error = load_answer(machine, {"op.cpp": COUNT + answering("Count<-1>::value")}).error
     assert error["code"] == "source-error"

@@ -43,6 +43,9 @@ bool explain_missing_source(const Record& record, std::string_view path, Clue& c
   if (is_listed(path,
                 "/O1 /O2 /Ox /MD /MT /EHsc /openmp* /std:* /arch:* /wd* /W3 /W4 /Zc:* /bigobj "
                 "/permissive*")) {
+    clue.diagnostic.help =
+        "pass MSVC's options only on Windows; gcc's are -O2 for /O2, -fopenmp for /openmp and "
+        "-std= for /std:";
     return clue.name(Code::flag_unsupported, path, formatted("`{}` is an option of MSVC", name));
   }
   // Windows' ninja reads its file in another encoding than torch writes it in.

@@ -16,7 +16,7 @@ bool is_cuda_code_for_host(const Record& record) {
                 {"__global__", "__device__", "__shared__", "__constant__", "threadIdx", "blockIdx",
                  "blockDim", "gridDim", "__syncthreads"});
   const bool is_launch =
-      contains(record.follow_up, "<<<") &&
+      contains(before(after(record.follow_up, "<<<"), "\n"), ">>>") &&
       is_one_of(message, {"expected primary-expression before `<` token", "expected expression"});
   return ((is_unknown && is_cudas) || is_launch) && !ends_with(record.location.file, ".cu");
 }

@@ -50,18 +50,18 @@ std::string keep_wanted_architectures(Machine& machine, const Request& request, 
   const auto listed = listed_archs(machine, request);
   if (listed.empty() && speed != SpeedLevel::max) return "";
   // Even with a list, what would have run on this machine must still run.
-  Archs installed;
-  for (const int capability : find_all_gpus(machine).capabilities)
-    installed.push_back({capability});
+  auto wanted = listed;
+  for (const int capability : find_all_gpus(machine).capabilities) wanted.push_back({capability});
 
   Archs kept;
   Archs dropped;
   for (auto& step : plan.steps) {
     if (!has_choice(step)) continue;
     const auto offered = archs_of(step.command);
-    auto needed = serving(offered, listed.empty() ? installed : listed);
-    if (needed.empty()) continue;
-    append(needed, serving(offered, installed));
+    // For a GPU that no entry seems to serve, a newer driver may know better.
+    const auto is_served = [&](const Arch& want) { return any_runs_on(offered, want.number); };
+    if (wanted.empty() || !std::all_of(wanted.begin(), wanted.end(), is_served)) continue;
+    const auto needed = serving(offered, wanted);
     step.edit([&](const Option& option) -> std::optional<Strings> {
       if (option.name != "-gencode") return std::nullopt;
       const auto own = archs_of(literals({"nvcc", "-gencode", option.value}));

@@ -31,16 +31,16 @@ def escape_inline_sources(build: Build, arguments: dict[str, Any]) -> None:
     encoding = locale.getpreferredencoding(False)
     for name in ("cpp_sources", "cuda_sources"):
         strings = [arguments[name]] if isinstance(arguments[name], str) else arguments[name]
-        if not isinstance(strings, list) or all(_can_spell(encoding, each) for each in strings):
+        if not isinstance(strings, list) or _can_spell(encoding, "".join(map(str, strings))):
             continue
         cause = f"{name} has letters that the locale's encoding, {encoding}, lacks"
         if build.repair(PythonRepair("source-encoding", cause, "wrote it as UTF-8", _USE_UTF8)):
             arguments[name] = [*map(escaped, strings)]
 
 
-def _can_spell(encoding: str, text: object) -> bool:
+def _can_spell(encoding: str, text: str) -> bool:
     try:
-        str(text).encode(encoding)
+        text.encode(encoding)
     except UnicodeEncodeError:
         return False
     return True
