@@ -84,6 +84,7 @@ def test_the_patch_for_ones_own_builds_alone(machine):
     assert "BuildError" not in run.error["types"]
 
 
+@pytest.mark.wide
 def test_ci(machine):
     target = Target(machine)
     machine.prepend_path(target.python.parent)

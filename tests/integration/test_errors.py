@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import assert_refused
+from harness import assert_refused, assert_repaired
 from harness.faults import CPU_SOURCES
 from harness.stacks import require
 
@@ -99,9 +99,8 @@ def test_a_symbol_of_another_torch(machine):
 def test_a_symbol_of_a_torch_library_that_is_not_linked(machine):
     declaration = "namespace c10::cuda { signed char device_count(); }"
     machine.append("wkv_cpu.cpp", calls_at_load(declaration, "c10::cuda::device_count()"))
-    machine.load(stock=True, sources=CPU_SOURCES).failed_with("undefined symbol")
-    run = assert_refused(machine, "undefined-symbol", sources=CPU_SOURCES)
-    assert "c10_cuda" in run.error["text"]
+    run = assert_repaired(machine, "undefined symbol", "undefined-symbol", sources=CPU_SOURCES)
+    assert "-lc10_cuda" in run.report["repairs"][0]["permanent_fix"]
 
 
 @pytest.mark.both_stacks
