@@ -217,6 +217,7 @@ def test_a_setup_script_that_calls_cmake(machine, call_of_cmake):
 
 @pytest.mark.stacks("newest")
 @pytest.mark.wide_stacks()  # the wheelhouse's scikit-build-core needs Python 3.10
+@pytest.mark.wide
 def test_the_example_is_installed_through_scikit_build_core(machine):
     target = Target(machine)
     project = shutil.copytree(CHECKOUT / "examples/cmake", machine.root / "example")

@@ -101,6 +101,7 @@ def write_project(machine, **arguments):
     machine.write("pyproject.toml", '[build-system]\nrequires = ["setuptools", "torch"]\n')
 
 
+@pytest.mark.wide
 def test_the_headers_of_a_builds_own_torch_are_compared_by_content(machine):
     """The second file needs a repair, and must not fail again before it gets that."""
     target = Target(machine)

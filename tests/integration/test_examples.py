@@ -28,6 +28,7 @@ def test_fallback(machine):
     assert run.stdout.endswith("[1.0, 3.0, 3.0, 5.0, 5.0]\n")
 
 
+@pytest.mark.wide
 def test_the_package_stops_before_compiling_or_builds_with_repairs(machine):
     package = shutil.copytree(EXAMPLES / "package", machine.root / "package")
     install = ["pip", "install", "--no-build-isolation", "--no-index", "--no-deps", package]

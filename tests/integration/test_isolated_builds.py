@@ -174,7 +174,10 @@ def test_a_module_that_cannot_be_had(machine):
     assert "running the command again" not in run.stderr
 
 
-@pytest.mark.parametrize("spelling", ["-mpip", "--python", "script"])
+@pytest.mark.parametrize(
+    "spelling",
+    ["script", *(pytest.param(each, marks=pytest.mark.wide) for each in ("-mpip", "--python"))],
+)
 def test_an_installer_is_known_by_what_runs(machine, spelling):
     target = Target(machine)
     write_package(machine, preamble="import torch", setup=PURE)

@@ -23,6 +23,7 @@ def miniature(machine):
 
 
 @pytest.mark.wide_stacks("torch231")
+@pytest.mark.wide
 def test_real_factories_still_hide_atens(machine):
     source = str(CHECKOUT / "tests/equivalence/traps/factories.cpp")
     run = machine.python(REAL_TRAPS.format(source=source), env={"TORCHMEND_SPEED": "max"})

@@ -31,6 +31,7 @@ def define_value(machine, value):
     header.write_text(f"#undef VALUE\n#define VALUE {value}\n{header.read_text()}")
 
 
+@pytest.mark.wide
 def test_a_second_install_compiles_only_what_was_edited(machine):
     write_setup(machine)
     assert install_release(machine).compiles == {"wkv_op.cpp": 1, "wkv_cuda.cu": 1}

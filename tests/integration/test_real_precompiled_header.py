@@ -9,6 +9,7 @@ from harness.stacks import require
 
 
 @pytest.mark.stacks("torch231")  # its headers are the smallest
+@pytest.mark.wide
 def test_a_later_extension_uses_the_header_and_computes_the_same(machine):
     require(len(os.sched_getaffinity(0)) > 1, "a second processor")
 

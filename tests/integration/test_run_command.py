@@ -86,6 +86,7 @@ def test_the_founding_failures_through_pip(machine):
     assert import_installed(machine)["architectures"] == [80]
 
 
+@pytest.mark.wide
 def test_the_diagnosis_comes_last_although_pip_hides_the_build(machine):
     line = faults.cutlass_31_source(machine)
     write_setup(machine, include_dirs=[tool("cutlass38") / "include"])
