@@ -37,8 +37,7 @@ Diagnostic without_end(Diagnostic error) {
   error.code = Code::source_error;
   error.help = formatted(
       "it fails even with {}, so look for a recursion or loop that never ends; if it does end, "
-      "pass "
-      "a higher limit",
+      "pass a higher limit",
       error.subject);
   error.subject.clear();
   return error;

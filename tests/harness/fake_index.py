@@ -14,6 +14,16 @@ from .stacks import tool
 
 OLD, NEW = "1.0", "2.0"
 PASSWORD = "hunter2"
+# A uv project that needs the package in ./ext.
+APP = """
+[project]
+name = "app"
+version = "1"
+requires-python = "==3.11.*"
+dependencies = ["torch==1.0", "ext"]
+[tool.uv.sources]
+ext = {path = "ext"}
+"""
 
 
 class _Handler(http.server.SimpleHTTPRequestHandler):

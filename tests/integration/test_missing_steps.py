@@ -32,6 +32,12 @@ def test_a_kernel_that_launches_another(machine):
 
 
 @pytest.mark.wide
+def test_a_device_link_with_link_time_optimisation(machine):
+    flags = ["-rdc=true", "-gencode=arch=compute_80,code=lto_80"]
+    assert_answers_once_repaired(machine, TWO_FILES, UNLINKED, "-dlink", extra_cuda_cflags=flags)
+
+
+@pytest.mark.wide
 def test_device_code_in_a_static_library(machine):
     machine.write("callee.cu", CALLEE)
     nvcc = f"{machine.env['CUDA_HOME']}/bin/nvcc"

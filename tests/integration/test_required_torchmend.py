@@ -3,7 +3,7 @@
 import pytest
 
 from harness import tool
-from harness.fake_index import Environment, Index
+from harness.fake_index import APP, Environment, Index
 
 COMMANDS = {
     "pip": "python -m pip install ./ext",
@@ -17,15 +17,6 @@ SAYS_WHICH = """
 import os, torchmend
 from importlib.metadata import version
 print(version("torchmend"), torchmend.__version__, file=open(os.environ["BUILD_LOG"], "a"))
-"""
-APP = """
-[project]
-name = "app"
-version = "1"
-requires-python = "==3.11.*"
-dependencies = ["torch==1.0", "ext"]
-[tool.uv.sources]
-ext = {path = "ext"}
 """
 
 

@@ -4,17 +4,8 @@ import re
 
 import pytest
 
-from harness.fake_index import OLD, Environment, Index
+from harness.fake_index import APP, OLD, Environment, Index
 
-APP = """
-[project]
-name = "app"
-version = "1"
-requires-python = "==3.11.*"
-dependencies = ["torch==1.0", "ext"]
-[tool.uv.sources]
-ext = {path = "ext"}
-"""
 ADVICE = re.compile(r"to make it permanent: in pyproject.toml, under (\S+), add (.*)")
 
 

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from harness import tool
 from harness.answers import ANSWER, answering, assert_answers_once_repaired, load_answer
 
 CLANG = {"CXX": "clang++"}
@@ -149,6 +150,28 @@ def test_werror_is_lifted_for_a_librarys_header(machine):
     flags = ["-Wall", "-Werror", f"-I{header.parents[1]}"]
     change = "-Wno-error=unused-variable"
     assert_answers_once_repaired(machine, files, "unused", change, extra_cflags=flags)
+
+
+@pytest.mark.wide
+def test_nvccs_werror_is_lifted_for_a_librarys_header(machine):
+    header = machine.write("third_party/include/cutlass/idle.h", UNUSED)
+    files = {"op.cu": "#include <cutlass/idle.h>\n" + ANSWER}
+    flags = ["-Werror", "all-warnings", f"-I{header.parents[1]}"]
+    assert_answers_once_repaired(
+        machine, files, "unused", "-diag-suppress", extra_cuda_cflags=flags
+    )
+
+
+@pytest.mark.wide
+def test_a_new_gccs_error_in_a_librarys_unused_template(machine):
+    text = "template <class T> struct Idle { const int n = 0; void reset() { n = 1; } };\n"
+    header = machine.write("third_party/include/cutlass/idle.h", text)
+    files = {"op.cpp": "#include <cutlass/idle.h>\n" + ANSWER}
+    arguments = {
+        "extra_cflags": [f"-I{header.parents[1]}"],
+        "env": {"CXX": tool("gcc16") / "bin/g++"},
+    }
+    assert_answers_once_repaired(machine, files, "template-body", "-Wno-template-body", **arguments)
 
 
 @pytest.mark.parametrize(

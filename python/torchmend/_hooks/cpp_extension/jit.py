@@ -184,9 +184,8 @@ def _load(patcher: Patcher, original: Any, bound: inspect.BoundArguments) -> Any
     libraries.failed.pop(file, None)
     try:
         with _forgotten_on_failure(patcher.module, name, call), entered(call):
-            if hasattr(
-                patcher.module, "FileLock"
-            ):  # that lock makes its folder, so this is no repair
+            # Torch's newer lock makes its own folder, so making it is no repair.
+            if hasattr(patcher.module, "FileLock"):
                 with contextlib.suppress(OSError):
                     os.makedirs(directory, exist_ok=True)
             call.use_folder(directory)
