@@ -69,7 +69,8 @@ def test_a_day_with_the_example_package(machine, installer, way, isolation, outp
         machine.write(KERNEL, kernel)
         if output == "terminal":
             return on_a_terminal(machine, "n", *command)
-        return machine.command(*command)
+        # A log has both streams in the order in which they were written.
+        return machine.command("sh", "-c", 'exec "$@" 2>&1', "sh", *command)
 
     original = (machine.project / KERNEL).read_text()
     run = install_with(original)
