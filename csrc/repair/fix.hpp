@@ -103,8 +103,10 @@ struct DefineForCMake {
 struct SupplyModule {
   std::string name;
 };
-// Answers torch.cuda.is_available() with yes.
+// Has a setup script do what it would do with a GPU in sight.
 struct AssumeGpu {};
+// Has a setup script compile its sources, where it would download a prebuilt wheel.
+struct BuildFromSource {};
 // Has the installer build a package again.
 struct Rebuild {};
 
@@ -112,7 +114,7 @@ struct Fix {
   std::variant<UseCompilers, UseToolkit, UseArchitectures, UseNinja, UsePtxas, UseDriver,
                AddHeaders, ExposeLibrary, MakeLoadable, LimitJobs, MoveTemporaryFiles, SkipCheck,
                UseFullHeaders, RenameObjects, SkipSources, AddDeviceLink, EditSteps, DefineForCMake,
-               SupplyModule, AssumeGpu, Rebuild>
+               SupplyModule, AssumeGpu, BuildFromSource, Rebuild>
       what;
   Grade grade = Grade::safe;
   bool may_break = false;   // errors that appear afterwards may be its doing
