@@ -21,6 +21,7 @@ struct Porting {
   bool has_risky_edits = false;
   bool replaces_bundled_libraries = false;
   Strings reported;                 // the names that the compiler's errors gave
+  Strings cutlass_names;            // those for which another CUTLASS was put in place
   std::vector<PrivateCopy> copies;  // the source's comes first
 };
 

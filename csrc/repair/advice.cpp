@@ -154,6 +154,10 @@ std::optional<ToolNeed> need_of(Machine& /*machine*/, const InstallCudaHeader& a
   return ToolNeed{Tool::cuda_headers, advice.cuda, advice.header, true};
 }
 
+std::optional<ToolNeed> need_of(Machine& /*machine*/, const InstallCutlass& advice) {
+  return ToolNeed{Tool::cutlass, {}, join(advice.names, " "), true};
+}
+
 std::optional<ToolNeed> need_of(Machine& machine, const InstallPythonHeaders& /*advice*/) {
   const auto header = path::join(machine.context.python.include, "Python.h");
   return machine.system.exists(header) ? std::nullopt
@@ -206,6 +210,10 @@ std::string word(Machine& machine, const InstallCompiler& advice) {
 std::string word(Machine& machine, const InstallCudaHeader& advice) {
   const auto command = part_command(machine, part_of(advice), advice.cuda);
   return need_of(machine, advice) ? download_or(machine, command) : "install it: " + command;
+}
+
+std::string word(Machine& machine, const InstallCutlass& /*advice*/) {
+  return "if the name is right, the project needs another CUTLASS; " + download_or(machine, "");
 }
 
 std::string word(Machine& machine, const InstallLibrary& advice) {

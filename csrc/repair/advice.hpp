@@ -23,6 +23,9 @@ struct InstallCudaHeader {
   std::string header;
   Version cuda;
 };
+struct InstallCutlass {
+  Strings names;  // the identifiers and headers that it must have
+};
 struct InstallLibrary {
   std::string name;             // as after -l
   std::optional<Version> cuda;  // set for one of CUDA's
@@ -37,9 +40,9 @@ struct InstallPythonPackage {
 struct UpdateLibstdcxx {};
 
 // A string is an instruction that is the same on every machine.
-using Advice =
-    std::variant<std::string, InstallToolkit, InstallCompiler, InstallCudaHeader, InstallLibrary,
-                 InstallOpenMp, InstallPythonHeaders, InstallPythonPackage, UpdateLibstdcxx>;
+using Advice = std::variant<std::string, InstallToolkit, InstallCompiler, InstallCudaHeader,
+                            InstallCutlass, InstallLibrary, InstallOpenMp, InstallPythonHeaders,
+                            InstallPythonPackage, UpdateLibstdcxx>;
 
 // The tool whose download would follow the advice; nothing if no download can.
 std::optional<ToolNeed> download_for(Machine& machine, const Advice& advice);

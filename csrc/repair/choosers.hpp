@@ -97,8 +97,15 @@ Choice point_at_flag_variable(const Case& problem);
 // headers.cpp
 Choice add_folder_given_as_string(const Case& problem);
 Choice add_cuda_headers(const Case& problem);
+Choice add_headers_of_wheel(const Case& problem);
 Choice add_python_headers(const Case& problem);
 Choice advise_on_submodule(const Case& problem);
+
+// cutlass.cpp
+Choice use_other_cutlass(const Case& problem);
+
+// driver_types.cpp
+Choice name_driver_types(const Case& problem);
 
 // sources.cpp
 Choice add_omitted_includes(const Case& problem);

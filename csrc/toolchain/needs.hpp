@@ -1,4 +1,4 @@
-// A ToolNeed is a tool that is missing and that conda-forge has. `torchmend toolchain install`
+// A ToolNeed is a tool that is missing and that can be fetched. `torchmend toolchain install`
 // takes no arguments, so a build that fails for want of something unusual notes it in the cache,
 // where that command finds it. The tables here are about tools that are not installed, and so
 // cannot be asked.
@@ -15,7 +15,7 @@ struct ToolNeed {
   Tool tool = Tool::toolkit;
   // The CUDA release of a toolkit or of headers. For a compiler, the oldest gcc that will do.
   Version version;
-  std::string header;     // for CUDA's headers
+  std::string header;     // one of CUDA's; for CUTLASS, the names it must have, between spaces
   bool is_noted = false;  // an earlier build wanted it, and not every build does
 
   std::string label() const;  // "nvcc 12.8", "g++", "Python.h"

@@ -10,7 +10,8 @@ namespace {
 
 constexpr int kToolchainFormat = 1;
 constexpr const char* kMarker = "torchmend-toolchain";
-constexpr std::string_view kToolNames[] = {"toolkit", "compiler", "python-headers", "cuda-headers"};
+constexpr std::string_view kToolNames[] = {"toolkit", "compiler", "python-headers", "cuda-headers",
+                                           "cutlass"};
 
 struct ToolchainRow {
   static constexpr const char* kTag = "toolchain";

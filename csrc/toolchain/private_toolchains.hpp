@@ -11,12 +11,13 @@
 
 namespace torchmend {
 
-enum class Tool { toolkit, compiler, python_headers, cuda_headers };
+enum class Tool { toolkit, compiler, python_headers, cuda_headers, cutlass };
 
 struct PrivateToolchain {
   std::string path;
   Tool tool = Tool::toolkit;
-  // Of CUDA for a toolkit or its headers, and of the glibc that a compiler's output needs.
+  // Of CUDA for a toolkit or its headers, and of the glibc that a compiler's output needs. For any
+  // other tool it is the tool's own.
   std::string version;
   Strings packages;
   std::string problem;  // why it is not used; "" if it is

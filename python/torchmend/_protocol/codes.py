@@ -57,6 +57,7 @@ Code = Literal[
     "undefined-symbol",
     "torch-abi-mismatch",
     "package-conflict",
+    "package-shadowed",
     "libstdcxx-too-old",
     "glibc-too-old",
     "runtime-library-not-found",
