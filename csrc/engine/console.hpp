@@ -12,8 +12,13 @@ namespace torchmend {
 struct Console {
   std::function<void(std::string_view)> echo = [](std::string_view) {
   };  // tools' output, if verbose
-  std::function<void(std::string_view)> notice = [](std::string_view) {};    // one message
-  std::function<void(std::string_view)> progress = [](std::string_view) {};  // "" clears the line
+  std::function<void(std::string_view)> notice = [](std::string_view) {};  // one message
+  // Gets wordings of one line, each on a line of its own and the longest first. "" clears it.
+  std::function<void(std::string_view)> progress = [](std::string_view) {};
+
+  bool shows_progress = false;  // somebody is watching a terminal
+  int files_in_all = 0;         // of all the extensions that a setup.py will build
+  std::string quicker_setting;  // a setting that would shorten the wait
 };
 
 }  // namespace torchmend
