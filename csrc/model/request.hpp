@@ -47,6 +47,7 @@ struct Request {
   Strings project_sources;                     // of all the extensions of a setup.py
   Repairs earlier_repairs;                     // what its earlier extensions and files needed
   std::map<TorchCheck, std::string> refusals;  // what torch raised, as "Type: text"
+  std::string package;                         // what the setup.py builds, as "name==version"
 
   bool refused_at(TorchCheck check) const { return refusals.count(check) > 0; }
 };
