@@ -320,13 +320,6 @@ CODE(package_conflict, load,
      "RuntimeError: operator torchvision::nms does not exist",
      "uninstall the package, and install its build for this torch and CUDA",
      "The package, if the log shows it")
-CODE(package_shadowed, load,
-     "Python imports a package from its unbuilt sources, which come before the installed copy on "
-     "sys.path.",
-     "ImportError: cannot import name '_C' from 'pkg' (/src/pkg/pkg/__init__.py)",
-     "if the package is installed, run from another folder; to work in its sources, install them "
-     "with `pip install -e`",
-     "The package")
 CODE(libstdcxx_too_old, load,
      "The process loaded an older libstdc++ than the compiler's, often conda's.",
      "ImportError: /env/lib/libstdc++.so.6: version `GLIBCXX_3.4.32' not found",

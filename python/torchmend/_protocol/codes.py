@@ -57,7 +57,6 @@ Code = Literal[
     "undefined-symbol",
     "torch-abi-mismatch",
     "package-conflict",
-    "package-shadowed",
     "libstdcxx-too-old",
     "glibc-too-old",
     "runtime-library-not-found",
