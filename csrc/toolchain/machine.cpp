@@ -156,13 +156,19 @@ Strings Machine::environment_prefixes() {
   return prefixes;
 }
 
+Strings Machine::site_folders() const {
+  Strings sites;
+  if (!context.torch.root.empty()) sites.push_back(path::parent(context.torch.root));
+  for (const auto& site : context.python.import_paths) add_once(sites, site);
+  return sites;
+}
+
 Strings Machine::nvidia_wheels() {
   return once<Strings>("wheels", [&] {
-    Strings sites;
-    if (!context.torch.root.empty()) sites.push_back(path::parent(context.torch.root));
-    for (const auto& site : context.python.import_paths) add_once(sites, site);
     Strings wheels;
-    for (const auto& site : sites) append(wheels, system.children(path::join(site, "nvidia")));
+    for (const auto& site : site_folders()) {
+      append(wheels, system.children(path::join(site, "nvidia")));
+    }
     return wheels;
   });
 }

@@ -50,6 +50,8 @@ class Machine {
   std::string program_identity(const std::string& program, const std::string& directory = "");
   // The active conda environments, Python's own prefix, and its base.
   Strings environment_prefixes();
+  // The folders that may hold pip's packages. Torch's comes first, as an isolated build lacks it.
+  Strings site_folders() const;
   // The folders of pip's nvidia packages: .../nvidia/cu13, .../nvidia/curand and so on.
   Strings nvidia_wheels();
 
