@@ -1,4 +1,4 @@
-"""Times builds under stock torch and under each TORCHMEND_SPEED, in one run.
+"""Times builds under stock torch and with torchmend's default settings, in one run.
 
 It uses the current interpreter's torch and nvcc. Every build is a new process, the sides take
 turns, and medians are reported. As for most users, TORCH_CUDA_ARCH_LIST is unset and torch asks the
@@ -27,25 +27,26 @@ from typing import NamedTuple
 import projects
 
 HERE = Path(__file__).resolve().parent
-SIDES = ("stock", "safe", "max")
+SIDES = ("stock", "torchmend")
 
 # torch is imported before the clock starts; torchmend and cpp_extension after.
 TIMED = """
 import os, sys, time, torch
 started = time.perf_counter()
-if os.environ["TORCHMEND_SPEED"]:
+if os.environ["BENCHMARK_SIDE"] != "stock":
     import with_torchmend
 from torch.utils.cpp_extension import load, load_inline
 exec(sys.argv[1])
 seconds = time.perf_counter() - started
-exec(sys.argv[3])
+exec(sys.argv[2])
 print(seconds)
-time.sleep(seconds * float(sys.argv[2]))
 """
-FALLBACK = re.compile("wasted|not narrowed, as (?!it includes nothing)|its own passes|ran short")
+FALLBACK = re.compile("wasted|full headers, as (?!it includes nothing)|its own passes|ran short")
 HAS_BARE_INLINE = "'no_implicit_headers' in inspect.signature(extension.load_inline).parameters"
 TWICE = "at::Tensor twice(const at::Tensor& x) { return x.add(x); }"
 BY_HAND = "#include <torch/csrc/Exceptions.h>\n#include <torch/csrc/utils/pybind.h>\n"
+SWISH_CHECK = "x = torch.randn(99); assert torch.allclose(op.swish(x), x * x.sigmoid())"
+SCALE_CHECK = "x = torch.randn(99, device='cuda'); assert torch.allclose(op.scale(x, 3), x * 3)"
 
 
 class Sample(NamedTuple):
@@ -79,7 +80,7 @@ class Side:
             "TORCH_CUDA_ARCH_LIST": "8.0",
             "GUESS_LOG": str(self.root / "guesses"),
             "PYTHONPATH": os.pathsep.join([str(self.sources), *sys.path[1:]]),
-            "TORCHMEND_SPEED": "" if name == "stock" else name,
+            "BENCHMARK_SIDE": name,
             "TORCH_EXTENSIONS_DIR": str(self.root / "built/extensions"),
             "TORCHMEND_CACHE_DIR": str(self.root / "built/cache"),
         }
@@ -108,13 +109,13 @@ class Side:
                 print(f"  {self.name}: {line}", file=sys.stderr)
         return Sample(seconds, cpu_seconds, peak, disk, used, wasted), run.stdout
 
-    def build(self, statement: str, goes_on: float = 0, check: str = "") -> Sample:
-        """Off the clock, the program then runs `check`, and `goes_on` that many times as long."""
-        sample, output = self.python("-c", TIMED, statement, goes_on, check)
+    def build(self, statement: str, check: str = "") -> Sample:
+        """Off the clock, the program then runs `check`."""
+        sample, output = self.python("-c", TIMED, statement, check)
         return sample._replace(seconds=float(output.splitlines()[-1]))
 
-    def load(self, file: str, goes_on: float = 0) -> Sample:
-        return self.build(f"load({Path(file).stem!r}, [{str(self.sources / file)!r}])", goes_on)
+    def load(self, file: str, check: str = "") -> Sample:
+        return self.build(f"op = load({Path(file).stem!r}, [{str(self.sources / file)!r}])", check)
 
     def pip_install(self, project: Path) -> Sample:
         """From a source release, which pip unpacks into a new folder."""
@@ -124,7 +125,8 @@ class Side:
         return self.python("-m", "pip", "install", *options, "--target", target, release)[0]
 
     def load_inline(self, name: str, source: str, **options: bool) -> Sample:
-        return self.build(f"load_inline({name!r}, {source!r}, functions=['twice'], **{options})")
+        call = f"op = load_inline({name!r}, {source!r}, functions=['twice'], **{options})"
+        return self.build(call, "assert op.twice(torch.ones(1)).item() == 2")
 
 
 def ask_torch(expression: str) -> str:
@@ -139,18 +141,26 @@ def gpu_name() -> str:
 
 
 def everyday(side: Side) -> Rows:
-    shutil.copy(side.sources / "swish.cpp", side.sources / "first.cpp")
-    yield Row("first extension", side.load("first.cpp"))
-    # The header is made while this program goes on, as one that trains would.
-    yield Row("second extension", side.load("clamp.cpp", goes_on=3 if side.name == "safe" else 0))
-    yield Row("later extension", side.load("swish.cpp"))
-    with open(side.sources / "first.cpp", "a") as file:
+    yield Row("first extension", side.load("swish.cpp", SWISH_CHECK))
+    with open(side.sources / "swish.cpp", "a") as file:
         file.write("int edited = 1;\n")
-    yield Row("rebuild after an edit", side.load("first.cpp"))
+    yield Row("rebuild after an edit", side.load("swish.cpp", SWISH_CHECK))
 
 
 def cuda(side: Side) -> Rows:
-    yield Row(".cu with torch/extension.h", side.load("scale.cu"))
+    check = SCALE_CHECK if gpu_name() else ""
+    yield Row(".cu with torch/extension.h", side.load("scale.cu", check))
+
+
+def inline_kernels(side: Side) -> Rows:
+    """As kernel benchmarks make them: each call has another kernel, and a process of its own."""
+    samples = [
+        side.build(projects.inline_call(formula), projects.inline_check(name) if gpu_name() else "")
+        for name, formula in projects.FORMULAS.items()
+    ]
+    seconds, cpu, peak, disk, _, _ = zip(*samples)
+    total = Sample(sum(seconds), sum(cpu), max(peak), disk[-1], 0, 0)
+    yield Row("ten CUDA load_inline calls", total)
 
 
 def script(side: Side) -> Rows:
@@ -171,43 +181,35 @@ def setup_py(side: Side) -> Rows:
 
 
 def seen_beforehand(side: Side) -> Rows:
-    if side.name != "safe":
-        yield Row("needs full headers, seen before", side.load("doubtful.cpp"))
+    yield Row("needs full headers, seen before", side.load("doubtful.cpp"))
 
 
 def seen_late(side: Side) -> Rows:
-    if side.name != "safe":
-        yield Row("needs full headers, seen late", side.load("surprising.cpp"))
+    yield Row("needs full headers, seen late", side.load("surprising.cpp"))
 
 
 def inline(side: Side) -> Rows:
-    if side.name != "safe":
-        yield Row("load_inline", side.load_inline("plain", TWICE))
+    yield Row("load_inline", side.load_inline("plain", TWICE))
     if side.name == "stock" and ask_torch(HAS_BARE_INLINE) == "True":
         bare = side.load_inline("bare", BY_HAND + TWICE, no_implicit_headers=True)
         yield Row("load_inline", bare, "no_implicit_headers=True")
 
 
-def torchs_header(side: Side) -> Rows:
-    """Torch writes this header into its own installation, where every later build would find it."""
-    if side.name != "stock":
-        return
-    header = Path(ask_torch("extension.include_paths()[0]"), "torch/extension.h.gch")
-    try:
-        for name in ("first", "later"):
-            sample = side.load_inline(name, TWICE, use_pch=True)
-            sample = sample._replace(disk_mib=sample.disk_mib + header.stat().st_size / 2**20)
-            yield Row("load_inline", sample, f"use_pch=True, {name}")
-    finally:
-        side.build("torch.utils.cpp_extension.remove_extension_h_precompiler_headers()")
-
-
 Scenario = Callable[[Side], Rows]
-SCENARIOS: list[Scenario] = [script, setup_py, everyday, cuda, seen_beforehand, seen_late, inline]
+SCENARIOS: list[Scenario] = [
+    inline_kernels,
+    script,
+    setup_py,
+    everyday,
+    cuda,
+    seen_beforehand,
+    seen_late,
+    inline,
+]
 
 
 def report(results: dict[str, dict[str, list[Sample]]]) -> None:
-    """Extra processor time is that beyond stock's: wrong guesses, headers and torchmend's own.
+    """Extra processor time is that beyond stock's: wrong guesses and torchmend's own.
 
     The last two columns count the look-ahead's guesses.
     """
@@ -230,7 +232,7 @@ def report(results: dict[str, dict[str, list[Sample]]]) -> None:
 
 
 def main() -> None:
-    known = {each.__name__: each for each in (*SCENARIOS, torchs_header)}
+    known = {each.__name__: each for each in SCENARIOS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument(
@@ -261,18 +263,17 @@ def main() -> None:
             shutil.rmtree(side.root)
             return rows
 
-        for scenarios, jobs in ((SCENARIOS, options.jobs), ([torchs_header], 1)):
-            tasks = [
-                (scenario, side)
-                for scenario in scenarios
-                if scenario.__name__ in options.only
-                for run in range(options.runs)
-                for side in (options.sides[::-1] if run % 2 else options.sides)
-            ]
-            with ThreadPoolExecutor(jobs) as pool:
-                for rows in pool.map(measure, tasks):
-                    for title, sample, variant in rows:
-                        results[title][variant].append(sample)
+        tasks = [
+            (scenario, side)
+            for scenario in SCENARIOS
+            if scenario.__name__ in options.only
+            for run in range(options.runs)
+            for side in (options.sides[::-1] if run % 2 else options.sides)
+        ]
+        with ThreadPoolExecutor(options.jobs) as pool:
+            for rows in pool.map(measure, tasks):
+                for title, sample, variant in rows:
+                    results[title][variant].append(sample)
     report(results)
 
 

@@ -35,7 +35,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as root:
         folders = dict.fromkeys(("TORCHMEND_CACHE_DIR", "TORCH_EXTENSIONS_DIR"), root)
-        environment = {**os.environ, **folders, "TORCHMEND_SPEED": "max"}
+        environment = {**os.environ, **folders}
         library = subprocess.check_output([sys.executable, "-c", BUILD], env=environment, text=True)
         for number in range(options.packages):
             install(Path(root, "many"), f"package{number}", library.splitlines()[-1])

@@ -134,6 +134,7 @@ void bind_requests(py::module_& module) {
       .field("name", &Request::name)
       .field("directory", &Request::directory)
       .field("verbose", &Request::verbose)
+      .field("says_routes", &Request::says_routes)
       .field("is_jit", &Request::is_jit)
       .field("is_executable", &Request::is_executable)
       .field("is_first_call", &Request::is_first_call)

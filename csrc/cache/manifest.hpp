@@ -47,7 +47,8 @@ struct Search {
 // Marks a result that may have been compiled with narrowed headers.
 struct NarrowedRow {
   static constexpr const char* kTag = "narrowed";
-  auto fields() { return std::tie(); }
+  int rules = 0;  // the version of narrowing
+  auto fields() { return std::tie(rules); }
 };
 
 // Those of `names` that exist in `folder`. A name that `skip` accepts costs no system call, and is

@@ -2,21 +2,8 @@
 
 #include "cache/inputs.hpp"
 #include "toolchain/dependency_files.hpp"
-#include "util/path.hpp"
 
 namespace torchmend {
-namespace {
-
-// Such a list lacks the headers that torchmend's precompiled one stands for.
-bool names_precompiled_header(Machine& machine, const Strings& files) {
-  auto& store = machine.store;
-  return std::any_of(files.begin(), files.end(), [&](const std::string& file) {
-    return path::is_under_any(file, store.roots()) && !store.holds_source(file) &&
-           !store.holds_view(file);
-  });
-}
-
-}  // namespace
 
 std::string attach_inputs(Machine& machine, const Plan& plan, ChangeWatch& watch, Attempt& attempt,
                           bool has_depfiles) {
@@ -30,8 +17,7 @@ std::string attach_inputs(Machine& machine, const Plan& plan, ChangeWatch& watch
     const auto& step = plan.steps[*failure.step];
     const bool is_listed =
         has_depfiles && step.compiles() && !contains(failure.text, "fatal error");
-    auto listed = is_listed ? dependencies_of(machine.system, plan, step) : std::nullopt;
-    if (listed && names_precompiled_header(machine, *listed)) listed.reset();
+    const auto listed = is_listed ? dependencies_of(machine.system, plan, step) : std::nullopt;
     auto seen = observe_step(machine, plan, step, listed);
     if (auto file = watch.first_changed(seen.watched); !file.empty()) {
       seen.manifest.note_gap(file + " changed");

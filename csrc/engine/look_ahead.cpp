@@ -106,18 +106,13 @@ void start_guesses(Machine& machine, const std::vector<Request>& guesses) {
   const auto file = pool.prefix + kBatch + system.unique_name();
   try {
     system.write(file, encode_rows(rows));
-    if (start_in_background(system, owner_name(system), context.launcher,
-                            {std::string(kLookAhead), file}, {{}, context.environment, "/"})) {
+    if (start_in_background(system, owner_name(system), context.launcher, file,
+                            {{}, context.environment, "/"})) {
       return;
     }
   } catch (const FileError&) {  // NOLINT(bugprone-empty-catch): each call then builds for itself
   }
   system.remove_tree(file);
-}
-
-bool has_guesses(System& system, const JobPool& pool) {
-  return !pool.prefix.empty() &&
-         !system.children(path::parent(pool.prefix), path::name(pool.prefix) + kBatch).empty();
 }
 
 GuessBatch read_batch(System& system, const std::string& file) {

@@ -12,9 +12,6 @@
 
 namespace torchmend {
 
-// The background task. The path of a batch follows it.
-constexpr std::string_view kLookAhead = "--look-ahead";
-
 struct GuessBatch {
   Context context;  // less its environment, which may hold secrets and is inherited instead
   JobPool pool;
@@ -26,8 +23,6 @@ bool may_look_ahead(Machine& machine);
 bool may_guess(Machine& machine, const Plan& plan);
 // Best effort.
 void start_guesses(Machine& machine, const std::vector<Request>& guesses);
-// True from then until the last of them has ended.
-bool has_guesses(System& system, const JobPool& pool);
 GuessBatch read_batch(System& system, const std::string& file);
 
 // As Lease::acquire_or_wait(), and tells the user. Adds the real builders to `awaited`.

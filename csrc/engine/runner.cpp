@@ -147,8 +147,7 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   Scheduler scheduler(machine, held, steps, {jobs, threads}, scratch.path());
   if (guesses != nullptr) start_guesses(machine, std::exchange(*guesses, {}));
 
-  const LauncherSetup launcher(machine, request, plan, scratch,
-                               {threads, has_guesses(machine.system, held.pool())}, steps,
+  const LauncherSetup launcher(machine, request, plan, scratch, threads, steps,
                                invocation.environment);
   std::optional<ChangeWatch> watch;
   if (is_guess) start_watching(machine, plan, watch.emplace(machine.system));

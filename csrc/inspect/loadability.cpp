@@ -6,6 +6,7 @@
 #include "diagnose/wanted_flags.hpp"
 #include "inspect/inspect.hpp"
 #include "inspect/near_match.hpp"
+#include "inspect/signature.hpp"
 #include "sys/elf.hpp"
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
@@ -52,6 +53,11 @@ Strings torch_libraries(Machine& machine) {
   const auto is_other = [](const std::string& file) { return !is_torch_library(path::name(file)); };
   files.erase(std::remove_if(files.begin(), files.end(), is_other), files.end());
   return files;
+}
+
+const SymbolSet& torch_exports(Machine& machine) {
+  return machine.once<SymbolSet>(
+      "torch exports", [&] { return exports_of(machine.system, torch_libraries(machine)); });
 }
 
 bool has_named(const Strings& files, const std::string& name) {
@@ -113,9 +119,7 @@ std::optional<Diagnostic> first_undefined(Machine& machine, const std::string& f
     if (!is_chosen_name(symbol) || is_torch_symbol(symbol)) continue;
     const auto& own = machine.once<SymbolSet>("exports of " + join(siblings, ":"),
                                               [&] { return exports_of(system, siblings); });
-    const auto& torchs = machine.once<SymbolSet>(
-        "torch exports", [&] { return exports_of(system, torch_libraries(machine)); });
-    if (own.count(symbol) > 0 || torchs.count(symbol) > 0) continue;
+    if (own.count(symbol) > 0 || torch_exports(machine).count(symbol) > 0) continue;
     Diagnostic missing{Code::undefined_symbol,
                        formatted("it uses `{}`, which nothing defines", logs::demangled(symbol)),
                        symbol};
@@ -127,6 +131,29 @@ std::optional<Diagnostic> first_undefined(Machine& machine, const std::string& f
 }
 
 }  // namespace
+
+bool may_be_cut(std::string_view symbol) {
+  // A linker prints the symbol demangled, and the loader as it is.
+  return is_torch_symbol(symbol) ||
+         is_one_of(before(signature_of(symbol).scope, "::"),
+                   {"std", "__gnu_cxx", "at", "c10", "torch", "caffe2", "pybind11"});
+}
+
+std::optional<Diagnostic> undefined_library_symbol(Machine& machine, const std::string& file) {
+  auto& system = machine.system;
+  const auto extension = read_elf(system, file, Symbols::imports).value_or(ElfLibrary{});
+  for (const auto& symbol : extension.imports) {
+    if (!may_be_cut(symbol)) continue;
+    const auto& standard = machine.once<SymbolSet>("standard exports", [&] {
+      return exports_of(system, {system.mapped_library("libstdc++.so.6")});
+    });
+    if (standard.count(symbol) > 0 || torch_exports(machine).count(symbol) > 0) continue;
+    return Diagnostic{Code::undefined_symbol,
+                      formatted("it uses `{}`, which nothing defines", logs::demangled(symbol)),
+                      symbol};
+  }
+  return std::nullopt;
+}
 
 std::optional<Diagnostic> undefined_own_symbol(Machine& machine, const std::string& file,
                                                const Strings& siblings) {
@@ -169,10 +196,8 @@ std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& fi
     }
     if (contains(soname, "torch")) return std::nullopt;  // another package may define the symbols
   }
-  const auto& offered =
-      machine.once<SymbolSet>("torch exports", [&] { return exports_of(system, torch_files); });
   for (const auto& symbol : wanted) {
-    if (offered.count(symbol) > 0) continue;
+    if (torch_exports(machine).count(symbol) > 0) continue;
     const auto& own = machine.once<SymbolSet>("exports of " + join(siblings, ":"),
                                               [&] { return exports_of(system, siblings); });
     if (own.count(symbol) > 0) continue;

@@ -19,6 +19,11 @@ std::optional<Diagnostic> load_obstacle(Machine& machine, const std::string& fil
 std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& file,
                                          const Strings& siblings);
 
+// True for a symbol of torch, pybind11 or the standard library, whose headers narrowing cuts.
+bool may_be_cut(std::string_view symbol);
+// Such a symbol that `file` needs, and that neither torch nor libstdc++ defines.
+std::optional<Diagnostic> undefined_library_symbol(Machine& machine, const std::string& file);
+
 // A C++ function that the Python module `file` declares, and that none of its libraries defines.
 std::optional<Diagnostic> undefined_own_symbol(Machine& machine, const std::string& file,
                                                const Strings& siblings);

@@ -2,11 +2,10 @@
 //
 //   _launcher COMMAND...             runs one compiler call (speed/launch.hpp)
 //   _launcher --gate COMMAND...      runs it when the scheduler allows (speed/gate.hpp)
-//   _launcher --owner OWNER TASK...  returns at once, and does the task in the background for as
-//                                    long as the process OWNER lives (speed/background.hpp)
+//   _launcher --owner OWNER BATCH    returns at once, and builds the guesses in the background
+//                                    for as long as the process OWNER lives (engine/look_ahead.hpp)
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <boost/hash2/sha2.hpp>
@@ -17,13 +16,10 @@
 #include "speed/background.hpp"
 #include "speed/gate.hpp"
 #include "speed/launch.hpp"
-#include "speed/routes.hpp"
 #include "sys/posix_system.hpp"
 
 namespace torchmend {
 namespace {
-
-constexpr int kLowestPriority = 19;
 
 // This must equal the digest of bindings/session.cpp, because both programs use one cache.
 std::string digest(std::string_view bytes) {
@@ -40,28 +36,21 @@ Environment own_environment() {
   return environment;
 }
 
-// A pipe that this process inherited would stay open after its owner has closed it. There is no
-// setsid(): Linux may schedule each session as one group, and a low priority would then not count.
+// A pipe that this process inherited would stay open after its owner has closed it.
 void detach(System& system) {
   ::setpgid(0, 0);
   for (const auto& name : system.list("/proc/self/fd")) ::close(std::stoi(name));
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) ::open("/dev/null", O_RDWR);
 }
 
-int work_in_background(const std::string& owner, const Strings& task) {
+int work_in_background(const std::string& owner, const std::string& batch) {
   if (const pid_t child = ::fork(); child != 0) return child < 0 ? 1 : 0;
   PosixSystem system({digest, [&] {
                         if (has_ended(system, owner)) throw std::runtime_error("owner has ended");
                       }});
   detach(system);
-  // A guess keeps its priority: its call may come to wait for it, and only root can raise one.
-  if (task.front() == kMakeHeader) ::setpriority(PRIO_PROCESS, 0, kLowestPriority);
   try {
-    if (task.front() == kLookAhead) {
-      build_guesses(system, own_environment(), task.at(1));
-    } else {
-      launch(system, own_environment(), task);
-    }
+    build_guesses(system, own_environment(), batch);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody waits for the result
   }
   return ::kill(0, SIGTERM);  // a gcc that was stopped leaves its cc1plus running
@@ -92,8 +81,8 @@ Exit run(const Strings& words) {
   if (words.size() > 1 && words.front() == kGateOption) {
     return work_as_gate({words.begin() + 1, words.end()});
   }
-  if (words.size() > 2 && words.front() == kOwnerOption) {
-    return {work_in_background(words[1], {words.begin() + 2, words.end()})};
+  if (words.size() == 3 && words.front() == kOwnerOption) {
+    return {work_in_background(words[1], words[2])};
   }
   PosixSystem system({digest, [] {}});
   return launch(system, own_environment(), words);

@@ -32,7 +32,8 @@ struct Request {
   std::string name;
   std::string directory;
   bool verbose = false;
-  bool is_jit = true;  // false: setuptools, whose result is installed and not loaded here
+  bool says_routes = false;  // how each file was compiled
+  bool is_jit = true;        // false: setuptools, whose result is installed and not loaded here
   bool is_executable = false;
   bool is_first_call = true;  // for this name in this process
   bool is_guess = false;      // a build that the program is only expected to ask for

@@ -1,6 +1,7 @@
 // Chooses fixes for what a source cannot see: an omitted include, torch's hidden half operators, or
 // a definition that narrowing has cut.
 #include "diagnose/known_includes.hpp"
+#include "inspect/loadability.hpp"
 #include "repair/choosers.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -59,10 +60,15 @@ Choice lift_half_macros(const Case& problem) {
 
 // That a needed definition was cut shows only as an undefined symbol, at the link or the load.
 Choice use_full_headers(const Case& problem) {
-  const bool is_narrowed = problem.machine.settings.speed == SpeedLevel::max &&
-                           problem.request.is_jit && !problem.plan.needs_full_headers;
+  const bool is_narrowed =
+      problem.machine.settings.speed != SpeedLevel::off && !problem.plan.needs_full_headers;
   // A remembered failure has a proof if the full headers did not mend it.
-  return is_narrowed && problem.finding.proof.empty() ? Choice{Fix{UseFullHeaders{}}} : Choice{};
+  if (!is_narrowed || !problem.finding.proof.empty() || !may_be_cut(problem.diagnostic().subject)) {
+    return {};
+  }
+  Fix fix{UseFullHeaders{}};
+  fix.recompiles = true;
+  return {fix};
 }
 
 }  // namespace torchmend

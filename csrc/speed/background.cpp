@@ -29,11 +29,10 @@ bool has_ended(System& system, const std::string& owner) {
 }
 
 bool start_in_background(System& system, const std::string& owner, const Strings& launcher,
-                         const Strings& task, Invocation how) {
+                         const std::string& task, Invocation how) {
   if (owner.empty() || launcher.empty()) return false;
   how.argv = launcher;
-  append(how.argv, {kOwnerOption, owner});
-  append(how.argv, task);
+  append(how.argv, {kOwnerOption, owner, task});
   how.timeout = kHour;  // a timeout gives it its own process group, out of Ctrl-C's reach
   return system.run(how).status == 0;
 }

@@ -16,8 +16,8 @@ constexpr const char* kOwnerOption = "--owner";
 std::string owner_name(System& system);
 bool has_ended(System& system, const std::string& owner);
 
-// Runs `launcher` with `task`, the words that say what to do. False if it could not be started.
+// Runs `launcher` with `task`, a file that says what to do. False if it could not be started.
 bool start_in_background(System& system, const std::string& owner, const Strings& launcher,
-                         const Strings& task, Invocation how);
+                         const std::string& task, Invocation how);
 
 }  // namespace torchmend

@@ -63,20 +63,6 @@ Strings Compilation::depfile_options() const {
           last_value(options, "-MT").value_or(step().output)};
 }
 
-void Compilation::list_as_read(const Strings& files) const {
-  if (step().depfile.empty()) return;
-  const auto depfile = path::join(plan.directory, step().depfile);
-  const auto text = machine.system.read(depfile).value_or("");
-  auto all = read_depfile(text) + files;
-  const auto is_header_of_ours = [&](const std::string& file) {
-    auto& store = machine.store;
-    return path::is_under_any(file, store.roots()) && !store.holds_source(file) &&
-           !store.holds_view(file);
-  };
-  all.erase(std::remove_if(all.begin(), all.end(), is_header_of_ours), all.end());
-  write_depfile(all);
-}
-
 void Compilation::write_depfile(const Strings& files) const {
   if (step().depfile.empty()) return;
   const auto target = last_value(step().options(), "-MT").value_or(step().output);

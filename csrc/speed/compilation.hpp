@@ -29,9 +29,6 @@ struct Compilation {
   Strings after_preprocessing() const;
   // The options that make the preprocessor write the step's depfile.
   Strings depfile_options() const;
-  // Adds `files` to that depfile. The compiler does not list the headers that it took from a
-  // precompiled header.
-  void list_as_read(const Strings& files) const;
   // Writes the depfile for a compile whose compiler has not written it.
   void write_depfile(const Strings& files) const;
 

@@ -43,29 +43,21 @@ Exit compile(const Compilation& compilation, const LauncherConfig& config) {
   try {
     machine.system.make_directories(compilation.work, 0777);
     exit = config.caches_objects && can_be_cached(machine, compilation.plan, compilation.step())
-               ? compile_through_cache(compilation, config.unpacked_project, fastest)
+               ? compile_through_cache(compilation, config, fastest)
                : fastest(compilation);
   } catch (const std::exception& error) {
-    route = "full headers (" + std::string(error.what()) + ")";
+    route = with_full_headers(error.what());
   }
   note_route(machine.system, config, compilation.step().output, route);
   machine.system.remove_tree(compilation.work);
   return exit ? *exit : compilation.run(texts_of(compilation.step().command));
 }
 
-// The header may outlast the build that asked for it, so it uses none of that build's folders.
-Exit precompile(Compilation compilation, const LauncherConfig& config) {
-  const Scratch scratch(compilation.machine.store);
-  compilation.machine.context.environment["TMPDIR"] = compilation.work = scratch.path();
-  make_header(compilation, config);
-  return {};
-}
-
 }  // namespace
 
 Exit launch(System& system, Environment environment, Strings argv) {
-  const auto task = !argv.empty() && starts_with(argv.front(), "--") ? argv.front() : "";
-  if (!task.empty()) argv.erase(argv.begin());
+  const bool is_for_nvcc = !argv.empty() && argv.front() == kForNvcc;
+  if (is_for_nvcc) argv.erase(argv.begin());
   if (argv.empty()) return {2, "torchmend's launcher needs a command\n"};
 
   const auto config = config_from(std::move(environment));
@@ -76,14 +68,8 @@ Exit launch(System& system, Environment environment, Strings argv) {
                                 {directory, {step.value_or(Step{StepKind::cxx, literals(argv)})}},
                                 path::join(config.work, system.unique_name()),
                                 config.extension};
-  Exit exit;
-  try {
-    if (task == kForNvcc) return preprocess_for_nvcc(compilation);
-    if (task == kMakeHeader) exit = precompile(compilation, config);
-  } catch (const std::exception& error) {
-    exit = {1, error.what()};
-  }
-  if (task.empty()) exit = step ? compile(compilation, config) : compilation.run(argv);
+  if (is_for_nvcc) return preprocess_for_nvcc(compilation);
+  auto exit = step ? compile(compilation, config) : compilation.run(argv);
   if (machine.store.bytes_added > 0) keep_under_cap(machine.store);
   if (exit.status == 128 + 9) exit.output += "Killed\n";  // as the shell would say
   return exit;

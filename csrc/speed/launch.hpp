@@ -1,6 +1,6 @@
 // The entry point of the launcher, the process that ninja starts in place of a compiler. It runs
-// one compiler call by the fastest route that gives the same object: with narrowed headers, with a
-// precompiled header, or unchanged.
+// one compiler call by the fastest route that gives the same object: from the cache, with narrowed
+// headers, or unchanged.
 #pragma once
 
 #include "sys/system.hpp"

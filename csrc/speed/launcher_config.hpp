@@ -6,7 +6,7 @@
 
 #include "cache/extensions.hpp"
 #include "model/context.hpp"
-#include "speed/pch_policy.hpp"
+#include "sys/system.hpp"
 
 namespace torchmend {
 
@@ -19,9 +19,8 @@ struct LauncherConfig {
   Context context;  // without its environment, which the launcher inherits
   std::string launcher;
   std::string work;  // a folder that the build removes
-  BuildCapacity capacity;
-  std::string owner;  // of background work (background.hpp); "" if there is to be none
-  int threads = 1;    // for nvcc. If above 1, kNvccFlags has this added to the user's flags
+  std::string reason_not_to_narrow;
+  int threads = 1;  // for nvcc. If above 1, kNvccFlags has this added to the user's flags
   std::string user_nvcc_flags;
   bool caches_objects = false;   // under setuptools; load() looks in the cache itself
   std::string unpacked_project;  // see cache/temporary_folders.hpp
@@ -30,13 +29,18 @@ struct LauncherConfig {
   static constexpr const char* kTag = "launcher";
   auto fields() {
     auto& torch = context.torch;
-    return std::tie(launcher, work, capacity.build, capacity.has_memory,
-                    capacity.has_idle_processor, capacity.has_many_files, context.working_directory,
-                    torch.root, torch.version, torch.cuda_home, context.python.version,
-                    context.python.prefix, context.python.include, owner, threads, user_nvcc_flags,
-                    caches_objects, unpacked_project, extension.name, extension.script);
+    return std::tie(launcher, work, reason_not_to_narrow, context.working_directory, torch.root,
+                    torch.version, torch.cuda_home, context.python.version, context.python.prefix,
+                    context.python.include, threads, user_nvcc_flags, caches_objects,
+                    unpacked_project, extension.name, extension.script);
   }
 };
+
+constexpr const char* kNoTorch = "it includes nothing of torch";
+
+inline std::string with_full_headers(const std::string& reason) {
+  return "full headers, as " + reason;
+}
 
 // Where the launcher says which route the compile of `output` took, and why.
 inline std::string route_file(System& system, const std::string& work, const std::string& output) {

@@ -12,17 +12,11 @@
 
 namespace torchmend {
 
-// The share of the machine that a build may use, given the other builds of this process.
-struct Room {
-  int threads = 1;  // for each nvcc
-  bool has_guesses = false;
-};
-
 class LauncherSetup {
  public:
-  // Edits the `steps` that are about to run, and their `environment`.
+  // Edits the `steps` that are about to run, and their `environment`. Each nvcc gets `threads`.
   LauncherSetup(Machine& machine, const Request& request, const Plan& plan, const Scratch& scratch,
-                const Room& room, std::vector<Step>& steps, Environment& environment);
+                int threads, std::vector<Step>& steps, Environment& environment);
 
   // Removes the launcher from `output`, so that logs show commands that a user could run.
   std::string hidden_in(std::string_view output) const;
@@ -44,9 +38,10 @@ class LauncherSetup {
 // Whether the launcher would keep this step of a setup.py in the cache.
 bool is_cached_by_launcher(Machine& machine, const Plan& plan, const Step& step);
 
-SpeedLevel speed_of(const Settings& settings, const Plan& plan);
+bool may_narrow(const Settings& settings, const Plan& plan = {});
 // Marks a cached result that may have been compiled with narrowed headers.
-Rows speed_rows(SpeedLevel speed);
-bool suits_speed(SpeedLevel speed, const Rows& rows);
+Rows narrowing_rows(bool may_narrow);
+// Whether a result with these rows may serve a build.
+bool suits_narrowing(bool may_narrow, const Rows& rows);
 
 }  // namespace torchmend

@@ -2,7 +2,6 @@
 
 #include "speed/narrow/narrow.hpp"
 #include "speed/nvcc_passes.hpp"
-#include "speed/prefix.hpp"
 #include "toolchain/compilers.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -14,6 +13,10 @@ std::optional<std::string> narrowed_file(const Compilation& compilation, const s
   const auto text = compilation.machine.system.read(file).value_or("");
   if (!contains_any(text, {"/ATen/", "/torch/csrc/"})) return std::nullopt;
   return narrowed(text, origins_for(compilation));
+}
+
+Exit refused(const NeedsFullHeaders& refusal) {
+  return {1, formatted("{}{}\n", kRefusal, refusal.what())};
 }
 
 // What the host compiler gets for a narrowed text, beyond the user's flags.
@@ -32,8 +35,7 @@ Tuning tuning_for(const Compilation& compilation) {
     tuning.flags = {"-fno-devirtualize-speculatively"};
   }
   // Trades part of the memory that narrowing saves for time: fewer garbage collections in gcc, and
-  // fewer page faults. Narrowing saves enough only in a file with one of torch's big headers.
-  if (!read_prefix(machine.system, compilation.plan.directory, compilation.step())) return tuning;
+  // fewer page faults.
   append(tuning.flags, compilation.host_driver().flags_to_use_more_memory);
   if (machine.context.variable("GLIBC_TUNABLES").empty()) {
     tuning.environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1";
@@ -59,11 +61,15 @@ std::optional<Exit> compile_narrowed(const Compilation& compilation) {
   auto preprocessed = compilation.run(compilation.bare() + compilation.depfile_options() +
                                       Strings{"-E", compilation.step().source(), "-o", file});
   if (preprocessed.status != 0) return preprocessed;
-  const auto text = narrowed_file(compilation, file);
-  if (!text) return std::nullopt;
-  auto exit = compile_preprocessed(compilation, *text);
-  exit.output.insert(0, preprocessed.output);
-  return exit;
+  try {
+    const auto text = narrowed_file(compilation, file);
+    if (!text) return std::nullopt;
+    auto exit = compile_preprocessed(compilation, *text);
+    exit.output.insert(0, preprocessed.output);
+    return exit;
+  } catch (const NeedsFullHeaders& refusal) {
+    return refused(refusal);
+  }
 }
 
 Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& launcher, int threads,
@@ -90,10 +96,13 @@ Exit preprocess_for_nvcc(const Compilation& compilation) {
   auto exit = compilation.run(texts_of(compilation.step().command));
   const auto file = path::join(compilation.plan.directory,
                                last_value(compilation.step().options(), "-o").value_or(""));
-  if (const auto text = exit.status == 0 ? narrowed_file(compilation, file) : std::nullopt) {
-    compilation.machine.system.write(file, *text);
+  try {
+    const auto text = exit.status == 0 ? narrowed_file(compilation, file) : std::nullopt;
+    if (text) compilation.machine.system.write(file, *text);
+    return exit;
+  } catch (const NeedsFullHeaders& refusal) {
+    return refused(refusal);
   }
-  return exit;
 }
 
 }  // namespace torchmend

@@ -7,7 +7,10 @@
 
 namespace torchmend {
 
-// For gcc and clang. Nothing if the file includes nothing of torch. Throws NeedsFullHeaders.
+// In the output of a compile whose text was not narrowed, the reason follows these words.
+constexpr std::string_view kRefusal = "torchmend needs the full headers: ";
+
+// For gcc and clang. Nothing if the file includes nothing of torch.
 std::optional<Exit> compile_narrowed(const Compilation& compilation);
 
 // nvcc preprocesses through its host compiler, once for the host and once for each architecture.
@@ -16,7 +19,7 @@ std::optional<Exit> compile_narrowed(const Compilation& compilation);
 Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& launcher, int threads,
                            std::string& how);
 constexpr std::string_view kForNvcc = "--preprocess-for-nvcc";
-// Runs one of those preprocessor calls, and narrows its output. Throws NeedsFullHeaders.
+// Runs one of those preprocessor calls, and narrows its output.
 Exit preprocess_for_nvcc(const Compilation& compilation);
 
 }  // namespace torchmend

@@ -5,7 +5,7 @@
 #include "model/depfile.hpp"
 #include "speed/nvcc_dry_run.hpp"
 #include "sys/async_process.hpp"
-#include "toolchain/resources.hpp"
+#include "toolchain/torch_includes.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
@@ -133,7 +133,7 @@ Exit run_nvcc(const Compilation& compilation, const Strings& argv, const Environ
               int threads, std::string& how) {
   auto& system = compilation.machine.system;
   if (threads < 2) return compilation.run(argv, changes);
-  const bool is_long = mentions_torch(system, compilation.plan.directory, compilation.step());
+  const bool is_long = includes_torch(compilation.machine, compilation.plan, compilation.step());
   auto dry_run = is_long ? dry_run_of(compilation, argv, changes) : std::nullopt;
   if (!dry_run) {
     how = is_long ? "nvcc ran its own passes, as they are not all known" : "";

@@ -36,11 +36,12 @@ void copy(System& system, const std::string& from, const std::string& to) {
 
 class ObjectCache {
  public:
-  ObjectCache(const Compilation& compilation, const std::string& project)
+  ObjectCache(const Compilation& compilation, const std::string& project, bool narrows)
       : compilation_(compilation),
         machine_(compilation.machine),
         object_(path::join(compilation.plan.directory, compilation.step().output)),
-        temporary_(machine_, compilation.plan, project) {
+        temporary_(machine_, compilation.plan, project),
+        narrows_(narrows) {
     auto facts = step_facts(machine_, compilation.plan, compilation.step());
     append(facts, source_facts(machine_, compilation.plan, compilation.plan.steps));
     // The working folder is named in debug information, and relative paths start there.
@@ -60,7 +61,7 @@ class ObjectCache {
     Rows rows;
     const auto take = [&](const Entry& entry) {
       rows = temporary_.with_paths(entry.rows);
-      return suits_speed(machine_.settings.speed, rows) &&
+      return suits_narrowing(narrows_, rows) &&
              first_change(machine_, Manifest(rows), compilation_.plan.directory).empty() &&
              fetch(machine_.store, entry, fetched);
     };
@@ -75,7 +76,7 @@ class ObjectCache {
     seen.watched.merge(seen.named);
     if (!seen.manifest.gap().empty() || !watch.first_changed(seen.watched).empty()) return;
     auto rows = seen.manifest.rows();
-    append(rows, speed_rows(machine_.settings.speed));
+    append(rows, narrowing_rows(narrows_));
     append(rows, {to_row(PrintedRow{exit.output}), to_row(ListedRow{listed})});
     const Scratch scratch(machine_.store);
     copy(machine_.system, object_, scratch / "object");
@@ -89,6 +90,7 @@ class ObjectCache {
   Machine& machine_;
   std::string object_;
   TemporaryFolders temporary_;
+  bool narrows_;
   std::string key_;
 };
 
@@ -100,13 +102,14 @@ bool can_be_cached(Machine& machine, const Plan& plan, const Step& step) {
          machine.context.variable(driver_of(step).no_depfile_switch) != "1";
 }
 
-Exit compile_through_cache(const Compilation& compilation, const std::string& project,
+Exit compile_through_cache(const Compilation& compilation, const LauncherConfig& config,
                            const std::function<Exit(const Compilation&)>& compile) {
   auto& machine = compilation.machine;
   // The key hashes the source, so the watch begins before it.
   ChangeWatch watch(machine.system);
   start_watching(machine, compilation.plan, watch);
-  const ObjectCache cache(compilation, project);
+  const ObjectCache cache(compilation, config.unpacked_project,
+                          config.reason_not_to_narrow.empty());
   if (const auto hit = cache.reuse()) return *hit;
 
   auto listing = compilation;

@@ -5,14 +5,14 @@
 #include <functional>
 
 #include "speed/compilation.hpp"
+#include "speed/launcher_config.hpp"
 
 namespace torchmend {
 
 bool can_be_cached(Machine& machine, const Plan& plan, const Step& step);
 
-// Takes the object from the cache, or else calls `compile` and keeps its object. `project` is the
-// result of unpacked_project().
-Exit compile_through_cache(const Compilation& compilation, const std::string& project,
+// Takes the object from the cache, or else calls `compile` and keeps its object.
+Exit compile_through_cache(const Compilation& compilation, const LauncherConfig& config,
                            const std::function<Exit(const Compilation&)>& compile);
 
 }  // namespace torchmend

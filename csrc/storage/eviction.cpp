@@ -18,7 +18,7 @@ struct Section {
 constexpr Section kSections[] = {
     {"libraries", true, 0},
     {"objects", true, 0},
-    {"headers", true, 0},
+    {"headers", true, 0},  // only released versions wrote these
     {"probes", false, 0},
     {"plans", false, 0},
     {"speed", false, 0},

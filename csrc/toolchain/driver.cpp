@@ -25,10 +25,6 @@ Driver host_driver(std::string name) {
 
 Driver make_gcc() {
   auto gcc = host_driver("gcc");
-  // gcc keeps nearly all that it allocates while it precompiles a header, so garbage collection
-  // would only waste time.
-  gcc.precompile_flags = {"--param", "ggc-min-heapsize=1000000", "-x", "c++-header"};
-  gcc.checks_pch_macros = true;
   gcc.warnings_excused_in_macros = {"implicit-fallthrough", "tautological-compare",
                                     "int-in-bool-context"};
   gcc.flags_to_use_more_memory = {"--param", "ggc-min-heapsize=400000"};
@@ -37,8 +33,6 @@ Driver make_gcc() {
 
 Driver make_clang() {
   auto clang = host_driver("clang");
-  clang.precompile_flags = {"-Xclang", "-fno-pch-timestamp", "-x", "c++-header"};
-  clang.takes_pch_by_name = true;
   clang.warnings_excused_in_macros = split(
       "unused-command-line-argument parentheses-equality unused-value "
       "tautological-compare self-assign constant-logical-operand",

@@ -28,10 +28,7 @@ struct Driver {
   std::string (*host_compiler)(Machine&, const Step&) = nullptr;
   void (*set_host_compiler)(Machine&, Plan&, Step&, const std::string& compiler) = nullptr;
 
-  // Precompiled and preprocessed headers.
-  Strings precompile_flags;        // empty if it has no precompiled headers
-  bool takes_pch_by_name = false;  // through -include-pch; the header must then still exist
-  bool checks_pch_macros = false;  // it refuses a header that a -D flag would have changed
+  // For text that has been preprocessed and narrowed.
   Strings warnings_excused_in_macros;
   Strings flags_to_use_more_memory;
 };

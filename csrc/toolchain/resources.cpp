@@ -1,6 +1,7 @@
 #include "toolchain/resources.hpp"
 
 #include "model/architecture.hpp"
+#include "toolchain/torch_includes.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -138,11 +139,6 @@ int architecture_count(const Step& step) {
   return std::max(1, static_cast<int>(numbers.size()));
 }
 
-bool mentions_torch(System& system, const std::string& directory, const Step& step) {
-  const auto text = system.read(path::join(directory, step.source())).value_or("");
-  return contains_any(text, {"torch/", "ATen/"});
-}
-
 int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& steps,
                   int most_jobs) {
   const auto variables = join(compiler_variables(machine.context.environment), " ");
@@ -159,7 +155,7 @@ int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& s
     nvcc = step.program();
     ++nvcc_compiles;
     // The host's pass is worth a processor only if it has torch's headers to read.
-    const int host = mentions_torch(machine.system, plan.directory, step) ? 1 : 0;
+    const int host = includes_torch(machine, plan, step) ? 1 : 0;
     passes = std::max<std::int64_t>(passes, architecture_count(step) + host);
   }
   if (passes == 1) return 1;

@@ -36,8 +36,6 @@ int pool_size(Machine& machine);
 int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& steps,
                   int most_jobs = std::numeric_limits<int>::max());
 int architecture_count(const Step& step);
-// A guess from the source's text. With torch's headers a compile takes many times as long.
-bool mentions_torch(System& system, const std::string& directory, const Step& step);
 
 // What a compiler needs for torch's headers.
 constexpr std::int64_t kMemoryPerCompiler = 2 * kGigabyte;

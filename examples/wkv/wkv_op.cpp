@@ -1,6 +1,5 @@
 // Checks the tensors, and runs the recurrence on the device that holds them.
 #include <torch/extension.h>
-// Files that start with the same includes can share a precompiled header.
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAGuard.h>
 

@@ -65,6 +65,7 @@ class Request:
     name: str = ""
     directory: str = ""
     verbose: bool = False
+    says_routes: bool = False
     is_jit: bool = True
     is_executable: bool = False
     is_first_call: bool = True

@@ -7,7 +7,7 @@
 
 #include "speed/narrow/narrow.hpp"
 #include "speed/narrow/unsupported.hpp"
-#include "speed/prefix.hpp"
+#include "util/source_text.hpp"
 
 namespace {
 

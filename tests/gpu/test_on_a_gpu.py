@@ -99,17 +99,15 @@ def test_the_repaired_kernels_match_the_reference_and_train(python, capability):
         assert losses[-1] < losses[0] / 3
 
 
-def test_results_are_bit_identical_by_every_route(python, tmp_path):
+def test_results_are_bit_identical_with_narrowed_headers(python, tmp_path):
     arguments = ("-c", DIGEST, WKV, CHECKOUT / "benchmarks/sources/scale.cu")
     with ThreadPoolExecutor() as pool:
         stock = pool.submit(python, *arguments, TORCHMEND="off")
-        default = pool.submit(python, *arguments, TORCHMEND="1")
-        fast = python(*arguments, TORCHMEND_SPEED="max")
-    assert (stock.result().returncode, fast.returncode) == (0, 0), fast.stderr
-    assert fast.stdout.split()[-1] == stock.result().stdout.split()[-1]
-    assert default.result().stdout.split()[-1] == stock.result().stdout.split()[-1]
+        narrowed = python(*arguments)
+    assert (stock.result().returncode, narrowed.returncode) == (0, 0), narrowed.stderr
+    assert narrowed.stdout.split()[-1] == stock.result().stdout.split()[-1]
     notes = [note.read_text() for note in tmp_path.glob("on/cache/*/speed/*")]
-    assert not any("route" in note for note in notes), "a file fell back"
+    assert not any("not-narrowed" in note for note in notes), "a file fell back"
 
 
 def test_a_list_without_this_gpu_gets_the_warning(python):

@@ -14,16 +14,10 @@ HEADER = """
 #include <utility>
 #include <torch/miniature_part.h>
 namespace at {
-constexpr int first_count = __COUNTER__;
 inline int ones() { return SCALE; }
 inline int twos() { return 2 * SCALE; }
-#define OPTION(name) MINIATURE_##name
-#if OPTION(FAST)
-inline int pace() { return 2; }
-#else
-inline int pace() { return 1; }
-#endif
-template <int N> struct Table { static inline int size = ones() + N; };
+inline int base = 1;
+template <int N> struct Table { static inline int size = base + N; };
 inline int never_called() { return Table<4>::size; }
 template <class T> void exchange(T& a, T& b) { std::swap(a, b); }
 struct Later;
@@ -39,15 +33,13 @@ from torch.utils.cpp_extension import load
 load({name!r}, [{file!r}], is_python_module=False, **{arguments!r})
 folder = os.path.join(os.environ["TORCH_EXTENSIONS_DIR"], {name!r})
 result = ctypes.CDLL(os.path.join(folder, {name!r} + ".so")).answer()
-__import__("background").wait_for_workers()
 """
 
 
 class Miniature:
-    def __init__(self, machine, speed):
+    def __init__(self, machine):
         require(len(os.sched_getaffinity(0)) > 1, "a second processor")
         self.machine = machine
-        machine.env["TORCHMEND_SPEED"] = speed
         headers = machine.folder("miniature")
         machine.write(headers / "ATen/miniature.h", HEADER)
         machine.write(headers / "torch/miniature_part.h", "#pragma once\n#define PART 3\n")
@@ -61,15 +53,6 @@ class Miniature:
         how = {key: arguments.pop(key) for key in ("env", "stock") if key in arguments}
         return self.machine.python(CALL.format(name=name, file=file, arguments=arguments), **how)
 
-    def precompile(self, **arguments):
-        self.build("first", "at::ones()", **arguments).succeeded()
-        self.build("second", "at::ones()", **arguments).succeeded()
-        assert len(self.headers) == 1
-
-    @property
-    def headers(self):
-        return list(self.machine.cache.glob("*/headers/*/*"))
-
 
 def routes(run):
     """How each C++ compile of a user's file was done, in order."""
@@ -79,13 +62,11 @@ def routes(run):
         is_compiler = process.name == "cc1plus" or (
             process.name.startswith("clang") and "-c" in words
         )
-        if not is_compiler or {"-E", "-imacros"} & set(words) or "pch=" in " ".join(words):
+        if not is_compiler or "-E" in words:
             continue
         names = {Path(word).name for word in words}
         if "narrowed.ii" in names:
             found.append("narrowed")
-        elif names & {"prefix.h", "prefix.h.gch"} and "--output-pch" not in words:
-            found.append("precompiled")
         elif any(name.endswith(".cpp") and "probe" not in name for name in names):
             found.append("plain")
     return found

@@ -141,7 +141,9 @@ def wait_until_gone(pid):
 
 
 def _source_of(process):
-    if {"-E", "-M", "-MM", "--dryrun", "-dryrun"} & set(process.arguments):
+    # A narrowed compile names its source only while it is preprocessed.
+    narrows = any(word.endswith("/whole.ii") for word in process.arguments)
+    if not narrows and {"-E", "-M", "-MM", "--dryrun", "-dryrun"} & set(process.arguments):
         return None
     if process.name == "nvcc":
         suffixes = (".cu",)

@@ -49,8 +49,8 @@ def test_a_repair(machine):
     assert_repaired(machine, "FLT_MAX", "include-omitted", sources=CPU_SOURCES)
 
 
-def test_max_narrows_torchs_headers(machine):
-    miniature = Miniature(machine, "max")
+def test_torchs_headers_are_narrowed(machine):
+    miniature = Miniature(machine)
     run = miniature.build("a", "at::twos()")
     assert (run.result, routes(run)) == (2, ["narrowed"])
     # That route is taken even if only the standard library is cut. This call needs a body of

@@ -1,4 +1,4 @@
-"""TORCHMEND_SPEED=max. tools/equivalence compares the generated code on many more files."""
+"""Narrowed headers. tools/equivalence compares the generated code on many more files."""
 
 import pytest
 
@@ -19,14 +19,14 @@ result = [module.ones().requires_grad, module.aten().requires_grad, module.zeros
 
 @pytest.fixture
 def miniature(machine):
-    return Miniature(machine, "max")
+    return Miniature(machine)
 
 
 @pytest.mark.wide_stacks("torch231")
 @pytest.mark.wide
 def test_real_factories_still_hide_atens(machine):
     source = str(CHECKOUT / "tests/equivalence/traps/factories.cpp")
-    run = machine.python(REAL_TRAPS.format(source=source), env={"TORCHMEND_SPEED": "max"})
+    run = machine.python(REAL_TRAPS.format(source=source))
     assert run.result == [True, False, True, [[1, 2], [3, 4]]]
     assert routes(run) == ["narrowed"]
 
@@ -50,7 +50,7 @@ int swaps() {{ std::optional<Part> a = Part(), b = a; at::exchange(a, b); return
     for name in ("first", "second"):
         miniature.build(name, "at::ones()").succeeded()
     run = miniature.build("a", "swaps()", start)
-    assert (run.result, routes(run), miniature.headers) == (expected, ["narrowed"], [])
+    assert (run.result, routes(run)) == (expected, ["narrowed"])
 
 
 def test_a_member_that_is_only_detected_stays(miniature):
@@ -65,22 +65,50 @@ template <class T> int has_depth(...) {{ return 1; }}"""
 
 @pytest.mark.parametrize("folder", ["include/c++/12", "include/pybind11"])
 def test_a_users_header_stays_whole_wherever_it_lies(miniature, folder):
-    header = """
-        inline int registered = 0;
-        template <int N> struct Entry { static inline int id = ++registered; };
-        inline int never_named() { return Entry<1>::id; }
-    """
+    header = "inline int registered = 0;\nstatic int entry = ++registered;"
     miniature.machine.write(f"{folder}/registry.h", header)
-    run = miniature.build("a", "registered", f'{INCLUDE}\n#include "{folder}/registry.h"')
+    start = f'{INCLUDE}\n#include "{folder}/registry.h"'
+    run = miniature.build("a", "registered", start)
     assert (run.result, routes(run)) == (1, ["narrowed"])
+
+
+@pytest.mark.parametrize("suffix", [".cpp", ".cu"])
+def test_a_registration_in_an_unused_function_of_torchs_still_runs(miniature, suffix):
+    header = """
+        namespace at {
+        inline int registered = 0;
+        inline int enrol() { return ++registered; }
+        template <int N> struct Entry { static inline int id = enrol(); };
+        inline int never_named() { return Entry<1>::id; }
+        }
+    """
+    miniature.machine.write(miniature.machine.root / "miniature/ATen/registry.h", header)
+    start = f"{INCLUDE}\n#include <ATen/registry.h>"
+    run = miniature.build("a", "at::registered", start, suffix, verbose=True)
+    assert run.result == 1
+    assert "full headers, as a template's static variable `id` may run code" in run.stdout
+
+
+def test_torch_may_come_in_through_the_users_headers(miniature):
+    miniature.machine.write("include/ops/outer.h", '#include "inner.h"')
+    miniature.machine.write("include/ops/inner.h", INCLUDE)
+    run = miniature.build(
+        "a", "at::twos()", "#include <ops/outer.h>", extra_include_paths=["include"]
+    )
+    assert (run.result, routes(run)) == (2, ["narrowed"])
+
+
+def test_a_file_without_torch_is_preprocessed_once(miniature):
+    run = miniature.build("a", "3", "#include <vector>")
+    assert (run.result, routes(run), was_preprocessed_whole(run)) == (3, ["plain"], False)
 
 
 @pytest.mark.parametrize(
     ("answer", "flags", "route"),
     [
         ("at::ones()", [], "narrowed headers"),
-        ("at::ones()", ["-flto"], "not narrowed, as it is compiled with -flto"),
-        (SURPRISE, [], "not narrowed, as the narrowed text did not compile"),
+        ("at::ones()", ["-flto"], "full headers, as it is compiled with -flto"),
+        (SURPRISE, [], "full headers, as the narrowed text did not compile"),
     ],
 )
 def test_a_verbose_build_says_which_route_it_took(miniature, answer, flags, route):
@@ -128,9 +156,22 @@ def test_a_symbol_that_only_the_full_headers_define_is_supplied_by_them(miniatur
     assert (edited.result, routes(edited)) == (6, ["plain"])
 
 
+@pytest.mark.parametrize(("symbol", "is_defined"), [("Li4E", True), ("Li7E", False)])
+def test_setup_py_tries_the_full_headers_for_a_missing_symbol(miniature, symbol, is_defined):
+    machine = miniature.machine
+    declaration = f'extern int unnamed asm("_ZN2at5TableI{symbol}E4sizeE");'
+    machine.write("part.cpp", f'{INCLUDE}\n{declaration}\nextern "C" int f() {{ return unnamed; }}')
+    write_setup(machine, sources=["part.cpp"])
+    # Stock torch builds both, so neither is an error.
+    assert routes(build_ext(machine).succeeded()) == ["narrowed", "plain"]
+    script = "import ctypes, glob, torch\nresult = ctypes.CDLL(*glob.glob('../site/*.so')).f()"
+    run = machine.python(script, stock=True)
+    assert run.result == 5 if is_defined else "undefined symbol" in run.error["message"]
+
+
 def test_a_symbol_that_nothing_defines_is_not_held_against_the_file(miniature):
     failed = miniature.build("a", "absent()", f"{INCLUDE}\nint absent();")
-    assert failed.error["code"] == "undefined-symbol"
+    assert (failed.error["code"], routes(failed)) == ("undefined-symbol", ["narrowed"])
     assert routes(miniature.build("a", "at::twos()")) == ["narrowed"]
 
 
@@ -203,13 +244,24 @@ def test_nvcc_gets_narrowed_text_for_every_architecture(miniature):
     assert (fallback.result, host_passes(fallback)) == (9, 2)
 
 
-def test_narrowed_results_are_kept_from_those_who_did_not_ask_for_them(miniature):
+def test_narrowing_can_be_switched_off_after_a_build(miniature):
+    assert routes(miniature.build("a", "at::ones()")) == ["narrowed"]
+    assert routes(miniature.build("a", "at::ones()", env={"TORCHMEND_SPEED": "off"})) == ["plain"]
+    assert routes(miniature.build("a", "at::ones()")) == []
+
+
+def test_ccache_keeps_its_keys_and_gives_stock_builds_no_narrowed_object(miniature):
     machine = miniature.machine
     for name in ("ccache", "c++"):
         (machine.bin / name).symlink_to(tool("ccache") / "bin/ccache")
-    assert routes(miniature.build("a", "at::ones()")) == ["narrowed"]
-    assert routes(miniature.build("a", "at::ones()", env={"TORCHMEND_SPEED": "safe"})) == ["plain"]
-    assert routes(miniature.build("a", "at::ones()")) == []
+
+    def build(speed, cache):
+        env = {"TORCHMEND_SPEED": speed, "TORCHMEND_CACHE_DIR": machine.root / cache}
+        return routes(miniature.build("a", "at::ones()", env=env).succeeded())
+
+    assert build("max", "first") == ["narrowed"]
+    assert build("safe", "second") == ["plain"]
+    assert build("off", "third") == build("max", "fourth") == []
 
 
 def test_setup_py_compiles_again_when_the_level_changes(miniature):
@@ -218,8 +270,15 @@ def test_setup_py_compiles_again_when_the_level_changes(miniature):
     write_setup(machine, sources=["part.cpp"], preamble="import sys; sys.argv.append('--force')")
     assert routes(build_ext(machine).succeeded()) == ["narrowed"]
     assert routes(build_ext(machine).succeeded()) == []
-    machine.env["TORCHMEND_SPEED"] = "safe"
+    machine.env["TORCHMEND_SPEED"] = "off"
     assert routes(build_ext(machine).succeeded()) == ["plain"]
+
+
+def test_a_verbose_setup_py_says_which_route_it_took(miniature):
+    machine = miniature.machine
+    machine.write("part.cpp", f"{INCLUDE}\nint part() {{ return at::ones(); }}\n")
+    write_setup(machine, sources=["part.cpp"], preamble="import sys; sys.argv.insert(1, '-v')")
+    assert "route for part.cpp: narrowed headers" in build_ext(machine).succeeded().stdout
 
 
 def test_an_edited_header_of_the_users_is_seen(miniature):

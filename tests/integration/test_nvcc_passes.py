@@ -19,7 +19,7 @@ pytestmark = pytest.mark.wide_stacks("torch231")
 @pytest.fixture
 def miniature(machine):
     machine.write("own.h", "#define OWN 1\n")
-    return Miniature(machine, "safe")
+    return Miniature(machine)
 
 
 def build(miniature, start=EXPORTS, **arguments):

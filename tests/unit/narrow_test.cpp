@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "speed/narrow/unsupported.hpp"
-#include "speed/prefix.hpp"
+#include "util/source_text.hpp"
 #include "util/text.hpp"
 
 namespace torchmend {
@@ -108,6 +108,30 @@ TEST(Narrow, RefusesWhatRestsOnMoreThanNames) {
     EXPECT_THROW(narrowed(unit("template <class> struct V { void f() {} };", user), origin_of),
                  NeedsFullHeaders)
         << user;
+  }
+}
+
+TEST(Narrow, RefusesATemplatesVariableThatMayRunCode) {
+  for (const auto* text :
+       {"template <class T> struct E { static inline int id = enrol<T>(); };",
+        "template <class T> struct E { inline static const Entry entry{\"name\"}; };",
+        "template <class T> class E { public: static inline Entry entry; };",
+        "struct E { template <class T> static inline bool done = [] { return f(); }(); };",
+        "template <class T> int E<T>::id = enrol();", "template <class T> Entry E<T>::entry;",
+        "template <class T> const Entry E<T>::entry;", "template <class T> Entry E<T>::entry(1);",
+        "template <class T> Entry* entry = new Entry;"}) {
+    EXPECT_THROW(narrowed(unit(text, ""), origin_of), NeedsFullHeaders) << text;
+    EXPECT_THROW(narrowed(unit("", text), origin_of), NeedsFullHeaders) << text;
+  }
+  for (
+      const auto* text :
+      {"template <class T> struct E { static constexpr inline int n = f(); };",
+       "template <class T> struct E { static inline int n = sizeof(T); };",
+       "template <class T> struct E { static inline T f(T t) { return g(t); } };",
+       "template <class T> struct E { static const T n = 1; }; template <class T> const T E<T>::n;",
+       "template <class T> std::mutex E<T>::lock;", "template <class T> E<T>::E(int) = default;",
+       "template <class T> T* E<T>::last = nullptr;", "struct E { static inline int n = f(); };"}) {
+    EXPECT_NO_THROW(narrowed(unit(text, ""), origin_of)) << text;
   }
 }
 

@@ -1,140 +1,152 @@
-"""Compiles files under stock torch and by each faster route, and compares the code.
+"""Compiles files under stock torch and with narrowed headers, and compares the code.
 
 It uses the current interpreter's torch, torchmend and nvcc, and needs pyelftools. A folder stands
-for the C++ and CUDA files in it; the default is tests/equivalence/traps.
+for the C++ and CUDA files in it; the default is tests/equivalence/traps. A file of a project gets
+the flags of its setup.py. It is first compiled with just those, to see whether it falls back, and
+then twice without optimisation, for the comparison.
 """
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
+import multiprocessing
 import os
-import subprocess
-import sys
+import re
 import tempfile
+import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import NamedTuple
 
 from . import object_code
+from .project_units import Unit, units_under
 from .shell import CHECKOUT
 
-SETUP = """
-import glob, json, os, resource, sys, time
-if os.environ["TORCHMEND_SPEED"]:
-    import torchmend
-from setuptools import setup
-from torch.utils.cpp_extension import BuildExtension, CUDAExtension
-source, includes, flags, out, patience = json.loads(sys.argv[1])
-extension = CUDAExtension("unit", [source], include_dirs=includes, extra_compile_args=flags)
-setup(name="unit", ext_modules=[extension], cmdclass={"build_ext": BuildExtension},
-      script_args=["-q", "build_ext", "--build-temp", out, "--build-lib", out])
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-for _ in range(patience):  # the header is made only while this process lives
-    time.sleep(0 if glob.glob(os.environ["TORCHMEND_CACHE_DIR"] + "/*/headers/*/*") else 1)
-"""
+# PTX is the last form of the device code that the headers can affect.
+PTX_ONLY = "-gencode=arch=compute_90,code=compute_90"
+_ARCHITECTURES = re.compile(r"(?<!\S)(--?gencode|--generate-code|-arch|--threads|-t)[ =]\S+")
+_OPTIMISATION = re.compile(r"-O\w*|-g\d?|-lineinfo")
+_LATE = "did not compile"
 
 
 class Built(NamedTuple):
     file: Path | None
-    peak_kib: int
     log: str
 
+    @property
+    def route(self) -> str:
+        return "".join(re.findall(r"^torchmend route for \S+: (.*)", self.log, re.MULTILINE)[-1:])
 
-class Bench:
-    def __init__(self, root: Path, options: argparse.Namespace) -> None:
-        self.root, self.options = root, options
+    @property
+    def first_error(self) -> str:
+        return "".join(re.findall(r".*\berror\b.*", self.log)[:1])[-300:]
 
-    def build(
-        self, source: Path, speed: str, cache: Path, jobs: int = 1, patience: int = 0
-    ) -> Built:
-        out = Path(tempfile.mkdtemp(dir=self.root))
-        common = [f"-O{self.options.optimise}", *(f"-D{each}" for each in self.options.define)]
-        nvcc = [*common, *object_code.NVCC_FLAGS, *self.options.nvcc_flag]
-        flags = {"cxx": [*common, *object_code.FLAGS, *self.options.cxx_flag], "nvcc": nvcc}
-        if not speed:  # lists the headers
-            flags["cxx"].append("-H")
-            flags["nvcc"].append("-Xcompiler=-H")
-        includes = [str(path.resolve()) for path in (source.parent, *self.options.include)]
-        environment = {
-            **os.environ,
-            "MAX_JOBS": str(jobs),
-            "TORCH_CUDA_ARCH_LIST": "8.0+PTX",
-            "TORCHMEND_SPEED": speed,
-            "TORCHMEND_REPAIR": "none",
-            "TORCHMEND_CACHE_DIR": str(cache),
-        }
-        command = [
-            sys.executable,
-            "-c",
-            SETUP,
-            json.dumps([str(source), includes, flags, str(out), patience]),
-        ]
-        run = subprocess.run(command, cwd=out, env=environment, capture_output=True, text=True)
-        if run.returncode != 0:
-            return Built(None, 0, run.stdout + run.stderr)
-        return Built(next(out.rglob("*.o")), int(run.stdout.split()[-1]), run.stdout + run.stderr)
 
-    def precompile(self, speed: str) -> None:
-        """The second build of a kind makes the header that later ones share."""
-        for name, patience in (("swish.cpp", 0), ("clamp.cpp", 300)):
-            source = CHECKOUT / "benchmarks/sources" / name
-            self.build(source, speed, self.root / speed, 2, patience)
-        if not any((self.root / speed).glob("*/headers/*/*")):
-            sys.exit(f"no header was precompiled under {speed}")
+def _compile(unit: Unit, folder: Path, is_stock: bool) -> None:
+    """Runs in a forked process, which spares each compile the import of torch."""
+    os.chdir(folder)
+    log = os.open("log", os.O_WRONLY | os.O_CREAT)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.environ.update(MAX_JOBS="1", TORCHMEND_REPAIR="none", TORCHMEND_CACHE_DIR=f"{folder}/cache")
+    if not is_stock:
+        import torchmend  # noqa: F401
+    from setuptools import setup
+    from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 
-    def compare(self, source: Path) -> list[str]:
-        """One verdict for each route."""
-        cache = Path(tempfile.mkdtemp(dir=self.root))
-        stock = self.build(source, "", cache)
-        if stock.file is None or "/ATen/" not in stock.log:
-            verdict = "no torch" if stock.file else "stock fails"
-            errors = [line for line in stock.log.splitlines() if "error" in line and line[0] != "."]
-            print(f"{source}: {verdict}", *(errors[:1] if stock.file is None else ()), flush=True)
-            return [verdict]
-        routes = {"narrowed": ("max", cache)}
-        if self.options.precompiled:
-            default = "side by side" if source.suffix == ".cu" else "precompiled"
-            routes[default] = ("safe", self.root / "safe")
-        verdicts = []
-        for route, (speed, folder) in routes.items():
-            built = self.build(source, speed, folder, jobs=2 if speed == "safe" else 1)
-            count, differing = 0, [built.log[-2000:]]
-            if built.file:
-                count, differing = object_code.differences(stock.file, built.file)
-            fell_back = any(b"route" in note.read_bytes() for note in cache.glob("*/speed/*"))
-            outcome = "fell back" if fell_back and folder == cache else "same"
-            verdicts.append(f"{route}: {'DIFFERENT' if differing else outcome}")
-            details = f"{count} items, {built.peak_kib / stock.peak_kib:.0%} of the memory"
-            print(f"{source}: {verdicts[-1]} ({details})", *differing[:5], sep="\n  ", flush=True)
-        return verdicts
+    class WithoutLink(BuildExtension):  # type: ignore[misc]
+        def build_extensions(self) -> None:
+            self.compiler.link_shared_object = lambda *_, **__: None
+            super().build_extensions()
+
+    flags = {"cxx": list(unit.flags), "nvcc": list(unit.flags)}
+    extension = CUDAExtension(
+        "unit", [str(unit.source)], include_dirs=list(unit.includes), extra_compile_args=flags
+    )
+    arguments = ["-v", "build_ext", "--build-temp", str(folder), "--build-lib", str(folder)]
+    commands = {"build_ext": WithoutLink}
+    setup(name="unit", ext_modules=[extension], cmdclass=commands, script_args=arguments)
+
+
+def build(unit: Unit, root: Path, is_stock: bool = False) -> Built:
+    folder = Path(tempfile.mkdtemp(dir=root))
+    process = multiprocessing.get_context("fork").Process(
+        target=_compile, args=(unit, folder, is_stock)
+    )
+    process.start()
+    process.join()
+    objects = (each for each in folder.rglob("*.o") if folder / "cache" not in each.parents)
+    file = next(objects, None) if process.exitcode == 0 else None
+    return Built(file, (folder / "log").read_text(errors="replace"))
+
+
+def judge(unit: Unit, root: Path) -> tuple[str, str]:
+    """A verdict, and its details."""
+    is_cuda = unit.source.suffix == ".cu"
+    flags = _ARCHITECTURES.sub("", " ".join(unit.flags)).split() + [PTX_ONLY] * is_cuda
+    real = build(unit._replace(flags=flags), root)
+    if "nothing of torch" in real.route:
+        return "no torch", ""
+    if real.file and not real.route.startswith("narrowed"):
+        return "fell back late" if _LATE in real.route else "fell back early", real.route
+    flags = [each for each in flags if not _OPTIMISATION.fullmatch(each)]
+    flags += ["-O0", *(object_code.NVCC_FLAGS if is_cuda else object_code.FLAGS)]
+    stock = build(unit._replace(flags=flags), root, is_stock=True)
+    if stock.file is None:
+        return "stock fails", stock.first_error
+    if real.file is None:
+        return "FAILED", real.first_error
+    plain = build(unit._replace(flags=flags), root)
+    if plain.file is None:
+        return "FAILED", plain.first_error
+    if not plain.route.startswith("narrowed"):
+        return "fell back late", "without optimisation: " + plain.route
+    count, differing = object_code.differences(stock.file, plain.file)
+    return ("DIFFERENT", " ".join(differing[:8])) if differing else ("same", f"{count} items")
+
+
+def judge_in_time(unit: Unit, deadline: float) -> tuple[str, str] | None:
+    if time.time() > deadline:
+        return None
+    with tempfile.TemporaryDirectory() as root:
+        return judge(unit, Path(root))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("tools/equivalence", description=__doc__)
     parser.add_argument("paths", nargs="*", type=Path)
-    parser.add_argument("-I", dest="include", action="append", default=[], type=Path)
-    parser.add_argument("-D", dest="define", action="append", default=[])
-    parser.add_argument("-O", dest="optimise", default="0", help="for host code; the default is 0")
-    parser.add_argument("--cxx-flag", action="append", default=[])
-    parser.add_argument("--nvcc-flag", action="append", default=[])
-    parser.add_argument("--precompiled", action="store_true", help="also the default routes")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--keep", type=Path, help="a folder for the objects")
+    parser.add_argument("--results", type=Path, help="a file of verdicts to go on from")
+    parser.add_argument("--seconds", type=float, default="inf", help="start no file after this")
     options = parser.parse_args()
-    sources = [
-        file.resolve()
-        for path in options.paths or [CHECKOUT / "tests/equivalence/traps"]
-        for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
-        if file.suffix in (".cpp", ".cu") and "third_party" not in file.parts
-    ]
-    sources.sort(key=lambda file: file.suffix != ".cu")  # the long ones first
-    with tempfile.TemporaryDirectory() as root, ProcessPoolExecutor(options.jobs) as pool:
-        bench = Bench(options.keep or Path(root), options)
-        if options.precompiled:
-            bench.precompile("safe")
-        totals = Counter(each for verdicts in pool.map(bench.compare, sources) for each in verdicts)
-    for verdict, count in sorted(totals.items()):
-        print(f"{count:4} {verdict}")
-    return int(any("DIFFERENT" in verdict for verdict in totals))
+    deadline = time.time() + options.seconds
+    with ThreadPoolExecutor(options.jobs) as threads:
+        lists = list(
+            threads.map(units_under, options.paths or [CHECKOUT / "tests/equivalence/traps"])
+        )
+    # The paths take turns, so that a run which is cut short has seen something of each.
+    units = [each for turn in itertools.zip_longest(*lists) for each in turn if each]
+    has_results = options.results and options.results.exists()
+    verdicts = json.loads(options.results.read_text()) if has_results else {}
+    import torch.utils.cpp_extension  # noqa: F401
+
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
+        names = {os.path.relpath(each.source): each for each in units}
+        tasks = {
+            pool.submit(judge_in_time, unit, deadline): name
+            for name, unit in names.items()
+            if name not in verdicts
+        }
+        for task in as_completed(tasks):
+            if verdict := task.result():
+                verdicts[tasks[task]] = verdict
+                print(tasks[task], *verdict, sep=": ", flush=True)
+                if options.results:
+                    options.results.write_text(json.dumps(verdicts, indent=0))
+    totals = Counter(verdicts[name][0] if name in verdicts else "not run" for name in names)
+    for kind, count in sorted(totals.items()):
+        print(f"{count:4} {kind}")
+    return int(any(kind.isupper() for kind in totals))

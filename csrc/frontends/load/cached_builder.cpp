@@ -72,7 +72,7 @@ void CachedBuilder::shorten_command(Step& step) {
 
 bool CachedBuilder::reuse(const Plan& plan, std::size_t step, const std::string& key) {
   const auto take = [&](const Entry& entry) {
-    return suits_speed(speed_of(machine_.settings, plan), entry.rows) &&
+    return suits_narrowing(may_narrow(machine_.settings, plan), entry.rows) &&
            fetch(machine_.store, entry, plan.steps[step].output);
   };
   const auto entry = find_valid_entry(machine_, "objects", key, plan, take, &verified_);
@@ -93,7 +93,7 @@ void CachedBuilder::store_object(const Plan& plan, std::size_t index, const std:
   }
   if (changed.empty() && seen.manifest.gap().empty() && step.compiles()) {
     auto rows = seen.manifest.rows();
-    append(rows, speed_rows(speed_of(machine_.settings, plan)));
+    append(rows, narrowing_rows(may_narrow(machine_.settings, plan)));
     publish(machine_.store, "objects", key, staged(step.output, rows));
   }
   inputs_[index] = std::move(seen.manifest);

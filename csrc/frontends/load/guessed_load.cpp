@@ -22,7 +22,7 @@ void load_ahead(Request request, Machine& machine, Ticket& ticket) {
   ticket.want({static_cast<int>(captured.steps.size()) - 1});
   Lease lease(machine.store, key.lease);
   const auto suits = [&](const Entry& entry) {
-    return suits_speed(machine.settings.speed, entry.rows);
+    return suits_narrowing(may_narrow(machine.settings), entry.rows);
   };
   if (!ticket.wait_for_turn(lease) ||
       find_valid_entry(machine, "libraries", key.entry, captured, suits)) {

@@ -41,7 +41,7 @@ bool LibraryLoader::suits(const Entry& entry) {
   const auto gpus = find_row<GpusRow>(entry.rows);
   const auto lists = find_row<ListsRow>(entry.rows);
   return (!lists || lists->values == architecture_lists(machine_)) &&
-         suits_speed(machine_.settings.speed, entry.rows) &&
+         suits_narrowing(may_narrow(machine_.settings), entry.rows) &&
          std::all_of(
              repairs.begin(), repairs.end(),
              [&](const Repair& repair) { return machine_.settings.allows(repair.grade); }) &&
@@ -104,7 +104,7 @@ std::optional<Failure> LibraryLoader::finish_opening(const std::optional<std::st
 }
 
 Rows rows_about(Machine& machine, const Plan& plan, const Report& report) {
-  auto rows = speed_rows(speed_of(machine.settings, plan));
+  auto rows = narrowing_rows(may_narrow(machine.settings, plan));
   rows.push_back(to_row(PreloadRow{plan.preload}));
   if (plan.depends_on_gpus) rows.push_back(to_row(GpusRow{find_gpus(machine).fingerprint()}));
   if (plan.depends_on_architecture_list)

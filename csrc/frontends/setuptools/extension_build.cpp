@@ -17,6 +17,7 @@
 #include "patch/patch.hpp"
 #include "speed/launcher_setup.hpp"
 #include "storage/eviction.hpp"
+#include "toolchain/torch_includes.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -68,6 +69,21 @@ Attempt run_steps(const Runner& runner, Plan plan, const std::vector<std::size_t
   return attempt;
 }
 
+// A definition that narrowing may have cut. If the full headers do not bring it either, the library
+// is as stock torch would have left it, and is not looked at again.
+std::optional<Diagnostic> cut_symbol(Machine& machine, const Plan& plan,
+                                     const std::string& library) {
+  const auto whole = plan.with_earlier_steps();
+  const auto is_narrowed = [&](const Step& step) {
+    return step.compiles() && includes_torch(machine, whole, step);
+  };
+  if (!may_narrow(machine.settings, plan) ||
+      std::none_of(whole.steps.begin(), whole.steps.end(), is_narrowed)) {
+    return std::nullopt;
+  }
+  return undefined_library_symbol(machine, library);
+}
+
 void inspect_library(Machine& machine, const Plan& plan, Attempt& attempt) {
   const auto library = path::join(plan.directory, plan.steps.back().output);
   const auto mismatch = mismatched_symbol(machine, library, attempt.objects);
@@ -78,6 +94,8 @@ void inspect_library(Machine& machine, const Plan& plan, Attempt& attempt) {
     attempt.flaws = {*obstacle};  // it is no failure, as the wheel may be meant for another machine
   } else if (mismatch) {
     attempt.flaws = {*mismatch};
+  } else if (const auto cut = cut_symbol(machine, plan, library)) {
+    attempt.add_failure(*cut, plan.steps.size() - 1);
   }
 }
 

@@ -191,8 +191,9 @@ Change edit(const Case& /*problem*/, const Plan& /*plan*/, const OtherFix& /*fix
 // Leaves in the plan only those of the earlier steps that have changed. They get new objects, so
 // that the first ones can still be linked if these fail.
 void keep_changed_steps(Machine& machine, const Plan& whole, std::size_t earlier, Plan& plan) {
+  const bool is_every_step = plan.needs_full_headers != whole.needs_full_headers;
   for (std::size_t i = 0; i < earlier; ++i) {
-    if (!(plan.steps[i] == whole.steps[i]))
+    if (is_every_step || !(plan.steps[i] == whole.steps[i]))
       plan.rename_output(i, plan.steps[i].output + ".again.o");
   }
   for (auto i = earlier; i-- > 0;) {

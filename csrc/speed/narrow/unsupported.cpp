@@ -1,5 +1,7 @@
 #include "speed/narrow/unsupported.hpp"
 
+#include "speed/narrow/registrations.hpp"
+
 namespace torchmend {
 namespace {
 
@@ -41,6 +43,10 @@ void refuse_unsupported(const Unit& unit) {
     if (tokens[at].origin == Origin::user && has(kUnsupportedWords, tokens.text(at))) {
       throw NeedsFullHeaders("it uses " + std::string(tokens.text(at)));
     }
+  }
+  if (const auto name = registering_variable(tokens, unit.outline); !name.empty()) {
+    throw NeedsFullHeaders("a template's static variable `" + std::string(name) +
+                           "` may run code at load");
   }
   // An explicit instantiation compiles every member, named or not.
   std::vector<bool> is_trimmed(tokens.name_count());

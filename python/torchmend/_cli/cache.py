@@ -93,12 +93,7 @@ def _extensions(extensions: list[Json]) -> list[str]:
 
 def _totals(info: Json) -> list[str]:
     own = sum(each["bytes"] for each in info["extensions"])
-    headers = info["contents"].get("headers", {}).get("bytes", 0)
-    parts = {
-        "extensions": own,
-        "precompiled headers": headers,
-        "other files": info["bytes"] - own - headers,
-    }
+    parts = {"extensions": own, "other files": info["bytes"] - own}
     shares = ", ".join(f"{name} {_size(size)}" for name, size in parts.items() if size)
     total = f"size    {_size(info['bytes'])} of {_size(info['limit'])}"
     folders = [f"folder  {folder}" for folder in info["directories"]]

@@ -78,6 +78,7 @@ class _Load(Call):
         directory = os.path.abspath(self._arguments["build_directory"])  # not a private one
         file = libraries.library_path(directory, self.request.name)
         self.request.directory, self.request.verbose = directory, bool(verbose)
+        self.request.says_routes = bool(verbose)
         self.request.script = _calling_script()  # `torchmend patch` looks for the flags there
         with entered(None, is_stock=True):
             loaded = self.load(self.request, file, self._before_building, self._open)
