@@ -1,178 +1,178 @@
-"""Installs old source releases with stock torch and under `torchmend run`, and imports each.
+"""Installs real source releases with stock torch, under `torchmend run`, and patched then stock.
 
-It uses this Python's torch, torchmend and pip, and installs into folders of its own. The releases'
-run-time dependencies must be importable already.
+It uses this Python's torch, torchmend and pip, and installs into folders of its own. A trial that
+is already in the file of results is not repeated.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
+import contextlib
+import dataclasses
+import importlib.metadata
+import importlib.util
 import os
-import shutil
-import signal
+import random
 import subprocess
 import sys
-import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from .corpus_releases import RELEASES, Release
+from . import stacks
+from .corpus_releases import BUILD_REQUIREMENTS, EXTRAS, RELEASES, Release
+from .corpus_results import MODES, Results
+from .corpus_trial import PIP, Bench, StoppedError, Trial
+from .shell import CHECKOUT, output_of, run
 
-CHECKS = Path(__file__).with_name("corpus_checks.py")
-PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir")
-TORCHMEND = (sys.executable, "-m", "torchmend")
-MODES = ("stock", "torchmend", "patched")
-
-
-@dataclass
-class Result:
-    release: str
-    mode: str
-    outcome: str = ""  # "imports", or the step that failed
-    comparison: str = ""
-    seconds: int = 0
-
-
-@dataclass
-class Trial:
-    """One release in one mode, with a folder and a log of its own."""
-
-    release: Release
-    mode: str
-    options: argparse.Namespace
-    deadline: float = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.deadline = time.monotonic() + self.options.timeout
-
-    @property
-    def folder(self) -> Path:
-        return Path(self.options.work) / self.release.label / self.mode
-
-    def passes(self, *command: object, cwd: Path, patch_file: Path | None = None) -> bool:
-        # `patch` reads what the build under torchmend left in the cache.
-        environment = {
-            **os.environ,
-            **dict(self.release.variables),
-            "TORCHMEND_CACHE_DIR": str(self.folder.parent / "cache"),
-            "TORCH_EXTENSIONS_DIR": str(self.folder / "extensions"),
-        }
-        with open(self.folder / "log", "ab") as log, open(patch_file or os.devnull, "wb") as file:
-            child = subprocess.Popen(
-                [str(word) for word in command],
-                cwd=cwd,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=file if patch_file else log,
-                stderr=log,
-                start_new_session=True,
-            )
-        try:
-            return child.wait(max(self.deadline - time.monotonic(), 0)) == 0
-        except subprocess.TimeoutExpired:
-            os.killpg(child.pid, signal.SIGKILL)
-            child.wait()
-            raise
-
-    def fetch(self, release: Release) -> Path | None:
-        """pip runs a release's setup.py to download it, which may need a repair itself."""
-        sources = Path(self.options.sources)
-        if not release.archive_in(sources):
-            flags = ("--no-deps", "--no-binary", release.name)
-            download = (*PIP, "download", *flags, "--dest", sources)
-            requirement = f"{release.name}=={release.version}"
-            self.passes(*TORCHMEND, "run", "--", *download, requirement, cwd=sources)
-        return release.archive_in(sources)
-
-    def install_and_import(self) -> str:
-        archive = self.fetch(self.release)
-        if archive is None:
-            return "download"
-        shutil.unpack_archive(archive, self.folder / "source")
-        (project,) = (self.folder / "source").iterdir()
-        if self.mode == "patched":
-            diff = self.folder / "port.diff"
-            if not (
-                self.passes(*TORCHMEND, "patch", cwd=project, patch_file=diff)
-                and self.passes("patch", "-p1", "-i", diff, cwd=project)
-            ):
-                return "patch"
-        runner = (*TORCHMEND, "run", "--") if self.mode == "torchmend" else ()
-        # Stock torch gets its best chance, and torchmend the command that users type.
-        isolation = () if runner else ("--no-index", "--no-build-isolation", "--use-pep517")
-        flags = ("--no-deps", *isolation)
-        site = self.folder / "site"
-        install = (*PIP, "install", *flags, "--target", site)
-        if not self.passes(*runner, *install, ".", cwd=project):
-            return "build"
-        for need in (each for each in RELEASES if each.label == self.release.needs):
-            if not self.passes(*TORCHMEND, "run", "--", *install, self.fetch(need), cwd=project):
-                return "dependency"
-        check = (*runner, sys.executable, CHECKS)
-        if not self.passes(*check, "load", site, cwd=self.folder):
-            return "load"
-        is_imported = self.passes(*check, "import", site, self.release.module, cwd=self.folder)
-        return "imports" if is_imported else "import"
-
-    def run(self) -> Result:
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.folder.mkdir(parents=True)
-        result, started = Result(self.release.label, self.mode), time.monotonic()
-        try:
-            result.outcome = self.install_and_import()
-            result.seconds = round(time.monotonic() - started)
-            if self.options.compare and self.release.comparison and (self.folder / "site").exists():
-                command = (sys.executable, CHECKS, self.release.comparison, self.folder / "site")
-                result.comparison = "agrees" if self.passes(*command, cwd=self.folder) else "FAILS"
-        except subprocess.TimeoutExpired:
-            result.outcome = result.outcome or "timeout"
-        outcome = "imports" if result.outcome == "imports" else f"fails: {result.outcome}"
-        row = f"{result.release:<36}{self.mode:<11}{outcome:<17}{result.seconds:>4} s"
-        print(row, result.comparison, flush=True)
-        return result
+_PYTHON = "{}.{}".format(*sys.version_info)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/corpus", description=__doc__)
-    parser.add_argument("names", nargs="*", help="only these releases: NAME or NAME-VERSION")
-    parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES[:2])
-    parser.add_argument("--compare", action="store_true", help="check results; needs a GPU")
-    parser.add_argument("--sources", type=Path, help="the folder of the archives")
-    parser.add_argument("--work", type=Path, help="where builds, logs and results.json go")
-    parser.add_argument("--jobs", type=int, default=1, help="releases to build side by side")
-    parser.add_argument("--timeout", type=int, default=7200, help="seconds for each install")
+    add, cores = parser.add_argument, len(os.sched_getaffinity(0))
+    add("names", nargs="*", help="only these releases: NAME or NAME-VERSION")
+    add("--modes", nargs="+", choices=MODES, default=MODES)
+    add("--sample", type=int, metavar="N", help="only a random N of them, always the same")
+    add("--work", type=Path, default=CHECKOUT / "build/corpus", help="for builds and logs")
+    add("--sources", type=Path, help="the folder of downloads; by default in the work folder")
+    add("--results", type=Path, help="the file of results; by default in the work folder")
+    add("--fetch", nargs="?", const=_PYTHON, metavar="PYTHON", help="only download, for --offline")
+    add("--offline", action="store_true", help="use nothing but what --fetch has downloaded")
+    add("--again", action="store_true", help="repeat the trials that have failed")
+    add("--jobs", type=int, default=max(cores // 2, 1), help="trials to run side by side")
+    add("--minutes", type=float, help="stop then; unfinished trials are left for the next run")
+    add("--timeout", type=int, default=7200, help="seconds after which a trial has failed")
     options = parser.parse_args()
     if unknown := set(options.names) - {name for each in RELEASES for name in each.names}:
         parser.error(f"not in the corpus: {', '.join(sorted(unknown))}")
-    options.work = (options.work or Path(tempfile.mkdtemp(prefix="corpus-"))).resolve()
-    options.sources = (options.sources or options.work / "archives").resolve()
-    options.sources.mkdir(parents=True, exist_ok=True)
-    options.work.mkdir(parents=True, exist_ok=True)
+    options.work = options.work.resolve()
+    options.sources = (options.sources or options.work / "sources").resolve()
+    options.results = (options.results or options.work / "results.jsonl").resolve()
     return options
+
+
+def chosen_releases(options: argparse.Namespace) -> list[Release]:
+    named = [each for each in RELEASES if each.names & set(options.names) or not options.names]
+    drawn = random.Random(0).sample(named, len(named))[: options.sample]
+    return [each for each in named if each in drawn]
+
+
+def fetch_archives(releases: list[Release], sources: Path, is_offline: bool) -> None:
+    """pip would run each setup.py to download it, whereas unearth only reads the index."""
+    needed = {each.needs for each in releases}
+    index = os.environ.get("PIP_INDEX_URL")
+    for release in RELEASES:
+        if (release in releases or release.label in needed) and not release.archive_in(sources):
+            if is_offline:
+                sys.exit(
+                    f"{sources} lacks {release.label}; run with --fetch where there is an index"
+                )
+            sources.mkdir(parents=True, exist_ok=True)
+            unearth = (stacks.uv(), "tool", "run", "--quiet", "unearth", "--no-binary")
+            where = ("--download", sources, *(("--index-url", index) if index else ()))
+            output_of(*unearth, *where, f"{release.name}=={release.version}")
+
+
+def fetch_wheels(sources: Path, python: str) -> None:
+    platforms = [f"--platform=manylinux_2_{glibc}_{os.uname().machine}" for glibc in (28, 17)]
+    options = ("--quiet", "--only-binary=:all:", f"--python-version={python}", *platforms)
+    # Some build requirements are releases of one package, so those go one by one.
+    for requirements in [EXTRAS, *((each,) for each in BUILD_REQUIREMENTS)]:
+        run(*PIP, "download", *options, "--dest", sources / "wheels", *requirements)
+
+
+def install_extras(bench: Bench) -> None:
+    def is_there(name: str) -> bool:
+        return any(importlib.metadata.distributions(name=name, path=[*sys.path, str(bench.extras)]))
+
+    if missing := [name for name in EXTRAS if not is_there(name)]:
+        install = (*PIP, "install", "--quiet", "--no-deps", "--target", bench.extras)
+        run(*install, *missing, env=bench.variables)
+
+
+def open_bench(options: argparse.Namespace) -> Bench:
+    query = "import torch; print(torch.__version__, torch.cuda.is_available())"
+    torch, has_gpu = subprocess.check_output([sys.executable, "-c", query], text=True).split()
+    machine = f"torch {torch}, Python {_PYTHON}, {'a' if has_gpu == 'True' else 'no'} GPU"
+    for folder in (options.work, options.results.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    return Bench(
+        options.sources, options.work, machine, has_gpu == "True", options.offline, options.timeout
+    )
+
+
+def can_be_tried(release: Release) -> bool:
+    if absent := [name for name in release.imports.split() if not importlib.util.find_spec(name)]:
+        print(f"{release.label} is not run: this Python lacks {', '.join(absent)}")
+    return not absent
+
+
+def try_one(bench: Bench, results: Results, release: Release, mode: str) -> None:
+    """A patched trial takes its diff from the result under `run`."""
+    under_run, stock = (results.latest(release.label, each) for each in ("run", "stock"))
+    if bench.stop.is_set() or (mode == "patched" and under_run is None):
+        return
+    diff = under_run.diff if under_run and mode == "patched" else ""
+    with contextlib.suppress(StoppedError):
+        if mode == "patched" and not diff and stock:
+            result = dataclasses.replace(stock, mode=mode, seconds=0, remark="no edits: as stock")
+        else:
+            result = Trial(bench, release, mode).run(diff)
+        results.add(result)
+        row = f"{release.label:<40}{mode:<9}{result.verdict:<19}{result.seconds:>4} s"
+        print(f"{row}  {result.remark}".rstrip() + "\n", end="", flush=True)
+
+
+def try_all(
+    bench: Bench, results: Results, releases: list[Release], options: argparse.Namespace
+) -> None:
+    def is_due(release: Release, mode: str) -> bool:
+        last = results.latest(release.label, mode)
+        return mode in options.modes and (last is None or (options.again and not last.counts))
+
+    def after(earlier: list[Future[None]], release: Release) -> None:
+        for each in earlier:
+            each.result()
+        try_one(bench, results, release, "patched")
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        try:
+            first = {
+                release: [
+                    pool.submit(try_one, bench, results, release, mode)
+                    for mode in ("run", "stock")
+                    if is_due(release, mode)
+                ]
+                for release in releases
+            }
+            # The shortest come first here, as their other trials are the likeliest to have ended.
+            due = [each for each in reversed(releases) if is_due(each, "patched")]
+            last = [pool.submit(after, first[release], release) for release in due]
+            for future in [each for futures in first.values() for each in futures] + last:
+                future.result()
+        finally:
+            bench.stop.set()
 
 
 def main() -> int:
     options = parse_arguments()
-    releases = [each for each in RELEASES if each.names & set(options.names) or not options.names]
-
-    def try_modes(release: Release) -> list[Result]:
-        return [Trial(release, mode, options).run() for mode in MODES if mode in options.modes]
-
-    with ThreadPoolExecutor(options.jobs) as pool:
-        results = [result for each in pool.map(try_modes, releases) for result in each]
-    (options.work / "results.json").write_text(json.dumps(list(map(asdict, results)), indent=1))
-    working = {(each.release, each.mode) for each in results if each.outcome == "imports"}
-    labels = [release.label for release in releases]
-    broken = [label for label in labels if (label, "stock") not in working]
-    mended = sum((label, "torchmend") in working for label in broken)
-    harmed = [each for each in labels if each not in broken and (each, "torchmend") not in working]
-    print(f"logs in {options.work}")
-    if {"stock", "torchmend"} <= set(options.modes):
-        print(f"torchmend installs {mended} of the {len(broken)} that fail under stock torch")
-        print(f"and breaks {len(harmed)} of the other {len(labels) - len(broken)}")
-        if harmed or mended < 0.9 * len(broken):
-            return 1
-    return int(any(result.comparison == "FAILS" for result in results))
+    releases = chosen_releases(options)
+    fetch_archives(releases, options.sources, options.offline)
+    if options.fetch:
+        fetch_wheels(options.sources, options.fetch)
+        return 0
+    bench = open_bench(options)
+    if options.minutes is not None:
+        alarm = threading.Timer(options.minutes * 60, bench.stop.set)
+        alarm.daemon = True
+        alarm.start()
+    install_extras(bench)
+    results = Results(options.results, bench.machine)
+    try_all(bench, results, list(filter(can_be_tried, releases)), options)
+    labels = [each.label for each in releases]
+    summary, has_passed = results.summary(labels)
+    left = sum(not results.tries(label, mode) for label in labels for mode in options.modes)
+    print(results.table(labels), summary, f"{left} trials have no result", sep="\n")
+    print(f"results in {options.results}, logs in {options.work}")
+    return 0 if has_passed and not left else 1
