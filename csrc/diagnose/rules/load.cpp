@@ -118,6 +118,20 @@ bool is_extension_module(const Record& record, const Match& match, Clue& clue) {
   return clue.name(Code::artifact_missing, name, match.fill("the extension {0} was not built"));
 }
 
+// Python ends the message with the file that it has imported the package from.
+bool name_checkout(const Record& record, const Match& /*match*/, Clue& clue) {
+  const auto line = before(record.evidence, "__init__.py)");
+  if (line.size() == record.evidence.size() || !contains(line, "(") ||
+      contains(line, "-packages")) {
+    return true;
+  }
+  clue.diagnostic.help = formatted(
+      "Python took the package from its sources in {}; if it is installed, these shadow it, so run "
+      "from another folder; otherwise build them with `pip install --no-build-isolation -e`",
+      line.substr(line.rfind('(') + 1));
+  return true;
+}
+
 // Only a name that the code uses as a module counts, and not a variable such as use_cuda.
 bool is_swallowed_import(const Record& record, const Match& match, Clue& clue) {
   const std::string name(match.holes[0]);
@@ -193,7 +207,8 @@ Rules load_rules() {
        "{0} was imported by name, but torch does not register what it loads", is_extension_module,
        Weight::consequence},
       {Code::artifact_missing, "cannot import name `_C`", "_C",
-       "the package's extension _C was not built, or failed to load", nullptr, Weight::consequence},
+       "the package's extension _C was not built, or failed to load", name_checkout,
+       Weight::consequence},
       {Code::artifact_missing, "NameError: name {w} is not defined", "{0}",
        "the extension {0} was not built, or failed to load", is_swallowed_import,
        Weight::consequence},

@@ -36,8 +36,11 @@ def cause_of(error: BaseException) -> Diagnostic | None:
     wanted = [each for each in chain if is_of_compile or isinstance(each, _OF_EXTENSIONS)]
     if not wanted or "torchmend" in modules or any("error[" in str(each) for each in chain):
         return None
+    from .checkouts import shadowing_checkout
     from .core import diagnose
 
+    if checkout := shadowing_checkout(wanted):
+        return checkout
     lines = []
     for each in reversed(wanted):
         frames = list(traceback.walk_tb(each.__traceback__))[-6:]
