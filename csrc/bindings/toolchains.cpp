@@ -45,6 +45,10 @@ void bind_values(py::module_& module) {
       .def_property_readonly("label", &MissingTools::label)
       .def_property_readonly("rough_megabytes", &MissingTools::rough_megabytes)
       .def_property_readonly("includes_cuda", &MissingTools::includes_cuda)
+      .def_property_readonly("uses_channel",
+                             [](const MissingTools& each) { return !each.needs.empty(); })
+      .def_property_readonly("includes_cutlass",
+                             [](const MissingTools& each) { return !each.cutlass.empty(); })
       .def_property_readonly("obstacle", path_in(&MissingTools::obstacle));
   py::class_<PackageSet>(module, "PackageSet")
       .def_readonly("specs", &PackageSet::specs)
@@ -60,10 +64,25 @@ void bind_values(py::module_& module) {
       .def_readonly("obstacle", &Download::obstacle);
 }
 
+void bind_cutlass(py::class_<Session>& session) {
+  session
+      .def("missing_cutlass",
+           [](Session& self) { return path_to_python(label_of(missing_cutlass(self.machine))); })
+      .def("forget_missing_cutlass",
+           [](Session& self) {
+             for (const auto& need : missing_cutlass(self.machine)) forget_need(self.machine, need);
+           })
+      .def("finish_cutlass", [](Session& self, py::handle folder, const std::string& version,
+                                const Strings& packages) {
+        return finish_cutlass(self.machine, {bytes_of(folder), Tool::cutlass, version, packages});
+      });
+}
+
 }  // namespace
 
 void bind_toolchains(py::module_& module, py::class_<Session>& session) {
   bind_values(module);
+  bind_cutlass(session);
   module.attr("CONDA_PLATFORM") = kCondaPlatform;
   module.attr("STAGING_VARIABLE") = kStagingVariable;
   module.def("packages_to_look_up", &packages_to_look_up);

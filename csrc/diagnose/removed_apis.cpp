@@ -144,6 +144,7 @@ constexpr Removal kCudaRemovals[] = {
      "CUSPARSE_CSRMV_ALG*",
      "use the CUSPARSE_SPMM_ or CUSPARSE_SPMV_ constant"},
     {"PFN_cuTensorMapEncodeTiled PFN_cuTensorMapEncodeIm2col", "add _v12000 to the type's name"},
+    {"PFN_cu*", "add the version that the type has in cudaTypedefs.h, such as _v12000"},
     {"cudaGetDriverEntryPoint", "call cudaGetDriverEntryPointByVersion"},
     {"cudnnGetConvolutionForwardAlgorithm cudnnGetConvolutionBackwardDataAlgorithm "
      "cudnnGetConvolutionBackwardFilterAlgorithm CUDNN_CONVOLUTION_FWD_PREFER_FASTEST "
@@ -167,6 +168,8 @@ std::string edit_for(const Removals& removals, std::string_view name) {
 }  // namespace
 
 bool explain_removed_api(std::string_view name, Diagnostic& diagnostic) {
+  // Only the driver's types without a version were removed.
+  if (starts_with(name, "PFN_") && leading_number(after(name, "_v")) >= 1000) return false;
   const bool is_torch = !edit_for(kTorchRemovals, name).empty();
   if (!is_torch && edit_for(kCudaRemovals, name).empty()) return false;
   describe_removal(name, is_torch, diagnostic);

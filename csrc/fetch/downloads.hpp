@@ -41,5 +41,7 @@ std::vector<Download> plan_downloads(Machine& machine, const MissingTools& missi
 // build use it.
 Environment finish_toolchain(Machine& machine, const Download& download, const std::string& folder,
                              const Strings& packages);
+// Marks an unpacked CUTLASS as a toolchain. False, and no mark, if it meets no need.
+bool finish_cutlass(Machine& machine, const PrivateToolchain& toolchain);
 
 }  // namespace torchmend

@@ -2,6 +2,7 @@
 // no trace of itself in what it builds.
 
 #include "fetch/downloads.hpp"
+#include "toolchain/header_libraries.hpp"
 #include "toolchain/toolkits.hpp"
 #include "util/path.hpp"
 
@@ -87,6 +88,16 @@ Environment finish_toolchain(Machine& machine, const Download& download, const s
   }
   mark_as_toolchain(system, {folder, tool, download.version, packages});
   return variables;
+}
+
+bool finish_cutlass(Machine& machine, const PrivateToolchain& toolchain) {
+  const auto cutlass = cutlass_in(machine, path::join(toolchain.path, "include"));
+  const auto needs = missing_cutlass(machine);
+  const bool is_needed = std::any_of(needs.begin(), needs.end(), [&](const ToolNeed& need) {
+    return has_names(machine.system, cutlass, split(need.header, " "));
+  });
+  if (is_needed) mark_as_toolchain(machine.system, toolchain);
+  return is_needed;
 }
 
 }  // namespace torchmend

@@ -4,6 +4,7 @@
 #include "repair/advice.hpp"
 #include "repair/cuda_home.hpp"
 #include "toolchain/cuda_parts.hpp"
+#include "toolchain/header_libraries.hpp"
 #include "toolchain/libraries.hpp"
 #include "toolchain/packages.hpp"
 #include "util/format.hpp"
@@ -118,13 +119,19 @@ bool has_cuda_source(const Strings& files) {
 
 }  // namespace
 
-std::string MissingTools::label() const {
+std::string label_of(const ToolNeeds& needs) {
   Strings labels;
   for (const auto& need : needs) labels.push_back(need.label());
   if (labels.size() < 2) return join(labels, "");
   const auto last = labels.back();
   labels.pop_back();
   return join(labels, ", ") + " and " + last;
+}
+
+std::string MissingTools::label() const {
+  auto all = needs;
+  append(all, cutlass);
+  return label_of(all);
 }
 
 int MissingTools::rough_megabytes() const {
@@ -138,6 +145,18 @@ bool MissingTools::includes_cuda() const {
   return std::any_of(needs.begin(), needs.end(), [](const ToolNeed& need) {
     return need.tool == Tool::toolkit || need.tool == Tool::cuda_headers;
   });
+}
+
+ToolNeeds missing_cutlass(Machine& machine) {
+  ToolNeeds needs;
+  for (const auto& need : noted(machine, Tool::cutlass)) {
+    const auto copies = find_cutlasses(machine);
+    const auto meets_it = [&](const Cutlass& copy) {
+      return has_names(machine.system, copy, split(need.header, " "));
+    };
+    if (std::none_of(copies.begin(), copies.end(), meets_it)) needs.push_back(need);
+  }
+  return needs;
 }
 
 MissingTools find_missing_tools(Machine& machine, bool with_cuda) {
@@ -157,7 +176,8 @@ MissingTools find_missing_tools(Machine& machine, bool with_cuda) {
       private_python_headers(machine).empty()) {
     missing.needs.push_back({Tool::python_headers});
   }
-  if (missing.needs.empty() || !missing.obstacle.empty()) return missing;
+  missing.cutlass = missing_cutlass(machine);
+  if (missing.label().empty() || !missing.obstacle.empty()) return missing;
   if (toolchains_folder(machine.context).empty()) {
     missing.obstacle = "there is no folder for toolchains: set HOME or XDG_DATA_HOME";
   } else if (const auto reason = distrust_of_toolchains(machine); !reason.empty()) {

@@ -80,8 +80,7 @@ class Recorder {
   void note(const Repair& repair) {
     const bool is_in_the_files =
         has(std::vector{Code::torch_api_removed, Code::include_omitted, Code::cxx_standard,
-                        Code::half_operators_disabled, Code::dependency_version,
-                        Code::undefined_symbol},
+                        Code::half_operators_disabled, Code::undefined_symbol},
             repair.code) ||
         (repair.is_patchable && (repair.code != Code::cuda_header_missing || needs_cccl_)) ||
         (has_seen_archs_ && starts_with(name_of(repair.code), "arch"));
@@ -212,6 +211,10 @@ class Recorder {
     const auto& source = *scan.unit.front().file;
     for (const auto& macro : added_values(after, before, "-D")) {
       add_edits(source, {port::line_at_top(source, "#undef " + macro)});
+    }
+    for (const auto& macro : added_values(before, after, "-D")) {
+      if (!starts_with(macro, "PFN_")) continue;
+      add_edits(source, {port::line_at_top(source, "#define " + replace_all(macro, "=", " "))});
     }
     for (const auto& header : added_values(before, after, "-include")) {
       if (path::is_absolute(header) || starts_with(header, "torchmend/")) continue;

@@ -213,7 +213,7 @@ std::string word(Machine& machine, const InstallCudaHeader& advice) {
 }
 
 std::string word(Machine& machine, const InstallCutlass& /*advice*/) {
-  return "if the name is right, the project needs another CUTLASS; " + download_or(machine, "");
+  return "if the name is right, it takes a CUTLASS that has it; " + download_or(machine, "");
 }
 
 std::string word(Machine& machine, const InstallLibrary& advice) {

@@ -36,8 +36,13 @@ std::vector<Chooser> choosers_for(Code code) {
       return {point_at_flag_variable, tidy_flags, use_compiler_with_openmp, route_flags};
     case Code::source_not_found:
     case Code::header_missing:
-      return {tidy_flags, anchor_relative_paths, add_folder_given_as_string,
-              use_compiler_with_openmp, advise_on_submodule};
+      return {tidy_flags,
+              anchor_relative_paths,
+              add_folder_given_as_string,
+              use_compiler_with_openmp,
+              use_other_cutlass,
+              add_headers_of_wheel,
+              advise_on_submodule};
     case Code::flag_missing:
       return {make_relocatable, add_wanted_flags};
     case Code::source_unsupported:
@@ -61,9 +66,9 @@ std::vector<Chooser> choosers_for(Code code) {
     case Code::torch_api_removed:
       return {port_old_sources};
     case Code::cuda_api_removed:
-      return {port_old_sources, replace_bundled_libraries, use_older_toolkit};
+      return {name_driver_types, port_old_sources, replace_bundled_libraries, use_older_toolkit};
     case Code::dependency_version:
-      return {replace_bundled_libraries, allow_old_cmake_policies};
+      return {replace_bundled_libraries, use_other_cutlass, allow_old_cmake_policies};
     case Code::undefined_symbol:
       return {leave_pythons_symbols_open, link_device_code,        make_relocatable,
               link_defining_library,      compile_definition_as_c, use_full_headers,

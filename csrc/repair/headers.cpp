@@ -1,4 +1,4 @@
-// Chooses a folder with CUDA's or Python's headers, or points out an empty git submodule.
+// Chooses a folder with NVIDIA's or Python's headers, or points out an empty git submodule.
 
 #include "diagnose/known_includes.hpp"
 #include "repair/choosers.hpp"
@@ -45,6 +45,28 @@ Choice add_cuda_headers(const Case& problem) {
   choice.notes.emplace_back(
       "looked in the CUDA toolkits, the Python environment and pip's nvidia packages");
   choice.advice = InstallCudaHeader{header, *cuda};
+  return choice;
+}
+
+Choice add_headers_of_wheel(const Case& problem) {
+  const auto& header = problem.diagnostic().subject;
+  const auto cuda = problem.cuda();
+  // Any release of those libraries has such a header, and it takes more to choose the right one.
+  if (!problem.tools.include_folders || !cuda || is_often_a_submodule(header)) return {};
+  Choice choice;
+  for (const auto& [folder, cuda_major] : find_in_nvidia_wheels(problem.machine, header)) {
+    if (has(*problem.tools.include_folders, folder)) continue;
+    if (cuda_major == 0 || cuda_major == cuda->major_part()) {
+      choice.fix = Fix{AddHeaders{folder}};
+      choice.fix->relies_on = {path::join(folder, header)};
+      return choice;
+    }
+    choice.notes.push_back(formatted("turned down {}: it belongs to CUDA {}, not {}", folder,
+                                     cuda_major, cuda->major_part()));
+  }
+  if (is_one_of(header, {"nccl.h", "nccl_device.h", "nvshmem.h", "nvshmemx.h"})) {
+    choice.advice = InstallCudaHeader{header, *cuda};
+  }
   return choice;
 }
 

@@ -31,6 +31,7 @@ constexpr CudaPart kParts[] = {
     {"crt/", "cuda-crt", "cuda-nvcc-impl", "cuda-crt-dev_{}"},
     {"cudnn", "cudnn", "cudnn", ""},
     {"nccl", "nccl", "nccl", ""},
+    {"nvshmem", "nvshmem", "libnvshmem-dev", ""},
     {"cuda", "cuda-runtime", "cuda-cudart-dev", "cuda-cudart-dev_{}"},
 };
 
@@ -59,6 +60,23 @@ Strings cuda_include_folders(Machine& machine, const Toolkit& in_use) {
     }
   }
   return folders;
+}
+
+std::vector<WheelHeader> find_in_nvidia_wheels(Machine& machine, const std::string& header) {
+  auto& system = machine.system;
+  std::vector<WheelHeader> found;
+  for (const auto& site : machine.site_folders()) {
+    for (const auto& record : system.children(site, "nvidia_")) {
+      const std::string name(before(path::name(record), "-"));
+      const auto major = leading_number(after(name.substr(name.rfind('_')), "_cu")).value_or(0);
+      for (const auto& row : split(system.read(record + "/RECORD").value_or(""), "\n")) {
+        const auto file = path::join(site, before(row, ","));
+        if (!ends_with(file, "/include/" + header) || !system.is_file(file)) continue;
+        found.push_back({file.substr(0, file.size() - header.size() - 1), static_cast<int>(major)});
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace torchmend

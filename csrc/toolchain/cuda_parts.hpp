@@ -24,4 +24,12 @@ const CudaPart* cuda_part_of(std::string_view name);
 // The toolkit's own folders first; /usr/include is left out, as compilers search it anyway.
 Strings cuda_include_folders(Machine& machine, const Toolkit& in_use);
 
+struct WheelHeader {
+  std::string folder;  // the include folder
+  int cuda_major = 0;  // as in the wheel's name; 0 if that has none
+};
+
+// Each copy of `header` that an installed nvidia-* wheel has brought, wherever it has put it.
+std::vector<WheelHeader> find_in_nvidia_wheels(Machine& machine, const std::string& header);
+
 }  // namespace torchmend

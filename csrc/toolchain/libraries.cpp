@@ -54,7 +54,7 @@ Strings search_folders(Machine& machine, const Plan& plan, bool wants_stubs) {
   if (const auto root = toolkit_in_use(machine, plan).root; !root.empty()) {
     append(folders, library_folders(system, root));
   }
-  for (const auto& wheel : machine.nvidia_wheels()) folders.push_back(path::join(wheel, "lib"));
+  for (const auto& wheel : machine.nvidia_wheels()) append(folders, library_folders(system, wheel));
   if (const auto& torch = machine.context.torch.root; !torch.empty()) {
     folders.push_back(path::join(torch, "lib"));
   }

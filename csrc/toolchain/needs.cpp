@@ -34,6 +34,7 @@ void keep_needs(Machine& machine, const ToolNeeds& needs) {
 std::string ToolNeed::label() const {
   if (tool == Tool::toolkit) return "nvcc " + version.text();
   if (tool == Tool::compiler) return "g++";
+  if (tool == Tool::cutlass) return "a CUTLASS with " + replace_all(header, " ", ", ");
   return tool == Tool::python_headers ? "Python.h" : header;
 }
 

@@ -1,8 +1,11 @@
 """The five failures that the project exists for, on both stacks."""
 
+import zipfile
+
 import pytest
 
 from harness import assert_healthy, assert_refused, assert_repaired, faults, tool
+from harness.toolchains import installed
 
 pytestmark = pytest.mark.wide_stacks("torch231")
 
@@ -58,6 +61,23 @@ def test_cutlass_member_that_was_removed(machine):
     assert error["diagnostics"][0]["line"] == line
     assert "CUTLASS 3.8.0" in error["text"]
     assert str(folder) in error["text"]
+
+
+@pytest.mark.wide
+def test_cutlass_351_under_cuda_13_gets_its_driver_types_and_then_an_older_release(machine):
+    """3.4.1 has the member's name too, but only in comments."""
+    wheels = tool("cutlass-wheels")
+    with zipfile.ZipFile(next(wheels.glob("*-3.5.1.0-*"))) as wheel:
+        headers = [name for name in wheel.namelist() if "/source/include/" in name]
+        wheel.extractall(machine.project, headers)
+    faults.cutlass_31_source(machine)
+    machine.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=wheels, TORCHMEND_DOWNLOAD="always")
+    machine.env.update(UV_OFFLINE="1", UV_FIND_LINKS=wheels)
+    folders = [machine.project / "cutlass_library/source/include"]
+    says = "PFN_cuTensorMapEncodeTiled"
+    run = assert_repaired(machine, says, "dependency-version", extra_include_paths=folders)
+    assert "built with CUTLASS 3.3.0" in run.stderr
+    assert list(installed(machine)) == ["cutlass-3.3.0"]
 
 
 @pytest.mark.wide

@@ -57,7 +57,7 @@ class Wheelhouse:
         pip = (uv(), "tool", "run", "--quiet", "--python", _find_python("3.11"), "pip")
         download = (*pip, "download", "--quiet")
         for package in self.packages:  # one by one, as two may be releases of the same
-            run(*download, "--dest", folder, package)
+            run(*download, "--dest", folder, *package.split())
 
 
 @dataclass(frozen=True)
@@ -172,6 +172,9 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | Channel
     "gcc16": Conda(("gxx=16",)),
     "cutlass31": Conda(("cutlass=3.1.0", "--no-deps")),
     "cutlass38": Conda(("cutlass=3.8.0", "--no-deps")),
+    "cutlass-wheels": Wheelhouse(
+        tuple(f"nvidia-cutlass=={each} --no-deps" for each in ("3.3.0.0", "3.4.1.0", "3.5.1.0"))
+    ),
     "ccache": Conda(("ccache",)),
     "redis": Conda(("redis-server",)),
     "channel": Channel(

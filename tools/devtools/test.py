@@ -13,7 +13,7 @@ from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_
 DEFAULT_STACKS = ("dev", "newest", "torch231", "torchcpu")
 CUDA_STACKS = ("cuda121", "cuda129", "cuda132", "wheels132")
 TOOL_STACKS = (*CUDA_STACKS, "gcc8", "gcc16", "ld233", "ccache", "redis", "jupyter", "channel")
-PACKAGE_STACKS = ("wheelhouse", "sdists", "rattler")
+PACKAGE_STACKS = ("wheelhouse", "sdists", "rattler", "cutlass-wheels")
 LIBRARY_STACKS = ("cutlass31", "cutlass38", "pybind211", "libstdcxx7", *PACKAGE_STACKS)
 # Each is also a pytest marker: its tests run only on request.
 TARGETS = {

@@ -86,14 +86,14 @@ def _install(arguments: argparse.Namespace) -> tuple[Json, str]:
     advice = None
     if not missing.label:
         is_done = True
-    elif solver.find(Path(folder)):
+    elif solver.find(Path(folder)) and not missing.includes_cutlass:
         is_done = installer.run()
-    else:  # the packages cannot be listed yet, so one rough question covers py-rattler and them
+    else:  # the packages cannot be listed yet, so one rough question covers them all
         has_consent = asks(_describe_roughly(missing, folder))
         is_done = has_consent and installer.run()
-        if arguments.dry_run:
+        if arguments.dry_run and missing.uses_channel and not solver.find(Path(folder)):
             advice = f"to list the packages, first run: {solver.command_for(Path(folder))}"
-    names = [order.download.name for order in installer.installed]
+    names = installer.installed
     fields = {
         "ok": is_done or arguments.dry_run,
         "directory": folder,

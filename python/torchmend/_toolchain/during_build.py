@@ -27,7 +27,7 @@ def fetch_missing(session: _core.Session, with_cuda: bool, has_consent: bool) ->
     except FetchError as error:
         return f"the download failed: {error}"
     if installer.installed:
-        names = ", ".join(order.download.name for order in installer.installed)
+        names = ", ".join(installer.installed)
         say(f"installed {names} in {folder}; `torchmend toolchain remove` undoes that")
     return True
 

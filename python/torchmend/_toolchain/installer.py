@@ -12,8 +12,8 @@ from pathlib import Path
 
 from .. import _core
 from .._api.notices import Console, say
+from . import cutlass, solver, trial
 from . import folder as toolchains
-from . import solver, trial
 from .channel import Channel, FetchError, Package, channel_name
 
 LICENCE = (
@@ -44,9 +44,14 @@ def megabytes(size: int) -> str:
 
 def rough_order(missing: _core.MissingTools, folder: Path) -> str:
     """What would be fetched, as far as that is known without the network."""
-    extra = ", and a g++ if none here works with nvcc," if missing.includes_cuda else ""
-    first = "" if solver.find(folder) else f"{solver.LABEL} from your package index, and then "
-    return f"{first}about {missing.rough_megabytes} MB{extra} from {channel_name()} into {folder}"
+    parts = []
+    if missing.uses_channel:
+        extra = ", and a g++ if none here works with nvcc," if missing.includes_cuda else ""
+        parts += [] if solver.find(folder) else [f"{solver.LABEL} from your package index"]
+        parts += [f"about {missing.rough_megabytes} MB{extra} from {channel_name()}"]
+    if missing.includes_cutlass:
+        parts += [f"{cutlass.LABEL} from your package index"]
+    return f"{', and then '.join(parts)} into {folder}"
 
 
 @dataclass
@@ -55,7 +60,7 @@ class Installer:
     with_cuda: bool
     # Asked before anything is written, and again if the new tools turn out to need more.
     approves: Callable[[list[Order]], bool]
-    installed: list[Order] = field(default_factory=list)
+    installed: list[str] = field(default_factory=list)  # the names of the new toolchains
     _passed_over: dict[str, str] = field(default_factory=dict)  # labels, by toolchain
 
     def missing(self, staging: Path | None = None) -> _core.MissingTools:
@@ -68,19 +73,34 @@ class Installer:
     def run(self) -> bool:
         """False if the user declines. Raises FetchError, and then has installed no toolchain.
 
-        A missing py-rattler is fetched before `approves` is asked, so that needs consent first.
+        `approves` is not asked about py-rattler or CUTLASS, so those need consent first.
         """
-        with self._channel() as channel:
-            # Nobody is kept waiting while the question is open.
-            orders = self._orders(channel, None)
-            if orders and not self.approves(orders):
-                return False
-            return self._install(channel, {order.download.name for order in orders})
+        if self.missing().uses_channel:
+            with self._channel() as channel:
+                # Nobody is kept waiting while the question is open.
+                orders = self._orders(channel, None)
+                if orders and not self.approves(orders):
+                    return False
+                if not self._install(channel, {order.download.name for order in orders}):
+                    return False
+        self._add_cutlass()
+        return True
 
     def run_unasked(self) -> None:
         """Takes the lock first, so that of many ranks only one reads the channel."""
-        with self._channel() as channel:
-            self._install(channel, set())
+        if self.missing().uses_channel:
+            with self._channel() as channel:
+                self._install(channel, set())
+        self._add_cutlass()
+
+    def _add_cutlass(self) -> None:
+        try:
+            if self.session.missing_cutlass():
+                self.installed += cutlass.fetch(self.session)
+        except FetchError as error:
+            if not self.installed:
+                raise
+            say(f"warning: CUTLASS is left out: {error}")
 
     @contextlib.contextmanager
     def _channel(self) -> Iterator[Channel]:
@@ -96,7 +116,7 @@ class Installer:
 
     def _orders(self, channel: Channel, staging: Path | None) -> list[Order]:
         missing = self.missing(staging)
-        if not missing.label:
+        if not missing.uses_channel:
             return []
         orders = []
         for download in self.session.plan_downloads(missing, channel.versions()):
@@ -157,7 +177,7 @@ class Installer:
             )
         for order in staged:
             toolchains.publish(staging / order.download.name, staging.parent)
-        self.installed = staged
+        self.installed = [order.download.name for order in staged]
         return True
 
     def _fetch(self, channel: Channel, orders: list[Order], staging: Path) -> dict[str, str]:
