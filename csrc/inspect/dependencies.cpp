@@ -38,7 +38,7 @@ void inspect_dependency(Machine& machine, const Plan& plan, const Step& step,
   for (const auto& dependency : kDependencies) {
     const auto own = split(dependency.folders, " ");
     const auto is_named = [&](const std::string& name) {
-      return contains_any(said, {name + "::", name + "/", name + " ", name + "\""});
+      return contains_any(said, {name + "::", name + "/", name + " ", name + "\"", name + "'s"});
     };
     const auto folder = folder_serving(machine, plan, step, dependency.landmark);
     if (folder.empty() || std::none_of(own.begin(), own.end(), is_named)) continue;

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from harness import assert_healthy, assert_refused, assert_repaired, faults
+from harness import assert_healthy, assert_refused, assert_repaired, faults, tool
 from harness.packages import import_installed, pip_install, write_setup
 from harness.toolchains import install, installed, leftovers
 
@@ -103,8 +103,12 @@ def test_a_missing_cutlass_is_found_in_its_wheel_unless_git_can_fetch_the_pinned
     assert "git submodule update" in error["text"]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_advised_command_fetches_the_newest_release_that_has_the_names(machine, seed):
+@pytest.mark.parametrize(("seed", "installer"), [(0, "pip"), (1, "uv")])
+def test_the_advised_command_fetches_the_newest_release_that_has_the_names(
+    machine, seed, installer
+):
+    if installer == "uv":
+        machine.env["UV"] = tool("uv") / "bin/uv"
     choose = random.Random(seed)
     releases = {f"3.{n}.0": choose.sample(["Old", "Older", "Other"], 2) for n in (10, 9, 4)}
     releases["3.3.0"] = ["Old", "Older"]
@@ -114,15 +118,19 @@ def test_the_advised_command_fetches_the_newest_release_that_has_the_names(machi
     assert "toolchain install" in assert_refused(machine, CODE, **arguments).error["text"]
     assert "a CUTLASS with Old, Older" in install(machine, "--dry-run").succeeded().stdout
     assert leftovers(machine) == []
-    report = json.loads(install(machine, "--yes", "--json").succeeded().stdout)
+    fetch = install(machine, "--yes", "--json").succeeded()
+    assert f"with {installer}" in fetch.stderr
+    report = json.loads(fetch.stdout)
     assert report["installed"] == leftovers(machine) == [f"cutlass-{newest}"]
     assert machine.load(**arguments).succeeded().repairs == [CODE]
 
 
 def test_a_name_that_no_release_has_leaves_nothing_behind(machine):
+    machine.env["UV"] = tool("uv") / "bin/uv"
     offer(machine, {"3.4.0": ["Old"], "3.3.0": ["Old"]})
     machine.env["TORCHMEND_DOWNLOAD"] = "always"
     error = assert_refused(machine, CODE, **use(machine, "Odl")).error
+    assert "CUTLASS 3.8.0 was used" in error["text"]
     assert "of nvidia-cutlass 3.4.0, 3.3.0, none is a CUTLASS with Odl" in error["text"]
     assert leftovers(machine) == []
     assert "nothing is missing" in install(machine, "--yes").succeeded().stdout

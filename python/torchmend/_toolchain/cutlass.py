@@ -36,10 +36,11 @@ def _search(session: Session, staging: Path) -> list[str]:
         version = _unpack(requirement, staging / "site")
         if version is None:
             session.forget_missing_cutlass()
-            among = f"of {_PACKAGE} {', '.join(tried)}, none" if tried else "nothing on the index"
-            if not kept:
-                raise FetchError(f"{among} is {wanted}")
-            break
+            if kept:
+                break
+            if not tried:
+                raise FetchError(f"your package index has no {_PACKAGE}")
+            raise FetchError(f"of {_PACKAGE} {', '.join(tried)}, none is {wanted}")
         tried.append(version)
         toolchain = staging / f"cutlass-{version}"
         _lay_out(staging / "site", toolchain)
