@@ -1,5 +1,6 @@
 // Binds the front end for `torchmend run`, and its decisions about builds under installers.
 #include "bindings/session.hpp"
+#include "diagnose/advice/reinstall.hpp"
 #include "frontends/command/command_job.hpp"
 #include "frontends/command/installed_package.hpp"
 #include "frontends/command/lending.hpp"
@@ -43,6 +44,9 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
   for (const auto& each : kBuildModules) modules[py::str(each.name)] = each.requirement;
   module.attr("BUILD_MODULES") = modules;
   module.def("without_passwords", [](const std::string& text) { return without_passwords(text); });
+  module.def("advise_known_package", [](const std::string& name, const std::string& torch) {
+    return logs::advise_known_package(logs::distribution_of(name), torch, false);
+  });
   module.def("uv_subcommand",
              [](py::handle argv) { return path_to_python(uv_subcommand(strings_of(argv))); });
   module.def("index_options",
@@ -68,6 +72,10 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
            })
       .def("missed_module",
            [](Session& self, const std::string& name) { return missed_module(self.machine, name); })
+      .def("advise_reinstall",
+           [](Session& self, const InstalledPackage& package) {
+             return path_to_python(advise_reinstall(self.machine, package));
+           })
       .def("check_gpu_code",
            [](Session& self, const InstalledPackage& package) {
              return check_gpu_code(self.machine, package);

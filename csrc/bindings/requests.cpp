@@ -100,7 +100,9 @@ void bind_command_values(py::module_& module) {
       .field("source", &InstalledPackage::source)
       .field("is_local_build", &InstalledPackage::is_local_build)
       .field("installer", &InstalledPackage::installer)
-      .field("arguments", &InstalledPackage::arguments);
+      .field("arguments", &InstalledPackage::arguments)
+      .field("is_in_reach", &InstalledPackage::is_in_reach)
+      .field("has_cuda_sources", &InstalledPackage::has_cuda_sources);
 }
 
 }  // namespace

@@ -186,8 +186,7 @@ void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnosti
     // For an installed package, the log's help names it, and where its wheels are.
     const auto reinstall = contains(diagnostic.evidence, "-packages")
                                ? diagnostic.help
-                               : "rebuild it against this torch: pip install --no-build-isolation "
-                                 "--no-cache-dir --force-reinstall --no-deps PACKAGE";
+                               : "build it again; for an installed package, run `torchmend rebuild`";
     conclude(
         Code::torch_abi_mismatch,
         formatted("it was built for another torch: {} has {}", torch.version,

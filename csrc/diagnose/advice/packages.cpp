@@ -28,7 +28,14 @@ std::string package_of(const LogFacts& facts, const Clue& clue) {
   return importer.empty() ? own : importer;
 }
 
+// A log may come from any machine. Only the traceback of our own process says that torchmend is in
+// the package's environment.
+bool can_rebuild(const LogFacts& facts) { return facts.mentions("torchmend.__version__ = "); }
+
 std::string reinstall(const LogFacts& facts, const std::string& package) {
+  if (can_rebuild(facts) && !is_one_of(package, {"torch", "triton", "bitsandbytes"})) {
+    return advise_rebuild(package);
+  }
   if (auto known = advise_known_package(package, facts.torch, facts.is_windows()); !known.empty()) {
     return known;
   }
@@ -41,6 +48,7 @@ std::string reinstall(const LogFacts& facts, const std::string& package) {
 }
 
 std::string rebuild_with_cuda(const LogFacts& facts, const std::string& package) {
+  if (can_rebuild(facts)) return reinstall(facts, package);
   if (auto known = advise_known_package(package, facts.torch, facts.is_windows()); !known.empty()) {
     return known;
   }
@@ -91,6 +99,10 @@ void advise_on_library(const LogFacts& facts, const std::string& package, Clue& 
 void advise_on_package(const LogFacts& facts, Clue& clue) {
   auto& diagnostic = clue.diagnostic;
   const auto code = diagnostic.code;
+  if (can_rebuild(facts) && code == Code::package_conflict &&
+      is_one_of(diagnostic.subject, {"_C", "xformers"})) {
+    diagnostic.help = advise_rebuild(diagnostic.subject == "_C" ? "" : diagnostic.subject);
+  }
   if (!diagnostic.help.empty() && code != Code::undefined_symbol) return;
   const bool is_of_package = family_of(code) == Family::load || code == Code::no_kernel_image;
   const auto package = is_of_package ? package_of(facts, clue) : "";
@@ -125,18 +137,22 @@ void advise_on_package(const LogFacts& facts, Clue& clue) {
         package, variable.empty() ? "" : formatted("`export {}=TRUE`, then ", variable));
   } else if (code == Code::no_kernel_image && !package.empty() &&
              !facts.mentions("is not compatible with the current")) {
-    diagnostic.help = formatted(
-        "if plain torch works on this GPU, rebuild {} from clean with TORCH_CUDA_ARCH_LIST set to "
-        "torch.cuda.get_device_capability(); if not, install a torch that was built for the GPU",
+    const auto by_hand = formatted(
+        "rebuild {} from clean with TORCH_CUDA_ARCH_LIST set to torch.cuda.get_device_capability()",
         package);
+    diagnostic.help = formatted(
+        "if plain torch works on this GPU, {}; if not, install a torch that was built for the GPU",
+        can_rebuild(facts) ? advise_rebuild("") : by_hand);
   } else if (code == Code::artifact_missing && starts_with(diagnostic.subject, "mmcv.")) {
     diagnostic.help = reinstall(facts, "mmcv");
   } else if (code == Code::artifact_missing && !contains_any(diagnostic.subject, {"/", "\\"}) &&
              contains_any(diagnostic.subject, {"_C", "_ext", "_cuda"})) {
     diagnostic.help =
-        "build the project's extension with `pip install --no-build-isolation -e .` in its "
-        "sources, with CUDA_HOME set; if it is installed already, run from outside the source "
-        "folder, which hides it";
+        can_rebuild(facts)
+            ? advise_rebuild("") + "; if that finds nothing, run from outside the source folder"
+            : "build the project's extension with `pip install --no-build-isolation -e .` in its "
+              "sources, with CUDA_HOME set; if it is installed already, run from outside the "
+              "source folder, which hides it";
   }
 }
 

@@ -58,6 +58,10 @@ std::string distribution_of(std::string_view module) {
   return replace_all(before(module, "."), "_", "-");
 }
 
+std::string advise_rebuild(const std::string& distribution) {
+  return formatted("run `torchmend rebuild{}{}`", distribution.empty() ? "" : " ", distribution);
+}
+
 std::string advise_known_package(const std::string& distribution, const std::string& torch,
                                  bool is_windows) {
   const auto& name = distribution;

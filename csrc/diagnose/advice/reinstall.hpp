@@ -10,6 +10,8 @@ namespace torchmend::logs {
 // pip's name for an import name or a library's name: "flash-attn" for "flash_attn_2_cuda".
 std::string distribution_of(std::string_view module);
 
+// For the environment that torchmend is in. With no name, the command finds the packages itself.
+std::string advise_rebuild(const std::string& distribution);
 // `torch` is a version such as "2.5.1+cu124", or "". Gives "" for a package that is not well known.
 std::string advise_known_package(const std::string& distribution, const std::string& torch,
                                  bool is_windows);

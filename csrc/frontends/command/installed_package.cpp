@@ -14,7 +14,7 @@
 namespace torchmend {
 namespace {
 
-std::string rebuild_command(Machine& machine, const InstalledPackage& package) {
+std::string install_command(Machine& machine, const InstalledPackage& package) {
   const auto& python = machine.context.python.executable;
   const bool is_uv = package.installer == "uv";
   Strings words{"torchmend", "run", "--"};
@@ -41,14 +41,6 @@ std::string rebuild_command(Machine& machine, const InstalledPackage& package) {
   return (removal.size() > 2 ? render(literals(removal)) + " && " : "") + render(literals(words));
 }
 
-// Well-known packages have wheels for each torch, and some have no source release at all.
-std::string advise_reinstall(Machine& machine, const InstalledPackage& package) {
-  auto known = logs::advise_known_package(logs::distribution_of(lowercase(package.name)),
-                                          machine.context.torch.version, false);
-  if (!known.empty() && package.source.empty()) return known;
-  return "build it afresh: " + rebuild_command(machine, package);
-}
-
 bool links_torch(System& system, const std::string& library) {
   const auto needed = read_elf(system, library).value_or(ElfLibrary{}).needed;
   return std::any_of(needed.begin(), needed.end(), [](const std::string& name) {
@@ -70,26 +62,39 @@ Severity severity_for(Machine& machine, const InstalledPackage& package) {
 
 }  // namespace
 
+std::string advise_reinstall(Machine& machine, const InstalledPackage& package) {
+  if (package.is_in_reach) return logs::advise_rebuild(package.name);
+  // Well-known packages have wheels for each torch, and some have no source release at all.
+  auto known = logs::advise_known_package(logs::distribution_of(lowercase(package.name)),
+                                          machine.context.torch.version, false);
+  if (!known.empty() && package.source.empty()) return known;
+  return "build it afresh: " + install_command(machine, package);
+}
+
 std::optional<Diagnostic> check_gpu_code(Machine& machine, const InstalledPackage& package) {
   Archs archs;
+  bool should_have_code = false;
   for (const auto& library : package.libraries) {
     if (path::is_under(library, machine.context.torch.root)) return std::nullopt;
     if (!links_torch(machine.system, library)) continue;
+    should_have_code = package.has_cuda_sources && machine.context.torch.cuda;
     for (const auto& image : read_gpu_images(machine.system, library)) {
       add_once(archs, {image.architecture, "", image.is_ptx});
     }
   }
-  if (archs.empty()) return std::nullopt;
+  if (archs.empty() && !should_have_code) return std::nullopt;
   std::sort(archs.begin(), archs.end());
   for (const int capability : find_gpus(machine).capabilities) {
     if (any_runs_on(archs, capability)) continue;
     const auto gpu = capability_text(capability);
     Diagnostic cause{Code::no_kernel_image,
                      formatted("{} {} has code for {}, and none for this {} GPU", package.name,
-                               package.version, arch_list_text(archs), gpu),
+                               package.version, archs.empty() ? "the CPU" : arch_list_text(archs), gpu),
                      formatted("sm_{}", capability)};
-    cause.help = formatted("export TORCH_CUDA_ARCH_LIST={}, and {}", gpu,
-                           advise_reinstall(machine, package));
+    cause.help = advise_reinstall(machine, package);
+    if (!package.is_in_reach || !machine.context.variable("TORCH_CUDA_ARCH_LIST").empty()) {
+      cause.help = formatted("export TORCH_CUDA_ARCH_LIST={}, and {}", gpu, cause.help);
+    }
     return cause;
   }
   return std::nullopt;
@@ -115,7 +120,7 @@ std::optional<Diagnostic> check_installed(Machine& machine, const InstalledPacka
                                package.version, cause->message);
     cause->file = library;
     cause->notes.emplace_back("an installer reuses a wheel whichever torch it was built for");
-    if (package.source.empty()) {
+    if (package.source.empty() && !package.is_in_reach) {
       cause->notes.push_back(
           formatted("if it has no source release, install its wheel for torch {}", torch.version));
     }

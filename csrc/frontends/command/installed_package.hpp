@@ -17,11 +17,16 @@ struct InstalledPackage {
   std::string installer;  // "pip" or "uv", as its metadata says
   bool is_local_build = false;  // rather than a wheel that its authors published
   Strings arguments;            // the installer's, where they are known
+  bool is_in_reach = false;     // of `torchmend rebuild`, which serves its own environment
+  bool has_cuda_sources = false;
 };
+
+// The command that mends it.
+std::string advise_reinstall(Machine& machine, const InstalledPackage& package);
 
 // The context's Python and torch are those of the package's environment.
 std::optional<Diagnostic> check_installed(Machine& machine, const InstalledPackage& package);
-// Reports a package that links torch, and has GPU code, but none for a GPU that is visible.
+// Reports a package that links torch, and has GPU code or sources, but no code for a visible GPU.
 std::optional<Diagnostic> check_gpu_code(Machine& machine, const InstalledPackage& package);
 
 }  // namespace torchmend

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from .._api.settings import warn_of_mistakes
-from . import cache, doctor, explain, help_texts, patch, run, toolchain
+from . import cache, doctor, explain, help_texts, patch, rebuild, run, toolchain
 from .output import UsageError
 from .usage import Command, parse
 
@@ -39,6 +39,12 @@ def _commands() -> Command:
     runner.add_argument(
         "command", nargs=argparse.REMAINDER, metavar="COMMAND...", help="a program and its words"
     )
+
+    summary = "build again the installed packages that do not fit this torch or GPU"
+    rebuilder = root.add("rebuild", summary, rebuild.main).parser
+    rebuilder.add_argument("names", nargs="*", metavar="NAME", help="these, even if they fit")
+    rebuilder.add_argument("--yes", "-y", action="store_true", help="do not ask")
+    rebuilder.add_argument("--dry-run", action="store_true", help="only show the plan")
 
     summary = "print the diff that makes a build's repairs permanent"
     patcher = root.add("patch", summary, patch.main, has_json=False).parser

@@ -12,9 +12,9 @@ from dataclasses import asdict
 from .. import __version__
 from .._api.session import default_cuda_home, open_session, torch_on_disk
 from .._core import Session
-from .._protocol.findings import Diagnostic, Json, public
+from .._protocol.findings import Json
 from .._run.installers import target
-from .._run.installers.installed import check_all_packages
+from .._run.installers.fitness import misfits
 from .._toolchain import trial as trial_build
 from .doctor_screen import OTHER_BUILDS, Screen
 from .output import print_json
@@ -55,7 +55,7 @@ def _examine(show: Callable[[Json], None]) -> Json:
     hear(_verdict(session, fields.pop("fingerprint"), hear))
     fields.update({name: fields.get(name) for name in OTHER_BUILDS})
     show(fields)
-    packages = public(Diagnostic, check_all_packages(session, target.of_this_python()))
+    packages = misfits(session, target.of_this_python()).values()
     can_load = fields["trial"]["ok"] and not fields["torch"]["error"]
     can_install = fields["setup_py"] is None or fields["setup_py"]["ok"]
     is_ok = can_load and can_install and not packages

@@ -90,7 +90,7 @@ def _conclusion(fields: Json) -> Iterator[str]:
     if fields["torch"]["path"]:
         count = len(fields["packages"])
         yield from _rows(
-            "packages", [f"{count} must be reinstalled" if count else "all fit this torch"]
+            "packages", [f"{count} must be built again" if count else "all fit this torch"]
         )
     others = [fields[name] for name in OTHER_BUILDS if fields[name]]
     repairs = [*fields["repairs"], *(each for other in others for each in other["repairs"])]
@@ -136,4 +136,4 @@ def _obstacles(fields: Json) -> Iterator[str]:
         codes = [each["code"] for each in part["diagnostics"] if each["severity"] == "error"]
         yield f"{name} fails" + "".join(f" [{code}]" for code in codes[:1])
     if fields["packages"]:
-        yield f"{counted(len(fields['packages']), 'package')} must be reinstalled"
+        yield f"{counted(len(fields['packages']), 'package')} must be built again (torchmend rebuild)"

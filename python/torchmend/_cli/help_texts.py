@@ -9,6 +9,7 @@ _EXAMPLES = {
         "torchmend run -- pip install .": "install a package, with repairs",
         "torchmend run -- python train.py": "the same as `import torchmend` in it",
         "torchmend doctor": "see whether this machine can build",
+        "torchmend rebuild": "mend the packages that a new torch has broken",
         "torchmend explain build.log": "find the cause of a failed build",
         "torchmend COMMAND --help": "show one command's options",
     },
@@ -26,6 +27,11 @@ _EXAMPLES = {
         "torchmend run -- uv sync": "uv works too",
         "torchmend run -- python train.py": "repair the script's load() calls",
         "torchmend run --report r.json -- make": "keep what was found, as JSON",
+    },
+    "torchmend rebuild": {
+        "torchmend rebuild --dry-run": "list what does not fit, and where it came from",
+        "torchmend rebuild --yes": "build all of that again, without a question",
+        "torchmend rebuild flash-attn": "build one package again",
     },
     "torchmend patch": {
         "torchmend patch": "show the edits for the last build",

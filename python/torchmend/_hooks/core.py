@@ -316,10 +316,15 @@ def check_machine_without_torch() -> Report:
 
 def diagnose(lines: list[str]) -> tuple[Diagnostic, str]:
     """The cause that a traceback shows, and the name of that cause's exception class."""
+    from importlib.machinery import PathFinder
+
     from .._protocol.findings import Diagnostic, public
 
     torch = torch_on_disk()
-    log = "\n".join([f"torch.__version__ = {torch.version}", *lines]).encode(errors="replace")
+    facts = [f"torch.__version__ = {torch.version}"]
+    if PathFinder.find_spec("torchmend"):  # so `torchmend rebuild` serves this environment
+        facts.append("torchmend.__version__ = installed")
+    log = "\n".join([*facts, *lines]).encode(errors="replace")
     report = open_session(torch).explain_failure(Request(name="import"), log)
     return public(Diagnostic, report.diagnostics)[0], _core.exception_name(report.code)
 

@@ -128,6 +128,7 @@ class WheelWritten:
     step: int
     name: str
     version: str
+    variables: Sequence[str] = ()  # the names of those that are set, and that the project mentions
 
 
 @dataclass

@@ -16,11 +16,20 @@ from .._api.session import torch_on_disk
 from .._protocol.findings import Diagnostic, Repair, public
 from .._protocol.messages import FALLBACK, LENT, Target, TorchUsed, WheelWritten
 from .._protocol.state import state_in
-from .installers import rebuild, wishes
-from .installers.installed import describe, is_local_build, libraries_of, new_packages
+from .installers import reinstall, wishes
+from .installers.installed import (
+    canonical,
+    describe,
+    is_in_reach,
+    is_local_build,
+    libraries_of,
+    new_packages,
+    packages_in,
+)
 from .installers.invocation import Invocation
 from .installers.target import session_in, with_sites
 from .output import say
+from .rebuild import switches
 from .relay import Relay
 
 if TYPE_CHECKING:
@@ -37,6 +46,7 @@ class Built(NamedTuple):
     choice: str  # whose torch that was
     wishes: list[str]
     target: Target
+    variables: Sequence[str]
 
     def is_for_another_torch(self) -> bool:
         torch = torch_on_disk(self.target.folders).version
@@ -53,19 +63,20 @@ class Settler:
     def __init__(self, relay: Relay, command: Invocation, since: float, run: Runner) -> None:
         self._relay, self._command, self._since, self._run = relay, command, since, run
         self.causes: list[Diagnostic] = []
+        self.warnings: list[Diagnostic] = []  # about packages that the command did not install
         self.repairs: list[Repair] = []
         self.has_broken_package = False
 
     def forget_wrong_wheels(self) -> None:
         """Drops the installer's cached wheels for another torch, even if the command failed."""
-        for built in self._builds():
+        for built in self.builds():
             if built.torch and built.is_misfit():
                 installer = self._installer(built.target)
-                rebuild.forget_wheels(built.name, built.version, built.target, installer)
+                reinstall.forget_wheels(built.name, built.version, built.target, installer)
 
     def settle(self, targets: Sequence[Target]) -> None:
         found: dict[tuple[str, str], tuple[Distribution, Target]] = {}
-        for target in [*(each.target for each in reversed(self._builds())), *targets]:
+        for target in [*(each.target for each in reversed(self.builds())), *targets]:
             target = self._with_sites(target)
             for package in new_packages(target, self._since):
                 site = os.path.realpath(str(package.locate_file("")))
@@ -73,7 +84,34 @@ class Settler:
         for package, target in found.values():
             with contextlib.suppress(OSError, ValueError, KeyError):
                 if package.read_text("METADATA"):  # an earlier rebuild may have replaced it
+                    self._remember(package, target)
                     self._settle_package(package, target)
+        for (_, name), (_, target) in found.items():
+            if name == "torch":
+                self._warn_of_older_packages(target, {name for _, name in found})
+
+    def _remember(self, package: Distribution, target: Target) -> None:
+        """Keeps the package's switches for `torchmend rebuild`."""
+        built = self._build_of(package.metadata["Name"], target)
+        if built or libraries_of(package):
+            switches.remember(package, self._installer(target), built.variables if built else None)
+
+    def _warn_of_older_packages(self, target: Target, new: set[str]) -> None:
+        session, broken = session_in(target), []
+        for package in packages_in(target.folders).values():
+            with contextlib.suppress(OSError, ValueError, KeyError):
+                is_older = package.metadata["Name"] not in new
+                if is_older and session.check_installed(describe(package)):
+                    broken.append(package)
+        if not broken:
+            return
+        names = ", ".join(sorted(each.metadata["Name"] for each in broken))
+        torch = torch_on_disk(target.folders).version
+        message = f"the command installed torch {torch}, with which these cannot load: {names}"
+        advice = "run `torchmend rebuild`"
+        if not any(map(is_in_reach, broken)):
+            advice = f"install torchmend in their environment, and {advice} there"
+        self.warnings.append(Diagnostic("torch-abi-mismatch", "warning", message, help=advice))
 
     def _settle_package(self, package: Distribution, target: Target) -> None:
         name, torch = package.metadata["Name"], torch_on_disk(target.folders).version or ""
@@ -122,17 +160,17 @@ class Settler:
     def _rebuild(self, package: Distribution, target: Target, verdict: _core.Report) -> bool:
         installer = self._installer(target)
         is_whole_command = state_in(installer.variables).is_whole_command
-        command = rebuild.command_for(package, target, installer, is_whole_command)
+        command = reinstall.command_for(package, target, installer, is_whole_command)
         if command is None:
             return False
         say(f"{verdict.diagnostics[0].message}; building it again", is_apart=True)
-        rebuild.forget_wheels(package.metadata["Name"], package.version, target, installer)
+        reinstall.forget_wheels(package.metadata["Name"], package.version, target, installer)
         return self._run(installer._replace(arguments=command[0]), command[1]) == 0
 
     def _installer(self, target: Target) -> Invocation:
         return self._relay.installers.get(target.process) or self._command
 
-    def _builds(self) -> list[Built]:
+    def builds(self) -> list[Built]:
         """The last wheel of each package, for each target."""
         used = {each.step: each for each in self._relay.heard(TorchUsed)}
         builds = {}
@@ -140,9 +178,15 @@ class Settler:
             if use := used.get(wheel.step):
                 target = self._with_sites(use.target)
                 built = Built(
-                    wheel.name, wheel.version, use.version, use.choice, use.wishes, target
+                    wheel.name,
+                    wheel.version,
+                    use.version,
+                    use.choice,
+                    use.wishes,
+                    target,
+                    wheel.variables,
                 )
-                builds[(rebuild.canonical(wheel.name), *target.folders[:1], target.prefix)] = built
+                builds[(canonical(wheel.name), *target.folders[:1], target.prefix)] = built
         return list(builds.values())
 
     def _with_sites(self, target: Target) -> Target:
@@ -150,9 +194,9 @@ class Settler:
         return with_sites(target, self._relay.installers.get(target.process))
 
     def _build_of(self, name: str, target: Target) -> Built | None:
-        for built in reversed(self._builds()):
+        for built in reversed(self.builds()):
             is_here = built.target.prefix == target.prefix
-            if is_here and rebuild.canonical(built.name) == rebuild.canonical(name):
+            if is_here and canonical(built.name) == canonical(name):
                 return built
         return None
 

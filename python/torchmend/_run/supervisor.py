@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -30,11 +31,11 @@ from .._protocol.programs import first_environment
 from .._protocol.state import with_state
 from . import process
 from .cmake import routing
-from .installers import stand_in, step, target
+from .installers import reinstall, stand_in, step, target
 from .installers.invocation import Invocation
 from .output import say
 from .relay import Relay, advise_install_for
-from .settle import Settler
+from .settle import Built, Settler
 from .tee import Tee
 
 _Kind = _core.CommandKind
@@ -44,15 +45,18 @@ _CLOCK_SLACK = 0.02
 
 
 class Supervisor:
-    def __init__(self, command: list[str]) -> None:
+    def __init__(self, command: list[str], staging: Mapping[str, str] | None = None) -> None:
+        """`staging` are the variables of an install that `rebuild` makes and checks by itself."""
+        self._staging = staging
         self._session, self._command = session_without_torch(), command
         self._job = _core.CommandJob(self._session, command)
         self._started = time.time() - _CLOCK_SLACK
         self._said: set[str] = set()
         self._base = self._base_variables()
         self._last = Invocation(command, self._base, working_directory())
-        self._was_interrupted = False
+        self.was_interrupted = False
         self.fatal_signal = 0
+        self.builds: list[Built] = []
 
     def step_aside_if_possible(self) -> None:
         """Becomes the command, where the hooks inside it can do all the work."""
@@ -72,10 +76,12 @@ class Supervisor:
             status = self._run_with_repairs()
             settler = Settler(self._relay, self._last, self._started, self._run_installer)
             try:
-                # A script may have failed at a step after its installs.
-                if not (is_switched_off() or self._was_interrupted):
-                    settler.settle(self._targets() if status == 0 else [])
-                settler.forget_wrong_wheels()
+                self.builds = settler.builds()
+                if self._staging is None:
+                    # A script may have failed at a step after its installs.
+                    if not (is_switched_off() or self.was_interrupted):
+                        settler.settle(self._targets() if status == 0 else [])
+                    settler.forget_wrong_wheels()
             except Exception as fault:
                 say(f"warning: the installed packages were not checked: {fault!r}")
             if stand_in.NAME in self._job.supplied_modules:
@@ -102,7 +108,7 @@ class Supervisor:
             tee = Tee(spares_terminals=job.kind in (_Kind.hooked_script, _Kind.shell))
             status = self._run_once(Invocation(command, variables, ""), tee, None)
             run = _core.CommandRun(status=status, log=tee.log if status else b"")
-            run.was_interrupted = self._was_interrupted or is_switched_off()
+            run.was_interrupted = self.was_interrupted or is_switched_off()
             run.can_be_repeated = can_be_repeated
             run.may_offer_torchmend = status != 0 and not stand_in.is_pinned_by_hash(self._last)
             _add_what_was_heard(run, self._relay)
@@ -116,19 +122,17 @@ class Supervisor:
             status = child.run()
         except OSError as error:
             say(f"cannot run {command.arguments[0]}: {error.strerror}")
-            self._was_interrupted = True
+            self.was_interrupted = True
             return 127 if isinstance(error, FileNotFoundError) else 126
-        self._was_interrupted |= child.was_interrupted
+        self.was_interrupted |= child.was_interrupted
         self.fatal_signal = self.fatal_signal or max(-status, 0)
         return status if status >= 0 else 128 - status
 
     def _run_installer(self, command: Invocation, given_input: str) -> int:
-        if self._was_interrupted:
+        if self.was_interrupted:
             return 1
-        variables = {**step.forcing_variables(self._folder), **command.variables}
-        # These would add the other packages, or change the folder a second time.
-        for name in ("PIP_REQUIREMENT", "PIP_EDITABLE", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY"):
-            variables.pop(name, None)
+        variables = reinstall.for_one_package(command.variables)
+        variables = {**step.forcing_variables(self._folder), **variables}
         # In a folder of the user's, pip would leave the old version's record beside the new one's.
         keeps_version = bool({"--upgrade", "--ignore-installed"}.intersection(command.arguments))
         variables = with_state(variables, is_whole_command=True, is_rebuild=not keeps_version)
@@ -136,7 +140,7 @@ class Supervisor:
         return self._run_once(command, Tee(spares_terminals=True), given_input)
 
     def _base_variables(self) -> dict[str, str]:
-        variables = first_environment() or dict(os.environ)
+        variables = dict(self._staging or first_environment() or os.environ)
         if is_switched_off():
             return variables
         variables["PYTHONPATH"] = with_torchmend(variables.get("PYTHONPATH", ""))
@@ -151,7 +155,7 @@ class Supervisor:
             runner=sys.executable,
             can_ask=process.has_terminal(),
             is_whole_command=self._job.kind in (_Kind.installer, _Kind.uv_installer),
-            is_rebuild=False,
+            is_rebuild=self._staging is not None,
             told_mistakes=tuple(mistakes()),
         )
 
@@ -199,7 +203,7 @@ class Supervisor:
             if other := _other_python(relay):
                 report.add_note(advise_install_for(other))
             last.append(report.render(b""))
-        for text in last:
+        for text in [*last, *map(str, settler.warnings)]:
             say(text, is_apart=True)
         repairs = [*public(Repair, report.repairs), *relay.repairs(), *settler.repairs]
         log_paths = [report.log_path, *(each.log_path for each in failures)]
@@ -207,7 +211,9 @@ class Supervisor:
         return {
             "ok": status == 0 and not causes and not lacks_cuda_code,
             "status": status or int(settler.has_broken_package),
-            "diagnostics": [*map(asdict, dict.fromkeys([*causes, *own, *heard]))],
+            "diagnostics": [
+                *map(asdict, dict.fromkeys([*causes, *own, *heard, *settler.warnings]))
+            ],
             "repairs": [*map(asdict, dict.fromkeys(repairs))],
             "extension": (failures[0].extension or None) if status and failures else None,
             "log_path": next(filter(None, reversed(log_paths)), None) if status else None,

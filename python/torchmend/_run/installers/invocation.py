@@ -23,7 +23,7 @@ _FILE_OPTION = re.compile(
 )
 _FILE_VARIABLE = re.compile(r"(PIP|UV)_(REQUIREMENT|(BUILD_)?CONSTRAINT|OVERRIDE)")
 _INDEX_LINE = re.compile(r"-[if]\b|--(no-index|(extra-)?index-url|find-links|trusted-host)\b")
-_AS_LINES = {
+AS_LINES = {
     **dict.fromkeys(("-i", "--index-url", "--default-index"), "--index-url"),
     **dict.fromkeys(("--index", "--extra-index-url"), "--extra-index-url"),
     **dict.fromkeys(("-f", "--find-links"), "--find-links"),
@@ -97,8 +97,8 @@ class Invocation(NamedTuple):
         words: list[str] = []
         lines = []
         for word in _core.index_options(self.arguments):
-            if words and words[-1] in _AS_LINES and _core.without_passwords(word) != word:
-                lines.append(f"{_AS_LINES[words.pop()]} {re.sub('^[^:/]*=', '', word)}")
+            if words and words[-1] in AS_LINES and _core.without_passwords(word) != word:
+                lines.append(f"{AS_LINES[words.pop()]} {re.sub('^[^:/]*=', '', word)}")
             else:
                 words.append(word)
         for listed in self.files():

@@ -14,7 +14,7 @@ import sys
 from typing import Any
 
 from ..._core import open_memory_file
-from ..._protocol import journal, programs
+from ..._protocol import START_DIRECTORY, journal, programs
 from ..._protocol.messages import FALLBACK, KEPT, LENT, OPEN, VersionPromised, WheelWritten
 from ..._protocol.state import applied_fixes, change_state, restart, state_in
 
@@ -76,11 +76,16 @@ def choose_with_fallback(first: str, second: str, *, is_quiet: bool) -> None:
     os._exit(status if status >= 0 else 128 - status)
 
 
-def forcing_variables(folder: str) -> dict[str, str]:
-    """Has setuptools compile everything again. It would keep objects that suit another torch."""
+def forcing_variables(folder: str, objects: str = "") -> dict[str, str]:
+    """Has setuptools compile everything again. It would keep objects that suit another torch.
+
+    So would ninja, if the new torch's headers have older times. `objects` is an empty folder for it.
+    """
     path = os.path.join(folder, f"force-{os.getpid()}.cfg")
     with contextlib.suppress(OSError), open(path, "w") as file:
         file.write("[build]\nforce = 1\n")
+        if objects:
+            file.write(f"build_temp = {objects.replace('%', '%%')}\n")
     return {"DIST_EXTRA_CONFIG": path}  # setuptools passes over a file that is missing
 
 
@@ -109,4 +114,13 @@ def watch_results(event: str, arguments: tuple[Any, ...]) -> None:
             has_other_try = state.choice == LENT and f"torch:{LENT}" not in applied_fixes()
             if has_other_try and promised.get(name, "") not in ("", version):
                 os._exit(_VERSION_HAS_CHANGED)
-        journal.send(WheelWritten(state.step, found["name"], version))
+        journal.send(WheelWritten(state.step, found["name"], version, _variables_of_project()))
+
+
+def _variables_of_project() -> list[str]:
+    """Any mention counts, since many scripts read their switches through a helper."""
+    words: set[str] = set()
+    for name in ("setup.py", "pyproject.toml", "CMakeLists.txt"):
+        with contextlib.suppress(OSError), open(f"{START_DIRECTORY}/{name}", "rb") as file:
+            words.update(re.findall(r"\b[A-Z]\w+", file.read().decode("latin-1")))
+    return sorted(words.intersection(os.environ))

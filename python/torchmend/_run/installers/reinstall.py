@@ -6,11 +6,12 @@ import contextlib
 import os
 import re
 import subprocess
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from ... import _core
 from ..._protocol.messages import Target
-from .installed import source_of
+from .installed import canonical, is_editable, is_from_wheel_file, source_of
 from .invocation import Invocation
 
 if TYPE_CHECKING:
@@ -22,8 +23,10 @@ _OPTIONS = ("--target", "-t", "--prefix", "--root", "--config-settings", "--conf
 _OPTIONS_OF_BUILDS = ("--build-constraint", "--build-constraints", "--no-build-isolation-package")
 
 
-def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "_", name).lower()
+def for_one_package(variables: Mapping[str, str]) -> dict[str, str]:
+    """Without those that would add the other packages, or change the folder a second time."""
+    dropped = ("PIP_REQUIREMENT", "PIP_EDITABLE", "UV_WORKING_DIR", "UV_WORKING_DIRECTORY")
+    return {name: value for name, value in variables.items() if name not in dropped}
 
 
 def forget_wheels(name: str, version: str, target: Target, installer: Invocation) -> None:
@@ -55,15 +58,25 @@ def command_for(
 ) -> tuple[list[str], str] | None:
     """The command that rebuilds the package, and its standard input. None if none is safe."""
     name, given = package.metadata["Name"], list(installer.arguments)
-    is_chosen_wheel = '.whl"' in (package.read_text("direct_url.json") or "")
     only_binary = ",".join(installer.values("--only-binary")).split(",")
     forbids_builds = "--no-build" in given or ":all:" in only_binary or name in only_binary
-    if not target.installer or is_chosen_wheel or (forbids_builds and not source_of(package)):
+    is_forbidden = is_from_wheel_file(package) or (forbids_builds and not source_of(package))
+    if not target.installer or is_forbidden:
         return None
     if is_whole_command and target.is_uv and _core.uv_subcommand(given) in ("sync", "add"):
         # Only the project knows its sources and hashes, so its command is repeated. That is not
         # done within a script, where it would undo the later steps.
         return [target.installer[0], *_for_uv(given)[1:], "--reinstall-package", name], ""
+    if installer.values("--target", "-t") and not target.is_uv and _shares_folders(package):
+        return None
+    return install_command(package, target, installer)
+
+
+def install_command(
+    package: Distribution, target: Target, installer: Invocation, release: str = ""
+) -> tuple[list[str], str]:
+    """Builds the package from where it came, or takes the published wheel of `release`."""
+    name, given = package.metadata["Name"], list(installer.arguments)
     index_words, lines = installer.index_options()
     words = [*target.installer, "install", "--no-deps", "--force-reinstall"]
     words += ["--python", target.python] if target.is_uv else []
@@ -71,8 +84,6 @@ def command_for(
     for option in (*_OPTIONS, *_OPTIONS_OF_BUILDS):
         words += [w for value in _core.option_values(given, option) for w in (option, value)]
     if installer.values("--target", "-t") and not target.is_uv:
-        if _shares_folders(package):
-            return None
         words.append("--upgrade")  # pip then replaces each of the package's top folders whole
     if not target.is_uv and (installer.values("--prefix") or installer.values("--root")):
         words.append("--ignore-installed")  # or pip removes the environment's own copy
@@ -82,7 +93,10 @@ def command_for(
         for each in installer.hashed_lines()
         if canonical(re.split(r"[^\w.-]", each)[0]) == canonical(name)
     ]
-    if '"editable": true' in (package.read_text("direct_url.json") or ""):
+    if release:
+        lines.append(f"{name}=={release}")
+        words += ["--only-binary", name]
+    elif is_editable(package):
         words += ["--editable", source]
     elif "://" in source and not hashed:
         lines.append(f"{name} @ {installer.with_credentials(source)}")

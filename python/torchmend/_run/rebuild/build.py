@@ -1,0 +1,221 @@
+"""Carries out one job: builds the package aside, checks it, and has it swapped in."""
+
+from __future__ import annotations
+
+import contextlib
+import filecmp
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from importlib.metadata import Distribution
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from ... import _core
+from ..._api.session import torch_on_disk
+from ..._protocol.messages import Target
+from ..installers import fitness, installed, reinstall, step
+from ..installers.installed import canonical, files_of, libraries_of, packages_in, source_of
+from ..installers.target import session_in
+from ..process import die_by
+from ..supervisor import Supervisor
+from . import folder
+from .plan import Job
+from .swap import Failure
+
+_FOR_PIP = ("--no-user", "--no-compile", "--no-warn-script-location", "--use-pep517")
+
+
+def carry_out(job: Job, lock: int) -> None:
+    """Raises Failure or OSError."""
+    assert job.target is not None
+    if job.package is None:
+        job.swap.finish(job.target, lock)
+        shutil.rmtree(job.kept_libraries, ignore_errors=True)
+    else:
+        _replace(job, job.package, job.target, lock)
+    package = packages_in([str(job.swap.site)])[job.swap.name]
+    cause = fitness.check(session_in(job.target), job.target, package)
+    if cause and cause.severity == "error":  # torch may have changed since the build
+        raise Failure(cause.message, cause.help or "")
+
+
+def _replace(job: Job, old: Distribution, target: Target, lock: int) -> None:
+    work = folder.make(job.swap.site) / "work"
+    shutil.rmtree(work, ignore_errors=True)
+    work.mkdir()
+    # The old package's metadata is gone after the swap.
+    origin = old.read_text("direct_url.json") if source_of(old) else None
+    is_copied_folder = os.path.isabs(source_of(old)) and not installed.is_editable(old)
+    try:
+        with _libraries_kept(job, old):
+            new = _stage(job, old, target, work)
+            _check(job, old, new, target)
+            job.new_version = new.version
+            _keep_edits(job)
+            job.swap.begin(old, new, origin, target)
+        job.swap.finish(target, lock)
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+    if target.is_uv and is_copied_folder:
+        # uv does not take the result for that folder's, and would bring its old wheel back.
+        reinstall.forget_wheels(job.name, job.version, target, job.installer)
+
+
+def _stage(job: Job, old: Distribution, target: Target, work: Path) -> Distribution:
+    """Has the installer put the new package into a spare prefix."""
+    prefix, installer = work / "prefix", job.installer
+    options = [*job.options, "--no-cache-dir", "--prefix", str(prefix)]
+    installer = installer._replace(arguments=options)
+    words, lines = reinstall.install_command(old, target, installer, job.release)
+    lines += "".join(f" --hash={each}" for each in job.hashes)
+    words += ["--link-mode=copy"] if target.is_uv else _FOR_PIP
+    objects = str(work / "objects") if os.path.isabs(source_of(old)) else ""
+    variables = {**step.forcing_variables(str(work), objects), **installer.variables}
+    with _file_with(lines, work) as file:
+        supervisor = Supervisor([file if w == "/dev/stdin" else w for w in words], variables)
+        report = supervisor.supervise()
+    if supervisor.was_interrupted:
+        raise Interrupted(supervisor.fatal_signal)
+    torch = torch_on_disk(target.folders).version or ""
+    if report["status"] != 0:
+        errors = [each for each in report["diagnostics"] if each["severity"] == "error"]
+        known = "" if source_of(old) else _core.advise_known_package(job.name.lower(), torch)
+        if not errors:
+            raise Failure("the installer failed; its own words are above", known)
+        error = f"its build failed: [{errors[0]['code']}] {errors[0]['message']}"
+        raise Failure(error, errors[0]["help"] or known)
+    for built in supervisor.builds:
+        if canonical(built.name) == job.swap.name and built.torch != torch:
+            setting = "UV_NO_BUILD_ISOLATION=1" if target.is_uv else "PIP_NO_BUILD_ISOLATION=0"
+            raise Failure(
+                f"it was built with {f'torch {built.torch}' if built.torch else 'no torch'}",
+                f"to try the installed torch, run `{setting} torchmend rebuild {job.name}`",
+            )
+    sites = [*prefix.glob("lib*/*/*-packages"), *prefix.glob("local/lib*/*/*-packages")]
+    new = packages_in([*map(str, sites)]).get(job.swap.name)
+    if new is None or not files_of(new):
+        raise Failure(f"its sources no longer give a package named {job.name}")
+    return new
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal has ended the installer. It ends this process too, once all is put back."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+    def pass_on(self) -> None:
+        if self.number:
+            die_by(self.number)
+
+
+@contextlib.contextmanager
+def _file_with(lines: str, work: Path) -> Iterator[str]:
+    """A real file lets `run` repeat the command, but a URL with a secret stays in memory."""
+    if "?" not in lines and _core.without_passwords(lines) == lines:
+        (work / "requirements.txt").write_bytes(os.fsencode(lines))
+        yield str(work / "requirements.txt")
+        return
+    with open(_core.open_memory_file(), "wb", buffering=0) as file:
+        file.write(os.fsencode(lines))
+        yield f"/proc/{os.getpid()}/fd/{file.fileno()}"
+
+
+def _check(job: Job, old: Distribution, new: Distribution, target: Target) -> None:
+    cause = fitness.check(session_in(target), target, new)
+    # A published wheel may hold a library for another device. The same release again is no cure.
+    if cause and (cause.severity == "error" or new.version == old.version):
+        torch = torch_on_disk(target.folders).version or ""
+        advice = _core.advise_known_package(job.name.lower(), torch)
+        if cause.code in ("undefined-symbol", "no-kernel-image") and not job.release:
+            advice = "check TORCH_CUDA_ARCH_LIST, and the project's sources and switches"
+        message = cause.message.replace(" is installed, but", "")
+        raise Failure(f"the new build was turned down: {message}", advice)
+    if libraries_of(old) and not libraries_of(new):
+        advice = "set the variable with which its setup.py builds the extension, and run this again"
+        raise Failure("the new build was turned down: it has no compiled part", advice)
+    others = packages_in(target.folders)
+    del others[job.swap.name]
+    unmet_before = _unmet_needs(old, others)
+    if unmet := [
+        text for name, text in _unmet_needs(new, others).items() if name not in unmet_before
+    ]:
+        raise Failure(
+            f"{new.version} needs {', '.join(unmet)}, and `rebuild` changes no other package",
+            "install that first",
+        )
+    _check_files(old, new, others)
+
+
+def _unmet_needs(package: Distribution, others: dict[str, Distribution]) -> dict[str, str]:
+    unmet = {}
+    for text in package.requires or []:
+        with contextlib.suppress(InvalidRequirement):
+            need = Requirement(text)
+            found = others.get(canonical(need.name))
+            is_met = found and need.specifier.contains(found.version, prereleases=True)
+            if not is_met and (not need.marker or need.marker.evaluate({"extra": ""})):
+                unmet[canonical(need.name)] = f"{need.name}{need.specifier}"
+    return unmet
+
+
+def _check_files(old: Distribution, new: Distribution, others: dict[str, Distribution]) -> None:
+    """An installer would overwrite another package's file without a word."""
+    staged, site = str(new.locate_file("")), str(old.locate_file(""))
+    files = (os.path.join(site, os.path.relpath(each, staged)) for each in files_of(new))
+    taken = {*filter(os.path.exists, map(os.path.normpath, files))} - {*files_of(old)}
+    for other in others.values() if taken else []:
+        if shared := taken.intersection(files_of(other)):
+            raise Failure(
+                f"the new build would overwrite {min(shared)} of {other.metadata['Name']}"
+            )
+
+
+def _keep_edits(job: Job) -> None:
+    name = f"{job.swap.name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    copies = folder.folder_for(job.swap.site) / "edited" / name
+    for file in job.edited:
+        _copy(file, copies / file.relative_to(job.swap.site))
+    if job.edited:
+        job.notes.append(f"the edited files are kept in {copies}")
+
+
+@contextlib.contextmanager
+def _libraries_kept(job: Job, old: Distribution) -> Iterator[None]:
+    """An editable build writes over the libraries among its sources. A failure puts them back."""
+    kept = job.kept_libraries
+    if not installed.is_editable(old):
+        shutil.rmtree(kept, ignore_errors=True)
+        yield
+        return
+    if not kept.exists():  # or else a killed build has left the copies, which are the good ones
+        unfinished = kept.with_suffix(".part")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(parents=True)
+        for library in filter(os.path.isfile, libraries_of(old)):
+            _copy(Path(library), unfinished / library.lstrip("/"))
+        unfinished.rename(kept)
+    try:
+        yield
+    except BaseException:
+        for copy in filter(Path.is_file, kept.rglob("*")):
+            original = "/" / copy.relative_to(kept)
+            if not (original.exists() and filecmp.cmp(copy, original, shallow=False)):
+                original.unlink(missing_ok=True)  # a running program may have it mapped
+                _copy(copy, original)
+        _discard(kept)
+        raise
+    _discard(kept)
+
+
+def _discard(copies: Path) -> None:
+    """Renames them first, so that a kill cannot leave some and not others."""
+    shutil.rmtree(copies.rename(copies.with_suffix(".part")))
+
+
+def _copy(source: Path, destination: Path) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy2(source, destination)

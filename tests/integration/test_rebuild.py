@@ -1,0 +1,332 @@
+"""`torchmend rebuild`, with the real pip and uv, and two tiny torches that have a real libc10."""
+
+import json
+import os
+import random
+import shutil
+import signal
+import time
+
+import pytest
+
+from harness import tool
+from harness.fake_index import PASSWORD, Index
+from harness.native_backend import LOADER, library_for, write_wheel
+from harness.rebuilds import (
+    NEW,
+    OLD,
+    PIP,
+    UV,
+    Mendable,
+    add_torches,
+    add_torchvision,
+    commit,
+    family_of,
+    kill,
+    publish,
+    write_project,
+)
+
+INSTALLERS = [UV, pytest.param(PIP, marks=pytest.mark.wide)]
+
+
+@pytest.fixture
+def index(machine):
+    served = Index(machine)
+    add_torches(served)
+    yield served
+    served.stop()
+
+
+@pytest.fixture
+def env(machine, index):
+    return Mendable(machine)
+
+
+def break_package(env, installer=UV, option="", **facts):
+    """Installs the project `ext`, and then another torch."""
+    folder = write_project(env.machine, "ext", **facts)
+    env.shell(f"{installer} {option} {folder}").succeeded()
+    env.move_to_new_torch()
+    return folder
+
+
+def by_name(run):
+    return {each["name"]: each for each in json.loads(run.stdout)["packages"]}
+
+
+@pytest.mark.parametrize("installer", INSTALLERS)
+def test_five_origins(machine, index, env, installer):
+    names = ("released", "copied", "edited", "cloned", "torchvision")
+    folders = [write_project(machine, name) for name in names[:4]]
+    publish(index, folders[0])
+    url, move_on = commit(machine, folders[3])
+    for version, torch in (("0.8", OLD), ("0.9", NEW), ("0.10", "5.0")):
+        add_torchvision(index, version, torch)
+    wanted = f"released==1.0 ./copied -e ./edited 'cloned @ {url}' torchvision==0.8"
+    env.shell(f"{installer} --no-build-isolation --no-deps {wanted}").succeeded()
+    move_on()
+    assert env.values(*names) == [3] * 5
+    upgrade = env.run(f"{installer} --no-deps torch=={NEW}").succeeded()
+    assert (
+        f"cannot load: {', '.join(sorted(names))}\n  help: run `torchmend rebuild`"
+        in upgrade.stderr
+    )
+    assert env.values(*names) == [None] * 5
+    before, frozen = env.contents(), env.shell("uv pip freeze").stdout
+
+    plan = env.rebuild("--dry-run").succeeded().stdout
+    assert "version: changes to 0.9" in plan
+    assert "add --yes" in env.rebuild("</dev/null").failed_with("no terminal").stderr
+    assert env.contents() == before
+
+    done = env.rebuild("--yes --json").succeeded()
+    assert {each["outcome"] for each in by_name(done).values()} == {"rebuilt"}
+    assert env.values(*names) == [4] * 5
+    assert env.shell("copied-value").stdout == "4\n"
+    after = env.contents()
+    assert all(after[each] == before[each] for each in before if "/torch/" in str(each))
+    assert (env.prefix / "share/copied.txt") in after
+    assert env.shell("uv pip freeze").stdout == frozen.replace("vision==0.8", "vision==0.9")
+    assert not [each for each in after if os.fsencode(env.own_folder) in after[each]]
+    assert not [*env.own_folder.rglob("*.whl"), *env.own_folder.rglob("*.so")]
+    assert (env.site / "copied-1.0.dist-info/INSTALLER").read_text().strip() in installer.split()
+    assert "every package fits" in env.rebuild("").succeeded().stdout
+
+
+@pytest.mark.parametrize("installer", INSTALLERS)
+def test_the_first_builds_switches_are_used_and_no_secret_is_kept(machine, index, env, installer):
+    release = publish(index, write_project(machine, "ext"))
+    page = index.make_private(release).rpartition("/")[0] + "/"
+    first = {"FACTOR": "5", "LABEL": PASSWORD, "HUB_TOKEN": "123"}
+    settings = f"-C scale=2 -C label={PASSWORD}"
+    env.run(f"{installer} --no-index -f {page} {settings} ext", **first).succeeded()
+    assert env.values("ext") == [30]
+    env.move_to_new_torch()
+    refused = env.rebuild().failed_with("URL may hold a secret")
+    done = env.rebuild(PIP_FIND_LINKS=page, UV_FIND_LINKS=page).succeeded()
+    assert env.values("ext") == [40]
+    assert "had LABEL set, whose value was not kept" in done.stdout
+    assert "HUB_TOKEN=" not in done.output
+    kept = b"".join(env.contents(env.own_folder, machine.cache).values())
+    assert PASSWORD not in kept.decode("latin-1") + refused.output + done.output
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_random_secret_is_stored(machine, seed):
+    script = f"""
+        import importlib.metadata, pathlib, random, string
+        from torchmend._run.installers.invocation import Invocation
+        from torchmend._run.rebuild import switches
+        chance, package = random.Random({seed}), importlib.metadata.distribution("packaging")
+        places = ["https://me:S@host/simple", "https://S@host/", "https://host/S/simple",
+                  "https://host/simple?t=S", "https://me:a/S@host/", "own=https://me:S@host/"]
+        for _ in range(100):
+            secret = "".join(chance.choices(string.ascii_letters + string.digits, k=16))
+            url = chance.choice(places).replace("S", secret)
+            value = chance.choice(["S", "1,S", "-DA=S", "-pS", "/S", url]).replace("S", secret)
+            words = [chance.choice(["-i", "-f", "--index"]), url, "-C", f"a={{value}}"]
+            variables = {{"OWN": value, "CMAKE_ARGS": value, "UV_INDEX": url, "WITH_OPS": "1"}}
+            switches.remember(package, Invocation(words, variables, "/"), [*variables])
+            (file,) = pathlib.Path.home().glob(".local/share/torchmend/*/*/switches/*")
+            assert secret.lower() not in file.read_text().lower(), (url, value)
+            assert switches.recall(package).variables == {{"WITH_OPS": "1"}}
+    """
+    machine.command("python", machine.write("draw.py", script)).succeeded()
+
+
+def test_a_failure_leaves_the_package_and_stops_no_other(machine, env):
+    good = write_project(machine, "good")
+    env.shell(f"{UV} --no-build-isolation {good}").succeeded()
+    folder = break_package(env, option="--no-build-isolation -e")
+    before = env.contents(folder / "ext", env.site / "ext-1.0.dist-info")
+    done = env.rebuild(BREAK="ext").failed_with("this build is broken")
+    assert "failed   ext 1.0" in done.stdout
+    assert env.values("good") == [4]
+    env.rebuild(BREAK="result").failed_with("the new build was turned down")
+    assert env.contents(folder / "ext", env.site / "ext-1.0.dist-info") == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_editable_build_loses_no_library(machine, env, number):
+    folder = break_package(env, option="--no-build-isolation -e")
+    before, building = env.contents(folder / "ext", env.prefix), machine.root / "building"
+    run = env.start_rebuild(SLOW=building)
+    run.wait_until(building.exists)
+    os.killpg(run.process.pid, number)
+    assert run.wait().status in (-number, 128 + number)
+    if number == signal.SIGKILL:  # the next one still has the copies
+        env.rebuild(BREAK="ext").failed_with("this build is broken")
+    assert env.contents(folder / "ext", env.prefix) == before
+
+
+def put_uv_that_stops_midway(env, then):
+    """It removes the old package for the new wheel, and then runs this code."""
+    uv = tool("uv") / "bin/uv"
+    stop = f"{uv} pip uninstall ext; mkdir {env.site}/ext-1.0.dist-info; {then}"
+    return env.machine.write_program("uv", f'case "$*" in */new*) {stop};; esac; exec {uv} "$@"')
+
+
+def test_the_next_rebuild_finishes_a_swap(env):
+    folder = break_package(env, option="--no-build-isolation")
+    wrapper = put_uv_that_stops_midway(env, "kill -9 $PPID $$")
+    assert env.rebuild().status != 0
+    assert not (env.site / "ext").exists()
+    wrapper.unlink()
+    shutil.rmtree(folder)
+    assert "interrupted rebuild" in env.rebuild().succeeded().stdout
+    assert env.values("ext") == [4]
+
+
+def test_a_swap_that_fails_is_undone_and_ctrl_c_waits_for_one(env):
+    break_package(env, option="--no-build-isolation")
+    before = env.contents(env.site / "ext")
+    put_uv_that_stops_midway(env, "echo error: No space left on device; exit 1")
+    env.rebuild().failed_with("No space left on device")
+    assert env.contents(env.site / "ext") == before
+    assert env.packages() == ["ext-1.0", f"torch-{NEW}"]
+    put_uv_that_stops_midway(env, f"rmdir {env.site}/ext-1.0.dist-info; kill -INT -$PPID")
+    assert env.start_rebuild().wait().status == 130
+    assert env.values("ext") == [4]
+
+
+@pytest.mark.parametrize(
+    ("installer", "seed", "rounds"),
+    [
+        (UV, 0, 2),
+        (PIP, 1, 1),
+        *(
+            pytest.param(e, seed, 12, marks=pytest.mark.stress)
+            for e in (UV, PIP)
+            for seed in (2, 3)
+        ),
+    ],
+)
+def test_kills_at_random_points(machine, env, installer, seed, rounds):
+    chance = random.Random(seed)
+    break_package(env, installer, "--no-build-isolation", modules=300)
+    files = sorted(env.contents(env.site / "ext", env.site / "ext-1.0.dist-info"))
+    for turn in range(rounds):
+        torch = [NEW, OLD][turn % 2]
+        env.shell(f"{UV} torch=={torch}").succeeded()
+        for again in range(chance.choice([1, 1, 2])):  # the second kill hits the recovery
+            run = env.start_rebuild()
+            moment = chance.choice(["removal", "return", "any"] if turn else ["removal", "return"])
+            kill_at(run, env, "any" if again else moment, chance.choice(files), chance.random())
+        env.rebuild().succeeded()
+        assert env.values("ext") == [int(torch[0])]
+        assert sorted(env.contents(env.site / "ext", env.site / "ext-1.0.dist-info")) == files
+        assert env.packages() == ["ext-1.0", f"torch-{torch}"]
+        assert not [*env.site.rglob("~*")]
+
+
+def kill_at(run, env, moment, file, fraction):
+    """Kills the installer too, as the end of a job or a container would."""
+
+    def runs():
+        return run.process.poll() is None
+
+    if moment == "any":
+        time.sleep(fraction * 2)
+        family = family_of(run.process.pid) if runs() else []
+    else:
+        run.wait_until(lambda: any(env.own_folder.glob("*/*/swaps/ext/swap.json")))
+        while len(family := family_of(run.process.pid)) == 1 and runs():
+            pass
+        while file.exists() and runs():
+            pass
+        while moment == "return" and not file.exists() and runs():
+            pass
+    kill(family if runs() else [])
+    run.wait()
+
+
+def test_a_full_or_read_only_environment_stays_whole(machine, env):
+    break_package(env, option="--no-build-isolation")
+    disk = machine.root / "disk"
+    machine.mount_tmpfs(disk, size="1m")
+    compare = f"status=$?; diff -r -x __pycache__ {env.site}/ext {machine.root}/ext && echo whole"
+    shutil.copytree(env.site / "ext", machine.root / "ext")
+    full = f"cp -a {env.site}/. {disk}; cat /dev/zero >{disk}/rest; mount --bind {disk} {env.site}"
+    read_only = f"mount --bind -o ro {env.site} {env.site}"
+    for mount, message in ((full, "has no room"), (read_only, "the environment is read-only")):
+        run = env.shell(f"{mount}; torchmend rebuild -y; {compare}; exit $status")
+        assert run.failed_with(message).stdout.endswith("whole\n")
+
+
+def test_what_cannot_be_rebuilt_says_why(machine, env):
+    for name in ("wheeled", "anonymous", "condas"):
+        files = {f"{name}/__init__.py": LOADER, f"{name}/_C.so": library_for(OLD)}
+        write_wheel(machine.project, name, "1.0", files)
+    env.shell(f"{UV} *.whl").succeeded()
+    for name, installer in (("anonymous", ""), ("condas", "conda")):
+        (env.site / f"{name}-1.0.dist-info/direct_url.json").unlink()
+        (env.site / f"{name}-1.0.dist-info/INSTALLER").write_text(installer)
+    listed = '{"files": ["lib/python3.11/site-packages/condas-1.0.dist-info/METADATA"]}'
+    machine.write(env.prefix / "conda-meta/pytorch-condas-1.0-h1_0.json", listed)
+    shutil.rmtree(break_package(env, option="--no-build-isolation"))
+    before = env.contents()
+    found = by_name(env.rebuild("--yes --json").failed_with("skipped"))
+    assert "sources are gone" in found["ext"]["error"]
+    assert "came from a wheel's file" in found["wheeled"]["error"]
+    assert "origin is unknown" in found["anonymous"]["error"]
+    assert f"--force-reinstall pytorch-condas pytorch={NEW}`" in found["condas"]["help"]
+    env.rebuild("-y torch").failed_with("never changes")
+    assert env.rebuild("wheled").failed_with("did you mean `torchmend rebuild wheeled`").status == 2
+    assert env.contents() == before
+
+
+@pytest.mark.parametrize("installer", INSTALLERS)
+def test_a_release_that_needs_other_changes_is_not_installed(index, env, installer):
+    add_torchvision(index, "0.8", OLD)
+    env.shell(f"{installer} torchvision").succeeded()
+    env.move_to_new_torch()
+    before = env.contents()
+    env.rebuild().failed_with(f"no release for torch {NEW}")
+    add_torchvision(index, "0.9", NEW, "plain")
+    env.rebuild(UV_NO_CACHE="1").failed_with("0.9 needs plain")
+    assert env.contents() == before
+
+
+def test_a_lost_library_is_found_and_edits_are_kept(machine, env):
+    env.shell(f"{UV} --no-build-isolation {write_project(machine, 'ext')}").succeeded()
+    (env.site / "ext/_C.so").unlink()
+    (env.site / "ext/__init__.py").unlink()  # uv has linked it to its cache
+    (env.site / "ext/__init__.py").write_text(LOADER + "# my fix\n")
+    done = env.rebuild().succeeded()
+    assert "lacks its compiled part" in done.stdout
+    assert env.values("ext") == [3]
+    copies = done.stdout.rpartition("kept in ")[2].strip()
+    assert (machine.root / copies / "ext/__init__.py").read_text().endswith("# my fix\n")
+
+
+def test_a_compiled_module_that_was_never_built(machine, env):
+    sources = {
+        "skipped": {"__init__.py": "", "ops/__init__.py": "from .. import _C"},
+        "absolute": {"__init__.py": "import absolute._ext as ext"},
+        "config": {"__init__.py": "_C = {}", "use.py": "from . import _C\nfrom torch import _C"},
+        "pure": {"__init__.py": "from .defaults import _C", "defaults.py": "_C = {}"},
+        "stand_in": {"__init__.py": "from . import _C", "_C.py": ""},
+    }
+    for name, files in sources.items():
+        files = {f"{name}/{path}": text for path, text in files.items()}
+        files[f"{name}-1.0.dist-info/direct_url.json"] = json.dumps({"url": "file:///gone"})
+        write_wheel(machine.folder(f"index/{name}"), name, "1.0", files)
+    env.shell(f"{UV} {' '.join(sources)}").succeeded()
+    found = by_name(env.rebuild("--dry-run --json"))
+    assert {name: each["cause"]["code"] for name, each in found.items()} == {
+        "skipped": "artifact-missing",
+        "absolute": "artifact-missing",
+    }
+
+
+def test_a_failed_import_names_a_command_that_cures_it(env):
+    break_package(env, option="--no-build-isolation")
+    failure = env.shell("cd /; python -c 'import torchmend, ext'").failed_with("undefined symbol")
+    advice = failure.stderr.rpartition("help: run `")[2].partition("`")[0]
+    assert advice == "torchmend rebuild ext"
+    # A terminal lets it ask.
+    asks = f"python -c 'import pty, sys; pty.spawn(sys.argv[1:])' {advice}"
+    assert "nothing was changed" in env.shell(f"echo n | {asks}").stdout
+    assert "Rebuild 1 package? [y/N]" in env.shell(f"echo y | {asks}").stdout
+    assert env.values("ext") == [4]
