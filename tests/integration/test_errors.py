@@ -169,6 +169,6 @@ def test_an_uncaught_failure_to_import_an_extension_is_explained_last(machine):
     run = machine.command(*start, "import torchmend, torch_scatter._ops", env=variables)
     last_words = run.failed_with("undefined symbol").stderr.rpartition("torchmend: ")[2]
     assert last_words.startswith("error[torch-abi-mismatch]")
-    assert "run `torchmend rebuild torch-scatter`" in last_words
+    assert "run `torchmend rebuild`" in last_words
     for script in ("import torchmend, absent", "import torchmend; misspelt"):
         assert "torchmend:" not in machine.command(*start, script).stderr

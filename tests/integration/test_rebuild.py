@@ -324,7 +324,7 @@ def test_a_failed_import_names_a_command_that_cures_it(env):
     break_package(env, option="--no-build-isolation")
     failure = env.shell("cd /; python -c 'import torchmend, ext'").failed_with("undefined symbol")
     advice = failure.stderr.rpartition("help: run `")[2].partition("`")[0]
-    assert advice == "torchmend rebuild ext"
+    assert advice == "torchmend rebuild"
     # A terminal lets it ask.
     asks = f"python -c 'import pty, sys; pty.spawn(sys.argv[1:])' {advice}"
     assert "nothing was changed" in env.shell(f"echo n | {asks}").stdout

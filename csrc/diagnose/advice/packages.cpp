@@ -115,7 +115,9 @@ void advise_on_package(const LogFacts& facts, Clue& clue) {
     diagnostic.subject = package;
     diagnostic.help = (clue.lacks_cuda_part ? rebuild_with_cuda : reinstall)(facts, package);
   } else if (code == Code::torch_abi_mismatch && (!package.empty() || facts.is_windows())) {
-    diagnostic.help = reinstall(facts, package);
+    // The log only hints at the package, and the command finds each one that has this fault.
+    const bool is_found = can_rebuild(facts) && package != "torch";
+    diagnostic.help = is_found ? advise_rebuild("") : reinstall(facts, package);
   } else if (code == Code::undefined_symbol) {
     if (!advise_on_torchs_dependency(diagnostic) && !package.empty() &&
         contains(diagnostic.evidence, "-packages") && diagnostic.help.empty()) {
@@ -144,7 +146,7 @@ void advise_on_package(const LogFacts& facts, Clue& clue) {
         "if plain torch works on this GPU, {}; if not, install a torch that was built for the GPU",
         can_rebuild(facts) ? advise_rebuild("") : by_hand);
   } else if (code == Code::artifact_missing && starts_with(diagnostic.subject, "mmcv.")) {
-    diagnostic.help = reinstall(facts, "mmcv");
+    diagnostic.help = advise_known_package("mmcv", facts.torch, facts.is_windows());
   } else if (code == Code::artifact_missing && !contains_any(diagnostic.subject, {"/", "\\"}) &&
              contains_any(diagnostic.subject, {"_C", "_ext", "_cuda"})) {
     diagnostic.help =

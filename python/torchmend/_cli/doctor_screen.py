@@ -136,4 +136,5 @@ def _obstacles(fields: Json) -> Iterator[str]:
         codes = [each["code"] for each in part["diagnostics"] if each["severity"] == "error"]
         yield f"{name} fails" + "".join(f" [{code}]" for code in codes[:1])
     if fields["packages"]:
-        yield f"{counted(len(fields['packages']), 'package')} must be built again (torchmend rebuild)"
+        count = counted(len(fields["packages"]), "package")
+        yield f"{count} must be built again by `torchmend rebuild`"

@@ -79,7 +79,7 @@ def choose_with_fallback(first: str, second: str, *, is_quiet: bool) -> None:
 def forcing_variables(folder: str, objects: str = "") -> dict[str, str]:
     """Has setuptools compile everything again. It would keep objects that suit another torch.
 
-    So would ninja, if the new torch's headers have older times. `objects` is an empty folder for it.
+    So would ninja, if the new torch's headers have older times. `objects` is a new folder for it.
     """
     path = os.path.join(folder, f"force-{os.getpid()}.cfg")
     with contextlib.suppress(OSError), open(path, "w") as file:

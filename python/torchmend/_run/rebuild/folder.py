@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 from pathlib import Path
@@ -13,6 +14,7 @@ from ..._protocol.findings import Json
 FORMAT = 1
 
 
+@functools.cache
 def folder_for(site: Path) -> Path:
     """Raises OSError if the user has no home."""
     import hashlib

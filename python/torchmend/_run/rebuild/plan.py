@@ -80,7 +80,7 @@ class Planner:
         self._interrupted = {swap.name: swap for swap in self.swaps if not swap.is_whole()}
 
     def name_of(self, word: str) -> str | None:
-        """The canonical name of a package, given by its own name or by one that it is imported by."""
+        """The canonical name of a package, given its own name or one that it is imported by."""
         if canonical(word) in {*self.packages, *self._interrupted}:
             return canonical(word)
         for name, package in self.packages.items():
