@@ -97,7 +97,7 @@ def test_five_origins(machine, index, env, installer):
 @pytest.mark.parametrize("installer", INSTALLERS)
 def test_the_first_builds_switches_are_used_and_no_secret_is_kept(machine, index, env, installer):
     release = publish(index, write_project(machine, "ext"))
-    page = index.make_private(release).rpartition("/")[0] + "/"
+    page = index.make_private(release).rpartition("/")[0].replace("127.0.0.1", "localhost") + "/"
     first = {"FACTOR": "5", "LABEL": PASSWORD, "HUB_TOKEN": "123"}
     settings = f"-C scale=2 -C label={PASSWORD}"
     env.run(f"{installer} --no-index -f {page} {settings} ext", **first).succeeded()
@@ -306,7 +306,7 @@ def test_a_compiled_module_that_was_never_built(machine, env):
         "absolute": {"__init__.py": "import absolute._ext as ext"},
         "config": {"__init__.py": "_C = {}", "use.py": "from . import _C\nfrom torch import _C"},
         "pure": {"__init__.py": "from .defaults import _C", "defaults.py": "_C = {}"},
-        "stand_in": {"__init__.py": "from . import _C", "_C.py": ""},
+        "scripted": {"__init__.py": "from . import _C", "_C.py": ""},
     }
     for name, files in sources.items():
         files = {f"{name}/{path}": text for path, text in files.items()}

@@ -46,7 +46,6 @@ class Built(NamedTuple):
     choice: str  # whose torch that was
     wishes: list[str]
     target: Target
-    variables: Sequence[str]
 
     def is_for_another_torch(self) -> bool:
         torch = torch_on_disk(self.target.folders).version
@@ -92,9 +91,10 @@ class Settler:
 
     def _remember(self, package: Distribution, target: Target) -> None:
         """Keeps the package's switches for `torchmend rebuild`."""
-        built = self._build_of(package.metadata["Name"], target)
-        if built or libraries_of(package):
-            switches.remember(package, self._installer(target), built.variables if built else None)
+        wheels = {canonical(each.name): each.variables for each in self._relay.heard(WheelWritten)}
+        mentioned = wheels.get(canonical(package.metadata["Name"]))
+        if mentioned is not None or libraries_of(package):
+            switches.remember(package, self._installer(target), mentioned)
 
     def _warn_of_older_packages(self, target: Target, new: set[str]) -> None:
         session, broken = session_in(target), []
@@ -177,15 +177,7 @@ class Settler:
         for wheel in self._relay.heard(WheelWritten):
             if use := used.get(wheel.step):
                 target = self._with_sites(use.target)
-                built = Built(
-                    wheel.name,
-                    wheel.version,
-                    use.version,
-                    use.choice,
-                    use.wishes,
-                    target,
-                    wheel.variables,
-                )
+                built = Built(wheel.name, wheel.version, use.version, use.choice, use.wishes, target)
                 builds[(canonical(wheel.name), *target.folders[:1], target.prefix)] = built
         return list(builds.values())
 

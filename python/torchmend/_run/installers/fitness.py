@@ -9,7 +9,7 @@ import ast
 import contextlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,15 @@ from ..._api.session import torch_on_disk
 from ..._api.source import nodes_of
 from ..._protocol.findings import Diagnostic, public
 from ..._protocol.messages import Target
-from .installed import describe, is_editable, packages_in, setup_script_of, source_of, tops_of
+from .installed import (
+    describe,
+    is_editable,
+    libraries_of,
+    packages_in,
+    setup_script_of,
+    source_of,
+    tops_of,
+)
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
@@ -43,18 +51,19 @@ def check(session: _core.Session, target: Target, package: Distribution) -> Diag
     described = describe(package)
     if cause := session.check_installed(described) or session.check_gpu_code(described):
         return public(Diagnostic, [cause])[0]
-    if lack := _missing_part(package, described.libraries, target):
-        message = f"{described.name} {described.version} lacks its compiled part: {lack}"
+    if lack := _missing_part(package, target):
+        name = package.metadata["Name"]
+        message = f"{name} {package.version} lacks its compiled part: {lack}"
         advice = session.advise_reinstall(described)
-        return Diagnostic("artifact-missing", "error", message, described.name, help=advice)
+        return Diagnostic("artifact-missing", "error", message, name, help=advice)
     return None
 
 
-def _missing_part(package: Distribution, libraries: Sequence[str], target: Target) -> str:
+def _missing_part(package: Distribution, target: Target) -> str:
     has_torch_build = "cpp_extension" in setup_script_of(package)
     if not (has_torch_build or _NEEDS_TORCH.search(package.read_text("METADATA") or "")):
         return ""
-    if libraries:
+    if libraries := libraries_of(package):
         return next((f"{each} is gone" for each in libraries if not os.path.exists(each)), "")
     if has_torch_build and is_editable(package) and "-linux_" in (package.read_text("WHEEL") or ""):
         return f"no library is left in {source_of(package)}"

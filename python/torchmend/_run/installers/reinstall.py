@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import shlex
 import subprocess
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -106,6 +107,10 @@ def install_command(
         # A build may add a local version, as in 1.0+cu130, that the index does not know.
         lines += hashed or [f"{name}=={package.version.partition('+')[0]}"]
         words += ["--no-binary", name]
+    if lines and not (target.is_uv or source in words):
+        # pip gives its own config settings only to the packages on its command line.
+        for setting in installer.values("--config-settings", "-C"):
+            lines[-1] += f" --config-settings={shlex.quote(setting)}"
     return [*words, "-r", "/dev/stdin"] if lines else words, "\n".join(lines)
 
 

@@ -169,7 +169,7 @@ class Planner:
             if (host or "@") not in settings:
                 raise Failure(
                     f"it came from an index whose URL may hold a secret, and was not kept ({host})",
-                    "set PIP_INDEX_URL or UV_INDEX to that URL, and run this again",
+                    "give that URL in a variable such as PIP_INDEX_URL, PIP_FIND_LINKS or UV_INDEX",
                 )
         _use_indexes(job, first)
         job.options += first.options

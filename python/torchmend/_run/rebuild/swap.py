@@ -157,13 +157,16 @@ class Swap:
             is_ours = canonical(info.stem.rpartition("-")[0]) == self.name
             if is_ours and not _was_completed(PathDistribution(info)):
                 shutil.rmtree(info)
-        for original in self._folders_in_wheels():
-            for stash in original.parent.glob("~*"):
-                # pip renames a folder such as `ops` to `~ps` or `~-s`, and deletes that last.
-                is_its = original.name.endswith(re.sub(r"^[-~.=%\d]+", "", stash.name))
-                is_recent = stash.lstat().st_ctime >= float(self.facts["began"])
-                if is_its and is_recent and len(stash.name) == len(original.name):
-                    shutil.rmtree(stash, ignore_errors=True)
+        began = float(self.facts["began"])
+        for each in self._folders_in_wheels():
+            # uv writes a file under such a name before it renames it.
+            for leftover in [*each.glob(".tmp??????"), *_stashes_of(each)]:
+                if leftover.lstat().st_ctime < began:
+                    continue
+                if leftover.is_dir():
+                    shutil.rmtree(leftover)
+                else:
+                    leftover.unlink()
 
     def _folders_in_wheels(self) -> set[Path]:
         folders: set[Path] = set()
@@ -178,6 +181,13 @@ def error_in(output: str) -> str:
     """An installer's last words, on one line."""
     found = re.search(r"^ *(error|\N{MULTIPLICATION SIGN}).*", output, re.I | re.M | re.S)
     return _core.without_passwords(" ".join((found[0] if found else output[-400:]).split()))[:400]
+
+
+def _stashes_of(original: Path) -> Iterator[Path]:
+    """pip renames a folder such as `ops` to `~ps` or `~-s`, and deletes that last."""
+    for stash in original.parent.glob("~" + "?" * (len(original.name) - 1)):
+        if original.name.endswith(re.sub(r"^[-~.=%\d]+", "", stash.name)):
+            yield stash
 
 
 def _was_completed(package: Distribution) -> bool:
