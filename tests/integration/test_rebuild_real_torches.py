@@ -66,6 +66,8 @@ def put_torch(env, stack):
     (info,) = stack.site_packages.glob("torch-*.dist-info")
     metadata = f"Metadata-Version: 2.1\nName: torch\nVersion: {info.stem.partition('-')[2]}\n"
     env.machine.write(env.site / info.name / "METADATA", metadata)
+    # conda's torch finds the libraries that it needs through its own Python.
+    env.env["LD_LIBRARY_PATH"] = None if stack.cuda else tool(stack.name) / "lib"
     (env.site / "stack.pth").write_text(f"{env.machine.stack.site_packages}\n")
 
 

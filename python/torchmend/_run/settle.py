@@ -177,7 +177,9 @@ class Settler:
         for wheel in self._relay.heard(WheelWritten):
             if use := used.get(wheel.step):
                 target = self._with_sites(use.target)
-                built = Built(wheel.name, wheel.version, use.version, use.choice, use.wishes, target)
+                built = Built(
+                    wheel.name, wheel.version, use.version, use.choice, use.wishes, target
+                )
                 builds[(canonical(wheel.name), *target.folders[:1], target.prefix)] = built
         return list(builds.values())
 
