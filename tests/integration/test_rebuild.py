@@ -1,5 +1,6 @@
 """`torchmend rebuild`, with the real pip and uv, and two tiny torches that have a real libc10."""
 
+import hashlib
 import json
 import os
 import random
@@ -110,6 +111,41 @@ def test_the_first_builds_switches_are_used_and_no_secret_is_kept(machine, index
     assert "HUB_TOKEN=" not in done.output
     kept = b"".join(env.contents(env.own_folder, machine.cache).values())
     assert PASSWORD not in kept.decode("latin-1") + refused.output + done.output
+
+
+@pytest.mark.parametrize("installer", INSTALLERS)
+def test_the_first_installs_hashes_still_hold(machine, index, env, installer):
+    folder = write_project(machine, "ext")
+    release = publish(index, folder)
+    genuine = release.read_bytes()
+    machine.write("pins.txt", f"ext==1.0 --hash=sha256:{hashlib.sha256(genuine).hexdigest()}")
+    env.run(f"{installer} --no-deps -r pins.txt").succeeded()
+    env.move_to_new_torch()
+    publish(index, write_project(machine, "ext", modules=1))
+    assert "hash" in env.rebuild().failed_with("failed   ext").stderr.lower()
+    release.write_bytes(genuine)
+    env.rebuild().succeeded()
+    assert env.values("ext") == [4]
+
+
+def test_packages_with_no_code_for_the_gpu(machine, env):
+    text = (env.site / "torch/version.py").read_text()
+    (env.site / "torch/version.py").unlink()  # uv has linked it to its cache
+    (env.site / "torch/version.py").write_text(f"{text}cuda = '13.2'\n")
+    folders = [write_project(machine, name) for name in ("narrow", "cpu_only", "plain_cpp")]
+    machine.write("cpu_only/setup.py", "# if has_cuda: CUDAExtension('_C', ['kernel.cu'])")
+    env.run(f"{UV} --no-build-isolation ./narrow ./cpu_only ./plain_cpp").succeeded()
+    machine.write("k.cu", "__global__ void fill(float* x) { *x = 1; }")
+    link = f"-shared -L{env.site}/torch/lib -Xlinker --no-as-needed -lc10 -o"
+    nvcc = f"{machine.toolkit}/bin/nvcc -Xcompiler=-fPIC -gencode=arch=compute_80,code=sm_80 k.cu"
+    lines = [f"{nvcc} {link} {env.site}/narrow/_C.so"]
+    lines += [f"g++ {link} {env.site}/{each.name}/_C.so" for each in folders[1:]]
+    env.shell(" && ".join(lines)).succeeded()
+    machine.add_gpu(90)
+    found = by_name(env.rebuild("--dry-run --json", TORCH_CUDA_ARCH_LIST=None).succeeded())
+    assert sorted(found) == ["cpu_only", "narrow"]
+    assert "has code for the CPU" in found["cpu_only"]["cause"]["message"]
+    assert "TORCH_CUDA_ARCH_LIST='8.0;9.0'" in found["narrow"]["switches"]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -17,6 +17,7 @@ from .._api.settings import nearest
 from .._protocol.findings import Json
 from .._protocol.journal import is_yes
 from .._run.installers import target
+from .._run.installers.installed import own_sites
 from .._run.output import print_text, say
 from .._run.rebuild import folder
 from .output import UsageError, counted, print_json
@@ -71,15 +72,14 @@ def _rebuild(arguments: argparse.Namespace, torch: str) -> list[Job]:
 
 
 def _carry_out(job: Job, lock: int) -> None:
-    from .._run.rebuild.build import Interrupted, carry_out
+    from .._run.rebuild.build import carry_out
     from .._run.rebuild.swap import Failure
 
     try:
         carry_out(job, lock)
         job.outcome = "rebuilt"
-    except Interrupted as interrupt:
-        say(f"interrupted; {job.name} is as it was", is_apart=True)
-        interrupt.pass_on()
+    except KeyboardInterrupt:
+        say("interrupted; no package is left half installed", is_apart=True)
         raise
     except Failure as failure:
         job.outcome, job.error, job.help = "failed", str(failure), failure.advice
@@ -108,8 +108,6 @@ def _agrees(count: int) -> bool:
 @contextlib.contextmanager
 def _lock() -> Iterator[int]:
     """One rebuild at a time works on an environment."""
-    from .._run.rebuild.plan import own_sites
-
     try:
         file = os.open(folder.make(own_sites()[0]) / "lock", os.O_WRONLY | os.O_CREAT, 0o600)
     except OSError as error:
@@ -162,9 +160,9 @@ def _outcome_of(job: Job) -> Iterator[str]:
     line = f"{job.outcome:<8} {job.name} {job.version}"
     if job.outcome == "rebuilt":
         yield line + (f", which is now {job.new_version}" * (job.new_version != job.version))
+        yield from [f"  note: {job.notes[-1]}"] if job.edited else []
     else:
         yield f"{line}: {job.error}"
-    yield from (f"  note: {note}" for note in job.notes[-1:] if job.edited)
     yield from [f"  help: {job.help}"] if job.help else []
 
 

@@ -84,16 +84,19 @@ def site_of(package: Distribution) -> Path:
 
 
 def is_in_user_site(package: Distribution) -> bool:
-    return (
-        bool(site.ENABLE_USER_SITE)
-        and site_of(package) == Path(site.getusersitepackages()).resolve()
-    )
+    return site_of(package) == Path(site.getusersitepackages()).resolve()
+
+
+def own_sites() -> list[Path]:
+    """Where an installer puts this Python's packages."""
+    folders = [sysconfig.get_path("purelib"), sysconfig.get_path("platlib")]
+    folders += [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    return [*dict.fromkeys(Path(each).resolve() for each in folders)]
 
 
 def is_in_reach(package: Distribution) -> bool:
-    """True if it lies where an installer puts this Python's packages."""
-    sites = [Path(sysconfig.get_path(kind)).resolve() for kind in ("purelib", "platlib")]
-    return site_of(package) in sites or is_in_user_site(package)
+    """Of `torchmend rebuild`."""
+    return site_of(package) in own_sites()
 
 
 def is_local_build(package: Distribution) -> bool:

@@ -19,7 +19,6 @@ from ..._protocol.messages import Target
 from ..installers import fitness, installed, reinstall, step
 from ..installers.installed import canonical, files_of, libraries_of, packages_in, source_of
 from ..installers.target import session_in
-from ..process import die_by
 from ..supervisor import Supervisor
 from . import folder
 from .plan import Job
@@ -78,7 +77,7 @@ def _stage(job: Job, old: Distribution, target: Target, work: Path) -> Distribut
         supervisor = Supervisor([file if w == "/dev/stdin" else w for w in words], variables)
         report = supervisor.supervise()
     if supervisor.was_interrupted:
-        raise Interrupted(supervisor.fatal_signal)
+        raise KeyboardInterrupt
     torch = torch_on_disk(target.folders).version or ""
     if report["status"] != 0:
         errors = [each for each in report["diagnostics"] if each["severity"] == "error"]
@@ -99,17 +98,6 @@ def _stage(job: Job, old: Distribution, target: Target, work: Path) -> Distribut
     if new is None or not files_of(new):
         raise Failure(f"its sources no longer give a package named {job.name}")
     return new
-
-
-class Interrupted(KeyboardInterrupt):
-    """A signal has ended the installer. It ends this process too, once all is put back."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-    def pass_on(self) -> None:
-        if self.number:
-            die_by(self.number)
 
 
 @contextlib.contextmanager

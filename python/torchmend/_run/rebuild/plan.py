@@ -7,8 +7,6 @@ import os
 import re
 import shlex
 import shutil
-import site
-import sysconfig
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.machinery import PathFinder
@@ -66,17 +64,11 @@ class Job:
         return Invocation(self.options, reinstall.for_one_package(variables), working_directory())
 
 
-def own_sites() -> list[Path]:
-    folders = [sysconfig.get_path("purelib"), sysconfig.get_path("platlib")]
-    folders += [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-    return [*dict.fromkeys(Path(each).resolve() for each in folders)]
-
-
 class Planner:
     def __init__(self, target: Target) -> None:
         self.target, self.session = target, session_in(target)
         self.packages = installed.packages_in(target.folders)
-        self.swaps = [swap for each in own_sites() for swap in Swap.begun_in(each)]
+        self.swaps = [swap for each in installed.own_sites() for swap in Swap.begun_in(each)]
         self._interrupted = {swap.name: swap for swap in self.swaps if not swap.is_whole()}
 
     def name_of(self, word: str) -> str | None:
@@ -154,7 +146,8 @@ class Planner:
                 "torch has no metadata to choose a release by", self.advice_by_hand(package)
             )
         # The index that has this torch has its companions too.
-        _use_indexes(job, switches.recall(torch))
+        if (first := switches.recall(torch)).version == torch.version:
+            _use_indexes(job, first)
         try:
             job.release = releases.release_for(package, torch.version, target, job.installer)
         except Failure as failure:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from ... import _core
-from ..installers.installed import canonical, site_of
+from ..installers.installed import canonical, is_local_build, site_of
 from ..installers.invocation import AS_LINES, Invocation
 from . import folder
 
@@ -56,7 +56,7 @@ class Switches:
 
 def remember(package: Distribution, installer: Invocation, mentioned: Sequence[str] | None) -> None:
     """`mentioned` are the variables that its project names, or None if it was not built."""
-    if mentioned is None and recall(package).version:
+    if mentioned is None and is_local_build(package) and recall(package).version == package.version:
         return  # the installer has cached the build that is remembered
     name, kept = canonical(package.metadata["Name"]), Switches(package.version)
     _add_indexes(kept, installer)
