@@ -184,9 +184,10 @@ void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnosti
              "use one of the types that torch instantiates it for, such as int64_t");
   } else {
     // For an installed package, the log's help names it, and where its wheels are.
-    const auto reinstall = contains(diagnostic.evidence, "-packages")
-                               ? diagnostic.help
-                               : "build it again; for an installed package, run `torchmend rebuild`";
+    const auto reinstall =
+        contains(diagnostic.evidence, "-packages")
+            ? diagnostic.help
+            : "build it again; for an installed package, run `torchmend rebuild`";
     conclude(
         Code::torch_abi_mismatch,
         formatted("it was built for another torch: {} has {}", torch.version,

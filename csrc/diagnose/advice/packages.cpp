@@ -30,7 +30,9 @@ std::string package_of(const LogFacts& facts, const Clue& clue) {
 
 // A log may come from any machine. Only the traceback of our own process says that torchmend is in
 // the package's environment.
-bool can_rebuild(const LogFacts& facts) { return facts.mentions("torchmend.__version__ = "); }
+bool can_rebuild(const LogFacts& facts) {
+  return facts.mentions("torchmend.__version__ = ");
+}
 
 std::string reinstall(const LogFacts& facts, const std::string& package) {
   if (can_rebuild(facts) && !is_one_of(package, {"torch", "triton", "bitsandbytes"})) {

@@ -87,10 +87,11 @@ std::optional<Diagnostic> check_gpu_code(Machine& machine, const InstalledPackag
   for (const int capability : find_gpus(machine).capabilities) {
     if (any_runs_on(archs, capability)) continue;
     const auto gpu = capability_text(capability);
-    Diagnostic cause{Code::no_kernel_image,
-                     formatted("{} {} has code for {}, and none for this {} GPU", package.name,
-                               package.version, archs.empty() ? "the CPU" : arch_list_text(archs), gpu),
-                     formatted("sm_{}", capability)};
+    Diagnostic cause{
+        Code::no_kernel_image,
+        formatted("{} {} has code for {}, and none for this {} GPU", package.name, package.version,
+                  archs.empty() ? "the CPU" : arch_list_text(archs), gpu),
+        formatted("sm_{}", capability)};
     cause.help = advise_reinstall(machine, package);
     if (!package.is_in_reach || !machine.context.variable("TORCH_CUDA_ARCH_LIST").empty()) {
       cause.help = formatted("export TORCH_CUDA_ARCH_LIST={}, and {}", gpu, cause.help);
