@@ -24,7 +24,9 @@ Console console_of(py::handle console) {
       call(console.attr(method), py::bytes(text));
     };
   };
-  return {caller("echo"), caller("notice"), caller("progress")};
+  const GilHeld held;
+  return {caller("echo"), caller("notice"), caller("progress"),
+          console.attr("shows_progress").cast<bool>()};
 }
 
 Report report_of(const std::optional<Repair>& repair) {

@@ -17,7 +17,6 @@ struct Console {
   std::function<void(std::string_view)> progress = [](std::string_view) {};
 
   bool shows_progress = false;  // somebody is watching a terminal
-  int files_in_all = 0;         // of all the extensions that a setup.py will build
   std::string quicker_setting;  // a setting that would shorten the wait
 };
 

@@ -1,5 +1,6 @@
 #include "engine/look_ahead.hpp"
 
+#include "engine/progress.hpp"
 #include "model/stored.hpp"
 #include "speed/background.hpp"
 #include "toolchain/dependency_files.hpp"
@@ -127,13 +128,13 @@ GuessBatch read_batch(System& system, const std::string& file) {
   return batch;
 }
 
-bool acquire_or_wait(Lease& lease, System& system, const Request& request, const Console& console,
+bool acquire_or_wait(Lease& lease, Machine& machine, const Request& request, const Console& console,
                      Strings& awaited) {
-  const auto started = system.steady_clock();
+  std::optional<Progress> progress;
   const bool is_acquired = lease.acquire_or_wait([&](const LeaseOwner& owner) {
     if (owner.is_guess) {
-      const auto seconds = (system.steady_clock() - started) / kSecond;
-      console.progress(formatted("building {}: begun ahead, {} s", request.name, seconds));
+      if (!progress) progress.emplace(machine, request, console, own_pool(machine.store));
+      progress->show();
     } else if (!has(awaited, owner.token)) {
       awaited.push_back(owner.token);
       console.notice(

@@ -26,7 +26,7 @@ void start_guesses(Machine& machine, const std::vector<Request>& guesses);
 GuessBatch read_batch(System& system, const std::string& file);
 
 // As Lease::acquire_or_wait(), and tells the user. Adds the real builders to `awaited`.
-bool acquire_or_wait(Lease& lease, System& system, const Request& request, const Console& console,
+bool acquire_or_wait(Lease& lease, Machine& machine, const Request& request, const Console& console,
                      Strings& awaited);
 
 }  // namespace torchmend

@@ -1,15 +1,19 @@
 #include "engine/runner.hpp"
 
+#include <set>
 #include <utility>
 
 #include "cache/inputs.hpp"
 #include "engine/look_ahead.hpp"
+#include "engine/progress.hpp"
 #include "engine/scheduler.hpp"
+#include "engine/trivial_files.hpp"
 #include "model/ninja_file.hpp"
 #include "speed/background.hpp"
 #include "speed/launcher_setup.hpp"
 #include "toolchain/resources.hpp"
 #include "util/format.hpp"
+#include "util/path.hpp"
 
 namespace torchmend {
 namespace {
@@ -33,44 +37,39 @@ std::string without_colour(std::string_view text) {
   return plain += text;
 }
 
-// Turns a stream of ninja's output into "files done, time".
-class Progress {
+// Follows ninja's output as it comes. ninja prints a step's command when that has ended.
+class NinjaListener {
  public:
-  Progress(const Runner& runner, std::size_t total, std::string work)
-      : runner_(runner),
-        total_(total),
-        work_(std::move(work)),
-        started_(runner.machine.system.steady_clock()) {}
+  NinjaListener(const std::vector<Step>& steps, Progress& progress) : progress_(progress) {
+    for (std::size_t i = 0; i < steps.size(); ++i) steps_[render(steps[i].command)] = i;
+  }
 
   bool has_seen_failure() const { return has_seen_failure_; }
 
   void hear(std::string_view chunk) {
-    if (runner_.request.verbose && !chunk.empty()) runner_.console.echo(chunk);
-    for (const char c : chunk) {
-      if (c != '\n' && line_.size() < 16) line_ += c;
-      if (c != '\n') continue;
-      if (follows_status_ && starts_with(without_colour(line_), "FAILED: "))
+    for (; contains(chunk, "\n"); chunk = after(chunk, "\n")) {
+      const auto line = std::exchange(line_, "").append(before(chunk, "\n"));
+      if (follows_status_ && starts_with(without_colour(line), "FAILED: "))
         has_seen_failure_ = true;
-      follows_status_ = is_status_line(line_);
-      done_ += follows_status_ ? 1 : 0;
-      line_.clear();
+      follows_status_ = is_status_line(line);
+      const auto step = steps_.find(std::string(after(line, "] ")));
+      if (follows_status_ && step != steps_.end()) progress_.end(step->second);
     }
-    const auto seconds = (runner_.machine.system.steady_clock() - started_) / kSecond;
-    if (seconds == shown_) return;
-    shown_ = seconds;
-    runner_.machine.system.touch(work_);  // tells eviction that the builder lives
-    if (runner_.request.verbose) return;
-    runner_.console.progress(formatted("building {}: {} of {} files, {} s", runner_.request.name,
-                                       done_, total_, seconds));
+    line_ += chunk;
+  }
+
+  // Takes the output of a dry run, which leaves out the steps that are up to date.
+  void hear_dry_run(const Exit& exit) {
+    std::set<std::string> due;
+    for (const auto& line : split(exit.output, "\n")) due.emplace(after(line, "] "));
+    for (const auto& [command, step] : steps_) {
+      if (exit.status == 0 && due.count(command) == 0) progress_.end(step);
+    }
   }
 
  private:
-  const Runner& runner_;
-  std::size_t total_;
-  std::string work_;
-  Nanoseconds started_;
-  std::size_t done_ = 0;
-  std::int64_t shown_ = 0;
+  Progress& progress_;
+  std::map<std::string, std::size_t> steps_;  // by their commands
   std::string line_;
   bool follows_status_ = false;
   bool has_seen_failure_ = false;
@@ -129,9 +128,15 @@ Attempt read_ninja_output(std::string_view log, const Plan& plan) {
 Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
                     const Scratch& scratch) const {
   std::vector<Step> steps;
-  steps.reserve(chosen.size());
-  for (const auto index : chosen) steps.push_back(plan.steps[index]);
-  Progress progress(*this, steps.size(), scratch.path());
+  // All but the trivial steps, which get neither a gate nor the launcher, and their places.
+  std::vector<Step> managed;
+  std::vector<std::size_t> places;
+  for (const auto index : chosen) {
+    steps.push_back(plan.steps[index]);
+    if (is_trivial(machine, request, plan, steps.back())) continue;
+    managed.push_back(steps.back());
+    places.push_back(steps.size() - 1);
+  }
   Invocation invocation{{}, machine.child_environment(plan.environment), plan.directory};
   // A guess is often stopped, and nvcc then leaves its temporary files behind.
   if (plan.own_temporary_folder || ticket != nullptr)
@@ -144,26 +149,43 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
   // With no gates to heed the memory, the number of jobs must.
   const int jobs = gate.empty() ? job_count(machine, plan) : job_limit(machine, plan);
   const int threads = spare_threads(machine, plan, steps, is_guess ? held.pool().share : jobs);
-  Scheduler scheduler(machine, held, steps, {jobs, threads}, scratch.path());
+  Scheduler scheduler(machine, held, managed, {jobs, threads}, scratch.path());
+  Progress progress(machine, request, console, held.pool());
+  progress.expect(steps);
   if (guesses != nullptr) start_guesses(machine, std::exchange(*guesses, {}));
 
-  const LauncherSetup launcher(machine, request, plan, scratch, threads, steps,
+  const LauncherSetup launcher(machine, request, plan, scratch, threads, managed,
                                invocation.environment);
   std::optional<ChangeWatch> watch;
   if (is_guess) start_watching(machine, plan, watch.emplace(machine.system));
-  const auto ungated = steps;
-  if (!gate.empty()) scheduler.add_gates(gate, steps, invocation.environment);
+  const auto ungated = managed;
+  if (!gate.empty()) scheduler.add_gates(gate, managed, invocation.environment);
+  std::vector<bool> has_gate(steps.size());
+  for (std::size_t i = 0; i < managed.size(); ++i) {
+    steps[places[i]] = managed[i];
+    has_gate[places[i]] = managed[i].command != ungated[i].command;
+  }
   const auto as_for_user = [&, prefix = render(literals(gate)) + " "](std::string_view text) {
     return launcher.hidden_in(gate.empty() ? std::string(text) : replace_all(text, prefix, ""));
   };
   std::string output;
+  NinjaListener listener(steps, progress);
+  std::int64_t touched = 0;
   invocation.on_output = [&](std::string_view chunk) {
     output += chunk;
-    progress.hear(as_for_user(chunk));
-    if (progress.has_seen_failure()) scheduler.admit_no_more();
+    if (request.verbose && !chunk.empty()) console.echo(as_for_user(chunk));
+    if (const auto second = machine.system.steady_clock() / kSecond; second != touched) {
+      touched = second;
+      machine.system.touch(scratch.path());  // tells eviction that the builder lives
+    }
+    listener.hear(chunk);
+    if (listener.has_seen_failure()) scheduler.admit_no_more();
     // ninja may still have output of the last compile to give.
     if (chunk.empty() && scheduler.is_stuck()) throw Stuck();
     scheduler.poll();
+    for (const auto step : scheduler.running_steps()) progress.begin(places[step]);
+    progress.assume_running(plan.uses_ninja ? jobs : 1, has_gate);
+    progress.show();
     if (!watch || !held.is_awaited()) return;
     if (has_changed_input(machine, plan, ungated, *watch)) throw Withdrawn();
     watch.reset();
@@ -179,8 +201,13 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
       const auto exit = machine.system.run(invocation);
       const auto text = line + "\n" + exit.output + (exit.status == 128 + 9 ? "Killed\n" : "");
       attempt.log += text;
-      if (exit.status != 0) return {attempt.log, {{index, text}}};
+      if (exit.status != 0) {
+        attempt.failures.push_back({index, text});
+        break;
+      }
+      progress.end(i);
     }
+    console.progress("");
     return attempt;
   }
 
@@ -194,6 +221,12 @@ Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
     append(invocation.argv, {"-j", std::to_string(jobs)});
   }
   invocation.environment["NINJA_STATUS"] = "[%f/%t] ";
+  if (console.shows_progress && is_incremental &&
+      machine.system.exists(path::join(plan.directory, ".ninja_log"))) {
+    listener.hear_dry_run(machine.system.run(
+        {{ninja, "-n", "-v", "-f", file}, invocation.environment, plan.directory}));
+  }
+  progress.assume_running(jobs, has_gate);
   int status = 1;
   try {
     status = machine.system.run(invocation).status;

@@ -66,6 +66,14 @@ bool Scheduler::is_stuck() const {
   return is_closed_ && !compiles_.empty() && compiles_.front().state == State::held;
 }
 
+std::vector<std::size_t> Scheduler::running_steps() const {
+  std::vector<std::size_t> steps;
+  for (const auto& compile : compiles_) {
+    if (compile.state == State::running) steps.push_back(compile.step);
+  }
+  return steps;
+}
+
 void Scheduler::read_gates() {
   for (const auto& file : system_.children(path::parent(prefix_), path::name(prefix_) + "_")) {
     const auto gate = Gate::of_file(prefix_, file);

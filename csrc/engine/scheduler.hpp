@@ -36,6 +36,8 @@ class Scheduler {
   void admit_no_more() { is_closed_ = true; }
   // True once that leaves only compiles that will wait for ever.
   bool is_stuck() const;
+  // Their places among the steps, as of the last poll().
+  std::vector<std::size_t> running_steps() const;
   int stops_for_memory() const { return stops_for_memory_; }
 
  private:

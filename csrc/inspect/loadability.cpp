@@ -55,9 +55,11 @@ Strings torch_libraries(Machine& machine) {
   return files;
 }
 
-const SymbolSet& torch_exports(Machine& machine) {
-  return machine.once<SymbolSet>(
-      "torch exports", [&] { return exports_of(machine.system, torch_libraries(machine)); });
+Strings not_in_torch(Machine& machine, Strings symbols) {
+  for (const auto& file : torch_libraries(machine)) {
+    symbols = not_exported(machine.system, file, std::move(symbols));
+  }
+  return symbols;
 }
 
 bool has_named(const Strings& files, const std::string& name) {
@@ -115,11 +117,13 @@ std::optional<Diagnostic> first_undefined(Machine& machine, const std::string& f
       !std::all_of(extension.needed.begin(), extension.needed.end(), is_known)) {
     return std::nullopt;
   }
-  for (const auto& symbol : extension.imports) {
-    if (!is_chosen_name(symbol) || is_torch_symbol(symbol)) continue;
+  Strings wanted;
+  std::copy_if(extension.imports.begin(), extension.imports.end(), std::back_inserter(wanted),
+               [](const auto& name) { return is_chosen_name(name) && !is_torch_symbol(name); });
+  for (const auto& symbol : not_in_torch(machine, wanted)) {
     const auto& own = machine.once<SymbolSet>("exports of " + join(siblings, ":"),
                                               [&] { return exports_of(system, siblings); });
-    if (own.count(symbol) > 0 || torch_exports(machine).count(symbol) > 0) continue;
+    if (own.count(symbol) > 0) continue;
     Diagnostic missing{Code::undefined_symbol,
                        formatted("it uses `{}`, which nothing defines", logs::demangled(symbol)),
                        symbol};
@@ -142,17 +146,16 @@ bool may_be_cut(std::string_view symbol) {
 std::optional<Diagnostic> undefined_library_symbol(Machine& machine, const std::string& file) {
   auto& system = machine.system;
   const auto extension = read_elf(system, file, Symbols::imports).value_or(ElfLibrary{});
-  for (const auto& symbol : extension.imports) {
-    if (!may_be_cut(symbol)) continue;
-    const auto& standard = machine.once<SymbolSet>("standard exports", [&] {
-      return exports_of(system, {system.mapped_library("libstdc++.so.6")});
-    });
-    if (standard.count(symbol) > 0 || torch_exports(machine).count(symbol) > 0) continue;
-    return Diagnostic{Code::undefined_symbol,
-                      formatted("it uses `{}`, which nothing defines", logs::demangled(symbol)),
-                      symbol};
-  }
-  return std::nullopt;
+  Strings wanted;
+  std::copy_if(extension.imports.begin(), extension.imports.end(), std::back_inserter(wanted),
+               may_be_cut);
+  const auto missing =
+      not_in_torch(machine, not_exported(system, system.mapped_library("libstdc++.so.6"), wanted));
+  if (missing.empty()) return std::nullopt;
+  const auto& symbol = missing.front();
+  return Diagnostic{Code::undefined_symbol,
+                    formatted("it uses `{}`, which nothing defines", logs::demangled(symbol)),
+                    symbol};
 }
 
 std::optional<Diagnostic> undefined_own_symbol(Machine& machine, const std::string& file,
@@ -196,8 +199,7 @@ std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& fi
     }
     if (contains(soname, "torch")) return std::nullopt;  // another package may define the symbols
   }
-  for (const auto& symbol : wanted) {
-    if (torch_exports(machine).count(symbol) > 0) continue;
+  for (const auto& symbol : not_in_torch(machine, wanted)) {
     const auto& own = machine.once<SymbolSet>("exports of " + join(siblings, ":"),
                                               [&] { return exports_of(system, siblings); });
     if (own.count(symbol) > 0) continue;

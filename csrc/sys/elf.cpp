@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <cstring>
+#include <unordered_set>
 
 namespace torchmend {
 namespace {
@@ -156,14 +157,17 @@ std::vector<ElfSymbol> symbols_in(const Reader& file, const Elf64_Shdr& table,
   return symbols;
 }
 
+std::vector<Elf64_Shdr> sections_of(const Reader& file) {
+  const auto header = value_at<Elf64_Ehdr>(file.bytes(0, sizeof(Elf64_Ehdr)), 0);
+  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
+  return table_of<Elf64_Shdr>(file.bytes(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)));
+}
+
 }  // namespace
 
 std::vector<ElfSymbol> read_symbol_table(System& system, const std::string& path) {
   const Reader file(system, path);
-  const auto header = value_at<Elf64_Ehdr>(file.bytes(0, sizeof(Elf64_Ehdr)), 0);
-  if (!header || std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return {};
-  const auto sections =
-      table_of<Elf64_Shdr>(file.bytes(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)));
+  const auto sections = sections_of(file);
   // A stripped library has only the second.
   for (const Elf64_Word type : {SHT_SYMTAB, SHT_DYNSYM}) {
     for (const auto& section : sections) {
@@ -172,6 +176,27 @@ std::vector<ElfSymbol> read_symbol_table(System& system, const std::string& path
     }
   }
   return {};
+}
+
+Strings not_exported(System& system, const std::string& path, Strings names) {
+  const Reader file(system, path);
+  const auto sections = sections_of(file);
+  const auto table = std::find_if(sections.begin(), sections.end(), [](const auto& section) {
+    return section.sh_type == SHT_DYNSYM;
+  });
+  if (names.empty() || table == sections.end() || table->sh_link >= sections.size()) return names;
+  const auto strings =
+      file.bytes(sections[table->sh_link].sh_offset, sections[table->sh_link].sh_size);
+  std::unordered_set<std::string_view> missing(names.begin(), names.end());
+  for (const auto& symbol : table_of<Elf64_Sym>(file.bytes(table->sh_offset, table->sh_size))) {
+    if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= strings.size()) continue;
+    const auto name = std::string_view(strings).substr(symbol.st_name, kLongestName);
+    missing.erase(name.substr(0, name.find('\0')));
+  }
+  Strings rest;
+  std::copy_if(names.begin(), names.end(), std::back_inserter(rest),
+               [&](const std::string& name) { return missing.count(name) > 0; });
+  return rest;
 }
 
 std::vector<GpuImage> read_gpu_images(System& system, const std::string& path) {

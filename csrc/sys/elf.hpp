@@ -26,6 +26,9 @@ enum class Symbols { skip, imports, read };
 std::optional<ElfLibrary> read_elf(System& system, const std::string& path,
                                    Symbols symbols = Symbols::skip);
 
+// Those of `names` that the library does not export. It is far quicker than reading all exports.
+Strings not_exported(System& system, const std::string& path, Strings names);
+
 struct ElfSymbol {
   enum class Kind { undefined, global, weak, local };
   std::string name;

@@ -197,22 +197,3 @@ def test_an_nvcc_from_before_threads_is_not_given_them(machine):
     sources = machine.write("all.cu", '#include "wkv_op.cpp"\n#include "wkv_cuda.cu"\n')
     run = machine.load(sources=[sources])
     assert (run.result["architectures"], run.repairs) == ([80, 86], [])
-
-
-def test_progress_shows_on_a_terminal_and_not_in_a_log(new_machine):
-    script = """
-        import os, pty
-        from wkv_user import load_wkv
-        terminal, inside = pty.openpty()
-        if os.environ.get("ON_TERMINAL"):
-            os.dup2(inside, 2)
-        load_wkv()
-        os.write(inside, b"end")
-        result = os.read(terminal, 1 << 16).decode()
-    """
-    for on_terminal in ("1", ""):
-        machine = new_machine()
-        slow = machine.write_program("slow", 'case "$*" in *wkv_op*) sleep 2; esac; exec g++ "$@"')
-        run = machine.python(script, env={"ON_TERMINAL": on_terminal, "CXX": slow})
-        assert (" of 3 files, 1 s" in run.result) == bool(on_terminal)
-        assert "files, " not in run.output

@@ -23,6 +23,13 @@ TEST(Elf, ReadsNamesAndExports) {
   EXPECT_EQ(library.exports, Strings{"f"});
 }
 
+TEST(Elf, KeepsTheOrderOfTheNamesThatAreNotExported) {
+  FakeSystem system;
+  system.put("/lib.so", sample_library());
+  EXPECT_EQ(not_exported(system, "/lib.so", {"z", "f", "a"}), (Strings{"z", "a"}));
+  EXPECT_EQ(not_exported(system, "/missing.so", {"f"}), Strings{"f"});
+}
+
 TEST(Elf, EveryTruncationIsRefused) {
   const auto whole = sample_library();
   for (std::size_t size = 0; size < whole.size(); ++size) {

@@ -93,7 +93,7 @@ std::optional<LoadJob::Need> LoadJob::look_in_cache() {
     build_ = std::make_unique<Build>(*this);
     return RunTorchChecks{build_->loop.plan().choices.compilers.empty()};
   }
-  is_builder_ = acquire_or_wait(*lease_, machine_.system, request_, console_, awaited_);
+  is_builder_ = acquire_or_wait(*lease_, machine_, request_, console_, awaited_);
   return std::nullopt;
 }
 

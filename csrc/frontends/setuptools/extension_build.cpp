@@ -9,6 +9,7 @@
 #include "engine/look_ahead.hpp"
 #include "engine/reports.hpp"
 #include "engine/runner.hpp"
+#include "engine/trivial_files.hpp"
 #include "frontends/setuptools/wanted_architectures.hpp"
 #include "frontends/torch/capture.hpp"
 #include "frontends/torch/checks.hpp"
@@ -31,14 +32,18 @@ std::vector<std::size_t> all_steps(const Plan& plan) {
 }
 
 // The steps that ninja is sure to run, and whose objects the real build can take from the cache.
-std::vector<std::size_t> steps_to_guess(Machine& machine, const Plan& plan) {
+std::vector<std::size_t> steps_to_guess(Machine& machine, const Request& request,
+                                        const Plan& plan) {
   std::vector<std::size_t> chosen;
   for (const auto index : all_steps(plan)) {
     const auto& step = plan.steps[index];
     const auto source = machine.system.stat(path::join(plan.directory, step.source()));
     const auto object = machine.system.stat(path::join(plan.directory, step.output));
     const bool is_due = source && (!object || object->modified < source->modified);
-    if (is_due && is_cached_by_launcher(machine, plan, step)) chosen.push_back(index);
+    if (is_due && !is_trivial(machine, request, plan, step) &&
+        is_cached_by_launcher(machine, plan, step)) {
+      chosen.push_back(index);
+    }
   }
   return chosen;
 }
@@ -135,13 +140,19 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
   // A guess may be at work on these very steps.
   Lease lease(machine_.store, lease_key(machine_, request, facts));
   Strings awaited;
-  const bool may_be_guessed = may_look_ahead(machine_) && !steps_to_guess(machine_, plan).empty();
-  while (may_be_guessed && !acquire_or_wait(lease, machine_.system, request, console, awaited)) {
+  const bool may_be_guessed =
+      may_look_ahead(machine_) && !steps_to_guess(machine_, request, plan).empty();
+  auto shown = console;
+  shown.quicker_setting = console.shows_progress ? quicker_setting(machine_, request, plan) : "";
+  while (may_be_guessed && !acquire_or_wait(lease, machine_, request, shown, awaited)) {
   }
   const FailureCache failures(machine_, plan, facts);
   RepairLoop loop(request, machine_, plan, build_commands());
   for (loop.start(failures_to_expect(request, failures)); loop.next_plan() != nullptr;) {
-    auto attempt = run_steps({request, machine_, console, nullptr, &guesses_}, loop.plan(),
+    // A repair may have chosen the architectures.
+    if (console.shows_progress)
+      shown.quicker_setting = quicker_setting(machine_, request, loop.plan());
+    auto attempt = run_steps({request, machine_, shown, nullptr, &guesses_}, loop.plan(),
                              all_steps(loop.plan()), scratch);
     if (attempt.failures.empty() && loop.plan().steps.back().kind == StepKind::link) {
       inspect_library(machine_, loop.plan(), attempt);
@@ -165,7 +176,7 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
 
 void compile_ahead(Request request, Machine& machine, Ticket& ticket) {
   const auto plan = capture(request, machine);
-  const auto chosen = steps_to_guess(machine, plan);
+  const auto chosen = steps_to_guess(machine, request, plan);
   if (chosen.empty() || !may_guess(machine, plan)) return;
   ticket.want({static_cast<int>(chosen.size())});
   const auto facts = plan_facts(machine, request, plan);

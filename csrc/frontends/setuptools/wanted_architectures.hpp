@@ -14,4 +14,7 @@ namespace torchmend {
 // the user, or "" if nothing was removed.
 std::string keep_wanted_architectures(Machine& machine, const Request& request, Plan& plan);
 
+// The setting under which fewer architectures would be built, if the user has named none; else "".
+std::string quicker_setting(Machine& machine, const Request& request, const Plan& plan);
+
 }  // namespace torchmend

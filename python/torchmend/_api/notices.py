@@ -20,9 +20,11 @@ if TYPE_CHECKING:
 
 _LOGGER = logging.getLogger("torchmend")
 _said: dict[object, object] = {}
+_shown = ""  # the wordings of the progress line, which all threads share
 
 
 def say(text: str) -> None:
+    _show_progress("")
     if has("notice_file"):
         from .._protocol.state import state_in
 
@@ -112,32 +114,70 @@ class _Newest(threading.local):
 newest = _Newest()  # for `last_report()`, whose own module is slow to import
 
 
+def progress_line(wordings: str, width: int) -> str:
+    """The first wording that fits, or else the start of the last."""
+    lines = [f"torchmend: {each}" for each in wordings.split("\n")]
+    return next((line for line in lines if len(line) <= width), lines[-1][:width])
+
+
+def _can_draw() -> bool:
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return False
+
+
+def _show_progress(wordings: str) -> None:
+    global _shown
+    if not (wordings or _shown):
+        return
+    _shown = wordings
+    if _can_draw():
+        with contextlib.suppress(OSError, ValueError):
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            sys.stderr.write(f"\r{wordings and progress_line(wordings, width - 1)}\x1b[K")
+            sys.stderr.flush()
+    elif has("shows_progress"):  # an installer hides this process's output
+        from .._protocol import journal, messages
+
+        journal.send(messages.Progress(os.getpid(), wordings))
+
+
 class Console:
     """Called by the core while a build runs."""
 
     def __init__(self) -> None:
-        self._shows_progress = False
+        self.shows_progress = _can_draw() or has("shows_progress")
+        self._is_in_line = False
 
     def echo(self, output: bytes) -> None:
+        wordings = _shown if _can_draw() else ""
+        if wordings:
+            _show_progress("")
+        self._is_in_line = not output.endswith(b"\n") and os.isatty(1)
         # Descriptor 1, where torch sends ninja's output, whatever sys.stdout is.
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(AttributeError, OSError, ValueError):
                 stream.flush()
-        with contextlib.suppress(OSError):
+        try:
             while output:
                 output = output[os.write(1, output) :]
+        except OSError as error:
+            # The installer was killed. Stock torch's ninja would die of this write too.
+            if isinstance(error, BrokenPipeError) and has("step"):
+                import signal
+
+                signal.raise_signal(signal.SIGTERM)
+        # Output that goes through `tee` reaches the terminal later, and needs the line free.
+        if wordings and os.isatty(1) and not self._is_in_line:
+            _show_progress(wordings)
 
     def notice(self, text: bytes) -> None:
-        self.progress(b"")
         say_once(text.decode(errors="replace"))
 
     def progress(self, text: bytes) -> None:
-        if not (text or self._shows_progress) or os.environ.get("TERM") == "dumb":
-            return
-        with contextlib.suppress(AttributeError, OSError, ValueError):
-            if sys.stderr.isatty():
-                width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-                line = f"torchmend: {text.decode(errors='replace')}" if text else ""
-                sys.stderr.write(f"\r{line[: width - 1]}\x1b[K")
-                sys.stderr.flush()
-                self._shows_progress = bool(text)
+        if self.shows_progress and not (text and self._is_in_line):
+            _show_progress(text.decode(errors="replace"))
+
+    def close(self) -> None:
+        """An interrupt leaves the line standing, and a traceback must not start on it."""
+        _show_progress("")

@@ -185,8 +185,11 @@ class Build:
             return Loaded(True)
         self._add_toolkit_repairs(request)
         self._session.fetch_with(fetch)
-        console, error = notices.Console(), None
-        with own_work(), contextlib.closing(_core.LoadJob(self._session, request, console)) as job:
+        error = None
+        with own_work(), contextlib.ExitStack() as stack:
+            console = stack.enter_context(contextlib.closing(notices.Console()))
+            job = _core.LoadJob(self._session, request, console)
+            stack.callback(job.close)
             while not isinstance(need := job.resume(error), _core.LoadResult):
                 error = None
                 if isinstance(need, _core.OpenLibrary):
@@ -232,12 +235,12 @@ class Build:
         earlier = self._reports if script is self else [*script._reports, *self._reports]
         request.earlier_repairs, request.commands = _core.merged(earlier).repairs, commands
         self._add_toolkit_repairs(request, *(word for each in commands for word in each))
-        with own_work():
+        with own_work(), contextlib.closing(notices.Console()) as console:
             self._extension.look_ahead(script._guesses_to_start(request))
             if is_dry:
                 self._reports.append(self._extension.check(request))
             else:
-                self._reports.append(self._extension.run(request, notices.Console()))
+                self._reports.append(self._extension.run(request, console))
         return is_dry or self._reports[-1].ok
 
     def _guesses_to_start(self, real: Request) -> list[Request]:

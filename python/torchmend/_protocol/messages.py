@@ -46,6 +46,7 @@ class State:
     journal: str = ""
     supervisor: int = 0
     stderr: str = ""  # the `file_identity` of the stderr that it gave to the command
+    shows_progress: bool = False  # it can draw a progress line beside the command's output
     # From an installer, and from a step of a package's build.
     target: Target | None = None
     frontend: int = 0  # the process that called the step's PEP 517 hook
@@ -66,6 +67,14 @@ class State:
 @dataclass
 class Notice:
     text: str
+
+
+@dataclass
+class Progress:
+    """Replaces a process's progress line. It is sent once a second."""
+
+    process: int
+    wordings: str  # one on each line, the longest first; "" removes the line
 
 
 @dataclass

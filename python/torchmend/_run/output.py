@@ -16,12 +16,20 @@ def say(text: str, *, is_apart: bool = False) -> None:
     """A full disk or a closed stream must not change how `torchmend run` ends."""
     with contextlib.suppress(OSError, ValueError):
         if sys.stderr is not None:
-            name = "" if text.startswith(("torchmend:", "torchmend.")) else "torchmend: "
-            print_text("\n" * is_apart + name + text, sys.stderr)
+            print_text("\n" * is_apart + with_name(text), sys.stderr)
+
+
+def with_name(text: str) -> str:
+    return text if text.startswith(("torchmend:", "torchmend.")) else f"torchmend: {text}"
+
+
+def coloured(text: str) -> str:
+    """For a terminal."""
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    return _LABEL.sub(lambda match: f"\x1b[{_COLOURS[match[1][0]]}m{match[0]}\x1b[0m", text)
 
 
 def print_text(text: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
-    if stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
-        text = _LABEL.sub(lambda match: f"\x1b[{_COLOURS[match[1][0]]}m{match[0]}\x1b[0m", text)
-    print(text, file=stream, flush=True)
+    print(coloured(text) if stream.isatty() else text, file=stream, flush=True)

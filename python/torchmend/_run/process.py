@@ -91,6 +91,7 @@ class Process:
             journal=self._relay.path,
             supervisor=os.getpid(),
             stderr=file_identity(ends.get(2, 2)),
+            shows_progress=self._tee.screen.has_footer,
         )
 
         def prepare() -> None:
@@ -124,15 +125,15 @@ class Process:
         return self._start([shutil.which("bash") or "/bin/sh", script, *words[1:]])
 
     def _listen(self, has_ended: threading.Event) -> None:
-        touched = 0.0
+        screen, touched = self._tee.screen, 0.0
         while not has_ended.wait(_POLL_SECONDS):
-            self._relay.listen()
-            self._relay.ask_user()
+            self._relay.listen(screen)
+            self._relay.ask_user(screen)
             if time.monotonic() > touched + 60:
                 touched = time.monotonic()
                 with contextlib.suppress(OSError):  # the cache evicts a folder that looks unused
                     os.utime(os.path.dirname(self._relay.path))
-        self._relay.listen()
+        self._relay.listen(screen)
 
     def _pass_on(self, number: int, child: subprocess.Popen[bytes], witness: _Witness) -> None:
         self.was_interrupted |= _is_interrupt(number)

@@ -137,7 +137,7 @@ class Supervisor:
         keeps_version = bool({"--upgrade", "--ignore-installed"}.intersection(command.arguments))
         variables = with_state(variables, is_whole_command=True, is_rebuild=not keeps_version)
         command = command._replace(variables=variables)
-        return self._run_once(command, Tee(spares_terminals=True), given_input)
+        return self._run_once(command, Tee(spares_terminals=False), given_input)
 
     def _base_variables(self) -> dict[str, str]:
         variables = dict(self._staging or first_environment() or os.environ)

@@ -10,6 +10,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import fcntl
+import functools
 import os
 import select
 import stat
@@ -20,6 +21,7 @@ import time
 from typing import Any
 
 from .._protocol import file_identity
+from .screen import Screen
 
 _MOST_KEPT = 32 << 20
 _PIECE = 1 << 16
@@ -51,6 +53,13 @@ class Tee:
                 with contextlib.suppress(OSError):  # a container may have no pseudo-terminals
                     self._open(stream)
         self.resize()
+        # The end whose output shares a terminal with our notices, which go to stderr.
+        shared = (
+            e for e in self._modes if file_identity(self._destinations[e]) == file_identity(2)
+        )
+        self._shared_end = next(shared, None)
+        is_shared = self._shared_end is not None
+        self.screen = Screen(functools.partial(_write_all, 2) if is_shared else None)
 
     def _open(self, stream: int) -> None:
         status = os.fstat(stream)
@@ -103,16 +112,17 @@ class Tee:
 
     def _pump(self, end: int, has_ended: threading.Event) -> None:
         stream, pieces_left = self._destinations[end], _MOST_LAST_PIECES
+        patience = 20 if end in self._modes else 100  # a terminal's modes change with no output
         # If a write fails, closing our end tells the command, as a closed pipe would have.
         with contextlib.suppress(OSError):
             while pieces_left > 0:
                 is_late = has_ended.is_set()
-                if _is_ready(end, select.POLLIN, 2 if self._has_changed_modes else 20):
+                if _is_ready(end, select.POLLIN, 2 if self._has_changed_modes else patience):
                     if not (piece := os.read(end, _PIECE)):
                         break
                     self._copy_modes(end)
                     self._keep(piece)
-                    _write_all(stream, piece)
+                    self._pass_on(end, piece)
                     pieces_left -= is_late
                 elif is_late:
                     pieces_left = 0
@@ -126,9 +136,17 @@ class Tee:
                     stderr=subprocess.DEVNULL,
                     start_new_session=True,
                 )
+        if end == self._shared_end:
+            self.screen.close()
         self._copy_modes(end, is_last=True)
         del self._destinations[end]
         os.close(end)
+
+    def _pass_on(self, end: int, piece: bytes) -> None:
+        if end == self._shared_end:
+            return self.screen.pass_on(piece)
+        self.screen.show_progress([])  # a `tee` may print this piece on the same terminal
+        _write_all(self._destinations[end], piece)
 
     def _forward_keys(self, end: int) -> None:
         """`less` reads its keys from its stderr. Without them, not even Ctrl-C would end it.
