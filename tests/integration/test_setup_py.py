@@ -35,6 +35,12 @@ def test_a_healthy_build_gets_no_repair(machine, command):
     assert import_installed(machine)["architectures"] == [80]
 
 
+def test_a_list_among_the_include_folders_is_as_harmless_as_under_stock_torch(machine):
+    write_setup(machine, sources=CPU_SOURCES, include_dirs=[["/one", "/other"]])
+    assert "torchmend:" not in build_ext(machine).succeeded().output
+    assert import_installed(machine)["name"] == "wkv"
+
+
 @pytest.mark.both_stacks
 @both_backends
 def test_compile_and_link_steps_are_repaired(machine, command):

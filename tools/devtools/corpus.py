@@ -16,6 +16,7 @@ import random
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -156,7 +157,7 @@ def try_all(
 
 
 def main() -> int:
-    options = parse_arguments()
+    started, options = time.monotonic(), parse_arguments()
     releases = chosen_releases(options)
     fetch_archives(releases, options.sources, options.offline)
     if options.fetch:
@@ -164,7 +165,7 @@ def main() -> int:
         return 0
     bench = open_bench(options)
     if options.minutes is not None:
-        alarm = threading.Timer(options.minutes * 60, bench.stop.set)
+        alarm = threading.Timer(started + options.minutes * 60 - time.monotonic(), bench.stop.set)
         alarm.daemon = True
         alarm.start()
     install_extras(bench)

@@ -150,7 +150,8 @@ def later_compiles(patcher: Patcher, checks: Call, command: Any) -> list[Request
 def _guess_extension(checks: Call, command: Any, extension: Any) -> list[Request]:
     guess = Guess(checks.module, checks.request.copy())
     guess.request.name = extension.name
-    guess.request.paths = [*map(os.path.abspath, [*extension.sources, *extension.include_dirs])]
+    paths = [*extension.sources, *extension.include_dirs]
+    guess.request.paths = [os.path.abspath(str(path)) for path in paths]
     os.makedirs(command.build_temp, exist_ok=True)  # for torch's ninja file
     # setuptools remembers the folders that it has made, and would not make them a second time.
     with entered(guess), _without_folders(command.compiler):

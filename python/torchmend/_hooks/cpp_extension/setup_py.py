@@ -134,7 +134,8 @@ def _build_extension(checks: Extension, command: Any, original: Any, extension: 
     build = Extension(checks.module, extension, checks)
     build.library = os.path.basename(command.get_ext_fullpath(extension.name))
     paths = [*extension.sources, *extension.include_dirs]
-    build.request.paths = [os.path.abspath(path) for path in paths]
+    # setuptools makes text of any include folder, even of a list that was meant to be several.
+    build.request.paths = [os.path.abspath(str(path)) for path in paths]
     try:
         with entered(build):
             result = original(extension)
