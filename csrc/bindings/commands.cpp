@@ -47,6 +47,9 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
   module.def("advise_known_package", [](const std::string& name, const std::string& torch) {
     return logs::advise_known_package(logs::distribution_of(name), torch, false);
   });
+  module.def("force_build_variable", [](const std::string& name) {
+    return logs::force_build_variable(logs::distribution_of(name));
+  });
   module.def("uv_subcommand",
              [](py::handle argv) { return path_to_python(uv_subcommand(strings_of(argv))); });
   module.def("index_options",

@@ -132,20 +132,21 @@ def test_packages_with_no_code_for_the_gpu(machine, env):
     text = (env.site / "torch/version.py").read_text()
     (env.site / "torch/version.py").unlink()  # uv has linked it to its cache
     (env.site / "torch/version.py").write_text(f"{text}cuda = '13.2'\n")
-    folders = [write_project(machine, name) for name in ("narrow", "cpu_only", "plain_cpp")]
+    folders = [write_project(machine, name) for name in ("flash_attn", "cpu_only", "plain_cpp")]
     machine.write("cpu_only/setup.py", "# if has_cuda: CUDAExtension('_C', ['kernel.cu'])")
-    env.run(f"{UV} --no-build-isolation ./narrow ./cpu_only ./plain_cpp").succeeded()
+    env.run(f"{UV} --no-build-isolation ./flash_attn ./cpu_only ./plain_cpp").succeeded()
     machine.write("k.cu", "__global__ void fill(float* x) { *x = 1; }")
     link = f"-shared -L{env.site}/torch/lib -Xlinker --no-as-needed -lc10 -o"
     nvcc = f"{machine.toolkit}/bin/nvcc -Xcompiler=-fPIC -gencode=arch=compute_80,code=sm_80 k.cu"
-    lines = [f"{nvcc} {link} {env.site}/narrow/_C.so"]
+    lines = [f"{nvcc} {link} {env.site}/flash_attn/_C.so"]
     lines += [f"g++ {link} {env.site}/{each.name}/_C.so" for each in folders[1:]]
     env.shell(" && ".join(lines)).succeeded()
     machine.add_gpu(90)
     found = by_name(env.rebuild("--dry-run --json", TORCH_CUDA_ARCH_LIST=None).succeeded())
-    assert sorted(found) == ["cpu_only", "narrow"]
+    assert sorted(found) == ["cpu_only", "flash_attn"]
     assert "has code for the CPU" in found["cpu_only"]["cause"]["message"]
-    assert "TORCH_CUDA_ARCH_LIST='8.0;9.0'" in found["narrow"]["switches"]
+    assert "TORCH_CUDA_ARCH_LIST='8.0;9.0'" in found["flash_attn"]["switches"]
+    assert "FLASH_ATTENTION_FORCE_BUILD=TRUE" in found["flash_attn"]["switches"]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -175,12 +176,15 @@ def test_a_failure_leaves_the_package_and_stops_no_other(machine, env):
     good = write_project(machine, "good")
     env.shell(f"{UV} --no-build-isolation {good}").succeeded()
     folder = break_package(env, option="--no-build-isolation -e")
+    shutil.copy(folder / "ext/_C.so", folder / "ext/_C.cpython-38-x86_64-linux-gnu.so")
     before = env.contents(folder / "ext", env.site / "ext-1.0.dist-info")
     done = env.rebuild(BREAK="ext").failed_with("this build is broken")
     assert "failed   ext 1.0" in done.stdout
     assert env.values("good") == [4]
     env.rebuild(BREAK="result").failed_with("the new build was turned down")
     assert env.contents(folder / "ext", env.site / "ext-1.0.dist-info") == before
+    env.rebuild().succeeded()  # the library of another Python does not count
+    assert env.values("ext") == [4]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
@@ -322,6 +326,16 @@ def test_a_release_that_needs_other_changes_is_not_installed(index, env, install
     add_torchvision(index, "0.9", NEW, "plain")
     env.rebuild(UV_NO_CACHE="1").failed_with("0.9 needs plain")
     assert env.contents() == before
+
+
+def test_a_torchaudio_that_names_no_torch_is_not_taken_for_an_older_one(machine, env):
+    for version, torch in (("3.0", OLD), ("4.0.1", NEW), ("4.1", "5.0")):
+        files = {"torchaudio/__init__.py": LOADER, "torchaudio/_C.so": library_for(torch)}
+        write_wheel(machine.folder("index/torchaudio"), "torchaudio", version, files, needs=())
+    env.shell(f"{UV} torchaudio==3.0").succeeded()
+    env.move_to_new_torch()
+    assert "which is now 4.0.1" in env.rebuild().succeeded().stdout
+    assert env.values("torchaudio") == [4]
 
 
 def test_a_lost_library_is_found_and_edits_are_kept(machine, env):

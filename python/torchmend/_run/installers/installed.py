@@ -9,7 +9,6 @@ import json
 import os
 import re
 import site
-import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from importlib.metadata import Distribution
 
 _LIBRARY = re.compile(r"\.so(\.\d+)*$")
-_OF_OTHER_PYTHON = re.compile(r"\.cpython-(?!{}{}\D)[^/]*$".format(*sys.version_info))
 
 
 def canonical(name: str) -> str:
@@ -120,7 +118,10 @@ def libraries_of(package: Distribution) -> list[str]:
     if is_editable(package) or not package.read_text("RECORD"):
         for top in map(glob.escape, tops_of(package)):
             libraries += glob.glob(f"{top}.*so") + glob.glob(f"{top}/**/*.so", recursive=True)
-    return [each for each in dict.fromkeys(libraries) if not _OF_OTHER_PYTHON.search(each)]
+    # A checkout may also hold libraries for other Pythons, which this one never loads.
+    minor = re.search(r"/python3\.(\d+)", str(package.locate_file("")))
+    of_other_python = re.compile(rf"\.cpython-3(?!{minor[1] if minor else ''})[^/]*$")
+    return [each for each in dict.fromkeys(libraries) if not of_other_python.search(each)]
 
 
 def tops_of(package: Distribution) -> list[str]:

@@ -172,15 +172,21 @@ class Planner:
             for each in first.withheld
             if each not in os.environ
         ]
-        job.variables.update({k: v for k, v in first.variables.items() if k not in os.environ})
-        name = "TORCH_CUDA_ARCH_LIST"
-        if job.cause and job.cause.code == "no-kernel-image" and name not in os.environ:
-            gpus = [f"{each // 10}.{each % 10}" for each in self.session.gpu_capabilities()]
-            earlier = re.findall(r"[^\s;,]+", job.variables.get(name, ""))
-            job.variables[name] = ";".join(dict.fromkeys([*earlier, *gpus]))
+        job.variables.update(first.variables)
+        if job.cause and job.cause.code == "no-kernel-image":
+            self._add_gpus(job)
+        job.variables = {name: v for name, v in job.variables.items() if name not in os.environ}
         shown = re.sub(r"\?[^#]*", "?****", _core.without_passwords(source))
         job.origin = f"{shown}, as an editable install" if installed.is_editable(package) else shown
         job.origin = job.origin or "the index's source release"
+
+    def _add_gpus(self, job: Job) -> None:
+        gpus = [f"{each // 10}.{each % 10}" for each in self.session.gpu_capabilities()]
+        earlier = re.findall(r"[^\s;,]+", job.variables.get("TORCH_CUDA_ARCH_LIST", ""))
+        job.variables["TORCH_CUDA_ARCH_LIST"] = ";".join(dict.fromkeys([*earlier, *gpus]))
+        # Its script would download the same wheel again, since that one loads.
+        if switch := _core.force_build_variable(job.name.lower()):
+            job.variables[switch] = "TRUE"
 
     def _check_place(self, package: Distribution) -> None:
         place = site_of(package)

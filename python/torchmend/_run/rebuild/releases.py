@@ -8,13 +8,16 @@ import re
 import subprocess
 from importlib.metadata import Distribution
 
+from packaging.version import Version
+
 from ..._protocol.messages import Target
 from ..installers.installed import canonical
 from ..installers.invocation import Invocation
 from .swap import Failure, error_in
 
-# The packages whose wheels are each tied to one torch. Before 0.3, torchvision admits any torch.
-TIED = {"torchvision": ">=0.3", "torchaudio": "", "xformers": ""}
+# The packages whose wheels are tied to a torch, with the releases that may fit. The first ones of
+# torchvision and the latest of torchaudio admit any torch, but torchaudio's numbers follow torch's.
+TIED = {"torchvision": ">=0.3", "torchaudio": "<{next_torch}", "xformers": ""}
 
 
 def release_for(package: Distribution, torch: str, target: Target, installer: Invocation) -> str:
@@ -26,7 +29,9 @@ def release_for(package: Distribution, torch: str, target: Target, installer: In
         words.append("--break-system-packages")  # it checks that even in a dry run
     else:
         words += ["--upgrade", "--quiet", "--report", "-"]
-    words += ["--only-binary", name, name + TIED[name], f"torch==={torch}"]
+    version = Version(torch)
+    wanted = name + TIED[name].format(next_torch=f"{version.major}.{version.minor + 1}")
+    words += ["--only-binary", name, wanted, f"torch==={torch}"]
     done = subprocess.run(words, env=installer.variables, capture_output=True)
     messages = os.fsdecode(done.stderr)
     if done.returncode != 0:
