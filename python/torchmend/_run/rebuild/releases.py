@@ -15,8 +15,8 @@ from ..installers.installed import canonical
 from ..installers.invocation import Invocation
 from .swap import Failure, error_in
 
-# The packages whose wheels are tied to a torch, with the releases that may fit. The first ones of
-# torchvision and the latest of torchaudio admit any torch, but torchaudio's numbers follow torch's.
+# The packages whose wheels are tied to a torch, with the releases that may fit. torchvision before
+# 0.3 and torchaudio 2.11.0 admit any torch, but torchaudio's version numbers follow torch's.
 TIED = {"torchvision": ">=0.3", "torchaudio": "<{next_torch}", "xformers": ""}
 
 
