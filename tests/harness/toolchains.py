@@ -54,7 +54,7 @@ def installed(machine):
 
 def leftovers(machine):
     """All that lies in the folder of toolchains, whole or not."""
-    entries = machine.env["HOME"].glob(".local/share/torchmend/*/*")
+    entries = machine.env["HOME"].glob(".local/share/torchmend/toolchains-*/*")
     return [entry.name for entry in entries if entry.name != ".lock"]
 
 

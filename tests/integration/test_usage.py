@@ -96,7 +96,9 @@ def test_one_slip_in_a_command_or_a_code_is_undone(torchmend):
 def test_nothing_is_suggested_for_a_word_that_is_like_none(torchmend):
     status, output = torchmend("zzz")
     assert status == 2
-    assert output.endswith("its commands are doctor, explain, run, patch, cache, toolchain\n")
+    assert output.endswith(
+        "its commands are doctor, explain, run, rebuild, patch, cache, toolchain\n"
+    )
     assert torchmend("doctor --zzz")[1].endswith("see `torchmend doctor --help`\n")
 
 
