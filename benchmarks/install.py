@@ -35,13 +35,14 @@ setup(name="tiny", version="1", ext_modules=[CppExtension("tiny", ["tiny.cpp"])]
 """
 
 
-def seconds_to_install(command: list[str], cache: str) -> float:
+def seconds_to_install(command: list[str], cache: str) -> tuple[float, float]:
+    """On the clock, and of the processors."""
     variables = {name: value for name, value in os.environ.items() if "BYTECODE" not in name}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "tiny.cpp").write_text(SOURCE)
         Path(folder, "setup.py").write_text(SETUP)
         options = ["--no-build-isolation", "--no-index", "--no-deps", "--target", "site", "."]
-        started = time.perf_counter()
+        started, used = time.perf_counter(), sum(os.times()[:4])
         subprocess.run(
             [*command, *options],
             cwd=folder,
@@ -49,7 +50,7 @@ def seconds_to_install(command: list[str], cache: str) -> float:
             capture_output=True,
             check=True,
         )
-        return time.perf_counter() - started
+        return time.perf_counter() - started, sum(os.times()[:4]) - used
 
 
 def main() -> None:
@@ -64,9 +65,11 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as cache:
             # The first round fills the file cache, and is dropped.
             samples = [[seconds_to_install(s, cache) for s in sides] for _ in range(rounds + 1)]
-        before, after = map(statistics.median, zip(*samples[1:]))
-        change = f"{after - before:+.2f} s, {after / before:.2f}x"
-        print(f"{name}: stock {before:.2f} s, under run {after:.2f} s ({change})")
+        for index, clock in enumerate(("time", "processor time")):
+            pairs = [[side[index] for side in sample] for sample in samples[1:]]
+            before, after = map(statistics.median, zip(*pairs))
+            change = f"{after - before:+.2f} s, {after / before:.2f}x"
+            print(f"{name}, {clock}: stock {before:.2f} s, under run {after:.2f} s ({change})")
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ void Scheduler::add_gates(const Strings& gate, std::vector<Step>& steps, Environ
 }
 
 void Scheduler::poll() {
-  if (system_.steady_clock() < next_poll_) return;
+  if (system_.steady_clock() < next_poll_ || (compiles_.empty() && !ticket_.is_guess())) return;
   next_poll_ = system_.steady_clock() + kPoll;
   read_gates();
   measure();

@@ -61,16 +61,14 @@ ObjectFiles Plan::objects() const {
   };
   ObjectFiles found;
   if (steps.empty() || steps.back().compiles()) return found;
-  auto makers = choices.earlier_steps;
-  append(makers, steps);
-  for (const auto& input : steps.back().inputs) {
-    if (!ends_with(input, ".o")) continue;
-    auto& object = found.emplace_back(ObjectFile{absolute(input), ""});
-    for (const auto& step : makers) {
-      if (step.compiles() && absolute(step.output) == object.path) {
-        object.source = absolute(step.source());
-      }
+  std::map<std::string, std::string> sources;
+  for (const auto* makers : {&choices.earlier_steps, &steps}) {
+    for (const auto& step : *makers) {
+      if (step.compiles()) sources[absolute(step.output)] = absolute(step.source());
     }
+  }
+  for (const auto& input : steps.back().inputs) {
+    if (ends_with(input, ".o")) found.push_back({absolute(input), sources[absolute(input)]});
   }
   return found;
 }
