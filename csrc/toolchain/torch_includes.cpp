@@ -36,6 +36,9 @@ bool includes_torch(Machine& machine, const Plan& plan, const Step& step) {
     folders.front() = path::parent(files[next]);
     append(names, included_names(machine, files[next]));
     for (const auto& name : std::exchange(names, {})) {
+      // These lead to nothing that can be narrowed.
+      if (starts_with_any(name, {"c10/", "torch/headeronly/", "torch/version.h", "Python.h"}))
+        continue;
       if (starts_with_any(name, {"torch/", "ATen/"})) return true;
       for (const auto& folder : folders) {
         const auto file = path::normal(path::join(path::join(plan.directory, folder), name));

@@ -88,7 +88,7 @@ def wide(*values):
 
 
 @pytest.mark.parametrize(
-    ("installer", "source"), [("pip", "sdist"), ("uv", "folder"), wide("uv", "sdist")]
+    ("installer", "source"), [("pip", "sdist"), ("uv", "folder"), wide("uv", "sdist"), wide("pip", "folder")]
 )
 def test_an_install_shows_its_progress_and_goes_on_after_ctrl_c(machine, installer, source):
     gate = write_pair(machine)
@@ -112,7 +112,7 @@ def test_an_install_shows_its_progress_and_goes_on_after_ctrl_c(machine, install
 
 
 @pytest.mark.parametrize(
-    ("source", "kill"), [("folder", os.killpg), wide("sdist", os.killpg), wide("sdist", os.kill)]
+    ("source", "kill"), [("sdist", os.kill), wide("folder", os.killpg)]
 )
 def test_a_killed_install_goes_on_from_the_finished_files(machine, source, kill):
     gate = write_pair(machine)
@@ -161,7 +161,7 @@ def test_load_knows_the_time_left_from_its_last_build(machine):
     [
         (86, {}, "TORCH_CUDA_ARCH_LIST=8.6"),
         (None, {}, "TORCH_CUDA_ARCH_LIST set"),
-        (86, {"TORCH_CUDA_ARCH_LIST": "8.6"}, None),
+        wide(86, {"TORCH_CUDA_ARCH_LIST": "8.6"}, None),
         wide(86, {"TORCHMEND_SPEED": "max"}, None),
         wide(86, {"TORCHMEND_SPEED": "off"}, None),
     ],

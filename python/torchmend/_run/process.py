@@ -27,6 +27,7 @@ from .relay import Relay
 from .tee import Tee
 
 _POLL_SECONDS = 0.02
+_LISTEN_SECONDS = 0.05
 # The terminal stops the whole group, and the shell waits for this process to stop with it.
 _TAKEN = signal.valid_signals() - {signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
 _INTERRUPTS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
@@ -126,7 +127,7 @@ class Process:
 
     def _listen(self, has_ended: threading.Event) -> None:
         screen, touched = self._tee.screen, 0.0
-        while not has_ended.wait(_POLL_SECONDS):
+        while not has_ended.wait(_LISTEN_SECONDS):
             self._relay.listen(screen)
             self._relay.ask_user(screen)
             if time.monotonic() > touched + 60:
