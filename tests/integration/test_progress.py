@@ -88,7 +88,8 @@ def wide(*values):
 
 
 @pytest.mark.parametrize(
-    ("installer", "source"), [("pip", "sdist"), ("uv", "folder"), wide("uv", "sdist"), wide("pip", "folder")]
+    ("installer", "source"),
+    [("pip", "sdist"), ("uv", "folder"), wide("uv", "sdist"), wide("pip", "folder")],
 )
 def test_an_install_shows_its_progress_and_goes_on_after_ctrl_c(machine, installer, source):
     gate = write_pair(machine)
@@ -111,9 +112,7 @@ def test_an_install_shows_its_progress_and_goes_on_after_ctrl_c(machine, install
     assert progress_in(again.output.splitlines()) == []
 
 
-@pytest.mark.parametrize(
-    ("source", "kill"), [("sdist", os.kill), wide("folder", os.killpg)]
-)
+@pytest.mark.parametrize(("source", "kill"), [("sdist", os.kill), wide("folder", os.killpg)])
 def test_a_killed_install_goes_on_from_the_finished_files(machine, source, kill):
     gate = write_pair(machine)
     command = install_command(machine, "pip", source)

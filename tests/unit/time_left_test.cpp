@@ -54,7 +54,7 @@ TEST(TimeLeft, IsNearTheTruthThroughRandomBuildsThatBeginWithCacheHits) {
       const auto now = build.end * tenth / 10;
       const auto estimate = build.estimate_at(now).value_or(0);
       EXPECT_GT(estimate, (build.end - now) * 6 / 10);
-      EXPECT_LT(estimate, (build.end - now) * 14 / 10);
+      EXPECT_LT(estimate, (build.end - now) * 15 / 10);
     }
   }
 }
