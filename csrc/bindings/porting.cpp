@@ -1,5 +1,7 @@
-// Binds `torchmend patch`, and the verdict on a setup script that saw no GPU.
+// Binds `torchmend patch`, removed Python names, and the verdicts on a setup script.
 #include "bindings/session.hpp"
+#include "diagnose/removed_python.hpp"
+#include "frontends/setuptools/old_names.hpp"
 #include "frontends/setuptools/setup_script.hpp"
 #include "patch/patch.hpp"
 #include "port/edit.hpp"
@@ -15,6 +17,11 @@ void bind_porting(py::module_& module, py::class_<Session>& session) {
     for (const auto& [offset, length, added] : tuples) edits.push_back({offset, length, added});
     return py::bytes(port::apply_edits(text, edits));
   });
+  py::class_<PythonRemoval>(module, "PythonRemoval")
+      .def_readonly("diagnostic", &PythonRemoval::diagnostic)
+      .def_readonly("today", &PythonRemoval::today)
+      .def_readonly("needs", &PythonRemoval::needs);
+  module.def("python_removal", &python_removal);
   py::class_<SetupVerdict>(module, "SetupVerdict")
       .def_readonly("run_again", &SetupVerdict::run_again)
       .def_readonly("report", &SetupVerdict::report);
@@ -28,6 +35,9 @@ void bind_porting(py::module_& module, py::class_<Session>& session) {
              }
              return patches;
            })
+      .def(
+          "judge_old_name",
+          [](Session& self, const std::string& name) { return judge_old_name(self.machine, name); })
       .def("judge_setup_run", [](Session& self, const SetupRun& run) {
         return without_gil([&] { return judge_setup_run(self.machine, run); });
       });

@@ -146,6 +146,7 @@ void bind_requests(py::module_& module) {
       .field("inline_sources", &Request::inline_sources)
       .field("script", &Request::script)
       .field("line_overwriting_list", &Request::line_overwriting_list)
+      .field("package", &Request::package)
       .field("project_sources", &Request::project_sources)
       .field("earlier_repairs", &Request::earlier_repairs)
       .def_property(

@@ -75,6 +75,14 @@ constexpr Removal kTorchRemovals[] = {
      "c10::string_view c10::get_if c10::visit",
      "use the same name from namespace std"},
     {"at::Type torch::CUDA torch::CPU at::CUDA at::CPU", "describe tensors with at::TensorOptions"},
+    {"at::Type::elementSizeInBytes", "call the tensor's element_size()"},
+    {"at::Type::*", "pass the type, or a tensor's options(), last: at::zeros({n}, x.options())"},
+    {"toType(Type)", "write to(options)"},
+    {"Scalar(Tensor) toCByte toCChar toCShort toCInt toCLong toCFloat toCDouble",
+     "call the tensor's item<T>()"},
+    {"toByteData toCharData toShortData toIntData toLongData toFloatData toDoubleData",
+     "call the tensor's data_ptr<T>()"},
+    {"masked_select(ByteTensor)", "convert the mask with to(at::kBool)"},
     {"at::rfft at::irfft torch::rfft torch::irfft", "use the functions in torch::fft"},
     {"at::symeig torch::symeig at::solve torch::solve at::eig torch::eig at::lstsq torch::lstsq",
      "use at::linalg_eigh, at::linalg_solve, at::linalg_eig or at::linalg_lstsq"},
@@ -184,7 +192,7 @@ void describe_removal(std::string_view name, bool is_torch, Diagnostic& diagnost
       formatted("`{}` was removed from {}", diagnostic.subject, is_torch ? "torch" : "CUDA");
   if (name == "at::DeprecatedTypeProperties") {
     diagnostic.message = "torch's dispatch macros no longer accept `tensor.type()`";
-  } else if (ends_with(name, ")")) {
+  } else if (!is_torch && ends_with(name, ")")) {
     diagnostic.message = formatted("the project defines `{}`, which CUDA or C++ now has too", name);
   }
   diagnostic.help = edit.empty() ? "port the code to what replaced it" : edit;

@@ -21,6 +21,15 @@ void blame_bundled_library(const port::BundledLibrary& library, Diagnostic& diag
                               path::join(library.parent, library.name), library.name);
 }
 
+// An error inside a macro, or inside a macro's argument, may be reported at the macro's call.
+bool is_named_in_error(const port::Use& use, const Diagnostic& diagnostic) {
+  if (use.method != port::Method::edit || use.vendor != port::Vendor::torch) return false;
+  const auto name = before(use.name, "(");
+  const auto function = name.substr(name.rfind(':') + 1);
+  const auto words = diagnostic.compilers_words();
+  return contains(words, function) && contains_any(words, {"at::", "c10::", "torch::"});
+}
+
 }  // namespace
 
 std::pair<std::string, int> Scan::location_of(const port::Use& use) const {
@@ -227,7 +236,9 @@ bool recognise_old_source(Machine& machine, const Plan& plan, const Step& step,
   const auto real_file = machine.system.real_path(path::join(plan.directory, diagnostic.file));
   for (const auto& use : is_vague ? scan.uses : port::Uses{}) {
     const auto [use_file, line] = scan.location_of(use);
-    if (line != diagnostic.line || machine.system.real_path(use_file) != real_file) continue;
+    const bool is_on_line =
+        line == diagnostic.line && machine.system.real_path(use_file) == real_file;
+    if (!is_on_line && !is_named_in_error(use, diagnostic)) continue;
     // Once a name has been given back, an error beside it is an ordinary mistake.
     const bool needs_proof =
         has(port::overload_names(), use.name) && !has(step.porting.reported, use.name);

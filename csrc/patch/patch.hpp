@@ -4,17 +4,21 @@
 // docs/cache.md describes the rows, and python/torchmend/_cli/stored_patches.py reads them.
 #pragma once
 
+#include "model/report.hpp"
 #include "model/request.hpp"
 #include "toolchain/machine.hpp"
 
 namespace torchmend {
 
-// Does nothing unless one of `repairs` was applied.
+// Stores a patch if a repair was applied, or if a step of a setup.py has failed. A step that has
+// come to need no repair loses its patch.
 void record_patch(Machine& machine, const Request& request, const Plan& captured,
-                  const Plan& repaired, const Repairs& repairs);
+                  const Plan& repaired, const Report& report);
 
 // Replaces the patch that has the same extension name and the same `origin`.
 void save_patch(Store& store, const std::string& name, const Strings& origin, const Rows& patch);
+// Empties that patch, if there is one.
+void forget_patch(Store& store, const std::string& name, const Strings& origin);
 // Keeps an extension's patches from eviction, since its cached library still advises them.
 void mark_patches_used(Store& store, const std::string& name);
 // Every patch that can be read and trusted, in no particular order.

@@ -51,8 +51,13 @@ std::string for_arch(const std::string& word, const Option& option, const Arch& 
 
 class Recorder {
  public:
-  Recorder(Machine& machine, const Request& request, const Plan& repaired, const Repairs& applied)
-      : machine_(machine), request_(request), applied_(applied), scanner_(machine, repaired) {}
+  Recorder(Machine& machine, const Request& request, const Plan& repaired, const Report& report,
+           const Repairs& applied)
+      : machine_(machine),
+        request_(request),
+        report_(report),
+        applied_(applied),
+        scanner_(machine, repaired) {}
 
   void compare(const Step& before, const Step& after) {
     port_sources(before, after);
@@ -80,11 +85,11 @@ class Recorder {
   void note(const Repair& repair) {
     const bool is_in_the_files =
         has(std::vector{Code::torch_api_removed, Code::include_omitted, Code::cxx_standard,
-                        Code::half_operators_disabled, Code::undefined_symbol},
+                        Code::half_operators_disabled},
             repair.code) ||
         (repair.is_patchable && (repair.code != Code::cuda_header_missing || needs_cccl_)) ||
         (has_seen_archs_ && starts_with(name_of(repair.code), "arch"));
-    if (!is_in_the_files) remark_for(repair);
+    if (!is_in_the_files && !repair.permanent_fix.empty()) remark_for(repair);
   }
 
   // `part` tells apart the plans of one extension, which setuptools may compile file by file.
@@ -102,9 +107,12 @@ class Recorder {
     Rows patch{{"patch", kFormat, request_.name, project, std::to_string(system.wall_clock())}};
     append(patch.front(), unported_);
     append(patch, rows_);
-    if (const auto text = changes_script_ ? system.read(request_.script) : std::nullopt) {
+    const bool keeps_script = changes_script_ || has_setup;
+    if (const auto text = keeps_script ? system.read(request_.script) : std::nullopt) {
       patch.push_back({"script", system.real_path(request_.script), *text});
     }
+    if (!request_.package.empty()) patch.push_back({"package", request_.package});
+    if (!report_.ok) patch.push_back({"failed", std::string(name_of(report_.code()))});
     save_patch(machine_.store, request_.name, {project, part}, patch);
   }
 
@@ -137,13 +145,17 @@ class Recorder {
     return remarks;
   }
 
-  void add_edits(const port::SourceFile& file, const port::Edits& edits) {
-    if (edits.empty()) return;
-    const auto is_inline = [&](const InlineSource& source) {
+  bool is_inline(const port::SourceFile& file) const {
+    const auto is_its_file = [&](const InlineSource& source) {
       return machine_.system.real_path(path::parent(source.file)) == path::parent(file.path) &&
              starts_with(file.text, "#line 1 ");
     };
-    if (std::any_of(request_.inline_sources.begin(), request_.inline_sources.end(), is_inline)) {
+    return std::any_of(request_.inline_sources.begin(), request_.inline_sources.end(), is_its_file);
+  }
+
+  void add_edits(const port::SourceFile& file, const port::Edits& edits) {
+    if (edits.empty()) return;
+    if (is_inline(file)) {
       for (const auto& edit : edits) {
         const auto old_text = std::string(trim(file.text.substr(edit.offset, edit.length)));
         const auto new_text = trim(edit.text);
@@ -162,10 +174,15 @@ class Recorder {
 
   void port_uses(const Scan& scan, const Porting& porting) {
     std::map<std::size_t, std::vector<const port::Use*>> by_file;
+    Strings families;
     for (const auto& use : scan.uses) {
-      if (is_ported(porting, use) && use.lasting_edits) {
+      const bool was_ported = is_ported(porting, use);
+      if (was_ported && use.lasting_edits) {
         by_file[use.file].push_back(&use);
-      } else if (porting.is_applied) {
+      } else if (was_ported && !use.family.empty()) {
+        add_once(families, use.family);
+      } else if (porting.is_applied && (was_ported || !report_.ok)) {
+        // In a build that succeeded, a name that nothing gave back was never compiled.
         leave(formatted("{}: port `{}` by hand", scan.place_of(use), use.name));
       }
     }
@@ -176,12 +193,32 @@ class Recorder {
       const auto is_it = [&](const port::Use& use) {
         return port::is_same_name(subject, use.name);
       };
-      if (subject == port::kTypeInDispatch &&
-          std::none_of(scan.uses.begin(), scan.uses.end(), is_it)) {
-        leave(scan.unit.front().path +
-              ": give the dispatch macros scalar_type() in place of type()");
+      if (std::any_of(scan.uses.begin(), scan.uses.end(), is_it)) continue;
+      if (port::removed_header(subject) != nullptr) {
+        leave(formatted("a header that {} reads includes {}", scan.unit.front().path, subject));
+      } else if (const auto family = family_giving_back(subject)) {
+        add_once(families, *family);
       }
     }
+    if (!families.empty()) copy_headers(scan, families);
+  }
+
+  // Where no edit can stand for a name, the source gets the header that the build was given.
+  void copy_headers(const Scan& scan, Strings families) {
+    const auto& source = *scan.unit.front().file;
+    if (is_inline(source)) {
+      leave("the strings given to load_inline need torchmend's " + join(families, " and "));
+      return;
+    }
+    if (has(families, "thc_blas.h")) add_once(families, std::string("thc.h"));
+    std::sort(families.begin(), families.end());
+    std::string text;
+    for (const auto& family : families) {
+      const auto header = path::join(machine_.context.compat_headers, "torchmend/" + family);
+      text += port::as_own_code(family, machine_.system.read(header).value_or(""));
+    }
+    for (const auto& name : scan.own_names) text += formatted("#undef {}\n", name);
+    add_edits(source, {port::line_at_top(source, text)});
   }
 
   void port_bundled_libraries(const Step& before, const Scan& scan) {
@@ -206,8 +243,6 @@ class Recorder {
     }
     const auto scan = scanner_.scan(original);
     if (scan.unit.empty()) return;
-    port_uses(scan, after.porting);
-    if (after.porting.replaces_bundled_libraries) port_bundled_libraries(before, scan);
     const auto& source = *scan.unit.front().file;
     for (const auto& macro : added_values(after, before, "-D")) {
       add_edits(source, {port::line_at_top(source, "#undef " + macro)});
@@ -216,6 +251,8 @@ class Recorder {
       if (!starts_with(macro, "PFN_")) continue;
       add_edits(source, {port::line_at_top(source, "#define " + replace_all(macro, "=", " "))});
     }
+    port_uses(scan, after.porting);
+    if (after.porting.replaces_bundled_libraries) port_bundled_libraries(before, scan);
     for (const auto& header : added_values(before, after, "-include")) {
       if (path::is_absolute(header) || starts_with(header, "torchmend/")) continue;
       add_edits(source, {port::line_at_top(source, formatted("#include <{}>", header))});
@@ -283,6 +320,7 @@ class Recorder {
 
   Machine& machine_;
   const Request& request_;
+  const Report& report_;
   const Repairs& applied_;
   SourceScanner scanner_;
   std::set<std::string> files_;
@@ -296,12 +334,20 @@ class Recorder {
 }  // namespace
 
 void record_patch(Machine& machine, const Request& request, const Plan& captured,
-                  const Plan& repaired, const Repairs& repairs) {
+                  const Plan& repaired, const Report& report) {
   Repairs applied;
-  std::copy_if(repairs.begin(), repairs.end(), std::back_inserter(applied),
+  std::copy_if(report.repairs.begin(), report.repairs.end(), std::back_inserter(applied),
                [](const Repair& repair) { return repair.outcome == Outcome::applied; });
-  if (applied.empty()) return;
-  Recorder recorder(machine, request, repaired, applied);
+  // One extension that fails keeps the patch of a whole setup.py from sufficing.
+  const bool is_of_setup = !request.is_jit && !request.script.empty() && !captured.steps.empty();
+  if (applied.empty() && !is_of_setup) return;
+  const auto part = request.is_jit ? "" : captured.steps.front().source();
+  if (applied.empty() && report.ok) {
+    const auto project = machine.system.real_path(path::parent(request.script));
+    forget_patch(machine.store, request.name, {project, part});
+    return;
+  }
+  Recorder recorder(machine, request, repaired, report, applied);
   for (const auto& before : captured.steps) {
     const auto after = std::find_if(
         repaired.steps.begin(), repaired.steps.end(),
@@ -310,7 +356,7 @@ void record_patch(Machine& machine, const Request& request, const Plan& captured
   }
   recorder.add_shared_flags(captured, repaired);
   for (const auto& repair : applied) recorder.note(repair);
-  recorder.save(request.is_jit ? "" : captured.steps.front().source());
+  recorder.save(part);
 }
 
 }  // namespace torchmend

@@ -12,6 +12,11 @@ void save_patch(Store& store, const std::string& name, const Strings& origin, co
   store.remember(kFolder, store.key({name}) + store.key(origin), patch);
 }
 
+void forget_patch(Store& store, const std::string& name, const Strings& origin) {
+  const auto rows = store.recall(kFolder, store.key({name}) + store.key(origin));
+  if (rows && !rows->empty()) save_patch(store, name, origin, {});
+}
+
 void mark_patches_used(Store& store, const std::string& name) {
   const auto prefix = store.key({name});
   for (const auto& root : store.roots()) {

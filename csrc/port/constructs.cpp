@@ -138,6 +138,26 @@ void add_aten(Table& table) {
   table.add("at::symeig(");
 }
 
+// The calls that need more than a row are in tensor_types.cpp.
+void add_torch_0_4(Table& table) {
+  table.group(Vendor::torch, {{1, 0}}, Method::edit);
+  for (const auto& pair : split(
+           "Byte=uint8_t Char=int8_t Short=int16_t Int=int Long=int64_t Float=float Double=double",
+           " ")) {
+    const auto name = before(pair, "=");
+    table.add(formatted(".toC{}()", name), formatted(".item().to{}()", name));
+    table.add(formatted(".to{}Data()", name), formatted(".data_ptr<{}>()", after(pair, "=")));
+  }
+  // kCPU and kCUDA were backends, and are device types now.
+  table.add_each("CPU CUDA", "at::getType(at::k{0},", "at::{0}(");
+  table.add_each("CPU CUDA", ".toBackend(at::k{0})", ".toBackend(at::Backend::{0})");
+  table.add_each("CPU CUDA", ".backend() == at::k{0}", ".backend() == at::Backend::{0}");
+  table.add_each("CPU CUDA", ".backend() != at::k{0}", ".backend() != at::Backend::{0}");
+  table.add("at::globalContext().getCurrentCUDAStreamOnDevice(", "at::cuda::getCurrentCUDAStream(",
+            kContext);
+  table.add("at::globalContext().getDeviceProperties(", "at::cuda::getDeviceProperties(", kContext);
+}
+
 void add_th(Table& table) {
   table.group(Vendor::torch, {{1, 11}}, Method::header, "th.h");
   table.add_each("TH THGeneral THBlas THHalf THMath", "#TH/{0}.h", "ATen/ATen.h");
@@ -231,6 +251,7 @@ void add_thc_numerics(Table& table) {
 
   table.group(Vendor::torch, {{1, 11}}, Method::header);
   table.add_each("THCDeviceTensor THCDeviceTensorUtils", "#THC/{0}.cuh", "ATen/ATen.h");
+  table.group(Vendor::torch, {{1, 11}}, Method::header, "thc_device_tensor.h");
   table.add("THCDeviceTensor");
 
   table.group(Vendor::torch, {{1, 11}}, Method::unrepairable);
@@ -349,8 +370,8 @@ std::string Construct::name() const {
 const std::vector<Construct>& all_constructs() {
   static const auto rows = [] {
     Table table;
-    for (const auto add : {add_torch_macros, add_c10, add_aten, add_th, add_thc, add_thc_numerics,
-                           add_cuda_runtime, add_cccl}) {
+    for (const auto add : {add_torch_macros, add_c10, add_aten, add_torch_0_4, add_th, add_thc,
+                           add_thc_numerics, add_cuda_runtime, add_cccl}) {
       add(table);
     }
     return table.rows;

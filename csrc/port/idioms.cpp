@@ -3,38 +3,15 @@
 #include <utility>
 
 #include "port/helpers.hpp"
+#include "port/places.hpp"
+#include "port/tensor_types.hpp"
 #include "util/format.hpp"
 
 namespace torchmend::port {
 namespace {
 
-// A token that may be compiled.
-struct Place {
-  const SourceFile& file;
-  std::size_t index;  // of the file in the translation unit
-  std::size_t at;
-};
-
-using Places = std::vector<Place>;
-
-Places code_of(const TranslationUnit& unit) {
-  Places code;
-  for (std::size_t index = 0; index < unit.size(); ++index) {
-    for (const auto at : unit[index].code) code.push_back({*unit[index].file, index, at});
-  }
-  return code;
-}
-
-Edit replacing(const SourceFile& file, Span span, std::string text) {
-  return {file.tokens[span.first].offset, file.text_of(span).size(), std::move(text)};
-}
-
 Edit erasing_tokens(const SourceFile& file, Span span) {
   return erasing(file.text, file.tokens[span.first].offset, file.tokens[span.last - 1].end());
-}
-
-bool is_member_access(std::string_view token) {
-  return token == "." || token == "->";
 }
 
 // The token of `type`, if the span ends in ".type()".
@@ -43,17 +20,6 @@ std::optional<std::size_t> type_call_ending(const SourceFile& file, Span span) {
   const bool is_call = span.last >= span.first + 5 && is_member_access(file[at - 1]) &&
                        file[at] == "type" && file[at + 1] == "(" && file[at + 2] == ")";
   return is_call ? std::optional(at) : std::nullopt;
-}
-
-// Whether the file has `name = tensor.type();`.
-bool holds_type(const SourceFile& file, std::string_view name, std::size_t use) {
-  for (auto at = use; at-- > 0;) {
-    if (file[at] != name || file[at + 1] != "=") continue;
-    auto end = at;
-    while (end < use && file[end] != ";") ++end;
-    return type_call_ending(file, {at + 2, end}).has_value();
-  }
-  return false;
 }
 
 // A project's own macro that hands an argument on to torch's counts as a dispatch macro too.
@@ -80,9 +46,8 @@ void find_type_in_dispatch(const Places& code, const Strings& wrappers, Uses& us
       Use use{std::string(kTypeInDispatch), Vendor::torch, Method::header, "dispatch.h", index, at};
       if (const auto call = type_call_ending(file, argument)) {
         use.lasting_edits = Edits{replacing(file, {*call, *call + 1}, "scalar_type")};
-      } else if (argument.last == argument.first + 1 &&
-                 holds_type(file, file[argument.first], at)) {
-        use.lasting_edits = Edits{{file.tokens[argument.first].end(), 0, ".scalarType()"}};
+      } else if (is_tensor_type(file, argument)) {
+        use.lasting_edits = Edits{{file.tokens[argument.last - 1].end(), 0, ".scalarType()"}};
       }
       if (use.lasting_edits) uses.push_back(std::move(use));
     }
@@ -205,27 +170,6 @@ std::string attribute_for(std::string_view member) {
                    member.substr(1));
 }
 
-// Where the expression starts that ends before `end`, as in `a.b[i]` or `at::f(x)`.
-std::size_t start_of_postfix(const SourceFile& file, std::size_t end) {
-  auto at = end;
-  while (at > 0) {
-    if (is_one_of(file[at - 1], {")", "]", "}", ">"})) {
-      // A > may be a comparison, and then nothing in its statement opens it.
-      const auto* limit = file[at - 1] == ">" ? ";" : "";
-      auto open = at - 1;
-      while (open > 0 && file[open] != limit && file.closer_of(open) != at - 1) --open;
-      if (file.closer_of(open) != at - 1) break;
-      at = open;
-      continue;
-    }
-    if (!file.is_word(at - 1) || file[at - 1] == "return") break;
-    --at;
-    if (!is_member_access(file[at - 1]) && file[at - 1] != "::") break;
-    --at;
-  }
-  return at;
-}
-
 // The variables and functions that hold a cudaDeviceProp. Only their members are edited, since a
 // project's own struct may have a clockRate too.
 Strings device_property_names(const Places& code) {
@@ -274,6 +218,22 @@ void find_is_variable(const Places& code, Uses& uses) {
         {file.tokens[start_of_postfix(file, at - 1)].offset, 0, "(void("},
         replacing(file, {at, at + 3}, "defined()), !at::impl::variable_excluded_from_dispatch())")};
     uses.push_back({"is_variable", Vendor::torch, Method::edit, "", index, at, edits, edits});
+  }
+}
+
+constexpr const char* kByteMask = "masked_select(ByteTensor)";
+
+// Masks were bytes before torch had a bool type. Such a call still compiles, and fails when it
+// runs.
+void find_byte_masks(const Places& code, Uses& uses) {
+  for (const auto& [file, index, at] : code) {
+    if (!starts_with_any(file[at], {"masked_select", "masked_fill", "masked_scatter"})) continue;
+    const auto mask = at + 2;
+    if (file[at - 1] != "." || file[at + 1] != "(" || !is_one_of(file[mask + 1], {",", ")"}))
+      continue;
+    if (!contains_any(file.text_of(value_of(file, mask)), {"kByte", "kUInt8", "::Byte"})) continue;
+    const Edits edits{{file.tokens[mask].end(), 0, ".to(at::kBool)"}};
+    uses.push_back({kByteMask, Vendor::torch, Method::edit, "", index, at, edits, edits});
   }
 }
 
@@ -415,6 +375,8 @@ void find_idioms(const TranslationUnit& unit, const Installation& installation, 
     for (std::size_t index = 0; index < unit.size(); ++index) states.find_in(index);
   }
   if (installation.lacks("is_variable", Vendor::torch, {{2, 12}})) find_is_variable(code, uses);
+  find_calls_of_tensor_types(code, uses);
+  if (installation.lacks(kByteMask, Vendor::torch, {{2, 1}})) find_byte_masks(code, uses);
   doubt_variants(unit, uses);
   refuse_unsupported_products(unit, uses);
   find_device_properties(code, installation, uses);

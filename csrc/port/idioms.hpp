@@ -7,7 +7,8 @@
 namespace torchmend::port {
 
 // Adds `tensor.type()` in dispatch macros, THCState variables, removed members of cudaDeviceProp,
-// and overloads that CUDA now defines itself. `uses` holds the names that were found already.
+// torch 0.4's calls, and overloads that CUDA now defines itself. `uses` holds the names that were
+// found already.
 void find_idioms(const TranslationUnit& unit, const Installation& installation, Uses& uses);
 
 }  // namespace torchmend::port

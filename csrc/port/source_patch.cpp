@@ -59,23 +59,41 @@ class Layout {
   std::vector<bool> is_at_top_level_;
 };
 
+std::string uppercase(std::string name) {
+  for (auto& c : name) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return name;
+}
+
 // Wraps a helper in an include guard, since several files of one compile may get the same one.
 std::string guarded(const std::string& definition) {
   if (!contains(definition, "(")) return definition;  // a declaration may be repeated
   const auto head = trim(before(before(definition, "("), "{"));
-  std::string name(head.substr(head.rfind(' ') + 1));
+  const std::string name(head.substr(head.rfind(' ') + 1));
   if (starts_with(definition, "#define")) {
     return formatted("\n#ifndef {}\n{}#endif\n", name, definition);
   }
-  for (auto& c : name) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-  return formatted("\n#ifndef {0}_DEFINED\n#define {0}_DEFINED\n{1}#endif\n", name, definition);
+  return formatted("\n#ifndef {0}_DEFINED\n#define {0}_DEFINED\n{1}#endif\n", uppercase(name),
+                   definition);
 }
 
 }  // namespace
 
 Edit line_at_top(const SourceFile& file, const std::string& line) {
   const auto offset = file.tokens.empty() ? start_of_text(file.text) : file.tokens.front().offset;
-  return {offset, 0, line + std::string(line_ending_of(file.text))};
+  return {offset, 0, replace_all(line + "\n", "\n", line_ending_of(file.text))};
+}
+
+std::string as_own_code(const std::string& family, std::string text) {
+  const auto guard = uppercase(formatted("old_{}_defined", before(family, ".")));
+  text = replace_all(text, "#pragma once\n", formatted("#ifndef {0}\n#define {0}\n", guard));
+  text = replace_all(text, "#include \"thc.h\"\n", "");
+  text = replace_all(replace_all(text, "torchmend_compat", "compat"), "TORCHMEND_", "COMPAT_");
+  // A comment line about how torchmend uses the header would mean nothing in the project.
+  if (const auto at = text.find("torchmend"); at != std::string::npos) {
+    const auto start = text.rfind('\n', at) + 1;
+    text.erase(start, text.find('\n', at) + 1 - start);
+  }
+  return text + "#endif\n";
 }
 
 Edits lasting_edits(const SourceFile& file, const std::vector<const Use*>& uses) {

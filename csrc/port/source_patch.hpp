@@ -15,4 +15,7 @@ Edits lasting_edits(const SourceFile& file, const std::vector<const Use*>& uses)
 // Puts a line before the file's first directive or code.
 Edit line_at_top(const SourceFile& file, const std::string& line);
 
+// The text of a compatibility header, as code that can stand in a source of the project.
+std::string as_own_code(const std::string& family, std::string text);
+
 }  // namespace torchmend::port

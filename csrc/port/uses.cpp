@@ -3,14 +3,11 @@
 #include <set>
 
 #include "port/idioms.hpp"
+#include "port/places.hpp"
 #include "util/format.hpp"
 
 namespace torchmend::port {
 namespace {
-
-bool is_torch_namespace(std::string_view word) {
-  return is_one_of(word, {"at", "c10", "torch"});
-}
 
 // A construct's pattern as tokens.
 struct Pattern {

@@ -64,11 +64,12 @@ std::vector<Chooser> choosers_for(Code code) {
     case Code::half_operators_disabled:
       return {lift_half_macros};
     case Code::torch_api_removed:
-      return {port_old_sources};
+      return {port_old_sources, supply_python_name};
     case Code::cuda_api_removed:
       return {name_driver_types, port_old_sources, replace_bundled_libraries, use_older_toolkit};
     case Code::dependency_version:
-      return {replace_bundled_libraries, use_other_cutlass, allow_old_cmake_policies};
+      return {replace_bundled_libraries, use_other_cutlass, supply_python_name,
+              allow_old_cmake_policies};
     case Code::undefined_symbol:
       return {leave_pythons_symbols_open, link_device_code,        make_relocatable,
               link_defining_library,      compile_definition_as_c, use_full_headers,

@@ -114,6 +114,7 @@ Choice use_full_headers(const Case& problem);
 
 // old_sources.cpp
 Choice port_old_sources(const Case& problem);
+Choice supply_python_name(const Case& problem);
 Choice replace_bundled_libraries(const Case& problem);
 Choice share_kernel_templates(const Case& problem);
 

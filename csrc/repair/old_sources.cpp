@@ -1,6 +1,7 @@
 // Sources that were written for an older torch or CUDA. After the first removed name, every
 // source of the build is searched and ported at once, so a project pays for one failed attempt.
 #include "diagnose/removed_apis.hpp"
+#include "diagnose/removed_python.hpp"
 #include "repair/choosers.hpp"
 #include "repair/ported_step.hpp"
 #include "util/format.hpp"
@@ -195,6 +196,11 @@ Choice port_old_sources(const Case& problem) {
   if (!allows_risky) choice = Porter(problem, scanner, true).port();
   choice.notes = list_what_stays(problem, scanner);
   return choice;
+}
+
+Choice supply_python_name(const Case& problem) {
+  const auto& name = problem.diagnostic().subject;
+  return can_be_given_back(name) ? Choice{Fix{SupplyModule{name}}} : Choice{};
 }
 
 Choice replace_bundled_libraries(const Case& problem) {

@@ -18,13 +18,7 @@ Strings families_for(const Scan& scan, const Porting& porting) {
     if (is_ported(porting, use)) add_once(families, use.family);
   }
   for (const auto& subject : porting.reported) {
-    if (subject == port::kTypeInDispatch) add_once(families, "dispatch.h");
-    for (const auto& construct : port::all_constructs()) {
-      if (construct.method == port::Method::header &&
-          port::is_same_name(subject, construct.name())) {
-        add_once(families, construct.family);
-      }
-    }
+    if (const auto family = family_giving_back(subject)) add_once(families, *family);
   }
   std::sort(families.begin(), families.end());
   return families;
@@ -100,6 +94,16 @@ void compile_copies(Machine& machine, const Scan& scan, const std::vector<port::
 bool is_ported(const Porting& porting, const port::Use& use) {
   if (use.method == port::Method::risky_edit) return porting.has_risky_edits;
   return porting.is_applied && use.method != port::Method::unrepairable;
+}
+
+std::optional<std::string> family_giving_back(const std::string& name) {
+  if (name == port::kTypeInDispatch) return "dispatch.h";
+  for (const auto& construct : port::all_constructs()) {
+    if (construct.method == port::Method::header && port::is_same_name(name, construct.name())) {
+      return construct.family;
+    }
+  }
+  return std::nullopt;
 }
 
 port::Edits unbundling_edits(const SourceScanner& scanner, const port::UnitFile& entry) {

@@ -9,6 +9,9 @@ namespace torchmend {
 // Whether the step's `porting` takes care of the use.
 bool is_ported(const Porting& porting, const port::Use& use);
 
+// The compatibility header that defines a name. It is "" for a removed header that needs no other.
+std::optional<std::string> family_giving_back(const std::string& name);
+
 // The edits that send a file's quoted includes of a bundled library to the installed one.
 port::Edits unbundling_edits(const SourceScanner& scanner, const port::UnitFile& entry);
 

@@ -1,12 +1,25 @@
-"""The README's first command, on the real release from PyPI."""
+"""The README's first command, and a much older release of that project, from PyPI."""
 
 import pytest
 
 from harness.installs import Target
 from harness.stacks import tool
 
+pytestmark = pytest.mark.wide
+
+NAME = "spatial-correlation-sampler"
+CALL = """
+import torch
+from spatial_correlation_sampler import spatial_correlation_sample
+first, second = (torch.randn(2, 5, 7, 8, requires_grad=True) for _ in range(2))
+found = spatial_correlation_sample(first, second, patch_size=3)
+shifted = torch.nn.functional.unfold(second, 3, padding=1).view(2, 5, 3, 3, 7, 8)
+expected = torch.einsum("nchw,ncijhw->nijhw", first, shifted)
+torch.testing.assert_close(found, expected)
+torch.testing.assert_close(*(torch.autograd.grad(each.sum(), first) for each in (found, expected)))
+"""
 # With a kernel and a patch of one pixel, the correlation is a dot product over the channels.
-CHECK = """
+CALL_BACKEND = """
 import torch, spatial_correlation_sampler_backend as backend
 first, second = torch.arange(120.0).reshape(2, 1, 3, 4, 5)
 found = backend.forward(first, second, 1, 1, 1, 1, 0, 0, 1, 1, 1, 1)
@@ -14,16 +27,46 @@ torch.testing.assert_close(found.reshape(4, 5), (first * second).sum(1)[0])
 """
 
 
-@pytest.mark.stacks("torch231")  # its headers are the smallest
-@pytest.mark.wide_stacks("newest")
-def test_a_release_for_torch_1_installs_unedited_and_computes_right(machine):
+@pytest.fixture
+def target(machine):
     # Python's own -O3 -g would make the compiles much longer.
     machine.env.update(CFLAGS="-O0 -g0", CXXFLAGS="-O0 -g0")
-    target = Target(machine)
-    command = [*target.pip, "-f", tool("sdists"), "spatial-correlation-sampler==0.0.8"]
+    machine.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=f"{tool('sdists')} {tool('wheelhouse')}")
+    return Target(machine)
+
+
+def install_patched_sources(machine, target):
+    """Gets the sources as `torchmend patch` advises. Returns that command's run in them."""
+    advice = machine.command("torchmend", "patch").stderr.partition("from the index: ")[2]
+    fetch = advice.splitlines()[0].replace("-- pip", f"-- {target.python} -m pip")
+    script = f"{fetch} && set -o pipefail && torchmend patch | patch -p1"
+    patching = machine.command("bash", "-c", script)
+    (sources,) = machine.project.glob("spatial*")
+    options = ["--no-build-isolation", "--no-deps", "--force-reinstall"]
+    machine.command(*target.pip, *options, sources).succeeded()
+    return patching
+
+
+def test_the_readmes_example_installs_computes_right_and_is_patched(machine, target):
+    command = [*target.pip, f"{NAME}==0.5.0"]
     machine.command(*command).failed_with("No module named 'torch'")
+    machine.command(*command, "--no-build-isolation").failed_with("C++20 or later")
 
     run = target.run(*command).succeeded()
+    assert set(run.notices) == {"build-isolation", "cxx-standard"}
+    assert "warning[" not in run.stderr
+    machine.command(target.python, "-c", CALL).succeeded()
+    install_patched_sources(machine, target).succeeded()
+    machine.command(target.python, "-c", CALL).succeeded()
+
+
+@pytest.mark.stacks("torch231")  # its headers are the smallest
+def test_a_release_for_torch_1_is_built_and_its_legacy_wrapper_is_named(machine, target):
+    run = target.run(*target.pip, f"{NAME}==0.0.8").succeeded()
     assert {"build-isolation", "torch-api-removed"} <= set(run.notices)
     assert target.packages == {"spatial_correlation_sampler"}
-    machine.command(target.python, "-c", CHECK).succeeded()
+    legacy = "`SpatialCorrelationSamplerFunction` is a legacy autograd function"
+    assert legacy in run.stderr.rpartition("torchmend: ")[2]
+    machine.command(target.python, "-c", CALL_BACKEND).succeeded()
+    install_patched_sources(machine, target).failed_with(legacy)
+    machine.command(target.python, "-c", CALL_BACKEND).succeeded()

@@ -111,8 +111,6 @@ def test_values(machine, probe):
     # With -Bsymbolic the probe calls its own stand-ins, and not the cuBLAS that torch has loaded.
     write_loader(machine, probe, with_cuda=probe != "aten.cc", extra_ldflags=["-Wl,-Bsymbolic"])
     assert differences(original, run_loader(machine).succeeded().result) == {}
-    if probe == "device_tensor.cu":
-        return  # it has no patch
     assert apply_patch(machine).stderr == ""
     patched = differences(original, run_loader(machine, stock=True).succeeded().result)
     # The patch uses torch's own checks, whose c10::Error is a RuntimeError to Python too.

@@ -43,12 +43,13 @@ def test_a_package_pays_for_one_failure_and_its_patch_suffices(machine, ninja):
     run = packages.build_ext(machine).succeeded()
     assert run.compiles["wkv_op.cpp"] == run.compiles["wkv_cuda.cu"] == 1
     assert packages.import_installed(machine)["architectures"] == [80]
+    packages.build_ext(machine).succeeded()  # a build that compiles nothing keeps the patch
 
     assert (
         "+++ b/wkv_op.cpp" not in machine.command("torchmend", "patch", "first").succeeded().stdout
     )
     machine.command("torchmend", "patch", "frist").failed_with("mean `torchmend patch first`?")
-    assert apply_patch(machine).stderr == ""
+    assert apply_patch(machine).stderr == "torchmend: this is the port of wkv 1.0\n"
     assert 'nvcc = [\n    "-O2",\n]' in (machine.project / "setup.py").read_text()
     packages.build_ext(machine, stock=True).succeeded()
     machine.command("torchmend", "patch").failed_with("already have")
@@ -61,8 +62,40 @@ def test_a_release_that_pip_built_elsewhere_is_patched_where_it_is_unpacked(mach
     pip = ["python", "-m", "pip", "install", "--no-build-isolation", "--no-index", "--no-deps"]
     run = machine.command("torchmend", "run", "--", *pip, "--target", "../site", release)
     assert run.succeeded().notices == ["torch-api-removed"]
+    elsewhere = machine.command("sh", "-c", "cd ../home && torchmend patch").succeeded()
+    assert "pip download --no-deps --no-binary wkv --dest wkv-1.0 wkv==1.0" in elsewhere.stderr
     apply_patch(machine, "wkv")
     assert "TORCH_CHECK(true)" in (machine.project / "wkv_cpu.cpp").read_text()
+
+
+def test_a_package_that_fails_later_has_a_partial_port_until_it_builds(machine):
+    machine.write("setup.py", TWO_EXTENSIONS.format(ninja=True))
+    machine.write("first.cpp", CHECK.format("first"))
+    good = (machine.project / "wkv_op.cpp").read_text()
+    machine.append("wkv_op.cpp", "int mistake = ;")
+    packages.build_ext(machine).failed_with("source-error")
+    partial = machine.command("torchmend", "patch").failed_with("wkv failed with [source-error]")
+    assert "+void first() { TORCH_CHECK(true); }" in partial.stdout
+    machine.command("sh", "-c", "torchmend patch | patch -p1").succeeded()
+    machine.write("wkv_op.cpp", good)
+    assert packages.build_ext(machine).succeeded().notices == []
+    machine.command("torchmend", "patch").failed_with("no repaired build")
+
+
+def test_a_name_that_no_search_sees_gets_its_definition(machine):
+    pasted = "#define CALL(name) AT_##name(true)\nvoid f() { CALL(CHECK); }\n"
+    machine.write("a.cc", "#include <c10/util/Exception.h>\n" + pasted + EMPTY_CHECK)
+    write_loader(machine, "a.cc")
+    assert_ported(machine, "AT_CHECK", "torch-api-removed")
+
+
+def test_no_file_of_a_build_is_edited_if_another_has_changed(machine):
+    machine.write("a.cc", "std::optional<int> a;\n" + EMPTY_CHECK)
+    machine.write("b.cc", "std::optional<int> b;\n")
+    write_loader(machine, "a.cc", "b.cc")
+    run_loader(machine).succeeded()
+    machine.append("b.cc", "// edited")
+    assert machine.command("torchmend", "patch").failed_with("b.cc has changed").stdout == ""
 
 
 def test_omitted_includes_and_half_operators(machine):
@@ -80,7 +113,7 @@ def test_a_computed_flag_is_listed_on_stderr(machine):
     loader = machine.project / "loader.py"
     loader.write_text(loader.read_text().replace("'-arch=sm_35'", "f'-arch=sm_{5 * 7}'"))
     run_loader(machine).succeeded()
-    printed = machine.command("torchmend", "patch").succeeded()
+    printed = machine.command("torchmend", "patch").failed_with("this port is partial")
     assert "+void a() { cudaDeviceSynchronize(); }" in printed.stdout
     assert "not ported: the flag -arch=sm_35 is computed" in printed.stderr
 

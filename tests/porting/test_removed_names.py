@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.porting import add_cuda_libraries, assert_ported, run_loader, write_loader
+from harness.porting import add_cuda_libraries, apply_patch, assert_ported, run_loader, write_loader
 
 
 @pytest.mark.wide_stacks("torch231")
@@ -20,6 +20,33 @@ def test_th_and_moved_headers(machine):
     write_loader(machine, "th.cc")
     run = assert_ported(machine, "ATen/CPUGenerator.h: No such file", "torch-api-removed")
     assert run.compiles == {"th.cc": 2}
+
+
+@pytest.mark.stacks("torch231")  # its headers are the smallest
+@pytest.mark.wide_stacks("newest")
+def test_the_calls_of_torch_0_4(machine):
+    write_loader(machine, "torch_0_4.cc")
+    run = assert_ported(machine, "no matching function", "torch-api-removed")
+    assert run.repairs == ["torch-api-removed"]
+    assert "at::full({2}, 2.5, doubles.type())" in (machine.project / "torch_0_4.cc").read_text()
+
+
+@pytest.mark.wide
+def test_a_call_of_torch_0_4_that_nvcc_reports_at_a_macro(machine):
+    machine.write(
+        "old.cu",
+        """
+        #include <ATen/ATen.h>
+        at::Tensor make(int n, int c) {
+          return AT_DISPATCH_FLOATING_TYPES(at::kFloat, "make", [&] {
+            return at::zeros(at::CUDA(at::kFloat), {n, c});
+          });
+        }
+        extern "C" const char* check() { return ""; }
+        """,
+    )
+    write_loader(machine, "old.cu")
+    assert run_loader(machine).succeeded().repairs == ["torch-api-removed"]
 
 
 def test_thc(machine):
@@ -43,21 +70,20 @@ def test_an_own_half_maximum_keeps_its_meaning(machine):
     assert_ported(machine, "has already been defined", "cuda-api-removed")
 
 
-def test_cusparse_is_given_back_and_left_to_a_person_to_port(machine):
+def test_cusparse(machine):
     add_cuda_libraries(machine)
     (library,) = machine.stack.site_packages.glob("nvidia/*/lib/libcusparse.so.*")
     flags = [str(library), "-Wl,--wrap=cudaMalloc"]
     write_loader(machine, "sparse.cc", with_cuda=True, extra_ldflags=flags)
     run_loader(machine, stock=True).failed_with("cusparseXcsrgemmNnz")
     assert run_loader(machine).succeeded().repairs == ["cuda-api-removed"]
-    machine.command("torchmend", "patch").failed_with("port `cusparseScsrgemm` by hand")
+    assert apply_patch(machine).stderr == ""
+    run_loader(machine, stock=True).succeeded()
 
 
-def test_device_tensors_are_given_back_and_left_to_a_person_to_port(machine):
+def test_device_tensors(machine):
     write_loader(machine, "device_tensor.cu")
-    run_loader(machine, stock=True).failed_with("THC/THCDeviceTensor.cuh: No such file")
-    assert run_loader(machine).succeeded().repairs == ["torch-api-removed"]
-    assert "port `THCDeviceTensor` by hand" in machine.command("torchmend", "patch").stderr
+    assert_ported(machine, "THC/THCDeviceTensor.cuh: No such file", "torch-api-removed")
 
 
 def test_warp_intrinsics_are_ported_only_on_request(machine):

@@ -6,7 +6,7 @@ import pytest
 
 from torchmend import _core
 from torchmend._api.source import line_overwriting, variables_read
-from torchmend._cli.patch import find_diff
+from torchmend._cli.ports import find_port
 from torchmend._cli.script_edits import BuildScript
 from torchmend._cli.stored_patches import read_patches
 
@@ -106,9 +106,9 @@ def test_a_patch_with_finished_script_edits_opens_whole(tmp_path):
     ]
     other_format, damaged = [[b"patch", b"2", *rows[0][2:]]], [rows[0], rows[2]]
     (patch,) = read_patches([other_format, damaged, [], rows])
-    diff, remarks = find_diff([patch], "wkv", here)
-    assert diff.endswith(b"-a = ['-std=c++11']\n+a = ['-std=c++17']\n")
-    assert remarks == ["not ported: use another compiler"]
+    port = find_port([patch], "wkv", here)
+    assert port.diff.endswith(b"-a = ['-std=c++11']\n+a = ['-std=c++17']\n")
+    assert port.gaps == ["not ported: use another compiler"]
 
 
 def test_only_the_remarks_of_a_change_that_was_made_are_dropped():

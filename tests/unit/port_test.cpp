@@ -98,6 +98,7 @@ TEST(Uses, SurviveEveryTruncationOfASource) {
   const std::string text =
       "#include <THC/THC.h>\n#if defined(\nextern THCState* state;\n"
       "THCState* s = at::globalContext().thc_state.get(); cudaDeviceProp p; (p).clockRate;\n"
+      "const at::Type& t = at::CPU(k); t.cpu().ones(); at::zeros(t, {1}); at::Scalar(a[0].sum());"
       "THCudaFree(state, a[1]); cub::If<a, b<c>, d>::Type x; R\"(a)\"; /* c */ '\\''";
   for (std::size_t size = 0; size <= text.size(); ++size) {
     EXPECT_EQ(contains(main_file(text.substr(0, size)).patched(), "CUDAContext"), size >= 20);
@@ -117,8 +118,8 @@ std::set<std::string> names_in(const std::string& folder, const std::string& fil
 
 // The tests with real compilers check values, so a row that they never meet is untested.
 TEST(Constructs, AllThatCanBeRepairedAppearInTheTestSources) {
-  const auto seen =
-      names_in("sources", "macros.cc th.cc thc.cc cuda.cu warp.cu sparse.cc device_tensor.cu");
+  const auto seen = names_in(
+      "sources", "macros.cc th.cc thc.cc torch_0_4.cc cuda.cu warp.cu sparse.cc device_tensor.cu");
   for (const auto& construct : all_constructs()) {
     if (construct.method == Method::unrepairable) continue;
     EXPECT_EQ(seen.count(construct.name()), 1U) << construct.pattern;
@@ -129,7 +130,8 @@ TEST(Constructs, AllThatCanBeRepairedAppearInTheTestSources) {
 std::string reason_for_no_probe(const Construct& construct) {
   const auto name = construct.name();
   if (starts_with(construct.pattern, "#")) return "a header has no value";
-  if (is_one_of(name, {"TH_INDEX_BASE", "getCurrentCUDAStream", "getCurrentDeviceProperties",
+  if ((construct.vendor == Vendor::torch && construct.removed_in < Version{{1, 1}}) ||
+      is_one_of(name, {"TH_INDEX_BASE", "getCurrentCUDAStream", "getCurrentDeviceProperties",
                        "THCState_getCurrentDeviceProperties", "THCState_getDeviceProperties"})) {
     return "it was gone by torch 1.1, the oldest that the probes use";
   }
@@ -159,6 +161,22 @@ TEST(Uses, DoubtAVariantOnlyIfANumberHasARival) {
   EXPECT_TRUE(is_risky("double, c10::optional<int>"));
   EXPECT_FALSE(is_risky("c10::monostate, int64_t, std::string, at::Tensor, std::vector<Own>"));
   EXPECT_FALSE(is_risky("Sum, Mean"));
+}
+
+TEST(Uses, LeaveTodaysFactoriesAndOtherClassesAlone) {
+  for (const auto* code :
+       {"at::zeros({n, c}, x.type());", "torch::zeros(shape, {torch::kCUDA, 0});",
+        "at::full(shape, 1, x.options());", "cv::Mat::zeros(m.type(), {1, 2});",
+        "Tensor ones(Own t, int n); auto a = ones(x.type(), 2);", "x.toType(y.scalar_type());",
+        "auto t = x.type(); void f(Maker t) { t.zeros({2}); }", "at::Scalar(x.size(0)).toInt();",
+        "void f(const at::Type& t) { t.kind(); }", "at::Tensor m = x > 0; x.masked_select(m);"}) {
+    EXPECT_EQ(main_file(code).names(), Strings{}) << code;
+  }
+}
+
+TEST(LastingEdits, MoveATypeWithItsOwnEditsToTheEnd) {
+  EXPECT_EQ(main_file("at::getType(at::kCPU,  // a note\n  kind).ones({2});").patched(),
+            "at::ones({2}, at::CPU( kind));");
 }
 
 TEST(LastingEdits, DropTheStateAndAddEachIncludeOnce) {

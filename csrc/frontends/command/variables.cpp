@@ -169,7 +169,9 @@ Change set(const Case& problem, const LimitJobs& fix) {
 }
 
 // torch is lent by each build itself, and a command that runs only once cannot be given a module.
+// A removed name is never given to a whole command, whose other libraries would see it too.
 Change set(const Case& problem, const SupplyModule& fix) {
+  if (contains(fix.name, ".")) return {};
   return fix.name == "torch" || problem.finding.blocks ? Change{} : noting(problem.plan, fix);
 }
 

@@ -88,7 +88,7 @@ CallOutcome drive(Machine& machine, const CompilerCall& call, const Begin& begin
     }
     depend_on_originals(machine.system, loop.plan());
   }
-  if (!is_generated) record_patch(machine, request, plan, loop.plan(), outcome.report.repairs);
+  if (!is_generated) record_patch(machine, request, plan, loop.plan(), outcome.report);
   finish_report(request, machine, outcome.report);
   return outcome;
 }

@@ -154,7 +154,7 @@ void LoadJob::end_attempt(std::optional<Failure> failure) {
 Report LoadJob::end_build() {
   auto report = build_->loop.report();
   build_->failures.keep(build_->loop.repaired_failures());
-  record_patch(machine_, request_, plan_, build_->loop.plan(), report.repairs);
+  record_patch(machine_, request_, plan_, build_->loop.plan(), report);
   if (!report.ok) {
     // A failure to load, or an interrupt, may be particular to this process, so it is not shared.
     // The waiters can try cheaply, as the compiled objects are cached.

@@ -170,7 +170,7 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
   failures.keep(repaired);
 
   auto report = loop.report();
-  record_patch(machine_, request, plan, loop.plan(), report.repairs);
+  record_patch(machine_, request, plan, loop.plan(), report);
   return report;
 }
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import codecs
 import functools
+import itertools
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 _LONGEST_SOURCE = 500_000
 _TO_ASCII = bytes(range(128)) + b"x" * 128
@@ -26,6 +28,27 @@ def nodes_of(source: bytes) -> list[ast.AST]:
     """Each byte outside ASCII is read as a letter, so columns count bytes in any encoding."""
     tree = parsed(source.removeprefix(codecs.BOM_UTF8).translate(_TO_ASCII).decode())
     return list(ast.walk(tree)) if tree else []
+
+
+class Edit(NamedTuple):
+    offset: int
+    length: int  # of the text that goes
+    text: bytes  # what takes its place
+
+
+class Positions:
+    """The offsets in a source at which its `nodes_of` start and end."""
+
+    def __init__(self, source: bytes) -> None:
+        lines = source.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+        mark = len(source) - sum(map(len, lines))
+        self._line_starts = list(itertools.accumulate(map(len, lines), initial=mark))
+
+    def start(self, node: ast.expr | ast.stmt | ast.keyword) -> int:
+        return self._line_starts[node.lineno - 1] + node.col_offset
+
+    def end(self, node: ast.expr | ast.stmt | ast.keyword) -> int:
+        return self._line_starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
 
 
 def last_name(node: ast.AST) -> str:

@@ -8,20 +8,12 @@ comments and layout alone.
 from __future__ import annotations
 
 import ast
-import codecs
-import itertools
 import re
 from typing import NamedTuple
 
-from .._api.source import last_name, nodes_of
+from .._api.source import Edit, Positions, last_name, nodes_of
 
 _OPENING_QUOTE = re.compile(rb"""\w*("{3}|'{3}|"|')""")
-
-
-class Edit(NamedTuple):
-    offset: int
-    length: int  # of the text that goes
-    text: bytes  # what takes its place
 
 
 class _Literal(NamedTuple):
@@ -36,9 +28,8 @@ class _Literal(NamedTuple):
 class BuildScript:
     def __init__(self, text: bytes) -> None:
         self._text = text
-        lines = text.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
-        mark = len(text) - sum(map(len, lines))
-        self._line_starts = list(itertools.accumulate(map(len, lines), initial=mark))
+        positions = Positions(text)
+        self._start, self._end = positions.start, positions.end
         # Before Python 3.12, the parts of an f-string have no true positions.
         nodes = nodes_of(text)
         parts = {
@@ -146,12 +137,6 @@ class BuildScript:
             names = self._text.index(b"import", self._start(first)) + len(b"import")
             edits.append(Edit(self._skip(names, b"("), 0, b"CUDA_HOME, "))
         return edits
-
-    def _start(self, node: ast.expr | ast.stmt | ast.keyword) -> int:
-        return self._line_starts[node.lineno - 1] + node.col_offset
-
-    def _end(self, node: ast.expr | ast.keyword) -> int:
-        return self._line_starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
 
     def _skip(self, offset: int, punctuation: bytes = b"") -> int:
         """The offset after any blanks, comments and `punctuation`, which `ast` does not record."""

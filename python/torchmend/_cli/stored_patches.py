@@ -6,7 +6,8 @@ import contextlib
 import os
 from dataclasses import dataclass
 
-from .script_edits import BuildScript, Edit
+from .._api.source import Edit
+from .script_edits import BuildScript
 
 Rows = list[list[bytes]]
 
@@ -18,6 +19,9 @@ class StoredPatch:
     built_at: int
     unported: list[bytes]  # what a person must do, one line each
     files: dict[bytes, tuple[bytes, list[Edit]]]  # each path's text, and the edits of that text
+    script: bytes | None = None  # the text of the setup.py, or of the file that called load()
+    package: str = ""  # as "name==version"
+    failure: str = ""  # the code with which the build failed all the same
 
 
 def read_patches(stored: list[Rows]) -> list[StoredPatch]:
@@ -41,7 +45,12 @@ def _read(rows: Rows) -> StoredPatch:
     for path, offset, length, text in tagged(b"edit"):
         patch.files[path][1].append(Edit(int(offset), int(length), text))
     for path, text in tagged(b"script"):
+        patch.script = text
         _edit_script(patch, path, text, tagged(b"change"))
+    for (package,) in tagged(b"package"):
+        patch.package = os.fsdecode(package)
+    for (code,) in tagged(b"failed"):
+        patch.failure = os.fsdecode(code)
     return patch
 
 

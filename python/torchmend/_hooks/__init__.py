@@ -49,6 +49,17 @@ def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
         action(sys.modules[name])
 
 
+def also_when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
+    """Keeps any action that the module has already."""
+    earlier = _ACTIONS.get(name, lambda module: None)
+
+    def both(module: ModuleType) -> None:
+        earlier(module)
+        action(module)
+
+    when_imported(name, both)
+
+
 def uninstall() -> None:
     """Give torch its own behaviour back. Safe to repeat."""
     if _FINDER in sys.meta_path:

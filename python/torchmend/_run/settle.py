@@ -62,7 +62,7 @@ class Settler:
     def __init__(self, relay: Relay, command: Invocation, since: float, run: Runner) -> None:
         self._relay, self._command, self._since, self._run = relay, command, since, run
         self.causes: list[Diagnostic] = []
-        self.warnings: list[Diagnostic] = []  # about packages that the command did not install
+        self.warnings: list[Diagnostic] = []
         self.repairs: list[Repair] = []
         self.has_broken_package = False
 
@@ -85,6 +85,7 @@ class Settler:
                 if package.read_text("METADATA"):  # an earlier rebuild may have replaced it
                     self._remember(package, target)
                     self._settle_package(package, target)
+                    self._read_python(package, target)
         for (_, name), (_, target) in found.items():
             if name == "torch":
                 self._warn_of_older_packages(target, {name for _, name in found})
@@ -149,6 +150,14 @@ class Settler:
             is_ours = built.choice == LENT
             self.causes.append(replace(cause, severity="error" if is_ours else "warning"))
             self.has_broken_package |= is_ours
+
+    def _read_python(self, package: Distribution, target: Target) -> None:
+        """Only for what was built from source. Prebuilt packages would take too long."""
+        written = (canonical(each.name) for each in self._relay.heard(WheelWritten))
+        if is_local_build(package) or canonical(package.metadata["Name"]) in written:
+            from .old_python import warnings_about
+
+            self.warnings += warnings_about(package, target)
 
     def _obstacle(self, package: Distribution, target: Target) -> Diagnostic | None:
         if not libraries_of(package):

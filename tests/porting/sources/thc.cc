@@ -167,6 +167,8 @@ static void check_blas() {
 }
 
 extern "C" const char* check_on_gpu() {
+  EXPECT(at::globalContext().getCurrentCUDAStreamOnDevice(0) == at::cuda::getCurrentCUDAStream(0));
+  EXPECT(at::globalContext().getDeviceProperties(0)->warpSize == 32);
   check_blas();
   check_state();
   return false_claims.c_str();

@@ -80,6 +80,8 @@ def build_extensions(patcher: Patcher, original: Any, command: Any) -> Any:
     checks.request.script = os.path.abspath(file_of(running_setup_script()) or "setup.py")
     # Torch always asks for verbose output, so only `setup.py -v` shows that the user wants it.
     checks.request.says_routes = command.distribution.verbose > 1
+    package = command.distribution
+    checks.request.package = f"{package.get_name()}=={package.get_version()}"
     checks.request.project_sources = [os.path.abspath(source) for source in sources]
     if not checks.is_dry and guesses.has_stock_compiler(command):
         checks.guess = functools.partial(guesses.later_compiles, patcher, checks, command)

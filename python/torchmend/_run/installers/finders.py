@@ -14,7 +14,7 @@ from typing import Any
 
 from ..._api.frames import IMPORT_SYSTEM, caller, file_of
 from ..._api.notices import say_once
-from . import step
+from . import old_names, step
 from .lender import Lender
 
 _STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), "")
@@ -30,6 +30,7 @@ def attach(is_step: bool) -> None:
     if step.begin() and PathFinder.find_spec("torch") is not None:
         _ask(_lender.choose_between_torches)
     sys.addaudithook(step.watch_results)
+    old_names.supply_names()
     show_error = sys.excepthook
 
     def on_error(
@@ -37,6 +38,7 @@ def attach(is_step: bool) -> None:
     ) -> None:
         try:
             _ask(_lender.retry_with_module, error)
+            _ask(old_names.retry_with_name, error)
         finally:
             show_error(kind, error, trace)
 
