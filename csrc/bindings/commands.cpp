@@ -63,6 +63,11 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
               bool is_static) {
              return judge_torch_loan(self.machine, excluded_by, {package, is_static});
            })
+      .def("may_repair", [](Session& self) { return self.machine.settings.allows(Grade::safe); })
+      .def("judge_overruling",
+           [](Session& self, const std::string& excluded_by) {
+             return judge_overruling(self.machine, excluded_by);
+           })
       .def("judge_rebuild",
            [](Session& self, const std::string& package, const std::string& built_for) {
              return judge_rebuild(self.machine, package, built_for);

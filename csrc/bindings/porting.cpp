@@ -24,7 +24,12 @@ void bind_porting(py::module_& module, py::class_<Session>& session) {
   module.def("python_removal", &python_removal);
   py::class_<SetupVerdict>(module, "SetupVerdict")
       .def_readonly("run_again", &SetupVerdict::run_again)
-      .def_readonly("report", &SetupVerdict::report);
+      .def_readonly("report", &SetupVerdict::report)
+      .def_property_readonly(
+          "variables",
+          [](const SetupVerdict& self) { return environment_to_python(self.variables); })
+      .def_readonly("answers_yes", &SetupVerdict::answers_yes)
+      .def_readonly("capabilities", &SetupVerdict::capabilities);
   session
       .def("stored_patches",
            [](Session& self) {

@@ -22,6 +22,8 @@ constexpr BuildModule kBuildModules[] = {
     {"setuptools", "setuptools"},
     // The last release whose pkg_resources stands alone, and still has its `packaging`.
     {"pkg_resources", "setuptools<70"},
+    // Python 3.12 has removed it. This package is the standard library's last copy.
+    {"imp", "zombie-imp"},
     {"torchvision", ""},
     // A project that declares torch may count on what torch depends on.
     {"filelock", "filelock"},

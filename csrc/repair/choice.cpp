@@ -101,6 +101,8 @@ std::vector<Chooser> choosers_for(Code code) {
       return {supply_module};
     case Code::gpu_not_visible:
       return {assume_gpu};
+    case Code::wheel_download:
+      return {build_from_source};
     default:
       return {};
   }

@@ -137,6 +137,7 @@ Choice allow_old_cmake_policies(const Case& problem);
 // packages.cpp
 Choice supply_module(const Case& problem);
 Choice assume_gpu(const Case& problem);
+Choice build_from_source(const Case& problem);
 Choice rebuild_package(const Case& problem);
 
 }  // namespace torchmend

@@ -1,5 +1,5 @@
 // Chooses fixes for a package's build as a whole: a module that it lacks, a setup script that gives
-// up without a GPU, and a wheel that was built for another torch.
+// up without a GPU or a prebuilt wheel, and a wheel that was built for another torch.
 
 #include "model/build_modules.hpp"
 #include "repair/choosers.hpp"
@@ -21,8 +21,13 @@ Choice assume_gpu(const Case& problem) {
             InstallToolkit{*cuda},
             {"nvcc needs no GPU, but no CUDA toolkit fits this torch"}};
   }
-  // A script that went on without its CUDA sources may have been meant to.
-  return {Fix{AssumeGpu{}, problem.finding.is_flaw ? Grade::risky : Grade::safe}};
+  // With no sign of a GPU to build for, a script that went on without one may have been meant to.
+  const bool may_be_meant = problem.finding.is_flaw && problem.tools.lacks_architectures;
+  return {Fix{AssumeGpu{}, may_be_meant ? Grade::risky : Grade::safe}};
+}
+
+Choice build_from_source(const Case& /*problem*/) {
+  return {Fix{BuildFromSource{}}};
 }
 
 Choice rebuild_package(const Case& /*problem*/) {

@@ -11,8 +11,13 @@ Choice use_toolkit_by_age(const Case& problem, bool wants_newer) {
   const auto current = problem.tools.toolkit.value_or(Toolkit{}).version;
   const auto* step = problem.step();
   if (!current || (step != nullptr && !step->runs_nvcc())) return {};
+  const auto& cause = problem.diagnostic();
+  const bool names_least =
+      cause.code == Code::toolkit_too_old && starts_with(cause.subject, "CUDA ");
+  const auto least = names_least ? Version::parse(after(cause.subject, " ")) : std::nullopt;
   auto choice = switch_toolkit(problem, [&](const Toolkit& toolkit) -> std::string {
     const auto version = toolkit.version.value_or(*current);
+    if (least && version < *least) return "it is too old as well";
     if (wants_newer ? !(*current < version) : !(version < *current)) {
       return wants_newer ? "it is no newer" : "it is no older";
     }
@@ -22,7 +27,7 @@ Choice use_toolkit_by_age(const Case& problem, bool wants_newer) {
                                                            : "no installed compiler works with it";
   });
   const auto& of_torch = problem.machine.context.torch.cuda;
-  if (wants_newer && of_torch && *current < *of_torch) {
+  if (wants_newer && of_torch && *current < *of_torch && !(least && *of_torch < *least)) {
     choice.advice = InstallToolkit{*of_torch, true};
   }
   return choice;

@@ -86,12 +86,22 @@ class Request:
 @dataclass
 class SetupRun:
     script: str
-    variables_read: Sequence[str]
-    error: str
-    sources: Sequence[str]
-    was_told_yes: bool
-    first_error: str | None
-    can_run_again: bool
+    error: str = ""
+    can_run_again: bool = True
+    least_cuda: str = ""
+    wheel: str = ""
+    wheel_libraries: Sequence[str] = ()
+    sources: Sequence[str] = ()
+    has_asked_for_gpu: bool = False
+    misses_toolkit: bool = False
+    was_told_yes: bool = False
+    has_failed_with_cuda: bool = False
+    cuda_switch: str = ""
+    build_switch: str = ""
+    list_variable: str = ""
+    list_separator: str = ""
+    list_has_dots: bool = False
+    has_own_list: bool = False
 
 @dataclass
 class CommandRun:
@@ -236,6 +246,9 @@ class PythonRemoval:
 class SetupVerdict:
     run_again: bool
     report: Report
+    variables: dict[str, str]
+    answers_yes: bool
+    capabilities: list[int]
 
 class MissingTools:
     label: str  # "" if nothing is missing
@@ -283,6 +296,8 @@ class Session:
     def judge_old_name(self, name: str) -> Report: ...
     def judge_setup_run(self, run: SetupRun) -> SetupVerdict: ...
     def judge_torch_loan(self, excluded_by: str, uv_package: str, is_static: bool, /) -> Report: ...
+    def may_repair(self) -> bool: ...
+    def judge_overruling(self, excluded_by: str, /) -> Report: ...
     def judge_rebuild(self, package: str, built_for: str) -> Report: ...
     def warn_of_missing_torch(self) -> Report: ...
     def judge_module_loan(self, name: str, uv_package: str, is_static: bool, /) -> Report: ...

@@ -291,6 +291,18 @@ def test_uvs_match_runtime_wins(machine, index):
     assert target.builds == [f"ext {wanted}"]
 
 
+def test_a_project_that_would_replace_torch_is_not_built_with_the_installed_one(machine, index):
+    only_old = "import torch\nassert torch.__version__ == '1.0', 'the build fails'"
+    index.add_extension("ext", requires=["torch>=2"], preamble=only_old)
+    machine.append("ext/pyproject.toml", '[project]\nname = "ext"\nversion = "1.0"')
+    machine.append("ext/pyproject.toml", 'dependencies = ["torch>=2"]')
+    target = Environment(machine)
+    target.run(f"{UV} ./ext").failed_with("the build fails")
+    assert f"torch-{OLD}" in target.packages()
+    target.run(f"{UV} --no-deps ./ext").succeeded()
+    assert target.loads("ext")
+
+
 def test_a_build_constraint_wins(machine, index):
     index.add_extension("ext", requires=["torch"])
     target = Environment(machine)

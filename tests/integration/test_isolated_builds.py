@@ -9,6 +9,19 @@ from harness.installs import Target, write_package
 from harness.packages import import_installed, write_setup
 
 PURE = "{preamble}\nfrom setuptools import setup\nsetup(name='tiny', version='1.0', py_modules=[])"
+# With the old torch, the library needs a function that today's torch lacks.
+FOR_EITHER_TORCH = '''
+import torch
+from setuptools import Extension, setup
+is_old = not hasattr(torch, "Tensor")
+open("op.cpp", "w").write("""
+#include <Python.h>
+namespace c10 {{ int gone(); }}
+static PyModuleDef definition = {{PyModuleDef_HEAD_INIT, "tiny"}};
+PyMODINIT_FUNC PyInit_tiny() {{ %s return PyModule_Create(&definition); }}
+""" % ("c10::gone();" if is_old else ""))
+setup(name="tiny", version="1.0", py_modules=[], ext_modules=[Extension("tiny", ["op.cpp"])])
+'''
 STAYS_HIDDEN = """
 import importlib.util
 assert not importlib.util.find_spec("rattler"), "the isolation is gone"
@@ -85,15 +98,38 @@ def test_uv_projects(machine, verb):
     target.check_tiny()
 
 
-@pytest.mark.parametrize("installer", ["pip", "uv"])
-def test_a_range_that_excludes_the_installed_torch_is_left_alone(machine, installer):
+@pytest.mark.parametrize("installer", [pytest.param("pip", marks=pytest.mark.wide), "uv"])
+def test_a_range_that_excludes_the_installed_torch_gives_way_once_it_has_failed(machine, installer):
     target = Target(machine)
     target.offer_other_torch("1.0")
     write_package(machine, "torch<2")
-    run = target.run(*getattr(target, installer), "./pkg").failed_with("the second torch was used")
-    assert "warning[build-isolation]" in ending(run)
-    assert "torch<2" in ending(run)
-    assert run.notices == []
+    command = [*getattr(target, installer), "./pkg"]
+    run = target.run(*command, env={"TORCHMEND_REPAIR": "none"})
+    assert run.failed_with("the second torch was used").notices == []
+    run = target.run(*command).succeeded()
+    assert run.notices == ["build-isolation"]
+    assert "torch<2" in run.stderr
+    target.check_tiny()
+
+
+def test_a_wheel_for_the_torch_that_the_project_asks_for_cannot_load(machine):
+    target = Target(machine)
+    target.offer(
+        "torch", "1.0", {"torch/__init__.py": "", "torch/version.py": "__version__ = '1.0'"}
+    )
+    write_package(machine, "torch<2", setup=FOR_EITHER_TORCH)
+    command = [*target.uv, "./pkg"]
+    machine.command(*command).succeeded()
+    machine.command(target.python, "-c", "import torch, tiny").failed_with("undefined symbol")
+    machine.command("uv", "pip", "uninstall", "tiny").succeeded()
+
+    machine.write("old.txt", "torch<2")
+    run = target.run(*command, "--no-cache", "-b", "old.txt").failed_with("cannot load")
+    assert "install torch 1.0" in ending(run)
+    run = target.run(*command, "--no-cache", "--reinstall").succeeded()
+    assert "build-isolation" in run.notices
+    assert "warning[" not in "\n".join(run.stderr.splitlines()[-6:])
+    machine.command(target.python, "-c", "import torch, tiny").succeeded()
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv"])

@@ -253,6 +253,31 @@ def test_the_extensions_of_a_setup_py_are_compiled_side_by_side(machine, use_nin
     assert build_ext(machine).succeeded().compiles == {}
 
 
+def test_an_extension_whose_twin_has_the_same_object_waits_for_its_guess(machine):
+    """Some projects build each source twice, for the CPU and for CUDA."""
+    write_three_extensions(machine, use_ninja=False)
+    twins = """
+        twin = CppExtension("twin", modules[0].sources, define_macros=[("N", "9")])
+        modules = [modules[0], twin]
+    """
+    insert_before_setup(machine, twins)
+    # The twin's compile begins before the first extension's, and ends well after its link.
+    compiler = f"""
+        wait_for() {{ until ls {machine.root}/$1 >/dev/null 2>&1; do sleep 0.05; done; }}
+        case "$*" in
+          *-DN=9*/a.cpp*) touch {machine.root}/begun; wait_for 'site/a.*'; sleep 2 ;;
+          */a.cpp*) wait_for begun ;;
+        esac
+        exec /usr/bin/g++ "$@"
+    """
+    machine.write_program("g++", compiler)
+    run = build_ext(machine).succeeded()
+    twins_commands = [e for e in run.processes if e.name == "g++" and "-DN=9" in e.arguments]
+    assert len(twins_commands) == 1
+    assert "site-temp" not in " ".join(twins_commands[0].arguments)
+    assert answers_of_installed(machine) == [1, 9]
+
+
 def test_a_projects_own_compiler_hook_is_not_run_ahead(machine):
     preamble = """
 class Hooked(BuildExtension.with_options(use_ninja=False)):

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from torchmend import _core
-from torchmend._api.source import line_overwriting, variables_read
+from torchmend._api.source import line_overwriting
 from torchmend._cli.ports import find_port
 from torchmend._cli.script_edits import BuildScript
 from torchmend._cli.stored_patches import read_patches
@@ -85,14 +85,6 @@ def test_a_variable_is_overwritten_only_if_it_is_never_read(tmp_path):
     script.write_text("if 'LIST' not in os.environ:\n  os.environ['LIST'] = '7.0'\n")
     assert line_overwriting(str(script), "LIST") == 0
     assert line_overwriting(str(tmp_path / "missing.py"), "LIST") == 0
-
-
-def test_variables_are_found_however_they_are_read(tmp_path):
-    script = tmp_path / "setup.py"
-    script.write_text(
-        "os.getenv('A'), os.environ.get('B'), environ['C'], 'D' in os.environ, f('E')"
-    )
-    assert sorted(variables_read(str(script))) == ["A", "B", "C", "D"]
 
 
 def test_a_patch_with_finished_script_edits_opens_whole(tmp_path):

@@ -79,8 +79,10 @@ def test_without_a_toolkit_the_last_screen_says_what_to_install(machine):
 def test_a_script_that_goes_on_to_ask_the_gpu(machine):
     preamble = INSISTS.format('sys.exit("no GPU")') + "torch.cuda.get_device_capability()"
     packages.write_setup(machine, preamble=preamble)
-    run = build(machine).failed_with("went on to ask the GPU itself")
+    run = build(machine, TORCH_CUDA_ARCH_LIST="8.0;9.0")
+    assert "to one architecture" in run.failed_with("went on to ask the GPU itself").stderr
     assert run.notices == []
+    assert build(machine, TORCH_CUDA_ARCH_LIST="8.0").succeeded().notices == ["gpu-not-visible"]
 
 
 def test_an_unrelated_failure_is_not_blamed_on_the_gpu(machine):
@@ -90,7 +92,7 @@ def test_an_unrelated_failure_is_not_blamed_on_the_gpu(machine):
 
 def test_a_script_that_goes_on_gets_a_warning_with_its_own_switch(machine):
     machine.write("setup.py", GOES_ON.format(forced=FORCED))
-    run = build(machine).succeeded()
+    run = build(machine, CUDA_VISIBLE_DEVICES="").succeeded()
     assert run.warnings == ["gpu-not-visible"]
     assert "FORCE_CUDA=1" in run.stderr.splitlines()[-1]
     assert packages.import_installed(machine)["architectures"] == []
@@ -100,6 +102,7 @@ def test_a_script_that_goes_on_gets_a_warning_with_its_own_switch(machine):
 
 def test_without_a_switch_the_way_out_is_the_risky_repair(machine):
     machine.write("setup.py", GOES_ON.format(forced=""))
+    machine.env["CUDA_VISIBLE_DEVICES"] = ""
     assert "TORCHMEND_REPAIR=risky" in build(machine).succeeded().stderr.splitlines()[-1]
     run = build(machine, TORCHMEND_REPAIR="risky").succeeded()
     assert (run.notices, run.warnings) == (["gpu-not-visible"], [])

@@ -28,7 +28,12 @@ bool shows_failed_build(std::string_view log) {
 bool ends_with_mention(std::string_view log, const std::string& module) {
   constexpr std::size_t kReach = 2000;
   const auto end = lowercase(log.substr(log.size() - std::min(log.size(), kReach)));
-  return contains(replace_all(end, "torchmend", ""), lowercase(module));
+  // "pytorch" counts for torch, but "import" must not for imp.
+  const auto name = lowercase(module);
+  for (auto at = end.find(name); at != std::string::npos; at = end.find(name, at + 1)) {
+    if (!is_alpha(end[at + name.size()])) return true;
+  }
+  return false;
 }
 
 }  // namespace

@@ -65,11 +65,18 @@ Report judge_torch_loan(Machine& machine, const std::string& excluded_by,
   cause.severity = Severity::warning;
   cause.message =
       formatted("{} excludes the installed torch {}", excluded_by, machine.context.torch.version);
-  cause.notes.emplace_back("the build is left as it is, and its result may not load here");
+  cause.notes.emplace_back("the build uses another torch, and its result may not load here");
   cause.help =
       "install that torch first, in a command of its own; or, to try the installed one all the "
       "same, add --no-build-isolation";
   return {true, {cause}};
+}
+
+Report judge_overruling(Machine& machine, const std::string& excluded_by) {
+  const auto message =
+      formatted("{} excludes the installed torch {}, and gives no package that works with it",
+                excluded_by, machine.context.torch.version);
+  return judge(machine, {Code::build_isolation, message, "torch"});
 }
 
 Report judge_rebuild(Machine& machine, const std::string& package, const std::string& built_for) {

@@ -19,6 +19,9 @@ struct UvPackage {
 // The build gets the target's torch if the report has a repair. `excluded_by` describes
 // the requirement, of the project or of the user's configuration, that asks for another.
 Report judge_torch_loan(Machine& machine, const std::string& excluded_by, const UvPackage& package);
+// For a build whose project excludes the target's torch, once that has led to a failure or to a
+// package that cannot load. It gets the target's torch if the report has a repair.
+Report judge_overruling(Machine& machine, const std::string& excluded_by);
 // For a package that was built against the torch `built_for`, or with "" for an unknown one, and
 // that does not fit the target's. It is built again if the report has a repair.
 Report judge_rebuild(Machine& machine, const std::string& package, const std::string& built_for);

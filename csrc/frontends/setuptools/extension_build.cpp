@@ -39,7 +39,9 @@ std::vector<std::size_t> steps_to_guess(Machine& machine, const Request& request
     const auto& step = plan.steps[index];
     const auto source = machine.system.stat(path::join(plan.directory, step.source()));
     const auto object = machine.system.stat(path::join(plan.directory, step.output));
-    const bool is_due = source && (!object || object->modified < source->modified);
+    // Without ninja a command runs though its object is new, as when two extensions share a source.
+    const bool always_runs = !plan.uses_ninja && !request.is_guess;
+    const bool is_due = source && (always_runs || !object || object->modified < source->modified);
     if (is_due && !is_trivial(machine, request, plan, step) &&
         is_cached_by_launcher(machine, plan, step)) {
       chosen.push_back(index);

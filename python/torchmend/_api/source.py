@@ -56,26 +56,20 @@ def last_name(node: ast.AST) -> str:
     return getattr(node, "attr", "") or getattr(node, "id", "")
 
 
-def variables_read(script: str) -> list[str]:
-    """The environment variables that the file names."""
-    keys = map(_environment_key, nodes_of(_read(script)))
-    return [str(key.value) for key in keys if isinstance(key, ast.Constant)]
-
-
 def line_overwriting(script: str, variable: str) -> int:
     """The last line that assigns the environment variable, or 0.
 
     A script that also mentions the variable in another way is taken to respect the user's value.
     """
-    source = _read(script)
+    source = read_source(script)
     nodes = nodes_of(source) if variable.encode() in source else []
     stores = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
     mentions = {node for node in nodes if isinstance(node, ast.Constant) and node.value == variable}
-    is_only_assigned = mentions <= set(map(_environment_key, stores))
+    is_only_assigned = mentions <= set(map(environment_key, stores))
     return max((node.lineno for node in mentions), default=0) if is_only_assigned else 0
 
 
-def _environment_key(node: ast.AST) -> ast.expr | None:
+def environment_key(node: ast.AST) -> ast.expr | None:
     """The X of `environ[X]`, `X in environ`, `environ.get(X)` or `getenv(X)`."""
     if isinstance(node, ast.Subscript) and last_name(node.value) == "environ":
         return node.slice
@@ -88,7 +82,7 @@ def _environment_key(node: ast.AST) -> ast.expr | None:
     return None
 
 
-def _read(script: str) -> bytes:
+def read_source(script: str) -> bytes:
     try:
         return Path(script).read_bytes() if Path(script).is_file() else b""  # never a pipe
     except (OSError, ValueError):

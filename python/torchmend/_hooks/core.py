@@ -7,19 +7,26 @@ records. Sessions, jobs and reports stay on this side, behind a `Build` or a `Lo
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn
 
 from .. import _core
 from .._api import notices
 from .._api.faults import Fault, own_work, reraise_if_from_signal_handler
-from .._api.session import open_session, session_without_torch, torch_on_disk, without_repairs
-from .._api.source import line_overwriting, variables_read
+from .._api.session import (
+    default_cuda_home,
+    open_session,
+    session_without_torch,
+    torch_on_disk,
+    without_repairs,
+)
+from .._api.source import line_overwriting
 from .._core import NO_TOOLKIT, InlineSource, Request, TorchCheck, TorchInstall, open_memory_file
 from .._toolchain.download import fetch
 
@@ -28,6 +35,7 @@ if TYPE_CHECKING:
     from .._api.report import Report
     from .._protocol.codes import Code
     from .._protocol.findings import Diagnostic
+    from .._protocol.messages import Held
 
 # Beside what is defined here, hooks may use these records and helpers.
 __all__ = [
@@ -49,6 +57,8 @@ _known: dict[str, list[_core.Diagnostic]] = {}
 # By the path at which torch would have put the library. A library stays mapped when torchmend is
 # imported a second time, so this is kept outside the package.
 _mapped: dict[str, _core.LoadResult] = vars(sys).setdefault("_torchmend_mapped", {})
+# The extension and the cause of the latest errors, which a setup script may have swallowed.
+_errors: collections.deque[tuple[str, Diagnostic]] = collections.deque(maxlen=16)
 
 
 class Loaded(NamedTuple):
@@ -293,7 +303,9 @@ class Build:
     def error(self, headline: str, original: BaseException | None, extension: str) -> BuildError:
         from .._api.errors import reported_error
 
-        return reported_error(headline, _core.merged(self._reports), original, extension)
+        error = reported_error(headline, _core.merged(self._reports), original, extension)
+        _errors.extend((extension, cause) for cause in error.diagnostics[:1])
+        return error
 
     def proposal(self) -> Report:
         from .._api.report import report_from
@@ -332,41 +344,110 @@ def diagnose(lines: list[str]) -> tuple[Diagnostic, str]:
     return public(Diagnostic, report.diagnostics)[0], _core.exception_name(report.code)
 
 
-# A setup.py that has asked for a GPU. It is restarted with one of these fixes.
-
-_GPU_AFTER_FAILURE, _GPU_FOR_SOURCES = "assume-gpu:failed", "assume-gpu:left-out-sources"
+# A setup.py that stops at a gate of its own.
 
 
-def assumes_gpu() -> bool:
-    from .._protocol.state import applied_fixes
+class SetupVerdict(NamedTuple):
+    held: Held | None  # set if the script is to run again
+    variables: dict[str, str]
+    assumed_gpus: list[int] | None
+    last_words: list[str]
 
-    return bool({_GPU_AFTER_FAILURE, _GPU_FOR_SOURCES}.intersection(applied_fixes()))
+
+def _last_words(cause: object) -> list[str]:
+    return [] if notices.report_cause(cause) else [_core.render_diagnostic(cause)]
 
 
-def end_setup_script(script: str, error: str, sources: list[str], can_restart: bool) -> str:
-    """The script has failed or called setup(). Restarts it, or returns any text to print last."""
-    from .._protocol.state import applied_fixes, restart
+def cuda_home() -> str | None:
+    """The toolkit that torch shows to a script."""
+    home = getattr(sys.modules.get("torch.utils.cpp_extension"), "CUDA_HOME", default_cuda_home())
+    return os.fspath(home) if home else None
 
-    run = _core.SetupRun(
-        script=script,
-        variables_read=variables_read(script),
-        error=error,
-        sources=sources,
-        was_told_yes=assumes_gpu(),
-        first_error="it failed" if _GPU_AFTER_FAILURE in applied_fixes() else None,
-        can_run_again=can_restart,
-    )
-    session = open_session(torch_on_disk())
+
+def judge_setup_run(script: str, seen: dict[str, Any]) -> SetupVerdict:
+    """`seen` has fields of the core's SetupRun."""
+    from .._protocol.messages import Held, Reported
+
+    torch = torch_on_disk()
+    torch.cuda_home = cuda_home()
+    session = open_session(torch)
     session.fetch_with(fetch)
-    verdict = session.judge_setup_run(run)
-    if verdict.run_again:
-        restart(_GPU_AFTER_FAILURE if error else _GPU_FOR_SOURCES)
+    verdict = session.judge_setup_run(_core.SetupRun(script=script, **seen))
     report = verdict.report
-    if report.ok and report.repairs:
-        notices.announce(report)
-    elif report.diagnostics and not notices.report_cause(report.diagnostics[0]):
-        return _core.render_diagnostic(report.diagnostics[0])
-    return ""
+    if not verdict.run_again:
+        return SetupVerdict(
+            None, {}, None, [w for e in report.diagnostics[:1] for w in _last_words(e)]
+        )
+    reported = Reported(*notices.findings_of(report))
+    held = Held(reported.repairs[0].code, report.notices()[0][0], reported)
+    assumed = verdict.capabilities if verdict.answers_yes else None
+    return SetupVerdict(held, verdict.variables, assumed, [])
+
+
+def announce_held(held: Sequence[Held]) -> None:
+    for each in held:
+        from .._protocol import journal
+
+        notices.say_once(each.text)
+        journal.send(each.reported)
+
+
+def repair_script(repair: PythonRepair) -> bool:
+    """Tells of a repair that the caller is about to make. False if repairs are off."""
+    report = open_session(torch_on_disk()).python_repair(*repair)
+    notices.announce(report)
+    return bool(report.repairs)
+
+
+def tell_of_missing_requirements(names: list[str]) -> list[str]:
+    """Returns any text to print last."""
+    from .._protocol.findings import Diagnostic
+
+    message = f"`setup.py install` no longer installs requirements: {', '.join(names)} left out"
+    advice = "run `torchmend run -- pip install .` in its place"
+    return _last_words(Diagnostic("build-dependency", "warning", message, names[0], help=advice))
+
+
+def _errors_of(extensions: Collection[str]) -> list[tuple[str, Diagnostic]]:
+    """Other names are those of a script's own probes. A check of the toolkit has no name."""
+    return [each for each in _errors if each[0] in ("", *extensions)]
+
+
+def has_unusable_build(extensions: Collection[str]) -> bool:
+    """True if one of these has failed to build, or will not load."""
+    found = notices.findings_of(notices.newest.report)[0] if notices.newest.report else []
+    flaws = (_core.exception_name(each.code) for each in found if not each.repaired)
+    return bool(_errors_of(extensions)) or "LoadError" in flaws
+
+
+def tell_of_outlived_errors(script: str, extensions: Collection[str]) -> list[str]:
+    """For a script whose commands have succeeded. Returns any text to print last."""
+    errors = _errors_of(extensions)
+    if not errors:
+        return []
+    from .._protocol import journal
+    from .._protocol.findings import Diagnostic
+    from .._protocol.messages import Outlived
+    from .._protocol.state import state_in
+
+    name, cause = errors[-1]
+    _errors.clear()
+    if not name and not torch_on_disk().cuda:
+        return []  # with a torch for the CPU, doing without CUDA is the right thing
+    journal.send(Outlived(state_in().step))
+    lacking = f"the extension '{name}'" if name else "its CUDA code"
+    return _last_words(
+        Diagnostic(
+            cause.code,
+            "warning",
+            f"the setup script went on after an error, so the package may lack {lacking}",
+            cause.subject,
+            script,
+            evidence=cause.message,
+            help="mend that error and install again; pip needs --force-reinstall --no-deps "
+            "--no-cache-dir for that",
+        )
+    )
 
 
 # Inductor and Triton, which run their own commands and keep their own caches.

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 import time
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from . import file_identity
@@ -33,6 +34,8 @@ def append(path: str, message: object) -> bool:
 
 def send(message: object) -> None:
     state = state_in()
+    if isinstance(message, Failed):
+        message = replace(message, step=state.step)
     # Such a step is also tried with the target's torch, and the errors of that try are shown.
     if not (state.choice in (TRIED, FALLBACK) and isinstance(message, (Failed, Suspected))):
         append(state.journal, message)

@@ -33,6 +33,28 @@ class Target:
 
 
 @dataclass
+class Held:
+    """The notice of a repair, which is given once the repair has worked."""
+
+    code: str
+    text: str
+    reported: Reported
+
+
+@dataclass
+class SetupRetry:
+    """What a setup script that has been run again must know of its earlier runs."""
+
+    held: Sequence[Held] = ()
+    gpu_variables: Sequence[str] = ()  # set to make up for the GPU that it cannot see
+    assumed_gpus: Sequence[int] | None = None  # it is told of a GPU, and of these capabilities
+    is_trial: bool = False  # it has been seen to go on without its CUDA sources
+    extensions: str = ""  # digests of what it then gave to setup()
+    metadata: str = ""
+    trial_outcome: int = 0  # of a trial that has not worked
+
+
+@dataclass
 class State:
     """What a process inherits from those above it."""
 
@@ -41,6 +63,7 @@ class State:
     can_ask: bool = False  # it has a terminal to put a question on
     is_whole_command: bool = False  # nothing but an installer runs before the packages are checked
     is_rebuild: bool = False  # the installer builds one package again, and resolves nothing
+    is_of_misfit: bool = False  # the package's earlier build does not fit the target's torch
     told_mistakes: Sequence[str] = ()  # in the settings, which it has warned of
     # From a `torchmend run` that supervises its command.
     journal: str = ""
@@ -62,6 +85,7 @@ class State:
     # From this process, before it was restarted.
     restarted: int = 0  # its ID, which exec keeps and no child has
     fixes: Sequence[str] = ()
+    setup: SetupRetry | None = None
 
 
 @dataclass
@@ -102,6 +126,14 @@ class Failed:
     repairs: Sequence[Repair] = ()
     log_path: str = ""
     extension: str = ""
+    step: int = 0
+
+
+@dataclass
+class Outlived:
+    """The errors of this step have not ended the package's build."""
+
+    step: int
 
 
 @dataclass
@@ -130,6 +162,7 @@ class TorchUsed:
     choice: str
     wishes: list[str]  # the requirements on torch that bear on this build
     target: Target
+    is_users_choice: bool = False  # the user's configuration has ruled the target's torch out
 
 
 @dataclass
@@ -184,6 +217,8 @@ class Wishes:
     request: OwnTorch
     requirements: list[str]
     excluding: str  # the one that rules the target's torch out, or ""
+    is_users: bool = False  # that one comes from the user's configuration, and so it holds
+    replaces_torch: bool = False  # the package needs another torch to run, too
 
 
 _TYPES = {name: each for name, each in globals().items() if hasattr(each, "__dataclass_fields__")}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -40,12 +41,13 @@ def applied_fixes() -> list[str]:
 
 
 def restart(
-    fix: str, changes: Mapping[str, str] | None = None, command: Sequence[str] = ()
+    fix: str, changes: Mapping[str, str | None] | None = None, command: Sequence[str] = ()
 ) -> None:
     """Starts this process again, with the arguments, variables and folder that it started with.
 
     Nothing of the first try is left but its state, with `fix` added to `applied_fixes()`. `command`
-    takes the place of its own. It returns only where /proc is not mounted.
+    takes the place of its own, and a None in `changes` unsets that variable. It returns only where
+    /proc is not mounted.
     """
     variables = first_environment()
     if not variables:
@@ -55,4 +57,26 @@ def restart(
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
     os.chdir(START_DIRECTORY)
-    os.execve(command[0], list(command), {**variables, **(changes or {}), VARIABLE: encode(state)})
+    changed = {**variables, **(changes or {}), VARIABLE: encode(state)}
+    kept = {name: value for name, value in changed.items() if value is not None}
+    os.execve(command[0], list(command), kept)
+
+
+def run_in_child() -> tuple[int, int] | None:
+    """Forks. The child takes this process's place in the state, and gets None.
+
+    The parent waits, and gets the child's ID and status. It ends with a child that was interrupted.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        stream.flush()
+    fixes, is_step = applied_fixes(), state_in().step == os.getpid()
+    child = os.fork()
+    if child == 0:
+        change_state(step=os.getpid() if is_step else 0, restarted=os.getpid(), fixes=fixes)
+        return None
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGTERM, lambda number, _: os.kill(child, number))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if -status in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+        os._exit(128 - status)
+    return child, status

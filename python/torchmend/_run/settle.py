@@ -46,6 +46,7 @@ class Built(NamedTuple):
     choice: str  # whose torch that was
     wishes: list[str]
     target: Target
+    is_users_choice: bool
 
     def is_for_another_torch(self) -> bool:
         torch = torch_on_disk(self.target.folders).version
@@ -121,12 +122,15 @@ class Settler:
             return
         label = f"{name} {package.version}"
         verdict = session_in(target).judge_rebuild(label, built.torch if built else "")
+        is_of_torch = obstacle is not None and obstacle.code != "undefined-symbol"
         if built is None:  # it came from the installer's cache, or from an index
-            is_of_torch = obstacle is not None and obstacle.code != "undefined-symbol"
             may_help = is_of_torch and is_local_build(package)
         else:
             has_failed_with_it = built.choice == FALLBACK and self._was_lent(torch, built.target)
-            may_help = built.is_misfit() and not has_failed_with_it
+            # A project's requirement gives way only to the proof that its wheel cannot load.
+            is_proven = is_of_torch and not built.is_users_choice
+            is_unfit = built.is_misfit() or (is_proven and built.is_for_another_torch())
+            may_help = is_unfit and not has_failed_with_it
         if may_help and verdict.repairs and self._rebuild(package, target, verdict):
             fresh = (e for e in new_packages(target, self._since) if e.metadata["Name"] == name)
             obstacle = self._obstacle(next(fresh, package), target)
@@ -136,6 +140,9 @@ class Settler:
                     say(text)
                 self.repairs += public(Repair, verdict.repairs)
         if obstacle is not None:
+            if is_of_torch and built and built.is_for_another_torch() and not built.is_misfit():
+                advice = f"install torch {built.torch.partition('+')[0]}, which it was built with"
+                obstacle = replace(obstacle, help=advice)
             self.causes.append(obstacle)
             self.has_broken_package |= obstacle.severity == "error"
         elif built is not None and built.is_for_another_torch():
@@ -187,7 +194,13 @@ class Settler:
             if use := used.get(wheel.step):
                 target = self._with_sites(use.target)
                 built = Built(
-                    wheel.name, wheel.version, use.version, use.choice, use.wishes, target
+                    wheel.name,
+                    wheel.version,
+                    use.version,
+                    use.choice,
+                    use.wishes,
+                    target,
+                    use.is_users_choice,
                 )
                 builds[(canonical(wheel.name), *target.folders[:1], target.prefix)] = built
         return list(builds.values())

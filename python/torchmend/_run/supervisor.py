@@ -22,6 +22,7 @@ from .._protocol.messages import (
     Failed,
     ModuleWanted,
     OtherPython,
+    Outlived,
     Reported,
     Suspected,
     Target,
@@ -100,7 +101,7 @@ class Supervisor:
                     journal.append(self._relay.path, ModuleWanted(name))
             if status is not None:
                 say("running the command again")
-                self._relay.forget(Failed, Suspected)
+                self._relay.forget(Failed, Outlived, Suspected)
                 self.fatal_signal = 0
             self._last = self._last._replace(variables=variables)
             if not is_switched_off() and job.kind == _Kind.other:
@@ -135,7 +136,9 @@ class Supervisor:
         variables = {**step.forcing_variables(self._folder), **variables}
         # In a folder of the user's, pip would leave the old version's record beside the new one's.
         keeps_version = bool({"--upgrade", "--ignore-installed"}.intersection(command.arguments))
-        variables = with_state(variables, is_whole_command=True, is_rebuild=not keeps_version)
+        variables = with_state(
+            variables, is_whole_command=True, is_rebuild=not keeps_version, is_of_misfit=True
+        )
         command = command._replace(variables=variables)
         return self._run_once(command, Tee(spares_terminals=False), given_input)
 
@@ -156,6 +159,7 @@ class Supervisor:
             can_ask=process.has_terminal(),
             is_whole_command=self._job.kind in (_Kind.installer, _Kind.uv_installer),
             is_rebuild=self._staging is not None,
+            is_of_misfit=self._staging is not None,
             told_mistakes=tuple(mistakes()),
         )
 
@@ -183,12 +187,16 @@ class Supervisor:
     def _conclude(self, status: int, settler: Settler) -> Json:
         """Prints what must come last, and returns the fields of the JSON report."""
         relay, report = self._relay, self._job.report()
-        own, failures = public(Diagnostic, report.diagnostics), relay.heard(Failed)
+        own, failures = public(Diagnostic, report.diagnostics), _fatal_failures(relay)
+        outlived = [each for each in relay.heard(Failed) if each not in failures]
         warned = [each.diagnostic for each in relay.heard(Warned)]
         heard = [*(each for sent in relay.heard(Reported) for each in sent.diagnostics), *warned]
         warnings = [each for each in heard + own if each.severity == "warning"]
-        last = [*map(str, warned)]
-        if not settler.repairs:
+        # Where the command has failed for another cause, these would be taken for that cause.
+        last = [each.text for each in outlived if status == 0][-_MOST_ERRORS:]
+        last += map(str, dict.fromkeys(warned))
+        has_lent_torch = status == 0 and any(e.code == "build-isolation" for e in relay.repairs())
+        if not (settler.repairs or has_lent_torch):
             # The build has filled the screen since this warning was first printed.
             last += [str(each) for each in warnings if each.code == "build-isolation"][:1]
         causes = [e for sent in failures for e in sent.diagnostics] if status else settler.causes
@@ -206,18 +214,24 @@ class Supervisor:
         for text in [*last, *map(str, settler.warnings)]:
             say(text, is_apart=True)
         repairs = [*public(Repair, report.repairs), *relay.repairs(), *settler.repairs]
+        survived = [each for sent in outlived for each in sent.diagnostics]
+        diagnostics = [*causes, *own, *heard, *survived, *settler.warnings]
         log_paths = [report.log_path, *(each.log_path for each in failures)]
-        lacks_cuda_code = any(each.code == "gpu-not-visible" for each in warnings)
+        lacks_cuda = any(each.code in ("gpu-not-visible", "toolkit-not-found") for each in warned)
+        is_incomplete = lacks_cuda or bool(relay.heard(Outlived))
         return {
-            "ok": status == 0 and not causes and not lacks_cuda_code,
+            "ok": status == 0 and not causes and not is_incomplete,
             "status": status or int(settler.has_broken_package),
-            "diagnostics": [
-                *map(asdict, dict.fromkeys([*causes, *own, *heard, *settler.warnings]))
-            ],
+            "diagnostics": [*map(asdict, dict.fromkeys(diagnostics))],
             "repairs": [*map(asdict, dict.fromkeys(repairs))],
             "extension": (failures[0].extension or None) if status and failures else None,
             "log_path": next(filter(None, reversed(log_paths)), None) if status else None,
         }
+
+
+def _fatal_failures(relay: Relay) -> list[Failed]:
+    outlived = {each.step for each in relay.heard(Outlived)}
+    return [each for each in relay.heard(Failed) if each.step not in outlived]
 
 
 def _other_python(relay: Relay) -> OtherPython | None:
@@ -227,7 +241,7 @@ def _other_python(relay: Relay) -> OtherPython | None:
 
 
 def _add_what_was_heard(run: _core.CommandRun, relay: Relay) -> None:
-    run.has_reported_error = bool(relay.heard(Failed))
+    run.has_reported_error = bool(_fatal_failures(relay))
     suspects = [each.diagnostic for each in relay.heard(Suspected)]
     heard = _core.failed_report(suspects, relay.repairs())
     run.suspects, run.repairs = heard.diagnostics, heard.repairs

@@ -14,6 +14,7 @@ from typing import Any
 
 from ..._api.frames import IMPORT_SYSTEM, caller, file_of
 from ..._api.notices import say_once
+from ..._protocol import has
 from . import old_names, step
 from .lender import Lender
 
@@ -29,6 +30,10 @@ def attach(is_step: bool) -> None:
         return
     if step.begin() and PathFinder.find_spec("torch") is not None:
         _ask(_lender.choose_between_torches)
+    if has("fixes"):
+        from . import old_scripts
+
+        old_scripts.apply_remedies()
     sys.addaudithook(step.watch_results)
     old_names.supply_names()
     show_error = sys.excepthook
@@ -39,6 +44,7 @@ def attach(is_step: bool) -> None:
         try:
             _ask(_lender.retry_with_module, error)
             _ask(old_names.retry_with_name, error)
+            _ask(_lender.retry_old_script, error)
         finally:
             show_error(kind, error, trace)
 

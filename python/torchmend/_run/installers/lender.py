@@ -82,6 +82,10 @@ class Lender:
             raise LookupError("`torchmend run` does not answer")
         return wishes
 
+    @property
+    def _excluded_by(self) -> str:
+        return self._wishes.excluding and f"the build's requirement {self._wishes.excluding}"
+
     def choose_between_torches(self) -> None:
         """For a step that has a torch of its own, before any of the project's code has run."""
         own, installed = torch_on_disk(sys.path), torch_on_disk(self._target.folders)
@@ -90,12 +94,16 @@ class Lender:
             return
         if not installed.root:
             return announce(self._session.warn_of_missing_torch())
-        wish = self._wishes.excluding
-        excluded_by = wish and f"the build's requirement {wish}"
-        verdict = self._session.judge_torch_loan(excluded_by, *self._uv_package)
-        if not verdict.repairs:
-            return announce(verdict)
-        self._try_both(has_own_torch=True)
+        verdict = self._session.judge_torch_loan(self._excluded_by, *self._uv_package)
+        if verdict.repairs:
+            return self._try_both(has_own_torch=True)
+        may_overrule = self._excluded_by and not self._wishes.is_users
+        if may_overrule and has("is_of_misfit"):
+            return step.choose_with_fallback(LENT, FALLBACK, is_quiet=False)
+        announce(verdict)
+        # The project gets the torch that it asks for, until that is seen not to work.
+        if may_overrule and not self._wishes.replaces_torch and self._session.may_repair():
+            step.choose_with_fallback(TRIED, LENT, is_quiet=False)
 
     def _try_both(self, *, has_own_torch: bool) -> None:
         if self._may_lend_first():
@@ -138,6 +146,8 @@ class Lender:
             return self._from(supplies.folders_with(name, self._target), name)
         if importer.startswith(tuple(os.path.join(each, "") for each in self._folders)):
             return self._from(self._folders, name)
+        if name != "torch" and (spec := PathFinder.find_spec(name, supplies.for_this_build)):
+            return spec
         is_ours = name == "torch" or name in _core.BUILD_MODULES
         # setuptools and others try optional modules, which says nothing about this project.
         if is_ours and name not in self._missed and "-packages/" not in importer:
@@ -178,6 +188,12 @@ class Lender:
             if ModuleWanted(name) in journal.read(ModuleWanted):
                 restart(f"supply:{name}")
 
+    def retry_old_script(self, error: BaseException) -> None:
+        if step.is_this_process():
+            from . import old_scripts
+
+            old_scripts.retry(error, self._target)
+
     def _from(self, folders: Sequence[str], name: str) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, folders)
         if spec is not None:
@@ -188,7 +204,10 @@ class Lender:
         is_open = state_in().choice == OPEN and PathFinder.find_spec("torch") is None
         if state_in().choice != LENT and not is_open:
             return False
-        verdict = self._session.judge_torch_loan("", *self._uv_package)
+        if self._excluded_by:
+            verdict = self._session.judge_overruling(self._excluded_by)
+        else:
+            verdict = self._session.judge_torch_loan("", *self._uv_package)
         if not verdict.repairs:
             return False
         # The project may only be trying the import, and be able to do without.
@@ -202,5 +221,13 @@ class Lender:
 
     def _tell_of_torch(self) -> None:
         used = torch_on_disk(self._target.folders if self._has_lent_torch else sys.path)
-        state, wishes = state_in(), self._wishes.requirements
-        journal.send(TorchUsed(state.step, used.version or "", state.choice, wishes, self._target))
+        state, wishes = state_in(), self._wishes
+        use = TorchUsed(
+            state.step,
+            used.version or "",
+            state.choice,
+            wishes.requirements,
+            self._target,
+            wishes.is_users,
+        )
+        journal.send(use)

@@ -9,14 +9,12 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import signal
-import sys
 from typing import Any
 
 from ..._core import open_memory_file
 from ..._protocol import START_DIRECTORY, journal, programs
 from ..._protocol.messages import FALLBACK, KEPT, LENT, OPEN, VersionPromised, WheelWritten
-from ..._protocol.state import applied_fixes, change_state, restart, state_in
+from ..._protocol.state import applied_fixes, change_state, restart, run_in_child, state_in
 
 _VERSION_HAS_CHANGED = 75  # an exit status
 _RESULT = re.compile(
@@ -48,19 +46,13 @@ def choose_with_fallback(first: str, second: str, *, is_quiet: bool) -> None:
 
     The output of a quiet try is shown only if it succeeds.
     """
-    for stream in (sys.stdout, sys.stderr):
-        stream.flush()
     held = {each: open_memory_file() for each in (1, 2) if is_quiet}
-    fixes = applied_fixes()
-    child = os.fork()
-    if child == 0:
+    ended = run_in_child()
+    if ended is None:
         for stream_number, file in held.items():
             os.dup2(file, stream_number)
-        return change_state(step=os.getpid(), choice=first, restarted=os.getpid(), fixes=fixes)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGTERM, lambda number, _: os.kill(child, number))
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if status not in (0, -signal.SIGINT, -signal.SIGTERM, -signal.SIGKILL):
+        return choose(first)
+    if (status := ended[1]) != 0:
         if second == FALLBACK and status != _VERSION_HAS_CHANGED:
             # If both fail, the output to show is the one about the user's own torch.
             nowhere = os.open(os.devnull, os.O_WRONLY)

@@ -9,6 +9,7 @@ import dataclasses
 import fcntl
 import os
 import subprocess
+from collections.abc import Sequence
 from importlib.machinery import PathFinder
 
 from ... import _core
@@ -19,28 +20,38 @@ from ..._protocol.messages import Target
 from . import invocation
 from .target import session_in
 
+# Folders of packages that the setup script has asked pip for.
+for_this_build: list[str] = []
+
 
 def folders_with(name: str, target: Target) -> list[str]:
     """Where the module and its dependencies are; empty if it cannot be had."""
     if PathFinder.find_spec(name, target.folders) is not None:
         return target.folders
-    folder = os.path.join(journal.folder(), name)
-    # Builds may run side by side. The folder stays after a failed fetch, which is not repeated.
-    with open(f"{folder}.lock", "a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if _core.BUILD_MODULES[name] and not os.path.exists(folder):
-            os.mkdir(folder)
-            if reason := _fetch(name, folder, target):
-                (cause,) = public(Diagnostic, [session_in(target).missed_module(name)])
-                note = (
-                    f"note: the target environment lacks it too, and fetching it failed: {reason}"
-                )
-                report_cause(dataclasses.replace(cause, evidence=_core.without_passwords(note)))
-    PathFinder.invalidate_caches()
+    if not _core.BUILD_MODULES[name]:
+        return []
+    folder, reason = fetch(name, [_core.BUILD_MODULES[name]], target)
+    if reason:
+        (cause,) = public(Diagnostic, [session_in(target).missed_module(name)])
+        note = f"note: the target environment lacks it too, and fetching it failed: {reason}"
+        report_cause(dataclasses.replace(cause, evidence=note))
     return [folder] if PathFinder.find_spec(name, [folder]) is not None else []
 
 
-def _fetch(name: str, folder: str, target: Target) -> str:
+def fetch(label: str, requirements: Sequence[str], target: Target) -> tuple[str, str]:
+    """Returns their folder, and the reason if fetching them has just failed."""
+    folder, reason = os.path.join(journal.folder(), label), ""
+    # Builds may run side by side. The folder stays after a failed fetch, which is not repeated.
+    with open(f"{folder}.lock", "a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not os.path.exists(folder):
+            os.mkdir(folder)
+            reason = _core.without_passwords(_run_installer(requirements, folder, target))
+    PathFinder.invalidate_caches()
+    return folder, reason
+
+
+def _run_installer(requirements: Sequence[str], folder: str, target: Target) -> str:
     """Returns the reason for a failure, if there is one to give."""
     installer = invocation.of_process(target.process or "self")
     if installer is None or not target.installer:
@@ -61,7 +72,7 @@ def _fetch(name: str, folder: str, target: Target) -> str:
             [*target.installer, "install", *options],
             cwd=installer.directory,
             env={key: value for key, value in installer.variables.items() if key not in dropped},
-            input=os.fsencode("\n".join([*index_lines, _core.BUILD_MODULES[name]])),
+            input=os.fsencode("\n".join([*index_lines, *requirements])),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
         )

@@ -28,11 +28,14 @@ _TORCH = re.compile(r"torch\s*($|[\[(<>=!~;@])", re.IGNORECASE)
 def of_build(own: OwnTorch) -> Wishes:
     """Never raises, as the build is waiting. If in doubt, the build keeps its own torch."""
     try:
-        requirements = _requirements(own)
+        users = _of_torch(_of_user(own))
+        requirements = [*users, *_of_torch(_of_project(own))]
         installed = torch_on_disk(own.target.folders).version or ""
-        return Wishes(own, requirements, excluding(requirements, installed))
+        is_users = bool(excluding(users, installed))
+        replaces = bool(excluding(_of_torch(_at_run_time(own)), installed))
+        return Wishes(own, requirements, excluding(requirements, installed), is_users, replaces)
     except Exception as fault:
-        return Wishes(own, [f"torch=={own.version}"], f"that cannot be read ({fault})")
+        return Wishes(own, [f"torch=={own.version}"], f"that cannot be read ({fault})", True)
 
 
 def excluding(requirements: Sequence[str], version: str) -> str:
@@ -50,16 +53,46 @@ def excluding(requirements: Sequence[str], version: str) -> str:
     return ""
 
 
-def _requirements(own: OwnTorch) -> list[str]:
-    """Where the user may have chosen the build's torch, that version is pinned."""
+def _of_project(own: OwnTorch) -> list[str]:
     system = _read(Path(own.project, "pyproject.toml")).get("build-system", {})
-    wishes = [*system.get("requires", []), *_of_packages_in(os.path.dirname(own.root), own.target)]
+    return [*system.get("requires", []), *_of_packages_in(os.path.dirname(own.root), own.target)]
+
+
+def _at_run_time(own: OwnTorch) -> list[str]:
+    """What the installer will install with the package, as far as the project's files show."""
+    installer = invocation.of_process(own.target.process)
+    if installer and "--no-deps" in installer.arguments:
+        return []
+    project = Path(own.project)
+    needs = list(_read(project / "pyproject.toml").get("project", {}).get("dependencies", []))
+    for file in project.glob("PKG-INFO"):
+        needs += re.findall(
+            r"^Requires-Dist: *(.*)", file.read_text("utf-8", "replace"), re.MULTILINE
+        )
+    # setuptools has written this file by the time that it builds. Extras follow in sections.
+    for file in (
+        *project.glob("*.egg-info/requires.txt"),
+        *project.glob("*/*.egg-info/requires.txt"),
+    ):
+        needs += re.split(r"^\[", file.read_text("utf-8", "replace"), flags=re.MULTILINE)[
+            0
+        ].splitlines()
+    return needs
+
+
+def _of_user(own: OwnTorch) -> list[str]:
+    """Where the user may have chosen the build's torch, that version is pinned."""
+    wishes: list[str] = []
     installer = invocation.of_process(own.target.process)
     for listed in installer.files() if installer and _constrains_builds(installer) else []:
         if listed.is_constraint:
             wishes += [f"torch=={own.version}"] if listed.lines is None else listed.lines
     if installer and own.target.is_uv and any(map(_chooses_torch, uv_settings(installer))):
         wishes.append(f"torch=={own.version}")
+    return wishes
+
+
+def _of_torch(wishes: list[str]) -> list[str]:
     texts = (text.partition(" --")[0].strip() for text in wishes)
     return [_core.without_passwords(text) for text in texts if _TORCH.match(text)]
 

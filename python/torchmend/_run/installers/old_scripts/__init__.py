@@ -1,0 +1,36 @@
+"""Restarts a step whose setup script has failed by a habit that today's packaging has ended.
+
+Each module knows one habit. Its `diagnose` gives a `Remedy` for an error that shows the habit, and
+its `apply` carries the remedy out in the restarted process.
+"""
+
+from __future__ import annotations
+
+import json
+
+from ...._api.notices import announce
+from ...._protocol.messages import Target
+from ...._protocol.state import applied_fixes, restart
+from ..target import session_in
+from . import nested_pip, old_setuptools, own_package
+
+_HABITS = {"pip": nested_pip, "setuptools": old_setuptools, "own-package": own_package}
+
+
+def apply_remedies() -> None:
+    for fix in applied_fixes():
+        name, _, detail = fix.partition(":")
+        if name in _HABITS:
+            _HABITS[name].apply(json.loads(detail))
+
+
+def retry(error: BaseException, target: Target) -> None:
+    """Returns if no remedy is left to try."""
+    session = session_in(target)
+    if not session.may_repair():
+        return
+    for name, habit in _HABITS.items():
+        remedy = habit.diagnose(error, target)
+        if remedy and (fix := f"{name}:{json.dumps(remedy.detail)}") not in applied_fixes():
+            announce(session.python_repair("build-dependency", *remedy[:3]))
+            restart(fix)

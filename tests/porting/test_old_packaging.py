@@ -1,0 +1,107 @@
+"""Setup scripts and commands from before today's setuptools and build isolation."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness.installs import Target, write_package
+
+PURE = """
+{preamble}
+from setuptools import setup
+setup(name="tiny", version=VERSION, packages=["tiny"])
+"""
+
+
+def write_pure(machine, preamble, package=""):
+    write_package(machine, preamble=f"VERSION = '1.0'\n{preamble}", setup=PURE)
+    machine.write("pkg/tiny/__init__.py", package)
+
+
+def assert_repaired(machine, target, stock_says, *command):
+    command = command or (*target.uv, "./pkg")
+    machine.command(*command).failed_with(stock_says)
+    run = target.run(*command).succeeded()
+    assert set(run.notices) == {"build-dependency"}
+    assert "tiny" in target.packages
+    return run
+
+
+@pytest.mark.parametrize(
+    ("statement", "stock_says"),
+    [
+        ("from setuptools.command.test import main", None),
+        ("import distutils.msvccompiler", "distutils.msvccompiler"),
+        pytest.param(
+            "from pkg_resources import packaging", "pkg_resources", marks=pytest.mark.wide
+        ),
+    ],
+)
+def test_a_part_of_setuptools_that_is_gone(machine, statement, stock_says):
+    target = Target(machine, is_bare=True)
+    write_pure(machine, statement)
+    if stock_says is None:  # no release has had that name
+        assert target.run(*target.uv, "./pkg").failed_with("cannot import name").notices == []
+    else:
+        assert_repaired(machine, target, stock_says)
+        assert target.packages == {"tiny"}
+
+
+def test_imp_is_supplied_to_a_python_that_lacks_it(machine):
+    target = Target(machine, is_bare=True)
+    target.offer("zombie_imp", "1.0", {"imp.py": "def load_source(*_): return '2.0'"})
+    machine.hide(Path(os.__file__).with_name("imp.py"))
+    write_pure(machine, "import imp\nVERSION = imp.load_source('version', 'version.py')")
+    assert_repaired(machine, target, "No module named 'imp'")
+    assert [each.name for each in target.site.glob("*-info")] == ["tiny-2.0.dist-info"]
+
+
+def test_a_script_that_imports_its_unbuilt_package(machine):
+    target = Target(machine, is_bare=True)
+    package = "from . import _native\nfrom .version import __version__\nLATE = _native.x\n"
+    write_pure(machine, "from tiny import __version__ as VERSION", package)
+    machine.write("pkg/tiny/version.py", "__version__ = '3.0'")
+    assert_repaired(machine, target, "No module named 'tiny'")
+    assert (target.site / "tiny-3.0.dist-info").exists()
+
+
+def test_a_value_that_needs_the_unbuilt_part_is_not_made_up(machine):
+    target = Target(machine, is_bare=True)
+    package = "__version__ = '0'\nfrom tiny_native import __version__\n"
+    write_pure(machine, "from tiny import __version__ as VERSION", package)
+    target.run(*target.uv, "./pkg").failed_with("No module named 'tiny_native'")
+    assert target.packages == set()
+
+
+@pytest.mark.parametrize("installer", ["uv", pytest.param("pip", marks=pytest.mark.wide)])
+def test_a_script_that_starts_pip(machine, installer):
+    target = Target(machine)
+    target.offer("helper", "1.0", {"helper.py": "VERSION = '4.0'"})
+    starts = "subprocess.check_call([sys.executable, '-m', 'pip', 'install', '-q', 'helper'])"
+    write_pure(machine, f"import subprocess, sys\n{starts}\nfrom helper import VERSION")
+    assert_repaired(machine, target, "No module named pip", *getattr(target, installer), "./pkg")
+    assert [each.name for each in target.site.glob("*-info")] == ["tiny-4.0.dist-info"]
+
+
+@pytest.mark.parametrize("has_pip", [pytest.param(True, marks=pytest.mark.wide), False])
+def test_develop_sees_the_environment_as_it_once_did(machine, has_pip):
+    target = Target(machine, "setuptools", *["pip"] * has_pip, is_bare=True)
+    machine.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=target.links[2], UV_OFFLINE="1")
+    (target.site / "helper.py").write_text("")
+    write_pure(machine, "import helper")
+    develop = ("sh", "-c", f'cd pkg && exec "{target.python}" setup.py develop')
+    stock_says = "No module named 'helper'" if has_pip else "No module named pip"
+    assert_repaired(machine, target, stock_says, *develop)
+    machine.command(target.python, "-c", "import tiny").succeeded()
+
+
+@pytest.mark.wide
+def test_install_names_the_requirements_that_it_no_longer_fetches(machine):
+    target = Target(machine)
+    needs = ["torch", "absent>=1", "other; python_version < '3'"]
+    call = f"setuptools.setup(name='tiny', py_modules=[], install_requires={needs})"
+    machine.write("setup.py", f"import setuptools, torch\n{call}")
+    run = target.run(target.python, "setup.py", "install").succeeded()
+    assert run.warnings == ["build-dependency"]
+    assert "requirements: absent left out" in run.stderr
