@@ -163,7 +163,8 @@ def test_setup_py_tries_the_full_headers_for_a_missing_symbol(miniature, symbol,
     machine.write("part.cpp", f'{INCLUDE}\n{declaration}\nextern "C" int f() {{ return unnamed; }}')
     write_setup(machine, sources=["part.cpp"])
     # Stock torch builds both, so neither is an error.
-    assert routes(build_ext(machine).succeeded()) == ["narrowed", "plain"]
+    build = build_ext(machine).succeeded()
+    assert (routes(build)[0], build.compiles["part.cpp"]) == ("narrowed", 2)
     script = "import ctypes, glob, torch\nresult = ctypes.CDLL(*glob.glob('../site/*.so')).f()"
     run = machine.python(script, stock=True)
     assert run.result == 5 if is_defined else "undefined symbol" in run.error["message"]

@@ -43,13 +43,15 @@ def contents(library):
 def test_the_library_is_the_same_and_its_headers_are_watched(miniature, architectures):
     machine = miniature.machine
     machine.env["TORCH_CUDA_ARCH_LIST"] = architectures
-    stock, ours = build(miniature, stock=True).succeeded(), build(miniature).succeeded()
+    whole = {"extra_cuda_cflags": ["-Xcompiler=-Werror"]}  # so that the headers are not narrowed
+    stock = build(miniature, stock=True, **whole).succeeded()
+    ours = build(miniature, **whole).succeeded()
     assert "passes ran side by side" in ours.stdout
     assert sorted(front_ends(ours)) == sorted(front_ends(stock))
     stock_library = machine.root / "stock-extensions/a/a.so"
     assert contents(machine.extensions / "a/a.so") == contents(stock_library)
     machine.write("own.h", "#define OWN 2\n")
-    assert build(miniature).result == 2
+    assert build(miniature, **whole).result == 2
 
 
 def test_a_file_that_exports_nothing_gets_one_id_for_host_and_device(miniature):

@@ -2,8 +2,8 @@
 
 It uses the current interpreter's torch, torchmend and nvcc, and needs pyelftools. A folder stands
 for the C++ and CUDA files in it; the default is tests/equivalence/traps. A file of a project gets
-the flags of its setup.py. It is first compiled with just those, to see whether it falls back, and
-then twice without optimisation, for the comparison.
+the flags of its setup.py. The comparison is made without optimisation, whose choices depend on
+unused code too. A further compile with the project's own level shows whether that falls back.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import multiprocessing
 import os
 import re
 import tempfile
-import time
+import zlib
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from pathlib import Path
@@ -71,7 +71,7 @@ def _compile(unit: Unit, folder: Path, is_stock: bool) -> None:
     setup(name="unit", ext_modules=[extension], cmdclass=commands, script_args=arguments)
 
 
-def build(unit: Unit, root: Path, is_stock: bool = False) -> Built:
+def build(unit: Unit, root: str, is_stock: bool = False) -> Built:
     folder = Path(tempfile.mkdtemp(dir=root))
     process = multiprocessing.get_context("fork").Process(
         target=_compile, args=(unit, folder, is_stock)
@@ -83,36 +83,39 @@ def build(unit: Unit, root: Path, is_stock: bool = False) -> Built:
     return Built(file, (folder / "log").read_text(errors="replace"))
 
 
-def judge(unit: Unit, root: Path) -> tuple[str, str]:
+def _fall_back(built: Built) -> tuple[str, str] | None:
+    if built.file is None:
+        return "FAILED", built.first_error
+    if built.route.startswith("narrowed"):
+        return None
+    return "fell back late" if _LATE in built.route else "fell back early", built.route
+
+
+def judge(unit: Unit, also_optimised: bool) -> tuple[str, str]:
     """A verdict, and its details."""
     is_cuda = unit.source.suffix == ".cu"
-    flags = _ARCHITECTURES.sub("", " ".join(unit.flags)).split() + [PTX_ONLY] * is_cuda
-    real = build(unit._replace(flags=flags), root)
-    if "nothing of torch" in real.route:
-        return "no torch", ""
-    if real.file and not real.route.startswith("narrowed"):
-        return "fell back late" if _LATE in real.route else "fell back early", real.route
-    flags = [each for each in flags if not _OPTIMISATION.fullmatch(each)]
+    own = _ARCHITECTURES.sub("", " ".join(unit.flags)).split() + [PTX_ONLY] * is_cuda
+    flags = [each for each in own if not _OPTIMISATION.fullmatch(each)]
     flags += ["-O0", *(object_code.NVCC_FLAGS if is_cuda else object_code.FLAGS)]
-    stock = build(unit._replace(flags=flags), root, is_stock=True)
-    if stock.file is None:
-        return "stock fails", stock.first_error
-    if real.file is None:
-        return "FAILED", real.first_error
-    plain = build(unit._replace(flags=flags), root)
-    if plain.file is None:
-        return "FAILED", plain.first_error
-    if not plain.route.startswith("narrowed"):
-        return "fell back late", "without optimisation: " + plain.route
-    count, differing = object_code.differences(stock.file, plain.file)
-    return ("DIFFERENT", " ".join(differing[:8])) if differing else ("same", f"{count} items")
-
-
-def judge_in_time(unit: Unit, deadline: float) -> tuple[str, str] | None:
-    if time.time() > deadline:
-        return None
     with tempfile.TemporaryDirectory() as root:
-        return judge(unit, Path(root))
+        narrowed = build(unit._replace(flags=flags), root)
+        if "nothing of torch" in narrowed.route:
+            return "no torch", ""
+        if narrowed.file and (verdict := _fall_back(narrowed)):
+            return verdict
+        stock = build(unit._replace(flags=flags), root, is_stock=True)
+        if stock.file is None:
+            return "stock fails", stock.first_error
+        if narrowed.file is None:
+            return "FAILED", narrowed.first_error
+        count, differing = object_code.differences(stock.file, narrowed.file)
+        if differing:
+            return "DIFFERENT", " ".join(differing[:8])
+        if not also_optimised:
+            return "same", f"{count} items"
+        if verdict := _fall_back(build(unit._replace(flags=own), root)):
+            return verdict[0] + " when optimised", verdict[1]
+        return "same, and narrowed when optimised", f"{count} items"
 
 
 def main() -> int:
@@ -120,9 +123,9 @@ def main() -> int:
     parser.add_argument("paths", nargs="*", type=Path)
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--results", type=Path, help="a file of verdicts to go on from")
-    parser.add_argument("--seconds", type=float, default="inf", help="start no file after this")
+    parser.add_argument("--skip", default="^$", help="a pattern for paths to leave out")
+    parser.add_argument("--optimise-every", type=int, default=1, metavar="N", help="Nth file only")
     options = parser.parse_args()
-    deadline = time.time() + options.seconds
     with ThreadPoolExecutor(options.jobs) as threads:
         lists = list(
             threads.map(units_under, options.paths or [CHECKOUT / "tests/equivalence/traps"])
@@ -134,19 +137,22 @@ def main() -> int:
     import torch.utils.cpp_extension  # noqa: F401
 
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("fork")) as pool:
-        names = {os.path.relpath(each.source): each for each in units}
+        names = {
+            os.path.relpath(each.source): each
+            for each in units
+            if not re.search(options.skip, str(each.source))
+        }
         tasks = {
-            pool.submit(judge_in_time, unit, deadline): name
+            pool.submit(judge, unit, zlib.crc32(name.encode()) % options.optimise_every == 0): name
             for name, unit in names.items()
             if name not in verdicts
         }
         for task in as_completed(tasks):
-            if verdict := task.result():
-                verdicts[tasks[task]] = verdict
-                print(tasks[task], *verdict, sep=": ", flush=True)
-                if options.results:
-                    options.results.write_text(json.dumps(verdicts, indent=0))
-    totals = Counter(verdicts[name][0] if name in verdicts else "not run" for name in names)
+            verdicts[tasks[task]] = task.result()
+            print(tasks[task], *task.result(), sep=": ", flush=True)
+            if options.results:
+                options.results.write_text(json.dumps(verdicts, indent=0))
+    totals = Counter(verdicts[name][0] for name in names)
     for kind, count in sorted(totals.items()):
         print(f"{count:4} {kind}")
-    return int(any(kind.isupper() for kind in totals))
+    return int(any(kind.split()[0].isupper() for kind in totals))
