@@ -41,7 +41,8 @@ torch::Tensor apply(torch::Tensor input) {{
   TORCH_CHECK(input.is_cuda() && input.is_contiguous(), "expected a contiguous CUDA tensor");
   auto output = torch::empty_like(input);
   const int size = input.numel();
-  apply_kernel<<<(size + 255) / 256, 256>>>(input.data_ptr<float>(), output.data_ptr<float>(), size);
+  const int blocks = (size + 255) / 256;
+  apply_kernel<<<blocks, 256>>>(input.data_ptr<float>(), output.data_ptr<float>(), size);
   return output;
 }}
 """

@@ -1,7 +1,7 @@
 // Checks the tensors, and runs the recurrence on the device that holds them.
-#include <torch/extension.h>
 #include <c10/cuda/CUDAException.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <torch/extension.h>
 
 #include <vector>
 

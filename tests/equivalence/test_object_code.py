@@ -61,3 +61,10 @@ def test_a_change_of_meaning_is_found(tmp_path, change):
 def test_code_that_nothing_reaches_is_no_difference(tmp_path):
     unused = 'static const char* unused() { return "other"; }\nstatic double other = 7.5;\n'
     assert differences_from_program(tmp_path, unused + PROGRAM) == []
+
+
+@pytest.mark.parametrize(("skipped", "differs"), [("nop", False), ("incl %eax", True)])
+def test_a_jump_counts_unless_it_only_skips_nops(tmp_path, skipped, differs):
+    """gcc leaves such jumps for the debugger, except inside a macro's expansion."""
+    text = PROGRAM.replace("switch (key)", f'asm("jmp 1f; {skipped}; 1:"); switch (key)')
+    assert bool(differences_from_program(tmp_path, text)) == differs

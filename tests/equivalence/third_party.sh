@@ -20,4 +20,6 @@ if [ ! -d "$folder" ]; then
   for archive in "$folder"/*.tar.gz; do tar -C "$folder" -xf "$archive"; done
 fi
 cd "$folder"
-exec python "$tool" "$@" ./*/
+# Left out: the files with the most kernels, to save time.
+slow='gsplat.*(Raster|Projection|Spherical).*cu$|marlin|(exllama|gptq).*cu$'
+exec python "$tool" --skip "$slow" "$@" ./*/

@@ -46,7 +46,7 @@ def _plain(name: str) -> str:
 
 
 def _disassemble(sections: dict[int, bytes]) -> dict[int, list[tuple[int, str]]]:
-    """Less the nops, which unoptimised code has wherever a debugger may want to stop.
+    """Less the nops that unoptimised code has wherever a debugger may stop, and jumps over them.
 
     The code goes in as one block: on an object with many sections, objdump takes minutes.
     """
@@ -56,7 +56,15 @@ def _disassemble(sections: dict[int, bytes]) -> dict[int, list[tuple[int, str]]]
         command = ["objdump", "-Dzw", "--no-show-raw-insn", "-b", "binary", "-m", "i386:x86-64"]
         listing = subprocess.check_output([*command, block.name], text=True)
     found = re.findall(r"^ +([0-9a-f]+):\t([^#\n]*)", listing, re.MULTILINE)
-    lines = [(int(at, 16), text.strip()) for at, text in found if text.strip() != "nop"]
+    every = {int(at, 16): text.strip() for at, text in found}
+
+    def does_nothing(at: int, text: str) -> bool:
+        # A jump of two bytes stays within its function.
+        jump = _JUMP.fullmatch(text) if text.startswith("jmp") and at + 2 in every else None
+        skipped = range(at + 2, int(jump[2], 16)) if jump else ()
+        return text == "nop" or (bool(skipped) and all(every.get(each) == "nop" for each in skipped))
+
+    lines = [(at, text) for at, text in every.items() if not does_nothing(at, text)]
     places = [at for at, _ in lines]
 
     def line_at(place: int) -> int:

@@ -15,8 +15,9 @@ import json, os, runpy, sys, setuptools, distutils.core
 report = sys.argv[1]
 def setup(ext_modules=(), **others):
     fields = ("sources", "include_dirs", "define_macros", "undef_macros", "extra_compile_args")
+    rows = [[getattr(each, name) for name in fields] for each in ext_modules]
     with open(report, "w") as file:
-        json.dump([[getattr(each, name) for name in fields] for each in ext_modules], file, default=str)
+        json.dump(rows, file, default=str)
     os._exit(0)
 setuptools.setup = distutils.core.setup = setup
 sys.argv = ["setup.py", "build_ext"]
