@@ -62,7 +62,9 @@ def _disassemble(sections: dict[int, bytes]) -> dict[int, list[tuple[int, str]]]
         # A jump of two bytes stays within its function.
         jump = _JUMP.fullmatch(text) if text.startswith("jmp") and at + 2 in every else None
         skipped = range(at + 2, int(jump[2], 16)) if jump else ()
-        return text == "nop" or (bool(skipped) and all(every.get(each) == "nop" for each in skipped))
+        return text == "nop" or (
+            bool(skipped) and all(every.get(each) == "nop" for each in skipped)
+        )
 
     lines = [(at, text) for at, text in every.items() if not does_nothing(at, text)]
     places = [at for at, _ in lines]
