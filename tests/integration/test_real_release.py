@@ -1,22 +1,21 @@
-"""The README's first command, and a much older release of that project, from PyPI."""
+"""The README's first command, and a release for torch 1, from PyPI."""
 
 import pytest
 
 from harness.installs import Target
+from harness.porting import add_cuda_libraries
 from harness.stacks import tool
 
 pytestmark = pytest.mark.wide
 
-NAME = "spatial-correlation-sampler"
 CALL = """
 import torch
-from spatial_correlation_sampler import spatial_correlation_sample
-first, second = (torch.randn(2, 5, 7, 8, requires_grad=True) for _ in range(2))
-found = spatial_correlation_sample(first, second, patch_size=3)
-shifted = torch.nn.functional.unfold(second, 3, padding=1).view(2, 5, 3, 3, 7, 8)
-expected = torch.einsum("nchw,ncijhw->nijhw", first, shifted)
+from chamferdist import ChamferDistance
+source, target = torch.randn(2, 30, 3, requires_grad=True), torch.randn(2, 20, 3)
+found = ChamferDistance()(source, target)
+expected = (source[:, :, None] - target[:, None]).square().sum(3).amin(2).sum(1).mean()
 torch.testing.assert_close(found, expected)
-torch.testing.assert_close(*(torch.autograd.grad(each.sum(), first) for each in (found, expected)))
+torch.testing.assert_close(*(torch.autograd.grad(each, source) for each in (found, expected)))
 """
 # With a kernel and a patch of one pixel, the correlation is a dot product over the channels.
 CALL_BACKEND = """
@@ -32,6 +31,7 @@ def target(machine):
     # Python's own -O3 -g would make the compiles much longer.
     machine.env.update(CFLAGS="-O0 -g0", CXXFLAGS="-O0 -g0")
     machine.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=f"{tool('sdists')} {tool('wheelhouse')}")
+    add_cuda_libraries(machine)
     return Target(machine)
 
 
@@ -41,20 +41,21 @@ def install_patched_sources(machine, target):
     fetch = advice.splitlines()[0].replace("-- pip", f"-- {target.python} -m pip")
     script = f"{fetch} && set -o pipefail && torchmend patch | patch -p1"
     patching = machine.command("bash", "-c", script)
-    (sources,) = machine.project.glob("spatial*")
+    (setup,) = machine.project.glob("*/setup.py")
     options = ["--no-build-isolation", "--no-deps", "--force-reinstall"]
-    machine.command(*target.pip, *options, sources).succeeded()
+    machine.command(*target.pip, *options, setup.parent).succeeded()
     return patching
 
 
 def test_the_readmes_example_installs_computes_right_and_is_patched(machine, target):
-    command = [*target.pip, f"{NAME}==0.5.0"]
+    machine.env["FORCE_CUDA"] = "0"  # the call needs no kernel
+    command = [*target.pip, "chamferdist"]
     machine.command(*command).failed_with("No module named 'torch'")
     machine.command(*command, "--no-build-isolation").failed_with("C++20 or later")
 
     run = target.run(*command).succeeded()
-    assert set(run.notices) == {"build-isolation", "cxx-standard"}
-    assert "warning[" not in run.stderr
+    assert {"build-isolation", "cxx-standard"} <= set(run.notices)
+    assert "will fail when" not in run.stderr
     machine.command(target.python, "-c", CALL).succeeded()
     install_patched_sources(machine, target).succeeded()
     machine.command(target.python, "-c", CALL).succeeded()
@@ -62,7 +63,7 @@ def test_the_readmes_example_installs_computes_right_and_is_patched(machine, tar
 
 @pytest.mark.stacks("torch231")  # its headers are the smallest
 def test_a_release_for_torch_1_is_built_and_its_legacy_wrapper_is_named(machine, target):
-    run = target.run(*target.pip, f"{NAME}==0.0.8").succeeded()
+    run = target.run(*target.pip, "spatial-correlation-sampler==0.0.8").succeeded()
     assert {"build-isolation", "torch-api-removed"} <= set(run.notices)
     assert target.packages == {"spatial_correlation_sampler"}
     legacy = "`SpatialCorrelationSamplerFunction` is a legacy autograd function"

@@ -70,8 +70,7 @@ class SourceReleases:
         # pip runs each setup.py for its metadata, which needs torch and a toolkit.
         download = (ensure("newest") / "bin/python", "-m", "pip", "download", "--quiet")
         options = ("--no-deps", "--no-binary=:all:", "--no-build-isolation", "--dest", folder)
-        for release in self.releases:  # pip takes only one version of a project at a time
-            run(*download, *options, release, env={"CUDA_HOME": str(ensure("cuda132"))})
+        run(*download, *options, *self.releases, env={"CUDA_HOME": str(ensure("cuda132"))})
 
 
 @dataclass(frozen=True)
@@ -166,9 +165,7 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | Channel
     "windows-python": Conda(("python=3.11", "--platform=win-64")),
     # numpy is left out, as it calls functions that wine lacks.
     "windows-torch": Wheels("3.11", (NEWEST_TORCH, "ninja", "--python-platform=windows")),
-    "sdists": SourceReleases(
-        ("spatial-correlation-sampler==0.0.8", "spatial-correlation-sampler==0.5.0")
-    ),
+    "sdists": SourceReleases(("chamferdist==1.0.3", "spatial-correlation-sampler==0.0.8")),
     "ld233": Conda(("ld_impl_linux-64=2.33",)),
     "libstdcxx7": Conda(("libstdcxx-ng=7.5", "--no-deps")),
     "gcc8": Conda(("gxx=8.5",)),

@@ -103,6 +103,8 @@ def _port_elsewhere(patches: list[StoredPatch], here: bytes) -> Port:
             if failures_in(installed, of_this_python()):
                 gaps.append("not ported: its old Python; run this command again in its sources")
             break
+    else:
+        port.remarks.append("its Python was not read; for that, run this command in its sources")
     port.remarks.append(way_to_sources(name, version, source))
     return port
 

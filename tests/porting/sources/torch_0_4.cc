@@ -34,6 +34,7 @@ static void check_methods(const at::Type& type, const at::Tensor& doubles) {
   EXPECT(is(type.toBackend(at::kCPU).toScalarType(at::kInt).arange(4), at::kInt, {4}, 6));
   EXPECT(type.elementSizeInBytes() == 8);
   EXPECT(type.backend() == at::kCPU && type.backend() != at::kCUDA);
+  EXPECT(type.toBackend(at::kCPU) == at::getType(at::kCPU, at::kDouble));
   float values[] = {1, 2};
   auto& floats = at::CPU(at::kFloat);
   floats.tensorFromBlob(values, {2}).mul_(3);
