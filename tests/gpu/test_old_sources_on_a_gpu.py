@@ -57,8 +57,6 @@ def test_values(tmp_path, source, compiled_as):
 
     torchmend = (sys.executable, "-m", "torchmend")
     assert output_of(*torchmend, "run", "--", sys.executable, "loader.py") == "all true\n"
-    if source in ("sparse.cc", "device_tensor.cu"):
-        return  # they have no patch
     (tmp_path / "port.diff").write_text(output_of(*torchmend, "patch"))
     output_of("patch", "-p1", "-i", "port.diff")
     assert output_of(sys.executable, "loader.py", built="stock") == "all true\n"
