@@ -53,7 +53,8 @@ Strings search_order(Machine& machine, const Plan& plan, const Step& step) {
   for (const auto& folder : late) real_late.push_back(real_folder(machine, plan, folder));
   Strings order;
   for (const auto& folder : early) {
-    if (late.empty() || !has(real_late, real_folder(machine, plan, folder))) add_once(order, folder);
+    if (late.empty() || !has(real_late, real_folder(machine, plan, folder)))
+      add_once(order, folder);
   }
   for (const auto& folder : late) add_once(order, folder);
   return order;
