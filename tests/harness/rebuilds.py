@@ -78,9 +78,20 @@ class Mendable(Environment):
         super().__init__(machine, torch=torch)
         for name in ("torchmend", "packaging"):
             (self.site / name).symlink_to(machine.stack.site_packages / name)
-        script = f'#!/bin/sh\nexec {self.python} -P -m torchmend "$@"'
+        script = f"#!{self.python}\nfrom torchmend.__main__ import main\nraise SystemExit(main())"
         machine.write(self.prefix / "bin/torchmend", script).chmod(0o755)
         self.own_folder = machine.root / "home/.local/share/torchmend"
+
+    def become_base_python(self):
+        """Makes it a whole installation of Python, which has a user site and can be managed."""
+        program = self.python.resolve()
+        (self.prefix / "pyvenv.cfg").unlink()
+        self.python.unlink()
+        shutil.copy(program, self.python)
+        for each in (program.parents[1] / "lib" / self.site.parent.name).iterdir():
+            if each.name not in ("site-packages", "EXTERNALLY-MANAGED"):
+                (self.site.parent / each.name).symlink_to(each)
+        self.env.update(VIRTUAL_ENV=None, PYTHONNOUSERSITE=None, UV_PYTHON=self.python)
 
     def move_to_new_torch(self):
         self.shell(f"{UV} --no-deps torch=={NEW}").succeeded()

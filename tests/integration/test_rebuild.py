@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import time
@@ -29,6 +30,8 @@ from harness.rebuilds import (
 )
 
 INSTALLERS = [UV, pytest.param(PIP, marks=pytest.mark.wide)]
+# What a killed pip or uv leaves behind.
+TEMPORARY = re.compile(r"/ext/(.*/)?(~|\.tmp)")
 
 
 @pytest.fixture
@@ -56,6 +59,7 @@ def by_name(run):
     return {each["name"]: each for each in json.loads(run.stdout)["packages"]}
 
 
+@pytest.mark.wide_stacks("torch231")  # for its Python 3.9
 @pytest.mark.parametrize("installer", INSTALLERS)
 def test_five_origins(machine, index, env, installer):
     names = ("released", "copied", "edited", "cloned", "torchvision")
@@ -160,6 +164,7 @@ def test_no_random_secret_is_stored(machine, seed):
                   "https://host/simple?t=S", "https://me:a/S@host/", "own=https://me:S@host/"]
         for _ in range(100):
             secret = "".join(chance.choices(string.ascii_letters + string.digits, k=16))
+            secret = secret[:8] + chance.choice(["", "-", "_"]) + secret[8:]
             url = chance.choice(places).replace("S", secret)
             value = chance.choice(["S", "1,S", "-DA=S", "-pS", "/S", url]).replace("S", secret)
             words = [chance.choice(["-i", "-f", "--index"]), url, "-C", f"a={{value}}"]
@@ -187,17 +192,30 @@ def test_a_failure_leaves_the_package_and_stops_no_other(machine, env):
     assert env.values("ext") == [4]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_editable_build_loses_no_library(machine, env, number):
-    folder = break_package(env, option="--no-build-isolation -e")
-    before, building = env.contents(folder / "ext", env.prefix), machine.root / "building"
+def stop_a_build(env, number):
+    building = env.root / "building"
     run = env.start_rebuild(SLOW=building)
     run.wait_until(building.exists)
     os.killpg(run.process.pid, number)
     assert run.wait().status in (-number, 128 + number)
-    if number == signal.SIGKILL:  # the next one still has the copies
-        env.rebuild(BREAK="ext").failed_with("this build is broken")
-    assert env.contents(folder / "ext", env.prefix) == before
+
+
+def test_an_interrupted_editable_build_loses_no_library(machine, env):
+    folder = break_package(env, option="--no-build-isolation -e")
+    library = folder / "ext/_C.so"
+    library.symlink_to(library.rename(machine.folder("built") / "_C.so"))
+    before = env.contents(machine.project / "built", env.prefix)
+    stop_a_build(env, signal.SIGINT)
+    assert env.contents(machine.project / "built", env.prefix) == before
+    assert library.is_symlink()
+
+
+def test_a_killed_builds_copies_never_replace_a_later_library(env):
+    folder = break_package(env, option="--no-build-isolation -e")
+    stop_a_build(env, signal.SIGKILL)
+    (folder / "ext/_C.so").write_bytes(library_for(NEW, factor=10))
+    env.rebuild("-y ext", BREAK="ext").failed_with("this build is broken")
+    assert env.values("ext") == [40]
 
 
 def put_uv_that_stops_midway(env, then):
@@ -214,8 +232,74 @@ def test_the_next_rebuild_finishes_a_swap(env):
     assert not (env.site / "ext").exists()
     wrapper.unlink()
     shutil.rmtree(folder)
+    # Another pip is replacing `txt`, and the rest is the user's.
+    names = ("~xt/__init__.py", "ext/.tmp_notes/todo", "ext-0.1.dist-info/LICENSE")
+    bystanders = [env.machine.write(env.site / each, "") for each in names]
+    assert "ext" not in by_name(env.rebuild("--yes --json torch"))
     assert "interrupted rebuild" in env.rebuild().succeeded().stdout
     assert env.values("ext") == [4]
+    assert [each for each in bystanders if not each.exists()] == []
+
+
+def test_a_swap_is_given_up_once_another_installer_has_the_package(env):
+    break_package(env, option="--no-build-isolation")
+    wrapper = put_uv_that_stops_midway(env, "kill -9 $PPID $$")
+    assert env.rebuild().status != 0
+    wrapper.unlink()
+    info = env.site / "ext-1.0.dist-info"
+    env.machine.write(info / "METADATA", "Name: ext\nVersion: 1.0")
+    env.machine.write(info / "INSTALLER", "conda")
+    before = env.contents()
+    assert "every package fits" in env.rebuild().succeeded().stdout
+    assert env.contents() == before
+    assert not [*env.own_folder.rglob("*.whl")]
+
+
+def test_the_installer_of_a_swap_ends_with_rebuild(env):
+    break_package(env, option="--no-build-isolation")
+    late = env.root / "late"
+    wrapper = put_uv_that_stops_midway(env, f"kill -9 $PPID; sleep 0.5; touch {late}; exit")
+    assert env.rebuild().status != 0
+    wrapper.unlink()
+    env.rebuild().succeeded()
+    time.sleep(0.5)
+    assert not late.exists()
+
+
+@pytest.mark.parametrize("installer", INSTALLERS)
+def test_a_python_that_its_system_manages_needs_the_users_word(machine, env, installer):
+    env.become_base_python()
+    break_package(env, installer, "--no-build-isolation")
+    machine.write(env.site.parent / "EXTERNALLY-MANAGED", "[externally-managed]")
+    before = env.contents()
+    refused = env.rebuild().failed_with("is managed by")
+    assert env.contents() == before
+    env.shell(refused.stdout.split("`")[-2] + " --dry-run").succeeded()
+    machine.write(env.prefix / "pip.conf", "[global]\nbreak-system-packages = true")
+    machine.write("uv.toml", "[pip]\nbreak-system-packages = true")
+    env.rebuild(PIP_CONFIG_FILE=None, UV_NO_CONFIG=None).succeeded()
+    assert env.values("ext") == [4]
+
+
+@pytest.mark.wide
+@pytest.mark.both_stacks
+def test_a_package_in_the_user_site_stays_there(machine, env):
+    env.become_base_python()
+    break_package(env, PIP, "--no-build-isolation --user")
+    before = env.contents()
+    env.rebuild().succeeded()
+    assert env.shell("~/.local/bin/ext-value").stdout == "4\n"
+    assert (machine.root / "home/.local/share/ext.txt").exists()
+    assert env.contents() == before
+
+
+def test_run_needs_no_home_to_keep_switches_in(machine, env):
+    folder = write_project(machine, "ext")
+    machine.mount_tmpfs(machine.root / "read-only", "ro")
+    for home in (machine.root / "read-only", machine.root / "missing", None):
+        done = env.run(f"{UV} --reinstall-package ext {folder}", HOME=home).succeeded()
+        assert "warning" not in done.stderr
+    assert not (machine.root / "missing").exists()
 
 
 def test_a_swap_that_fails_is_undone_and_ctrl_c_waits_for_one(env):
@@ -255,9 +339,9 @@ def test_kills_at_random_points(machine, env, installer, seed, rounds):
             kill_at(run, env, "any" if again else moment, chance.choice(files), chance.random())
         env.rebuild().succeeded()
         assert env.values("ext") == [int(torch[0])]
-        assert sorted(env.contents(env.site / "ext", env.site / "ext-1.0.dist-info")) == files
-        assert env.packages() == ["ext-1.0", f"torch-{torch}"]
-        assert not [*env.site.rglob("~*")]
+        now = env.contents(env.site / "ext", env.site / "ext-1.0.dist-info")
+        assert sorted(each for each in now if not TEMPORARY.search(str(each))) == files
+        assert [each for each in env.packages() if each[0] != "~"] == ["ext-1.0", f"torch-{torch}"]
 
 
 def kill_at(run, env, moment, file, fraction):
@@ -348,6 +432,19 @@ def test_a_lost_library_is_found_and_edits_are_kept(machine, env):
     assert env.values("ext") == [3]
     copies = done.stdout.rpartition("kept in ")[2].strip()
     assert (machine.root / copies / "ext/__init__.py").read_text().endswith("# my fix\n")
+
+
+def test_files_that_the_swap_overwrites_are_kept_wherever_they_lie(machine, env):
+    folder = break_package(env, option="--no-build-isolation --link-mode=copy")
+    machine.write(folder / "ext/settings.py", "")
+    # People link an installed package to a folder in which they work on it.
+    (env.site / "ext").symlink_to((env.site / "ext").rename(machine.project / "mine"))
+    mine = ["mine/__init__.py", "mine/settings.py", env.prefix / "share/ext.txt"]
+    for number, file in enumerate(mine):
+        machine.write(file, f"{LOADER}# edit {number}")
+    copies = env.rebuild().succeeded().stdout.rpartition("kept in ")[2].strip()
+    kept = sorted(text[-6:] for text in env.contents(env.own_folder / copies).values())
+    assert kept == [b"edit 0", b"edit 1", b"edit 2"]
 
 
 def test_a_compiled_module_that_was_never_built(machine, env):

@@ -52,7 +52,7 @@ def main(arguments: argparse.Namespace) -> int:
 def _rebuild(arguments: argparse.Namespace, torch: str) -> list[Job]:
     from .._run.rebuild.plan import Planner  # the other commands start faster without it
 
-    with contextlib.nullcontext(-1) if arguments.dry_run else _lock() as lock:
+    with contextlib.nullcontext() if arguments.dry_run else _lock():
         planner = Planner(target.of_this_python())
         jobs = planner.plan([_name_of(word, planner) for word in arguments.names])
         planned = [job for job in jobs if job.outcome == "planned"]
@@ -61,22 +61,22 @@ def _rebuild(arguments: argparse.Namespace, torch: str) -> list[Job]:
         if arguments.dry_run or (planned and not (arguments.yes or _agrees(len(planned)))):
             return jobs
         for swap in planner.swaps:
-            if swap.is_whole():  # it was killed before or after the installer's work
+            if swap.is_whole():  # nothing of it is left to finish
                 swap.close()
         for number, job in enumerate(planned, 1):
             say(f"rebuilding {job.name} ({number} of {len(planned)})", is_apart=True)
-            _carry_out(job, lock)
+            _carry_out(job)
     if planned:
         print_text("\n".join(["", *(line for job in jobs for line in _outcome_of(job))]))
     return jobs
 
 
-def _carry_out(job: Job, lock: int) -> None:
+def _carry_out(job: Job) -> None:
     from .._run.rebuild.build import carry_out
     from .._run.rebuild.swap import Failure
 
     try:
-        carry_out(job, lock)
+        carry_out(job)
         job.outcome = "rebuilt"
     except KeyboardInterrupt:
         say("interrupted; no package is left half installed", is_apart=True)
@@ -106,7 +106,7 @@ def _agrees(count: int) -> bool:
 
 
 @contextlib.contextmanager
-def _lock() -> Iterator[int]:
+def _lock() -> Iterator[None]:
     """One rebuild at a time works on an environment."""
     try:
         file = os.open(folder.make(own_sites()[0]) / "lock", os.O_WRONLY | os.O_CREAT, 0o600)
@@ -119,7 +119,7 @@ def _lock() -> Iterator[int]:
             except BlockingIOError:
                 say("waiting for another rebuild of this environment")
                 fcntl.flock(file, fcntl.LOCK_EX)
-        yield file
+        yield
     finally:
         os.close(file)
 

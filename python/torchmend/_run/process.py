@@ -31,7 +31,7 @@ _LISTEN_SECONDS = 0.05
 # The terminal stops the whole group, and the shell waits for this process to stop with it.
 _TAKEN = signal.valid_signals() - {signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
 _INTERRUPTS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
-_PR_SET_PDEATHSIG = 1
+_PRCTL, _PR_SET_PDEATHSIG = ctypes.CDLL(None).prctl, 1
 
 
 def become(command: Sequence[str], variables: Mapping[str, str]) -> NoReturn:
@@ -47,6 +47,11 @@ def die_by(number: int) -> None:
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {number})
     os.kill(os.getpid(), number)
+
+
+def end_with_parent() -> None:
+    """For a new child. Its parent cannot pass a SIGKILL on."""
+    _PRCTL(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
 
 class Process:
@@ -86,7 +91,7 @@ class Process:
             signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
 
     def _start(self, words: list[str]) -> subprocess.Popen[bytes]:
-        ends, prctl = self._tee.child_ends, ctypes.CDLL(None).prctl
+        ends = self._tee.child_ends
         variables = with_state(
             self._command.variables,
             journal=self._relay.path,
@@ -96,7 +101,7 @@ class Process:
         )
 
         def prepare() -> None:
-            prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))  # we cannot pass a SIGKILL on
+            end_with_parent()
             signal.signal(signal.SIGCHLD, self._on_child)
             signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
 

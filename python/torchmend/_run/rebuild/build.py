@@ -21,27 +21,26 @@ from ..installers.installed import canonical, files_of, libraries_of, packages_i
 from ..installers.target import session_in
 from ..supervisor import Supervisor
 from . import folder
-from .plan import Job
+from .plan import Job, edited_files, short_name
 from .swap import Failure
 
 _FOR_PIP = ("--no-user", "--no-compile", "--no-warn-script-location", "--use-pep517")
 
 
-def carry_out(job: Job, lock: int) -> None:
+def carry_out(job: Job) -> None:
     """Raises Failure or OSError."""
     assert job.target is not None
     if job.package is None:
-        job.swap.finish(job.target, lock)
-        shutil.rmtree(job.kept_libraries, ignore_errors=True)
+        job.swap.finish(job.target, was_interrupted=True)
     else:
-        _replace(job, job.package, job.target, lock)
+        _replace(job, job.package, job.target)
     package = packages_in([str(job.swap.site)])[job.swap.name]
     cause = fitness.check(session_in(job.target), job.target, package)
     if cause and cause.severity == "error":  # torch may have changed since the build
         raise Failure(cause.message, cause.help or "")
 
 
-def _replace(job: Job, old: Distribution, target: Target, lock: int) -> None:
+def _replace(job: Job, old: Distribution, target: Target) -> None:
     work = folder.make(job.swap.site) / "work"
     shutil.rmtree(work, ignore_errors=True)
     work.mkdir()
@@ -49,13 +48,13 @@ def _replace(job: Job, old: Distribution, target: Target, lock: int) -> None:
     origin = old.read_text("direct_url.json") if source_of(old) else None
     is_copied_folder = os.path.isabs(source_of(old)) and not installed.is_editable(old)
     try:
-        with _libraries_kept(job, old):
+        with _libraries_kept(old, work / "libraries"):
             new = _stage(job, old, target, work)
             _check(job, old, new, target)
             job.new_version = new.version
-            _keep_edits(job)
+            _keep_edits(job, old, new)
             job.swap.begin(old, new, origin, target)
-        job.swap.finish(target, lock)
+        job.swap.finish(target)
     finally:
         shutil.rmtree(work, ignore_errors=True)
     if target.is_uv and is_copied_folder:
@@ -152,9 +151,7 @@ def _unmet_needs(package: Distribution, others: dict[str, Distribution]) -> dict
 
 def _check_files(old: Distribution, new: Distribution, others: dict[str, Distribution]) -> None:
     """An installer would overwrite another package's file without a word."""
-    staged, site = str(new.locate_file("")), str(old.locate_file(""))
-    files = (os.path.join(site, os.path.relpath(each, staged)) for each in files_of(new))
-    taken = {*filter(os.path.exists, map(os.path.normpath, files))} - {*files_of(old)}
+    taken = _files_in_the_way(old, new)
     for other in others.values() if taken else []:
         if shared := taken.intersection(files_of(other)):
             raise Failure(
@@ -162,46 +159,42 @@ def _check_files(old: Distribution, new: Distribution, others: dict[str, Distrib
             )
 
 
-def _keep_edits(job: Job) -> None:
+def _files_in_the_way(old: Distribution, new: Distribution) -> set[str]:
+    """Those that the new package will overwrite, though they are not the old one's."""
+    staged, site = str(new.locate_file("")), str(old.locate_file(""))
+    files = (os.path.join(site, os.path.relpath(each, staged)) for each in files_of(new))
+    return {*filter(os.path.isfile, map(os.path.normpath, files))} - {*files_of(old)}
+
+
+def _keep_edits(job: Job, old: Distribution, new: Distribution) -> None:
     name = f"{job.swap.name}-{time.strftime('%Y%m%d-%H%M%S')}"
     copies = folder.folder_for(job.swap.site) / "edited" / name
+    # `setup.py develop` lists no files, so its scripts would look like the user's.
+    unlisted = _files_in_the_way(old, new) if files_of(old) else set()
+    added = [each for each in unlisted if ".dist-info/" not in each]
+    job.edited = [*edited_files(old), *added]  # more may have been edited during the build
     for file in job.edited:
-        _copy(file, copies / file.relative_to(job.swap.site))
+        _copy(Path(file), copies / short_name(file, old))
     if job.edited:
         job.notes.append(f"the edited files are kept in {copies}")
 
 
 @contextlib.contextmanager
-def _libraries_kept(job: Job, old: Distribution) -> Iterator[None]:
+def _libraries_kept(old: Distribution, copies: Path) -> Iterator[None]:
     """An editable build writes over the libraries among its sources. A failure puts them back."""
-    kept = job.kept_libraries
-    if not installed.is_editable(old):
-        shutil.rmtree(kept, ignore_errors=True)
-        yield
-        return
-    if not kept.exists():  # or else a killed build has left the copies, which are the good ones
-        unfinished = kept.with_suffix(".part")
-        shutil.rmtree(unfinished, ignore_errors=True)
-        unfinished.mkdir(parents=True)
-        for library in filter(os.path.isfile, libraries_of(old)):
-            _copy(Path(library), unfinished / library.lstrip("/"))
-        unfinished.rename(kept)
+    libraries = libraries_of(old) if installed.is_editable(old) else []
+    originals = [Path(each).resolve() for each in libraries if os.path.isfile(each)]
+    for number, original in enumerate(originals):
+        _copy(original, copies / str(number))
     try:
         yield
     except BaseException:
-        for copy in filter(Path.is_file, kept.rglob("*")):
-            original = "/" / copy.relative_to(kept)
+        for number, original in enumerate(originals):
+            copy = copies / str(number)
             if not (original.exists() and filecmp.cmp(copy, original, shallow=False)):
                 original.unlink(missing_ok=True)  # a running program may have it mapped
                 _copy(copy, original)
-        _discard(kept)
         raise
-    _discard(kept)
-
-
-def _discard(copies: Path) -> None:
-    """Renames them first, so that a kill cannot leave some and not others."""
-    shutil.rmtree(copies.rename(copies.with_suffix(".part")))
 
 
 def _copy(source: Path, destination: Path) -> None:

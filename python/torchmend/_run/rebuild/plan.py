@@ -7,6 +7,9 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+import sysconfig
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.machinery import PathFinder
@@ -24,7 +27,7 @@ from ..installers.egg_links import Developed
 from ..installers.installed import canonical, files_of, site_of, source_of
 from ..installers.invocation import Invocation
 from ..installers.target import session_in
-from . import folder, releases, switches, wheels
+from . import releases, switches, wheels
 from .swap import Failure, Swap
 
 # torch's own install brings these, and they have no source release.
@@ -47,16 +50,11 @@ class Job:
     options: list[str] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
     hashes: list[str] = field(default_factory=list)
-    edited: list[Path] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     outcome: Literal["planned", "rebuilt", "failed", "skipped"] = "planned"
     error: str = ""
     help: str = ""
-
-    @property
-    def kept_libraries(self) -> Path:
-        """Has copies of an editable install's libraries while a build may overwrite them."""
-        return folder.folder_for(self.swap.site) / "libraries" / self.swap.name
 
     @property
     def installer(self) -> Invocation:
@@ -84,14 +82,15 @@ class Planner:
 
     def plan(self, names: Sequence[str]) -> list[Job]:
         """With no names, it takes every package that does not fit."""
-        jobs = [self._finishing(swap) for swap in self._interrupted.values()]
+        swaps = [swap for swap in self._interrupted.values() if not names or swap.name in names]
+        jobs = [*map(self._finishing, swaps)]
         causes = fitness.misfits(self.session, self.target)
         for name, package in self.packages.items():
             job = Job(
                 package.metadata["Name"], package.version, Swap(site_of(package), name), package
             )
             job.cause = causes.get(name)
-            is_wanted = name in names if names else job.cause or job.kept_libraries.exists()
+            is_wanted = name in names if names else job.cause
             if is_wanted and name not in self._interrupted:
                 jobs.append(job)
                 try:
@@ -113,6 +112,7 @@ class Planner:
         job.origin = "the wheel that an interrupted rebuild has made"
         try:
             job.target = self._with_installer(facts["installer"], facts["scheme"] == "user")
+            _check_permission(job, job.target)
         except Failure as failure:
             job.outcome, job.error, job.help = "skipped", str(failure), failure.advice
         return job
@@ -130,13 +130,14 @@ class Planner:
         job.target = self._with_installer(
             installed.installer_of(package), installed.is_in_user_site(package)
         )
+        _check_permission(job, job.target)
         if is_tied:
             self._plan_release(job, package, job.target)
         else:
             self._plan_build(job, package)
-        job.edited = [*_edited_files(package)]
+        job.edited = [*edited_files(package)]
         if job.edited:
-            files = ", ".join(str(each.relative_to(job.swap.site)) for each in job.edited[:3])
+            files = ", ".join(short_name(each, package) for each in job.edited[:3])
             job.notes.append(f"the edits of {files} will be replaced; a copy is kept")
 
     def _plan_release(self, job: Job, package: Distribution, target: Target) -> None:
@@ -250,6 +251,22 @@ class Planner:
         return f"run `{command}`, as conda's builds fit only conda's torch"
 
 
+def _check_permission(job: Job, target: Target) -> None:
+    """Only the installer knows whether its settings let it change a managed Python (PEP 668)."""
+    mark = Path(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED")
+    if sys.prefix != sys.base_prefix or not mark.exists():
+        return
+    words = [*target.installer, "install", "--dry-run", "--no-deps", "--no-index", job.name]
+    words += ["--python", target.python] if target.is_uv else []
+    done = subprocess.run(words, env=job.installer.variables, capture_output=True)
+    if re.search(rb"externally[\s-]+managed", done.stderr):
+        setting = f"{'UV' if target.is_uv else 'PIP'}_BREAK_SYSTEM_PACKAGES=1"
+        raise Failure(
+            "this Python is managed by another tool, so the installer refuses to change it",
+            f"work in a virtual environment, or run `{setting} torchmend rebuild {job.name}`",
+        )
+
+
 def _use_indexes(job: Job, first: switches.Switches) -> None:
     for option in first.indexes:
         place = option.partition("=")[2].removeprefix("file://")
@@ -265,11 +282,15 @@ def _needs(job: Job) -> set[str]:
     return {canonical(re.split(r"[^\w.-]", each)[0]) for each in needs}
 
 
-def _edited_files(package: Distribution) -> Iterator[Path]:
+def edited_files(package: Distribution) -> Iterator[str]:
     """People patch an installed package by hand, and an installer overwrites that unasked."""
     for name, recorded in files_of(package, "sha256=").items():
-        file = Path(os.path.realpath(os.path.dirname(name)), os.path.basename(name))
+        file = Path(name)
         is_source = ".so" not in file.suffixes and file.parent.suffix != ".dist-info"
-        is_inside = site_of(package) in file.parents and file.is_file()
-        if is_source and is_inside and wheels.hash_of(file) != recorded:
-            yield file
+        if is_source and file.is_file() and wheels.hash_of(file) != recorded:
+            yield name
+
+
+def short_name(file: str, package: Distribution) -> str:
+    """Such as `ext/ops.py`, or `bin/tool` for a file outside site-packages."""
+    return re.sub(r"^(\.\./)+", "", os.path.relpath(file, str(package.locate_file(""))))

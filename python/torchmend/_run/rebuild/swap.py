@@ -12,7 +12,6 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,12 +22,13 @@ from ... import _core
 from ..._protocol import VARIABLE
 from ..._protocol.messages import Target
 from ..installers.egg_links import Developed
-from ..installers.installed import canonical, files_of, is_in_user_site, packages_in, site_of
+from ..installers.installed import files_of, installer_of, is_in_user_site, packages_in, site_of
+from ..process import end_with_parent
 from . import folder, wheels
 
 _INTERRUPTS = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
-# The user's settings could put another wheel in the place of ours, or refuse it. And the package
-# is there already, so a Python that its system manages is no worse off for the swap.
+# The user's settings could put another wheel in the place of ours, or refuse it. The build has
+# followed them, and the plan has asked whether they let the installer change this Python.
 _SETTINGS = {
     "PIP_CONFIG_FILE": os.devnull,
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
@@ -67,10 +67,13 @@ class Swap:
         return [swap for each in marks if (swap := Swap(site, each.parent.name)).facts]
 
     def is_whole(self) -> bool:
-        """True if some version of the package is installed, with all of its files."""
-        package = packages_in([str(self.site)]).get(self.name)
+        """True if the package has all of its files, or someone else has installed it since."""
+        package, facts = packages_in([str(self.site)]).get(self.name), self.facts
         if package is None or isinstance(package, Developed):
             return package is not None
+        is_ours = installer_of(package) in ("", facts["installer"], facts.get("old_installer"))
+        if not is_ours or package.version not in (facts["old"], facts["new"]):
+            return True
         return _was_completed(package) and all(map(os.path.lexists, files_of(package)))
 
     def begin(
@@ -88,21 +91,22 @@ class Swap:
             if shutil.disk_usage(site_of(old)).free < size * 1.2:
                 raise Failure(f"the disk of {self.site} has no room for it", "free some space")
             facts = {"name": old.metadata["Name"], "old": old.version, "new": new.version}
-            facts.update(installer="uv" if target.is_uv else "pip", began=str(time.time()))
+            facts.update(installer="uv" if target.is_uv else "pip", old_installer=installer_of(old))
             facts.update(scheme="user" if is_in_user_site(old) else "default")
             folder.write(self._folder / "swap.json", facts)
         except BaseException:
             self.close()
             raise
 
-    def finish(self, target: Target, lock: int) -> None:
+    def finish(self, target: Target, was_interrupted: bool = False) -> None:
         """Installs the new wheel, or else the old one. Ctrl-C waits until that is done."""
         with _interrupts_held():
             # Only an install that is whole tells the installer which files to remove.
-            self._restore(target, lock)
-            error = self._install("new", target, lock)
+            if was_interrupted:
+                self._restore(target)
+            error = self._install("new", target)
             if error:
-                self._restore(target, lock)
+                self._restore(target)
             if error and not self.is_whole():
                 raise Failure(
                     f"it is half installed, as the installer failed: {error}",
@@ -113,18 +117,20 @@ class Swap:
                 raise Failure(f"the installer failed: {error}")
 
     def close(self) -> None:
-        if self.facts:
-            self._clear_leftovers()
         (self._folder / "swap.json").unlink(missing_ok=True)
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _restore(self, target: Target, lock: int) -> None:
-        if not self.is_whole():
-            self._clear_leftovers()
-            if (self._folder / "old").exists():
-                self._install("old", target, lock)
+    def _restore(self, target: Target) -> None:
+        # No installer removes or replaces the metadata that it has left half written.
+        for file in self._folder.glob("*/*.whl"):
+            with zipfile.ZipFile(file) as wheel:
+                info = self.site / Path(wheel.namelist()[-1]).parent  # the last is the RECORD
+            if info.exists() and not _was_completed(PathDistribution(info)):
+                shutil.rmtree(info)
+        if not self.is_whole() and (self._folder / "old").exists():
+            self._install("old", target)
 
-    def _install(self, which: str, target: Target, lock: int) -> str:
+    def _install(self, which: str, target: Target) -> str:
         """Returns the installer's error, if it fails."""
         words = [*target.installer, "install", "--no-deps", "--force-reinstall", "--no-cache-dir"]
         if target.is_uv:
@@ -137,7 +143,7 @@ class Swap:
         dropped = ("PIP_", "UV_", VARIABLE)
         variables = {key: value for key, value in os.environ.items() if not key.startswith(dropped)}
         with open(_core.open_memory_file(), "w+", errors="replace") as output:
-            # In a session of its own it ends its work even if we are killed, and holds the lock.
+            # In a session of its own it does not hear the terminal's Ctrl-C.
             status = subprocess.call(
                 words,
                 cwd=self._folder,
@@ -146,48 +152,16 @@ class Swap:
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
-                pass_fds=[lock],
+                preexec_fn=end_with_parent,
             )
             output.seek(0)
             return (error_in(output.read()) or f"status {status}") if status else ""
-
-    def _clear_leftovers(self) -> None:
-        """Removes what our own installer left when it was killed, and what none will remove."""
-        for info in self.site.glob("*.dist-info"):
-            is_ours = canonical(info.stem.rpartition("-")[0]) == self.name
-            if is_ours and not _was_completed(PathDistribution(info)):
-                shutil.rmtree(info)
-        began = float(self.facts["began"])
-        for each in self._folders_in_wheels():
-            # uv writes a file under such a name before it renames it.
-            for leftover in [*each.glob(".tmp??????"), *_stashes_of(each)]:
-                if leftover.lstat().st_ctime < began:
-                    continue
-                if leftover.is_dir():
-                    shutil.rmtree(leftover)
-                else:
-                    leftover.unlink()
-
-    def _folders_in_wheels(self) -> set[Path]:
-        folders: set[Path] = set()
-        for file in self._folder.glob("*/*.whl"):
-            with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(file) as wheel:
-                folders.update(each for name in wheel.namelist() for each in Path(name).parents)
-        inner = {self.site / each for each in folders if each.name}
-        return inner | {each / "__pycache__" for each in inner}
 
 
 def error_in(output: str) -> str:
     """An installer's last words, on one line."""
     found = re.search(r"^ *(error|\N{MULTIPLICATION SIGN}).*", output, re.I | re.M | re.S)
     return _core.without_passwords(" ".join((found[0] if found else output[-400:]).split()))[:400]
-
-
-def _stashes_of(original: Path) -> Iterator[Path]:
-    """pip renames a folder such as `ops` to `~ps` or `~-s`, and deletes that last."""
-    for stash in original.parent.glob("~" + "?" * (len(original.name) - 1)):
-        if original.name.endswith(re.sub(r"^[-~.=%\d]+", "", stash.name)):
-            yield stash
 
 
 def _was_completed(package: Distribution) -> bool:

@@ -39,8 +39,9 @@ _WORD_OF_SWITCH = re.compile(
     r"|(sm_|compute_)?\d{1,3}(\.\d{1,2})?[af]?(\+PTX|-real|-virtual)?|(--|-[DU])[a-z_][\w-]{0,40}",
     re.IGNORECASE,
 )
-# Some indexes take a token as a part of the path.
-_PLAIN_URL = re.compile(r"\w+://[\w.:\[\]-]*(/(?![^/]*[^\W_]{12})[\w.+%-]{0,31})*")
+# Some indexes take a token as a part of the path: a long word, or a long part with capitals.
+_TOKEN = r"[^/]*[^\W_]{12}|(?=[^/]{12})[^/]*(?<!%.)[A-Z]"
+_PLAIN_URL = re.compile(rf"\w+://[\w.:\[\]-]*(/(?!{_TOKEN})[\w.+%-]{{0,31}})*")
 
 
 @dataclass
@@ -72,8 +73,10 @@ def remember(package: Distribution, installer: Invocation, mentioned: Sequence[s
             else:
                 kept.withheld.append(variable)
     with contextlib.suppress(OSError):
-        folder.make(site_of(package))
-        folder.write(_file_of(package), asdict(kept))
+        # Under `sudo -E`, a new ~/.local would belong to root, and lock its user out.
+        if os.environ.get("XDG_DATA_HOME") or os.stat(os.getenv("HOME", "")).st_uid == os.geteuid():
+            folder.make(site_of(package))
+            folder.write(_file_of(package), asdict(kept))
 
 
 def recall(package: Distribution) -> Switches:
