@@ -167,7 +167,10 @@ def test_setup_py_tries_the_full_headers_for_a_missing_symbol(miniature, symbol,
     assert (routes(build)[0], build.compiles["part.cpp"]) == ("narrowed", 2)
     script = "import ctypes, glob, torch\nresult = ctypes.CDLL(*glob.glob('../site/*.so')).f()"
     run = machine.python(script, stock=True)
-    assert run.result == 5 if is_defined else "undefined symbol" in run.error["message"]
+    if is_defined:
+        assert run.result == 5
+    else:
+        run.failed_with("undefined symbol")
 
 
 def test_a_symbol_that_nothing_defines_is_not_held_against_the_file(miniature):

@@ -165,6 +165,7 @@ def test_no_random_secret_is_stored(machine, seed):
         for _ in range(100):
             secret = "".join(chance.choices(string.ascii_letters + string.digits, k=16))
             secret = secret[:8] + chance.choice(["", "-", "_"]) + secret[8:]
+            secret = chance.choice([secret, secret.lower(), secret[:7]])
             url = chance.choice(places).replace("S", secret)
             value = chance.choice(["S", "1,S", "-DA=S", "-pS", "/S", url]).replace("S", secret)
             words = [chance.choice(["-i", "-f", "--index"]), url, "-C", f"a={{value}}"]

@@ -39,9 +39,12 @@ _WORD_OF_SWITCH = re.compile(
     r"|(sm_|compute_)?\d{1,3}(\.\d{1,2})?[af]?(\+PTX|-real|-virtual)?|(--|-[DU])[a-z_][\w-]{0,40}",
     re.IGNORECASE,
 )
-# Some indexes take a token as a part of the path: a long word, or a long part with capitals.
-_TOKEN = r"[^/]*[^\W_]{12}|(?=[^/]{12})[^/]*(?<!%.)[A-Z]"
-_PLAIN_URL = re.compile(rf"\w+://[\w.:\[\]-]*(/(?!{_TOKEN})[\w.+%-]{{0,31}})*")
+# Some indexes take a token as a part of the path, so that may hold only the words of public ones.
+_WORD_OF_PATH = (
+    r"simple|pypi|whl|wheels?|dist|packages|links|index|html|nightly|test|stable"
+    r"|torch|cpu|(torch|cu|cuda|rocm)?\d{1,3}"
+)
+_PLAIN_URL = re.compile(rf"\w+://[\w.:\[\]-]*(/(({_WORD_OF_PATH})(\b|_)([.+-]|%2B)?){{0,8}})*")
 
 
 @dataclass
