@@ -2,6 +2,7 @@
 
 #include "model/depfile.hpp"
 #include "toolchain/compilers.hpp"
+#include "toolchain/flat_options.hpp"
 #include "toolchain/packages.hpp"
 #include "toolchain/search_path.hpp"
 #include "util/path.hpp"
@@ -18,8 +19,40 @@ bool obscures_preprocessing(const Option& option) {
   }
   return is_one_of(option.name, {"-E", "-S", "-M", "-MM", "-H", "-C", "-CC", "-P", "-I-", "-x",
                                  "-imacros", "-Xpreprocessor", "-Xclang", "-optf", "-dlink"}) ||
-         starts_with_any(option.name, {"-fmodule", "-fpreprocessed", "-fdirectives-only", "-fpch",
-                                       "-include-pch", "-fsyntax-only", "-fplugin", "-iprefix"});
+         starts_with_any(option.name,
+                         {"-fmodule", "-fpreprocessed", "-fdirectives-only", "-fpch",
+                          "-include-pch", "-fsyntax-only", "-fplugin", "-iprefix", "-MJ"});
+}
+
+// With link-time optimisation, a call of a function whose body narrowing has removed would fail
+// only at the link.
+bool needs_unused_declarations(std::string_view flag) {
+  return is_one_of(flag, {"-g3", "-ggdb3", "-dlto"}) ||
+         starts_with_any(flag,
+                         {"-flto", "-finput-charset", "-fkeep-", "-femit-all-decls", "-fsanitize",
+                          "-emit-llvm", "-fno-eliminate-unused", "-fno-implicit-"});
+}
+
+// Preprocessed text has other macros, comments and indentation, and so gives other warnings.
+bool relies_on_warnings(std::string_view flag, const Driver& driver) {
+  // Distributions put these into Python's own flags, and macros have no bearing on them.
+  if (is_one_of(flag, {"-Werror=format-security", "-Werror=implicit-function-declaration",
+                       "-Werror=return-type"})) {
+    return false;
+  }
+  const auto name = before(flag, "=");
+  if (is_one_of(name, {"-Werror", "--Werror", "-pedantic-errors", "-Wmisleading-indentation",
+                       "-Wmultistatement-macros"})) {
+    return true;
+  }
+  return starts_with(name, "-W") &&
+         has(driver.warnings_excused_in_macros, std::string(name.substr(2)));
+}
+
+// clang's record has the input's path, which would differ in every build.
+bool records_input_path(std::string_view flag, const Driver& driver) {
+  return &driver == &driver_for(CompilerKind::clang) &&
+         starts_with_any(flag, {"-frecord-", "-grecord-"});
 }
 
 }  // namespace
@@ -38,29 +71,31 @@ const Driver& Compilation::host_driver() const {
   return driver_for(inspect_compiler(machine, host).kind);
 }
 
-Strings Compilation::bare(Choices names) const {
+bool Compilation::has_room() const {
+  return machine.system.volume(work).value_or(Volume{}).free_bytes >= kGigabyte;
+}
+
+Strings Compilation::preprocessing_to(const std::string& file) const {
   auto rest = step();
-  rest.remove({"", "-c", "-o", "-MD", "-MMD", "-MP", "-MF", "-MT"});
-  rest.remove(names);
+  rest.remove({"-c", "-o"});
+  rest.add({"-E", "-o", file});
+  const auto options = rest.options();
+  const bool names_target = std::any_of(options.begin(), options.end(), [](const Option& option) {
+    return starts_with_any(option.name, {"-MT", "-MQ"});
+  });
+  if (!step().depfile.empty() && !names_target) rest.add({"-MQ", step().output});
   return texts_of(rest.command);
 }
 
 Strings Compilation::after_preprocessing() const {
-  auto words = bare({"-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include"});
+  auto rest = step();
+  rest.remove({"", "-c", "-o", "-MD", "-MMD", "-MP", "-MF", "-MT", "-D", "-U", "-I", "-isystem",
+               "-iquote", "-idirafter", "-include"});
   // Compilers suppress these warnings inside a macro or beside a comment. Preprocessed text has
   // neither, so they would appear where the stock build shows none.
-  const auto flags = join(words, " ");
-  for (const auto& warning : host_driver().warnings_excused_in_macros) {
-    if (!contains(flags, "-Werror=" + warning)) words.push_back("-Wno-" + warning);
-  }
-  return words;
-}
-
-Strings Compilation::depfile_options() const {
-  if (step().depfile.empty()) return {};
-  const auto options = step().options();
-  return {has_option(options, "-MD") ? "-MD" : "-MMD", "-MF", step().depfile, "-MQ",
-          last_value(options, "-MT").value_or(step().output)};
+  for (const auto& warning : host_driver().warnings_excused_in_macros)
+    rest.add({"-Wno-" + warning});
+  return texts_of(rest.command);
 }
 
 void Compilation::write_depfile(const Strings& files) const {
@@ -95,21 +130,21 @@ std::optional<Step> plain_compile_step(const Strings& argv) {
   return step;
 }
 
-std::string flag_against_narrowing(const Step& step) {
-  for (const auto& option : step.options()) {
-    for (const auto& flag :
-         split(option.name == "-Xcompiler" ? option.value : option.name, ", '\"")) {
-      // With link-time optimisation, a call of a function whose body narrowing has removed would
-      // fail only at the link.
-      if (is_one_of(flag, {"-Werror", "--Werror", "-g3", "-ggdb3", "-dlto", "-pedantic-errors"}) ||
-          starts_with_any(flag,
-                          {"-flto", "-finput-charset", "-fkeep-", "-femit-all-decls", "-fsanitize",
-                           "-emit-llvm", "-fno-eliminate-unused", "-fno-implicit-"})) {
-        return flag;
-      }
+std::string flag_against_narrowing(const Compilation& compilation) {
+  const auto& driver = compilation.host_driver();
+  for (const auto& option :
+       flat_options(compilation.machine, compilation.plan, compilation.step())) {
+    if (needs_unused_declarations(option.name) || relies_on_warnings(option.name, driver) ||
+        records_input_path(option.name, driver)) {
+      return option.name;
     }
   }
   return "";
+}
+
+bool was_starved(const Exit& exit) {
+  return exit.status > 128 ||
+         contains_any(exit.output, {"Killed", "No space left", "Disk quota exceeded"});
 }
 
 OriginOf origins_for(const Compilation& compilation) {

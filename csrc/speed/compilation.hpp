@@ -22,13 +22,13 @@ struct Compilation {
   const Step& step() const { return plan.steps.front(); }
   std::string file(std::string_view name) const;  // a path in the work folder
   const Driver& host_driver() const;
+  // False if large temporary files in the work folder might leave no room for a build's objects.
+  bool has_room() const;
 
-  // The command without its inputs and outputs, and without the options in `names`.
-  Strings bare(Choices names = {}) const;
-  // The same, for text that has been preprocessed already.
+  // The command that preprocesses the source into `file`, and writes the step's depfiles.
+  Strings preprocessing_to(const std::string& file) const;
+  // The command without its inputs and outputs, for text that has been preprocessed already.
   Strings after_preprocessing() const;
-  // The options that make the preprocessor write the step's depfile.
-  Strings depfile_options() const;
   // Writes the depfile for a compile whose compiler has not written it.
   void write_depfile(const Strings& files) const;
 
@@ -41,8 +41,11 @@ Strings operator+(Strings words, const Strings& more);
 // The step for `argv`, if that compiles one C++ or CUDA file to an object and has no flag that
 // makes the preprocessor's work hard to follow.
 std::optional<Step> plain_compile_step(const Strings& argv);
-// A flag that makes the result depend on declarations that nothing uses; "" if there is none.
-std::string flag_against_narrowing(const Step& step);
+// A flag that makes the result depend on declarations that nothing uses, or on the compiler's
+// reading the source itself; "" if there is none.
+std::string flag_against_narrowing(const Compilation& compilation);
+// True if the compile failed for lack of memory or disk space, which says nothing about the file.
+bool was_starved(const Exit& exit);
 
 OriginOf origins_for(const Compilation& compilation);
 

@@ -16,7 +16,7 @@ namespace torchmend {
 namespace {
 
 // Raise this when narrowing is found to have cut too much. Earlier results are then built again.
-constexpr int kNarrowingRules = 1;
+constexpr int kNarrowingRules = 2;
 
 enum class Wrapper { none, ccache, other };
 

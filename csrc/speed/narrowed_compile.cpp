@@ -58,11 +58,11 @@ Exit compile_preprocessed(const Compilation& compilation, std::string_view text)
 
 std::optional<Exit> compile_narrowed(const Compilation& compilation) {
   const auto file = compilation.file("whole.ii");
-  auto preprocessed = compilation.run(compilation.bare() + compilation.depfile_options() +
-                                      Strings{"-E", compilation.step().source(), "-o", file});
+  auto preprocessed = compilation.run(compilation.preprocessing_to(file));
   if (preprocessed.status != 0) return preprocessed;
   try {
     const auto text = narrowed_file(compilation, file);
+    compilation.machine.system.remove_tree(file);
     if (!text) return std::nullopt;
     auto exit = compile_preprocessed(compilation, *text);
     exit.output.insert(0, preprocessed.output);
@@ -76,7 +76,8 @@ Exit compile_narrowed_cuda(const Compilation& compilation, const std::string& la
                            std::string& how) {
   auto& machine = compilation.machine;
   auto step = compilation.step();
-  const auto host = machine.which(host_compiler_of(machine, step), compilation.plan.directory);
+  // A bare name stays bare, because nvcc puts its own folders before the user's PATH.
+  const auto host = host_compiler_of(machine, step);
   const auto tuning = tuning_for(compilation);
   // The stand-in keeps the compiler's file name, which nvcc also uses to tell gcc from clang.
   const auto stand_in = compilation.file(path::plain_name(host));

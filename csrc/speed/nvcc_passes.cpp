@@ -110,7 +110,7 @@ Strings ask_for_lists(const Compilation& compilation, DryRun& dry_run) {
 }
 
 std::optional<DryRun> dry_run_of(const Compilation& compilation, const Strings& argv,
-                                 Environment changes) {
+                                 Environment changes, const std::string& folder) {
   auto& machine = compilation.machine;
   // A script in nvcc's place may do more than call it. nvcc does not quote its temporary files.
   const auto nvcc = machine.which(argv.front(), compilation.plan.directory);
@@ -118,7 +118,7 @@ std::optional<DryRun> dry_run_of(const Compilation& compilation, const Strings& 
       shell_quote(compilation.work) != compilation.work) {
     return std::nullopt;
   }
-  const auto folder = changes["TMPDIR"] = compilation.file(machine.system.unique_name());
+  changes["TMPDIR"] = folder;
   machine.system.make_directories(folder, 0777);
   const auto printed = compilation.run(argv + Strings{"--dryrun"}, changes);
   auto dry_run = printed.status == 0 ? read_dry_run(printed.output, folder) : std::nullopt;
@@ -133,15 +133,18 @@ Exit run_nvcc(const Compilation& compilation, const Strings& argv, const Environ
               int threads, std::string& how) {
   auto& system = compilation.machine.system;
   if (threads < 2) return compilation.run(argv, changes);
-  const bool is_long = includes_torch(compilation.machine, compilation.plan, compilation.step());
-  auto dry_run = is_long ? dry_run_of(compilation, argv, changes) : std::nullopt;
+  const bool may_split = compilation.has_room() &&
+                         includes_torch(compilation.machine, compilation.plan, compilation.step());
+  const auto folder = compilation.file(system.unique_name());
+  auto dry_run = may_split ? dry_run_of(compilation, argv, changes, folder) : std::nullopt;
   if (!dry_run) {
-    how = is_long ? "nvcc ran its own passes, as they are not all known" : "";
+    how = may_split ? "nvcc ran its own passes, as they are not all known" : "";
     return compilation.run(argv + Strings{"--threads", std::to_string(threads)}, changes);
   }
   const auto lists = ask_for_lists(compilation, *dry_run);
   auto exit = Schedule(compilation, *dry_run, threads).run();
-  if (exit.status > 128 || contains_any(exit.output, {"Killed", "No space left"})) {
+  if (was_starved(exit)) {
+    system.remove_tree(folder);
     how = "nvcc ran its own passes, as they failed side by side";
     return compilation.run(argv, changes);
   }

@@ -5,6 +5,7 @@
 #include "speed/narrow/unsupported.hpp"
 #include "speed/narrowed_compile.hpp"
 #include "speed/nvcc_passes.hpp"
+#include "toolchain/flat_options.hpp"
 #include "toolchain/torch_includes.hpp"
 #include "util/path.hpp"
 #include "util/source_text.hpp"
@@ -43,13 +44,14 @@ class Router {
       route_ = "narrowed headers";
       return *attempt;
     }
+    // The attempt's files may be what has filled the disk.
+    machine_.system.remove_tree(compilation_.work);
+    machine_.system.make_directories(compilation_.work, 0777);
     const auto refusal = after(attempt->output, kRefusal);
     auto exit = plain(refusal.empty() ? "the narrowed text did not compile: " +
                                             first_error_line(attempt->output)
                                       : std::string(before(refusal, "\n")));
-    const bool was_starved =
-        attempt->status > 128 || contains_any(attempt->output, {"Killed", "No space left"});
-    if (exit.status == 0 && !was_starved) {
+    if (exit.status == 0 && !was_starved(*attempt)) {
       machine_.store.remember("speed", key, {to_row(NotNarrowedRow{})});
     }
     return exit;
@@ -61,9 +63,14 @@ class Router {
     const auto& step = compilation_.step();
     if (!includes_torch(machine_, compilation_.plan, step)) return kNoTorch;
     if (!config_.reason_not_to_narrow.empty()) return config_.reason_not_to_narrow;
-    if (const auto flag = flag_against_narrowing(step); !flag.empty()) {
+    if (const auto flag = flag_against_narrowing(compilation_); !flag.empty()) {
       return "it is compiled with " + flag;
     }
+    // A wrapper may add flags, and may choose them by the source's name.
+    if (is_wrapper(machine_.system, machine_.which(step.program(), compilation_.plan.directory))) {
+      return "its compiler is a wrapper";
+    }
+    if (!compilation_.has_room()) return "the disk is nearly full";
     const auto source =
         machine_.system.read(path::join(compilation_.plan.directory, step.source()));
     return shows_unsupported_construct(logical_lines(source.value_or("")))

@@ -26,7 +26,7 @@ Driver host_driver(std::string name) {
 Driver make_gcc() {
   auto gcc = host_driver("gcc");
   gcc.warnings_excused_in_macros = {"implicit-fallthrough", "tautological-compare",
-                                    "int-in-bool-context"};
+                                    "int-in-bool-context", "address"};
   gcc.flags_to_use_more_memory = {"--param", "ggc-min-heapsize=400000"};
   return gcc;
 }
@@ -35,7 +35,8 @@ Driver make_clang() {
   auto clang = host_driver("clang");
   clang.warnings_excused_in_macros = split(
       "unused-command-line-argument parentheses-equality unused-value "
-      "tautological-compare self-assign constant-logical-operand",
+      "tautological-compare self-assign constant-logical-operand "
+      "pointer-bool-conversion logical-op-parentheses bitwise-op-parentheses",
       " ");
   return clang;
 }

@@ -184,7 +184,13 @@ def test_no_warning_comes_of_lost_macros_and_comments(miniature, compiler):
     start = f"""{INCLUDE}
 #define SAME(a, b) ((a) == (b))
 #define COPY(a, b) a = b
+#define EITHER(a, b) if (a || b) return 0
+#define REQUIRE(p) if (!(p)) return 0
 int tail(int n) {{
+#ifdef __clang__
+  EITHER(n > 5 && n < 9, n == 0);
+#endif
+  REQUIRE(&n);
   switch (n) {{
     case 2: COPY(n, n);  // fall through
     case 1: ++n;
@@ -195,6 +201,103 @@ int tail(int n) {{
     run = miniature.build("a", "tail(2)", start, **arguments)
     assert (run.result, routes(run)) == (1, ["narrowed"])
     assert "warning:" not in run.output
+
+
+@pytest.mark.parametrize(
+    "flag", ["-Wmisleading-indentation", "-Werror=all", "-Wimplicit-fallthrough=3"]
+)
+def test_a_warning_that_is_asked_for_is_not_lost(miniature, flag):
+    start = f"""{INCLUDE}
+int tail(int n) {{
+  if (n)
+    ++n;
+    ++n;
+  switch (n) {{ case 2: ++n; case 1: ++n; }}
+  return n;
+}}"""
+    run = miniature.build("a", "tail(2)", start, extra_cflags=[flag], verbose=True)
+    assert "does not guard" in run.output or "may fall through" in run.output
+
+
+def test_the_errors_that_distributions_ask_for_do_not_stop_narrowing(miniature):
+    run = miniature.build("a", "at::ones()", extra_cflags=["-Wformat", "-Werror=format-security"])
+    assert (run.result, routes(run)) == (1, ["narrowed"])
+
+
+def test_clang_makes_a_symbol_weak_by_a_macro(miniature):
+    start = f'{INCLUDE}\n#define NAME absent\n#pragma weak NAME\nextern "C" int absent();'
+    assert miniature.build("a", "absent ? 1 : 2", start, env={"CXX": "clang++"}).result == 2
+
+
+def test_clang_records_no_path_of_the_cache(miniature):
+    flags = ["-frecord-gcc-switches"]
+    miniature.build("a", "1", extra_cflags=flags, env={"CXX": "clang++"}).succeeded()
+    library = (miniature.machine.extensions / "a/a.so").read_bytes()
+    assert b"-frecord-" in library
+    assert b"narrowed.ii" not in library
+
+
+def test_a_wrapper_gets_the_source_file(miniature):
+    script = 'case "$*" in *" -c "*a.cpp*) exec g++ -DSCALE=7 "$@";; esac\nexec g++ "$@"'
+    wrapper = miniature.machine.write_program("tuned-g++", script)
+    assert miniature.build("a", "at::ones()", env={"CXX": wrapper}).result == 7
+
+
+@pytest.mark.parametrize("way", ["linked into the toolkit", "named by a script"])
+def test_nvcc_keeps_its_host_compiler(miniature, way):
+    machine = miniature.machine
+    host = machine.write_program("own/gcc", 'exec /usr/bin/gcc -DSCALE=7 "$@"')
+    toolkit = machine.env["CUDA_HOME"] = machine.make_toolkit()
+    nvcc = toolkit / "bin/nvcc"
+    if way == "linked into the toolkit":
+        (toolkit / "bin/gcc").symlink_to(host)
+    else:
+        real = nvcc.rename(nvcc.with_name("nvcc-real"))
+        machine.write(nvcc, f'#!/bin/sh\nexec {real} -ccbin {host} "$@"').chmod(0o755)
+    run = miniature.build("a", "at::ones()", suffix=".cu", verbose=True)
+    assert run.result == 7
+    assert ("a.cu: narrowed" in run.stdout) == (way == "linked into the toolkit")
+
+
+def test_flags_in_nvccs_variables_count(miniature):
+    env = {"NVCC_APPEND_FLAGS": "-Xcompiler -fkeep-inline-functions"}
+    run = miniature.build("a", "1", suffix=".cu", env=env, verbose=True)
+    assert "as it is compiled with -fkeep-inline-functions" in run.stdout
+
+
+def test_a_depfile_of_the_users_is_as_under_stock_torch(miniature):
+    machine = miniature.machine
+    machine.write("part.cpp", f"{INCLUDE}\nint part() {{ return at::ones(); }}\n")
+    depfile = machine.project / "own.d"
+    flags = ["-MP", "-MF", depfile, "-MT", "first", "-MT", "second"]
+    write_setup(machine, sources=["part.cpp"], extra_compile_args=flags)
+    build_ext(machine, stock=True).succeeded()
+    expected = depfile.read_text()
+    depfile.unlink()
+    assert routes(build_ext(machine).succeeded()) == ["narrowed"]
+    assert depfile.read_text() == expected
+
+
+def test_a_nearly_full_cache_disk_is_left_to_the_objects(miniature):
+    folder = miniature.machine.root / "small"
+    miniature.machine.mount_tmpfs(folder, size="20m")
+    # The disk holds the whole and the narrowed text, but not the object beside them.
+    filler = f'static_assert(1, "{"x" * 1000}");\n' * 9500
+    start = f"{INCLUDE}\nchar data[2000000] = {{1}};\n{filler}"
+    run = miniature.build("a", "data[0]", start, env={"TORCHMEND_CACHE_DIR": folder / "cache"})
+    assert (run.result, routes(run), run.notices) == (1, ["plain"], [])
+
+
+def test_a_quota_on_the_cache_leaves_the_passes_to_nvcc(miniature):
+    machine = miniature.machine
+    cache = machine.root / "limited"
+    refusal = "echo Disk quota exceeded; exit 1"
+    script = f'case "$*" in *" -o {cache}/"*.ii*) {refusal};; esac\nexec gcc "$@"'
+    flags = ["-ccbin", str(machine.write_program("limited-gcc", script))]
+    env = {"TORCHMEND_CACHE_DIR": cache}
+    run = miniature.build("a", "3", suffix=".cu", extra_cuda_cflags=flags, env=env, verbose=True)
+    assert (run.result, run.notices) == (3, [])
+    assert "as they failed side by side" in run.stdout
 
 
 def test_clang_packs_by_a_macro(miniature):

@@ -68,6 +68,11 @@ void Tokens::read_directive(std::size_t from, std::size_t to, const OriginOf& or
     return;
   }
   if (packs_by_name(line)) throw NeedsFullHeaders("it may pack by a macro");
+  // clang would expand a macro in these too, and no error would show that it has not.
+  if (origin_ == Origin::user &&
+      starts_with_any(line, {"#pragma weak", "#pragma redefine_extname"})) {
+    throw NeedsFullHeaders("a pragma may name a symbol by a macro");
+  }
   if (belongs_to_next(line)) add(from, to);
   if (starts_with_any(after(line, "#pragma "), {"GCC ", "clang ", "nv_diag", "diag_", "pack"}))
     return;
