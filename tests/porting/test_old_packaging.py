@@ -55,6 +55,7 @@ def test_imp_is_supplied_to_a_python_that_lacks_it(machine):
     write_pure(machine, "import imp\nVERSION = imp.load_source('version', 'version.py')")
     assert_repaired(machine, target, "No module named 'imp'")
     assert [each.name for each in target.site.glob("*-info")] == ["tiny-2.0.dist-info"]
+    machine.command("torchmend", "patch").failed_with("such as a supplied module, has no diff")
 
 
 def test_a_script_that_imports_its_unbuilt_package(machine):
@@ -82,6 +83,33 @@ def test_a_script_that_starts_pip(machine, installer):
     write_pure(machine, f"import subprocess, sys\n{starts}\nfrom helper import VERSION")
     assert_repaired(machine, target, "No module named pip", *getattr(target, installer), "./pkg")
     assert [each.name for each in target.site.glob("*-info")] == ["tiny-4.0.dist-info"]
+
+
+def test_what_a_shell_runs_after_pip_is_not_taken_for_a_package(machine):
+    target = Target(machine, is_bare=True)
+    for name in ("helper", "false"):
+        target.offer(name, "1.0")
+    starts = "subprocess.check_call(sys.executable + ' -m pip install helper\\nfalse', shell=True)"
+    write_pure(machine, f"import subprocess, sys\n{starts}")
+    assert target.run(*target.uv, "./pkg").failed_with("CalledProcessError").notices == []
+
+
+def test_a_pip_that_was_killed_is_not_run_again(machine):
+    target = Target(machine, "setuptools", is_bare=True)
+    machine.write(target.site / "pip.py", "import signal; signal.raise_signal(signal.SIGTERM)")
+    write_pure(machine, "")
+    run = target.run("sh", "-c", f'cd pkg && "{target.python}" setup.py develop')
+    assert run.failed_with("SIGTERM").notices == []
+
+
+def test_develop_runs_uv_only_in_an_environment_of_uvs(machine):
+    target = Target(machine, "setuptools", is_bare=True)
+    machine.env["UV_OFFLINE"] = "1"
+    config = target.prefix / "pyvenv.cfg"
+    config.write_text(config.read_text().replace("uv =", "other ="))
+    write_pure(machine, "")
+    target.run("sh", "-c", f'cd pkg && "{target.python}" setup.py develop').failed_with("ensurepip")
+    assert "tiny" not in target.packages
 
 
 @pytest.mark.parametrize("has_pip", [pytest.param(True, marks=pytest.mark.wide), False])

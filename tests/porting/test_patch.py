@@ -79,7 +79,7 @@ def test_a_package_that_fails_later_has_a_partial_port_until_it_builds(machine):
     machine.command("sh", "-c", "torchmend patch | patch -p1").succeeded()
     machine.write("wkv_op.cpp", good)
     assert packages.build_ext(machine).succeeded().notices == []
-    machine.command("torchmend", "patch").failed_with("no repaired build")
+    machine.command("torchmend", "patch").failed_with("no source edits")
 
 
 def test_a_name_that_no_search_sees_gets_its_definition(machine):
@@ -138,4 +138,4 @@ def test_without_a_repaired_build_it_says_so(machine):
     for name in ([], ["wkv"]):
         run = machine.command("torchmend", "patch", *name)
         assert (run.status, run.stdout) == (1, "")
-        assert "no repaired build" in run.stderr
+        assert "no source edits" in run.stderr

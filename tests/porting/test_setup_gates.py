@@ -1,12 +1,15 @@
 """A setup.py that stops at a gate of its own, or that goes on without its CUDA code."""
 
 import json
+import os
+import signal
 import zipfile
 
 import pytest
 
 from harness import packages
 from harness.fake_index import Index
+from harness.run import wait_until_gone
 
 START = """
 import os, shutil, subprocess, sys, torch
@@ -145,6 +148,107 @@ def test_an_error_that_the_script_swallows_is_on_the_last_screen(machine):
     assert not is_ok(machine)
 
 
+# These need no compiler: the command writes the extension's sources' names in place of a library.
+WRITES = """
+from pathlib import Path
+from setuptools.command.build_ext import build_ext
+class Writes(build_ext):
+    def build_extension(self, extension):
+        library = Path(self.get_ext_fullpath(extension.name))
+        library.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run(["tee", library], input=str(extension.sources).encode(), check=True)
+    def run(self):
+        super().run()
+        if with_cuda:
+            {}
+commands["build_ext"] = Writes
+"""
+FAILS_LATE = WRITES.format("raise RuntimeError('a late failure')")
+
+
+@wide
+def test_a_failed_trial_leaves_nothing_in_the_wheel(machine):
+    generates = "if with_cuda: Path('pkg/has_cuda.py').touch()"
+    packs = "import functools; setup = functools.partial(setup, packages=['pkg'])"
+    write_setup(machine, ASKS, FAILS_LATE, generates, packs)
+    machine.write("pkg/__init__.py", "")
+    assert setup_py(machine, "bdist_wheel").succeeded().warnings == ["gpu-not-visible"]
+    (path,) = machine.project.glob("dist/*.whl")
+    with zipfile.ZipFile(path) as wheel:
+        assert [name for name in wheel.namelist() if "pkg/" in name] == ["pkg/__init__.py"]
+        (library,) = (name for name in wheel.namelist() if name.endswith(".so"))
+        assert b"wkv_cpu.cpp" in wheel.read(library)
+
+
+@wide
+def test_a_failed_trial_keeps_the_libraries_of_an_earlier_build(machine):
+    first = 'more = [CppExtension("first", ["first.cpp"])] * with_cuda'
+    write_setup(machine, ASKS, FAILS_LATE, first)
+    name = machine.python("import sysconfig; result = sysconfig.get_config_var('EXT_SUFFIX')")
+    earlier = [machine.write(f"{each}/first{name.result}", "works") for each in (".", "../site")]
+    setup_py(machine, "build_ext", "--inplace", "-b", "../site").succeeded()
+    assert [each.exists() and each.read_text() for each in earlier] == ["works", "works"]
+
+
+@wide
+def test_a_script_that_cannot_run_twice_still_builds(machine):
+    write_setup(machine, "os.mkdir('generated')", ASKS, FAILS_LATE)
+    assert setup_py(machine).succeeded().warnings == ["gpu-not-visible"]
+    (library,) = machine.root.glob("site/wkv*.so")
+    assert "wkv_cpu.cpp" in library.read_text()
+
+
+@wide
+def test_a_script_that_has_cleaned_up_is_run_anew(machine):
+    cleans = """
+def setup(real=setup, **arguments):
+    os.mkdir("generated")
+    try:
+        real(**arguments)
+        assert os.path.isdir("generated")
+    finally:
+        os.rmdir("generated")
+"""
+    write_setup(machine, ASKS, FAILS_LATE, cleans, "assert not with_cuda")
+    assert setup_py(machine).succeeded().warnings == ["gpu-not-visible"]
+
+
+@wide
+def test_a_trial_that_builds_nothing_has_not_succeeded(machine):
+    write_setup(machine, ASKS, FAILS_LATE, "if with_cuda: sys.exit(0)")
+    run = setup_py(machine).succeeded()
+    assert (run.notices, run.warnings) == ([], ["gpu-not-visible"])
+    assert list(machine.root.glob("site/wkv*.so"))
+
+
+@wide
+def test_a_script_that_skips_everything_keeps_its_status(machine):
+    write_setup(machine, ASKS, FAILS_LATE, "if not torch.cuda.is_available(): sys.exit(0)")
+    assert setup_py(machine).succeeded().warnings == ["gpu-not-visible"]
+
+
+@wide
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_to_the_script_ends_its_trial_and_starts_no_run(machine, number):
+    waits = "print('waiting', os.getppid(), os.getpid(), flush=True); time.sleep(600)"
+    stops = "if with_cuda: signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))"
+    write_setup(machine, "import signal, time, torchmend", ASKS, stops, WRITES.format(waits))
+    run = machine.start_command("python", "setup.py", "build_ext")
+    run.wait_until(lambda: "waiting" in run.stdout)
+    script, trial = map(int, run.stdout.partition("waiting")[2].split()[:2])
+    os.kill(script, number)
+    wait_until_gone(trial)
+    assert run.wait().status != 0
+    assert "wkv_cpu.cpp" not in run.stdout
+
+
+def test_a_script_may_name_the_arguments_of_rename(machine):
+    renames = WRITES.format("os.rename(src='wkv_cpu.cpp', dst='unused.cpp')")
+    write_setup(machine, GUESSES, "with_cuda = True", renames)
+    setup_py(machine, "bdist_wheel", WKV_FORCE_BUILD="TRUE").succeeded()
+    assert (machine.project / "unused.cpp").exists()
+
+
 OWN_LIST = """
 if not os.getenv("WKV_CUDA_ARCHS") and not torch.cuda.is_available():
     raise OSError("name the GPUs")
@@ -241,3 +345,20 @@ def test_a_downloaded_wheel_that_fits_is_kept_and_moved(machine, releases):
     run = setup_py(machine, *words).succeeded()
     assert "copied the wheel" in run.stderr
     assert "FORCE_BUILD" not in run.stderr
+
+
+@wide
+def test_a_password_in_the_downloads_error_is_not_repeated(machine, releases):
+    raises = """
+real = urllib.request.urlretrieve
+def fetch(url, name):
+    try:
+        real(url, name)
+    except OSError as error:
+        raise RuntimeError(url.replace("//", "//me:hunter2@")) from error
+urllib.request.urlretrieve = fetch
+"""
+    write_setup(machine, GUESSES, raises, FAILS_LATE)
+    run = setup_py(machine, "bdist_wheel").succeeded()
+    assert run.notices == ["wheel-download"]
+    assert "hunter2" not in run.output + (machine.root / "report.json").read_text()

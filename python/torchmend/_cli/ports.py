@@ -26,6 +26,10 @@ from .stored_patches import StoredPatch
 from .usage import did_you_mean
 
 _Files = dict[bytes, tuple[bytes, list[Edit]]]  # by its name in the diff: a text, and its edits
+_OTHER_REPAIRS = (
+    "a repair that edits no source, such as a supplied module, has no diff; "
+    "its notice says how to make it permanent"
+)
 
 
 @dataclass
@@ -43,13 +47,16 @@ def find_port(patches: list[StoredPatch], name: str, here: bytes) -> Port:
     if local := next((patch for patch in named if _is_in(patch, here)), None):
         return _port_here([each for each in named if each.project == local.project], here)
     if not name and (port := _port_here([], here)) != Port():
-        port.remarks.append("the cache knows of no repaired build here; only Python was read")
+        port.remarks.append(
+            "the cache holds no source edits from a build here; only Python was read"
+        )
         return port
     if not named:
         names = [word for each in patches for word in (each.name, each.name.partition(".")[0])]
-        remark = "the cache knows of no repaired build" + (f" of '{name}'" if name else "")
-        meant = nearest(name, names)
-        return Port(remarks=[f"{remark}; {did_you_mean('patch', meant)}" if meant else remark])
+        remark = "the cache holds no source edits from a build" + (f" of '{name}'" if name else "")
+        if meant := nearest(name, names):
+            return Port(remarks=[f"{remark}; {did_you_mean('patch', meant)}"])
+        return Port(remarks=[remark, _OTHER_REPAIRS])
     project = named[0].project
     if named[0].files and os.path.exists(project):
         where = os.fsdecode(project)

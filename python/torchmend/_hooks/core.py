@@ -27,7 +27,15 @@ from .._api.session import (
     without_repairs,
 )
 from .._api.source import line_overwriting
-from .._core import NO_TOOLKIT, InlineSource, Request, TorchCheck, TorchInstall, open_memory_file
+from .._core import (
+    NO_TOOLKIT,
+    InlineSource,
+    Request,
+    TorchCheck,
+    TorchInstall,
+    open_memory_file,
+    without_passwords,
+)
 from .._toolchain.download import fetch
 
 if TYPE_CHECKING:
@@ -45,6 +53,7 @@ __all__ = [
     "TorchCheck",
     "TorchInstall",
     "open_memory_file",
+    "without_passwords",
     "without_repairs",
 ]
 

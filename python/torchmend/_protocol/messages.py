@@ -48,7 +48,7 @@ class SetupRetry:
     held: Sequence[Held] = ()
     gpu_variables: Sequence[str] = ()  # set to make up for the GPU that it cannot see
     assumed_gpus: Sequence[int] | None = None  # it is told of a GPU, and of these capabilities
-    is_trial: bool = False  # it has been seen to go on without its CUDA sources
+    trial_log: int | None = None  # a descriptor, once it has gone on without its CUDA sources
     extensions: str = ""  # digests of what it then gave to setup()
     metadata: str = ""
     trial_outcome: int = 0  # of a trial that has not worked

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +14,9 @@ from typing import Any
 from . import START_DIRECTORY, VARIABLE, entry_command
 from .messages import State, decode, encode
 from .programs import first_environment, own_command
+
+_PR_SET_PDEATHSIG = 1
+_STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
 def state_in(variables: Mapping[str, str] = os.environ) -> State:
@@ -65,18 +70,36 @@ def restart(
 def run_in_child() -> tuple[int, int] | None:
     """Forks. The child takes this process's place in the state, and gets None.
 
-    The parent waits, and gets the child's ID and status. It ends with a child that was interrupted.
+    The parent waits, and gets the child's ID and status. A signal that stops either ends both.
     """
+    import ctypes
+
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
     fixes, is_step = applied_fixes(), state_in().step == os.getpid()
     child = os.fork()
     if child == 0:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))
         change_state(step=os.getpid() if is_step else 0, restarted=os.getpid(), fixes=fixes)
         return None
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGTERM, lambda number, _: os.kill(child, number))
+    heard: list[int] = []
+
+    def pass_on(number: int, _frame: object) -> None:
+        heard.append(number)
+        # A terminal interrupts the child too, and a second signal would cut its cleanup short.
+        time.sleep(0.5 if number == signal.SIGINT else 0)
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(child, number)
+
+    heeded = [each for each in _STOPS if signal.getsignal(each) != signal.SIG_IGN]
+    handlers = {each: signal.signal(each, pass_on) for each in heeded}
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if -status in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
-        os._exit(128 - status)
+    if heard or -status in (*_STOPS, signal.SIGKILL):
+        number = heard[0] if heard else -status
+        if number == signal.SIGINT:  # a shell leaves its loop only if the signal has killed us
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+        os._exit(128 + number)
+    for each, handler in handlers.items():
+        signal.signal(each, handler)
     return child, status

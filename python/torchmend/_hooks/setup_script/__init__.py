@@ -25,11 +25,13 @@ from ..._api.frames import callers, file_of
 from ..._api.notices import say_once
 from ..._api.source import read_source
 from ..._protocol import START_DIRECTORY, programs
+from ..._protocol.state import state_in
 from .. import core
 from ..patcher import Patcher
 from . import commands, failures, retries, switches, wheels
 from .failures import Place
 from .gpus import Gpus
+from .trial_log import Mark, TrialLog
 
 # File times come from a coarser clock than time.time().
 _CLOCK_SLACK = 0.02
@@ -41,9 +43,13 @@ class Watcher:
         self._frame, self._process = script, os.getpid()
         self._script = os.path.normpath(os.path.join(START_DIRECTORY, file_of(script)))
         # A debugger or another program that runs the script must not be restarted with it.
-        is_alone = script.f_back is None or programs.is_build_step()
+        self._is_main = script.f_back is None
+        is_alone = self._is_main or programs.is_build_step()
         self._can_restart = is_alone and bool(programs.command_line())
         self._retry, self._started = retries.so_far(), time.time() - _CLOCK_SLACK
+        self._trial = None if self._retry.trial_log is None else TrialLog(self._retry.trial_log)
+        if self._trial:
+            self._trial.watch_files(self._is_restored)
         # Given its own switch, a script may not ask again.
         self._has_asked = any(each.code == _NO_GPU for each in self._retry.held)
         self._has_gpu = cuda.is_available
@@ -69,7 +75,7 @@ class Watcher:
         """Every `setup()` parses the command line first, once it has its arguments."""
         self._patcher.wrap("parse_command_line", self._on_setup, distutils_dist.Distribution)
         self._patcher.wrap("run_commands", self._on_commands, distutils_dist.Distribution)
-        if self._retry.is_trial:
+        if self._trial:
             self._patcher.wrap("run_command", self._on_trial_command, distutils_dist.Distribution)
 
     # The script's files.
@@ -78,6 +84,9 @@ class Watcher:
         folder = os.path.join(os.path.dirname(self._script), "")
         is_of_environment = re.search(r"site-packages|lib/python\d", file[len(folder) :])
         return file.startswith(folder) and not is_of_environment
+
+    def _is_restored(self, file: str) -> bool:
+        return self._is_projects(file) and file != state_in().journal
 
     def _file_of(self, frame: FrameType) -> str:
         is_script = frame.f_globals is self._frame.f_globals
@@ -132,12 +141,13 @@ class Watcher:
         is_first, self._has_called_setup = not self._has_called_setup, True
         with self._then_unwinding():
             self._extensions.update(each.name for each in distribution.ext_modules or [])
-            if is_first and self._retry.is_trial:
+            if is_first and self._trial:
+                self._trial.add(Mark.CALLED_SETUP)
                 self._check_trial(distribution)
             elif is_first:
                 self._announce()
                 if result and commands.compiles(distribution):
-                    self._judge_extensions(distribution)
+                    self._judge_left_out(distribution)
         return result
 
     def _on_commands(self, original: Any, distribution: Any) -> Any:
@@ -146,12 +156,14 @@ class Watcher:
         try:
             result = original(distribution)
         except BaseException as error:
-            if self._retry.is_trial:
-                retries.remove_libraries(distribution, self._started)
+            if self._trial:
+                self._trial.add(Mark.FAILED)
             # setup() turns some errors into an exit, which no excepthook sees.
             with self._then_unwinding():
                 self._judge_failure(error, self._places(traceback.walk_tb(error.__traceback__)))
             raise
+        if self._trial:
+            self._trial.add(Mark.BUILT)
         with self._then_unwinding():
             wheel = wheels.downloaded(distribution, self._started)
             if wheel is not None and self._switches().build_switch:
@@ -166,6 +178,9 @@ class Watcher:
 
     def _on_trial_command(self, original: Any, distribution: Any, command: str) -> Any:
         """A script that swallows its error would end with less than it had without CUDA."""
+        if self._trial and command == "build_ext":
+            for library in retries.libraries_of(distribution.get_command_obj(command)):
+                self._trial.keep(library)
         result = original(distribution, command)
         if core.has_unusable_build(self._extensions):
             raise SystemExit(retries.FAILED)
@@ -204,7 +219,7 @@ class Watcher:
         if self._is_judged or is_ours or not isinstance(error, (Exception, SystemExit)):
             return
         self._is_judged = True
-        text = f"{type(error).__name__}: {error}".partition("\n")[0][:500]
+        text = core.without_passwords(f"{type(error).__name__}: {error}").partition("\n")[0][:500]
         was_told_yes = self._retry.assumed_gpus is not None
         if version := failures.least_cuda(error, places):
             self._judge(error=text, least_cuda=version)
@@ -214,37 +229,49 @@ class Watcher:
         elif self._has_called_setup or not self._has_asked:
             return
         elif self._retry.gpu_variables and not failures.is_of_missing_file(error):
-            self._judge_gpu(error="" if self._retry.is_trial else text)  # they have not helped
-        elif was_told_yes or failures.is_of_gpu(error, places):
-            self._judge_gpu(error=text, was_told_yes=was_told_yes)
+            self._judge_gpu(error="" if self._trial else text)  # they have not helped
+        elif was_told_yes:
+            self._judge_gpu(error=text, was_told_yes=True)
+        elif failures.is_of_gpu(error, places):
+            # An exit with 0 fails only an installer, which gets no wheel.
+            if self._is_main and isinstance(error, SystemExit) and not error.code:
+                self._judge_left_out(None)
+            else:
+                self._judge_gpu(error=text)
 
-    def _judge_extensions(self, distribution: Any) -> None:
+    def _judge_left_out(self, distribution: Any) -> None:
+        """`distribution` is None for a script that has left out `setup()` itself."""
         retry = self._retry
-        if retry.trial_outcome == retries.CHANGES_NOTHING or self._has_gpu_repair():
+        if retry.trial_outcome == retries.CHANGES_NOTHING or self._trial or self._has_gpu_repair():
             return
         if not (self._has_asked or self._misses_toolkit()):
             return
         if switches.is_cuda_switched_off(self._reads, os.environ):
             return
+        log = TrialLog(core.open_memory_file())
         self._retry = replace(
             retry,
-            is_trial=True,
-            extensions=retries.describe_extensions(distribution),
-            metadata=retries.describe_metadata(distribution),
+            trial_log=log.descriptor,
+            extensions=retries.describe_extensions(distribution) if distribution else "",
+            metadata=retries.describe_metadata(distribution) if distribution else "",
         )
+        extensions = getattr(distribution, "ext_modules", None) or []
         try:
             self._judge_gpu(
-                sources=[
-                    os.fspath(e) for item in distribution.ext_modules or [] for e in item.sources
-                ],
+                sources=[os.fspath(each) for item in extensions for each in item.sources],
                 can_run_again=self._can_restart and not retry.trial_outcome,
                 has_failed_with_cuda=retry.trial_outcome == retries.FAILED,
             )
         finally:
             self._retry = retry
-        if self._next_run is not None:
-            retries.begin_trial(retry)
-            self._process = os.getpid()
+        if self._next_run is None:
+            return os.close(log.descriptor)
+        outcome = retries.try_in_child(retry, log)
+        self._process = os.getpid()
+        if outcome is not None:
+            os.close(log.descriptor)
+            self._next_run, self._retry = None, replace(retry, trial_outcome=outcome)
+            self._judge_left_out(distribution)
 
     def _check_trial(self, distribution: Any) -> None:
         if retries.describe_extensions(distribution) == self._retry.extensions:
@@ -252,7 +279,7 @@ class Watcher:
                 self._judge_gpu()
             self._next_run = self._next_run or functools.partial(os._exit, retries.CHANGES_NOTHING)
         # An installer has resolved by the metadata, and refuses a wheel of another version.
-        elif self._frame.f_back and retries.describe_metadata(distribution) != self._retry.metadata:
+        elif not self._is_main and retries.describe_metadata(distribution) != self._retry.metadata:
             self._next_run = functools.partial(os._exit, retries.CHANGES_METADATA)
         # setuptools would take a library that an earlier build made for the CPU to be up to date.
         distribution.get_option_dict("build_ext")["force"] = ("torchmend", 1)

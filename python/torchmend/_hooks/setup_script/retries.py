@@ -1,7 +1,8 @@
 """Runs a setup script again, and carries what the next run must know.
 
 A script that has failed is simply restarted. One that would have gone on without its CUDA sources
-gets a *trial* with them, in a child. If that fails, the script is restarted as it was at first.
+gets a *trial* with them, in a child. If that fails, its files are restored, and the script builds
+as it would have at first.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from typing import Any
 from ..._protocol import journal
 from ..._protocol.messages import Outlived, SetupRetry
 from ..._protocol.state import applied_fixes, change_state, restart, run_in_child, state_in
+from .trial_log import Mark, TrialLog
 
 _FIX = "setup-script"
 # How a trial has ended, other than by success. The last two are exit statuses of its own.
@@ -30,18 +32,25 @@ def run_again(retry: SetupRetry, variables: dict[str, str | None]) -> None:
     restart(_FIX, variables)
 
 
-def begin_trial(earlier: SetupRetry) -> None:
-    """Returns in the child."""
+def try_in_child(earlier: SetupRetry, log: TrialLog) -> int | None:
+    """Returns None in the child. The parent gets the outcome, if it is to go on with its run."""
+    os.set_inheritable(log.descriptor, True)
     ended = run_in_child()
     if ended is None:
-        return
-    child, status = ended
-    if status == 0:
+        log.watch_cleanup()
+        return None
+    (child, status), marks = ended, log.marks()
+    if status == 0 and Mark.BUILT in marks and Mark.FAILED not in marks:
         os._exit(0)
+    log.restore_files()
     outcome = status if status in (CHANGES_NOTHING, CHANGES_METADATA) else FAILED
     if outcome == FAILED:
         journal.send(Outlived(child))
-    run_again(replace(earlier, trial_outcome=outcome), {})
+    # With no mark, the script has stopped early, and may be one that cannot be run twice.
+    if marks:
+        os.set_inheritable(log.descriptor, False)
+        run_again(replace(earlier, trial_outcome=outcome), {})
+    return outcome
 
 
 def describe_extensions(distribution: Any) -> str:
@@ -58,12 +67,11 @@ def _digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()
 
 
-def remove_libraries(distribution: Any, since: float) -> None:
-    """Removes what a failed trial has linked, or the next run would pack it into the wheel."""
-    command = distribution.command_obj.get("build_ext")
-    for extension in distribution.ext_modules or []:
-        with contextlib.suppress(Exception):  # the command is the project's, and may be half set up
-            name = command.get_ext_filename(command.get_ext_fullname(extension.name))
-            library = os.path.join(command.build_lib, name)
-            if os.stat(library).st_ctime >= since:
-                os.unlink(library)
+def libraries_of(command: Any) -> list[str]:
+    """Where `build_ext` will link them, before it copies any to the sources."""
+    command.ensure_finalized()
+    with contextlib.suppress(Exception):  # the command may be the project's own
+        names = (command.get_ext_fullname(each.name) for each in command.extensions)
+        files = (os.path.join(command.build_lib, command.get_ext_filename(e)) for e in names)
+        return [*map(os.path.abspath, files)]
+    return []

@@ -46,16 +46,16 @@ def libraries_of(wheel: Path) -> Iterator[list[str]]:
         yield [archive.extract(name, folder) for name in names]
 
 
-def rename(original: Any, source: Any, target: Any, **kwargs: Any) -> None:
+def rename(original: Any, src: Any, dst: Any, **kwargs: Any) -> None:
     """Stands in for os.rename, which cannot reach pip's cache on another file system."""
     try:
-        original(source, target, **kwargs)
+        original(src, dst, **kwargs)
     except OSError as error:
-        is_scripts = module_of(caller()) == "__main__" and str(source).endswith(".whl")
+        is_scripts = module_of(caller()) == "__main__" and str(src).endswith(".whl")
         if error.errno != errno.EXDEV or not is_scripts or not core.repair_script(_COPYING):
             raise
-        shutil.copyfile(source, target)
-        os.unlink(source)
+        shutil.copyfile(src, dst)
+        os.unlink(src)
 
 
 _COPYING = core.PythonRepair(

@@ -19,6 +19,7 @@ from typing import Any
 
 from .... import _core
 from ...._api.notices import report_cause
+from ...._api.source import read_source
 from ...._hooks.patcher import Patcher
 from ...._protocol import journal, programs
 from ...._protocol.findings import Diagnostic
@@ -29,11 +30,13 @@ from .remedy import Remedy
 
 _DEVELOP = ["-e", ".", "--use-pep517"]
 _HARMLESS = ("-q", "--quiet", "-U", "--upgrade", "--user", "--no-cache-dir")
+_WITH_PIP = "use --no-build-isolation in an environment that has pip"
 _TORCH = re.compile(r"torch(vision|audio)?\b(?![-_.])", re.IGNORECASE)
 
 
 def diagnose(error: BaseException, target: Target) -> Remedy | None:
-    is_failed_command = isinstance(error, subprocess.CalledProcessError)
+    # A status below 0 is that of a command that was killed.
+    is_failed_command = isinstance(error, subprocess.CalledProcessError) and error.returncode > 0
     words = _words_after_install(getattr(error, "cmd", "")) if is_failed_command else []
     if words[:3] == _DEVELOP:
         return _for_develop(words)
@@ -44,16 +47,16 @@ def diagnose(error: BaseException, target: Target) -> Remedy | None:
     if others != wanted and state_in().choice in (TRIED, FALLBACK):
         return None  # with the target's torch it may not start pip at all
     mark, shown = _mark_of(words), _core.without_passwords(shlex.join(["pip", "install", *words]))
-    cause = f"the setup script runs `{shown}`, and an isolated build has no pip"
+    cause = f"the setup script runs `{shown}`, and the build has no pip"
     folder, reason = supplies.fetch(mark, others, target) if others else ("", "")
     if wanted is None or (folder and not os.listdir(folder)):
-        advice = "add --no-build-isolation, which lets the script change your environment"
+        advice = f"{_WITH_PIP}, which lets the script change that environment"
         report_cause(Diagnostic("build-isolation", "error", cause, evidence=reason, help=advice))
         return None
     return Remedy(
         cause,
         "supplied those packages to the build alone, and did not install them",
-        "add --no-build-isolation, which lets the script install them",
+        f"{_WITH_PIP}, which lets the script install them",
         [mark, ["true"], folder],
     )
 
@@ -70,7 +73,9 @@ def _for_develop(words: list[str]) -> Remedy | None:
             [_mark_of(words), ["--no-build-isolation"], ""],
         )
     cause = f"`setup.py develop` now runs pip, which {sys.prefix} lacks"
-    uv = shutil.which("uv")
+    # uv does not read pip's settings, such as its index, so it must be this environment's own.
+    config = read_source(os.path.join(sys.prefix, "pyvenv.cfg"))
+    uv = shutil.which("uv") if re.search(rb"^uv *=", config, re.MULTILINE) else None
     if uv is None or not set(words[3:]) <= {"--no-deps"}:
         advice = f"run `{shlex.quote(sys.executable)} -m ensurepip` first"
         report_cause(Diagnostic("build-dependency", "error", cause, "pip", help=advice))
@@ -99,8 +104,10 @@ def apply(detail: tuple[str, list[str], str]) -> None:
 
 
 def _words_after_install(command: Any) -> list[str]:
-    """Empty for any other command than `pip install`."""
+    """Empty for any other command than `pip install`, and for a shell's line that does more."""
     is_list = isinstance(command, (list, tuple))
+    if not is_list and re.search(r"[;&|$`\n]", str(command).strip()):
+        return []
     words = [*map(str, command)] if is_list else str(command).split()
     words = words[2:] if words[1:2] == ["-m"] else words
     is_pip = bool(words) and re.fullmatch(r"pip[\d.]*", os.path.basename(words[0]))
