@@ -212,6 +212,20 @@ std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& fi
   return std::nullopt;
 }
 
+bool links_torch(System& system, const std::string& library) {
+  const auto needed = read_elf(system, library).value_or(ElfLibrary{}).needed;
+  return std::any_of(needed.begin(), needed.end(), [](const std::string& name) {
+    return starts_with_any(name, {"libtorch", "libc10"});
+  });
+}
+
+bool has_fitting_library(Machine& machine, const Strings& libraries) {
+  return std::any_of(libraries.begin(), libraries.end(), [&](const std::string& library) {
+    return links_torch(machine.system, library) && !torch_obstacle(machine, library, libraries) &&
+           !undefined_own_symbol(machine, library, libraries);
+  });
+}
+
 std::optional<Diagnostic> load_obstacle(Machine& machine, const std::string& file) {
   auto& system = machine.system;
   const auto extension = read_elf(system, file, Symbols::imports).value_or(ElfLibrary{});

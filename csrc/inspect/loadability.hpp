@@ -19,6 +19,10 @@ std::optional<Diagnostic> load_obstacle(Machine& machine, const std::string& fil
 std::optional<Diagnostic> torch_obstacle(Machine& machine, const std::string& file,
                                          const Strings& siblings);
 
+bool links_torch(System& system, const std::string& library);
+// A published wheel may hold a library for each torch or device, and load only the one that fits.
+bool has_fitting_library(Machine& machine, const Strings& libraries);
+
 // True for a symbol of torch, pybind11 or the standard library, whose headers narrowing cuts.
 bool may_be_cut(std::string_view symbol);
 // Such a symbol that `file` needs, and that neither torch nor libstdc++ defines.

@@ -92,6 +92,21 @@ def test_what_the_user_has_switched_off_stays_off(machine):
 
 
 @wide
+def test_an_option_for_the_cpu_wins(machine):
+    write_setup(machine, "sys.argv.remove('--cpu_only')", HAS_SWITCH)
+    run = setup_py(machine, "build_ext", "-b", "../site", "--cpu_only").succeeded()
+    assert ("torchmend:" in run.output, built_for(machine)) == (False, [])
+
+
+@wide
+def test_no_gpu_is_assumed_for_a_user_who_has_switched_cuda_off(machine):
+    write_setup(
+        machine, HAS_SWITCH, "if not with_cuda: raise RuntimeError('CUDA is not available')"
+    )
+    assert setup_py(machine, WKV_FORCE_CUDA="no").failed_with("not available").notices == []
+
+
+@wide
 def test_with_no_architectures_the_advice_is_to_name_them(machine):
     write_setup(machine, ASKS)
     run = setup_py(machine, TORCH_CUDA_ARCH_LIST=None).succeeded()
@@ -332,6 +347,20 @@ def test_a_downloaded_wheel_for_another_torch_is_not_installed(machine, releases
     assert run.notices == ["wheel-download"]
     assert "c10::gone" in run.stderr
     assert built_for(machine) == []
+
+
+@wide
+def test_a_downloaded_wheel_with_a_library_for_each_torch_is_kept(machine, releases):
+    publish(machine, releases, "namespace c10 { int gone(); } int use() { return c10::gone(); }")
+    machine.write("fits.cpp", "int fits;")
+    c10 = machine.stack.torch_headers.parent / "lib/libc10.so"
+    machine.command(
+        "g++", "-shared", "fits.cpp", "-Wl,--no-as-needed", c10, "-o", "fits.so"
+    ).succeeded()
+    with zipfile.ZipFile(releases / "prebuilt.whl", "a") as wheel:
+        wheel.write(machine.project / "fits.so", "fits.so")
+    assert setup_py(machine, "bdist_wheel").succeeded().notices == []
+    assert names_in_wheel(machine) == ["prebuilt", "fits"]
 
 
 @wide

@@ -41,22 +41,8 @@ std::string install_command(Machine& machine, const InstalledPackage& package) {
   return (removal.size() > 2 ? render(literals(removal)) + " && " : "") + render(literals(words));
 }
 
-bool links_torch(System& system, const std::string& library) {
-  const auto needed = read_elf(system, library).value_or(ElfLibrary{}).needed;
-  return std::any_of(needed.begin(), needed.end(), [](const std::string& name) {
-    return starts_with_any(name, {"libtorch", "libc10"});
-  });
-}
-
-// A published wheel may hold a library for each torch or device, and load only the one that fits.
 Severity severity_for(Machine& machine, const InstalledPackage& package) {
-  const auto loads = [&](const std::string& library) {
-    return links_torch(machine.system, library) &&
-           !torch_obstacle(machine, library, package.libraries) &&
-           !undefined_own_symbol(machine, library, package.libraries);
-  };
-  const auto& all = package.libraries;
-  const bool may_work = !package.is_local_build && std::any_of(all.begin(), all.end(), loads);
+  const bool may_work = !package.is_local_build && has_fitting_library(machine, package.libraries);
   return may_work ? Severity::warning : Severity::error;
 }
 

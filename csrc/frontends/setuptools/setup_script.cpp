@@ -104,7 +104,7 @@ SetupVerdict judge_prebuilt_wheel(Machine& machine, const SetupRun& run) {
     for (const auto& library : run.wheel_libraries) {
       if (!obstacle) obstacle = torch_obstacle(machine, library, run.wheel_libraries);
     }
-    if (!obstacle) return {};
+    if (!obstacle || has_fitting_library(machine, run.wheel_libraries)) return {};
     message = formatted("the wheel that the setup script downloaded cannot load with torch {}: {}",
                         machine.context.torch.version, obstacle->message);
   }

@@ -42,6 +42,8 @@ class Watcher:
     def __init__(self, cuda: Any, script: FrameType) -> None:
         self._frame, self._process = script, os.getpid()
         self._script = os.path.normpath(os.path.join(START_DIRECTORY, file_of(script)))
+        # A script removes its own options from sys.argv, perhaps before it imports torch.
+        self._arguments = [*programs.command_line(), *sys.argv]
         # A debugger or another program that runs the script must not be restarted with it.
         self._is_main = script.f_back is None
         is_alone = self._is_main or programs.is_build_step()
@@ -118,6 +120,10 @@ class Watcher:
     def _switches(self) -> switches.Switches:
         found = switches.switches_among(self._reads, {**programs.first_environment(), **os.environ})
         return found._replace(cuda_switch="", list_variable="") if self._has_gpu_repair() else found
+
+    def _is_switched_off(self) -> bool:
+        has_option = any(map(switches.is_option_against_cuda, self._arguments))
+        return has_option or switches.is_cuda_switched_off(self._reads, os.environ)
 
     def _has_gpu_repair(self) -> bool:
         return bool(self._retry.gpu_variables) or self._retry.assumed_gpus is not None
@@ -226,7 +232,7 @@ class Watcher:
         elif wheel := wheels.not_downloaded(error):
             if self._switches().build_switch:
                 self._judge(error=text, wheel=wheel)
-        elif self._has_called_setup or not self._has_asked:
+        elif self._has_called_setup or not self._has_asked or self._is_switched_off():
             return
         elif self._retry.gpu_variables and not failures.is_of_missing_file(error):
             self._judge_gpu(error="" if self._trial else text)  # they have not helped
@@ -246,7 +252,7 @@ class Watcher:
             return
         if not (self._has_asked or self._misses_toolkit()):
             return
-        if switches.is_cuda_switched_off(self._reads, os.environ):
+        if self._is_switched_off():
             return
         log = TrialLog(core.open_memory_file())
         self._retry = replace(

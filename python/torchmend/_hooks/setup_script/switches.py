@@ -149,6 +149,13 @@ def is_cuda_switched_off(reads: list[Read], variables: Mapping[str, str]) -> boo
     return False
 
 
+def is_option_against_cuda(argument: str) -> bool:
+    """True for an option such as `--cpu-only` or `--no_cuda`."""
+    words = set(re.split("[-_=]", argument.upper()))
+    is_off = "CPU" in words or bool(words & _NEGATIONS and words & _NATIVE_CODE)
+    return argument.startswith("--") and is_off
+
+
 def runs_nvcc(source: bytes) -> bool:
     """True if the script looks for nvcc on PATH."""
     calls = (each for each in nodes_of(source) if isinstance(each, ast.Call) and each.args)
