@@ -234,5 +234,6 @@ def test_a_setup_script_that_fails_for_another_reason_than_the_gpu_runs_once(mac
 
 def test_a_setup_script_that_leaves_out_its_cuda_sources_is_not_ok(machine):
     machine.write("setup.py", f"{ASKS_FOR_A_GPU}setuptools.setup(name='x', py_modules=[])")
-    run(machine, "python", "setup.py", "--name").succeeded()
+    machine.env["TORCH_CUDA_ARCH_LIST"] = None  # with a list, they would be tried
+    run(machine, "python", "setup.py", "build_ext").succeeded()
     assert not report(machine)["ok"]
