@@ -157,7 +157,9 @@ def test_a_member_of_a_thin_archive(machine):
         assert value(machine, **flags) == number
 
 
-@pytest.mark.parametrize("variable", ["OCG_FLAGS", "NVVM_FLAGS"])
+@pytest.mark.parametrize(
+    "variable", ["OCG_FLAGS", pytest.param("NVVM_FLAGS", marks=pytest.mark.wide)]
+)
 def test_a_variable_that_nvcc_hands_to_its_tools(machine, variable):
     machine.load().succeeded()
     machine.load(env={variable: "--no-such-flag"}).failed_with("Error building extension")

@@ -50,8 +50,8 @@ def wide(*values):
 @pytest.mark.parametrize(
     ("installer", "way", "isolation", "output"),
     [
-        ("pip", "run", "isolated", "terminal"),
         ("uv", "import", "shared", "log"),
+        wide("pip", "run", "isolated", "terminal"),
         wide("uv", "run", "isolated", "terminal"),
         wide("pip", "import", "isolated", "log"),
     ],

@@ -52,9 +52,9 @@ def test_a_project_that_does_not_declare_torch(machine, installer):
 @pytest.mark.parametrize(
     "installer",
     [
-        "pip 23",
         "pip",
         "uv",
+        pytest.param("pip 23", marks=pytest.mark.wide),
         pytest.param("pip with venvs", marks=pytest.mark.wide),
     ],
 )
@@ -112,6 +112,7 @@ def test_a_range_that_excludes_the_installed_torch_gives_way_once_it_has_failed(
     target.check_tiny()
 
 
+@pytest.mark.wide
 def test_a_wheel_for_the_torch_that_the_project_asks_for_cannot_load(machine):
     target = Target(machine)
     target.offer(

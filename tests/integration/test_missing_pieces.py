@@ -36,6 +36,7 @@ def add_wheel(machine, name, folder):
     machine.write(site / f"{name}-1.0.dist-info/RECORD", f"{folder}/codec/codec.h,,\n")
 
 
+@pytest.mark.wide
 def test_a_wheel_may_keep_its_headers_anywhere_but_must_be_of_this_cuda(machine):
     machine.append("wkv_cpu.cpp", "#include <codec/codec.h>")
     add_wheel(machine, "nvidia_codec_cu12", "nvidia/codec/include")

@@ -78,6 +78,7 @@ def test_the_extension_shortens_errors_explains_imports_and_repairs_pip(machine)
     assert "include-omitted" in run.notices
 
 
+@pytest.mark.wide
 def test_the_extension_covers_installers_on_shell_lines_and_no_other_line(machine):
     write_package(machine, preamble="import setuptools")
     machine.append("pkg/tiny.cpp", "float largest = FLT_MAX;")

@@ -4,12 +4,15 @@ import pytest
 
 from harness.porting import add_cuda_libraries, apply_patch, assert_ported, run_loader, write_loader
 
+# The failing source is compiled narrowed and then whole, and the ported one narrowed.
+ONE_REPAIR = 3
+
 
 @pytest.mark.wide_stacks("torch231")
 def test_checks_dispatch_and_c10(machine):
     write_loader(machine, "macros.cc")
     run = assert_ported(machine, "AT_CHECK", "torch-api-removed")
-    assert run.compiles == {"macros.cc": 2}
+    assert run.compiles == {"macros.cc": ONE_REPAIR}
     assert "torchmend patch | patch -p1" in run.stderr
     assert "doubles.scalar_type()" in (machine.project / "macros.cc").read_text() or (
         machine.stack.name == "torch231"
@@ -19,7 +22,7 @@ def test_checks_dispatch_and_c10(machine):
 def test_th_and_moved_headers(machine):
     write_loader(machine, "th.cc")
     run = assert_ported(machine, "ATen/CPUGenerator.h: No such file", "torch-api-removed")
-    assert run.compiles == {"th.cc": 2}
+    assert run.compiles == {"th.cc": ONE_REPAIR}
 
 
 @pytest.mark.stacks("torch231")  # its headers are the smallest
@@ -53,7 +56,7 @@ def test_thc(machine):
     add_cuda_libraries(machine)
     write_loader(machine, "thc.cc", with_cuda=True)
     run = assert_ported(machine, "ATen/CUDAGenerator.h: No such file", "torch-api-removed")
-    assert run.compiles == {"thc.cc": 2}
+    assert run.compiles == {"thc.cc": ONE_REPAIR}
     patched = (machine.project / "thc.cc").read_text()
     assert "at::cuda::getCurrentCUDAStream()" in patched
     assert "THCState* state" not in patched
@@ -81,6 +84,7 @@ def test_cusparse(machine):
     run_loader(machine, stock=True).succeeded()
 
 
+@pytest.mark.wide
 def test_device_tensors(machine):
     write_loader(machine, "device_tensor.cu")
     assert_ported(machine, "THC/THCDeviceTensor.cuh: No such file", "torch-api-removed")

@@ -112,7 +112,7 @@ def test_without_a_switch_the_way_out_is_the_risky_repair(machine):
 @pytest.mark.parametrize(
     ("code", "cause", "advice"),
     [
-        ("import numpy; numpy.float", "dependency-version", "Python's own float"),
+        ("import numpy; numpy.float", "dependency-version", "write `float`"),
         ("import numpy; numpy.Inf", "dependency-version", "numpy.inf"),
         ("from torch._six import string_classes", "torch-api-removed", "str for string_classes"),
         ("import torch; torch.rfft", "torch-api-removed", "torch.fft.rfft"),

@@ -150,6 +150,7 @@ def test_a_toolchain_that_others_can_write_is_not_run(machine, channel):
 
 
 @pytest.mark.stacks("torchcpu")
+@pytest.mark.wide
 def test_condas_torch_without_cuda_needs_only_a_compiler(machine, channel):
     machine.hide_system_compilers()
     install(machine, "--yes").succeeded()

@@ -57,6 +57,7 @@ def test_a_cxx_build_fetches_no_toolkit_and_a_later_need_is_met_too(machine, cha
     assert list(installed(machine)) == ["cuda-13.2", "cuda-nvml-dev-13.2", "python3.11-headers"]
 
 
+@pytest.mark.wide
 def test_pip_installs_a_package_on_a_machine_with_no_tools(machine, channel):
     del machine.env["CUDA_HOME"]
     machine.hide_system_compilers()
