@@ -106,6 +106,8 @@ def test_a_name_is_reported_if_and_only_if_it_fails_and_then_its_port_runs(tmp_p
         {"op.py": LEGACY + "if torch.__version__ < '1':\n op = Op()"},
         {"op.py": LEGACY.replace("torch.autograd", "sympy") + "Op()(1)"},
         {"op.py": STATIC},
+        {"op.py": STATIC.replace("Op", "ReLU") + "from torch import nn\nf = nn.ReLU()\nf(1)"},
+        {"op.py": STATIC, "layer.py": "import torch\nclass Op(torch.nn.Module): pass\nOp()(1)"},
     ],
 )
 def test_no_false_alarm(tmp_path, files):
@@ -192,6 +194,24 @@ def test_a_build_script_is_supplied_and_a_program_is_not(machine):
     ).succeeded()
     machine.command(*install).succeeded()
     machine.command(*call).succeeded()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "from pkg_resources import get_distribution\nfound = get_distribution('pytest').version",
+        "import pkg_resources\ntry:\n    pkg_resources.get_distribution(__name__).version\n"
+        "except pkg_resources.DistributionNotFound:\n"
+        "    found = pkg_resources.get_distribution('pytest').version",
+    ],
+)
+def test_a_package_reads_its_version_without_pkg_resources(text):
+    scope = {"__name__": "absent"}
+    exec(ported(text), scope)
+    assert "pkg_resources" not in ported(text)
+    assert scope["found"] == pytest.__version__
+    for other in (text.replace(".version", ".location"), text.replace("'pytest'", "'pytest>1'")):
+        assert ported(other) == other
 
 
 def test_python_that_has_no_exact_port_makes_the_patch_partial(machine):

@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from .. import _core
 from .._api.source import Edit, Positions, nodes_of
+from . import own_version
 from .module import Module, Use, imported_name, removal_of
 
 _FUNCTION = "lambda value: "
@@ -30,6 +31,10 @@ class Porter:
             if not isinstance(node, ast.Attribute):
                 self._port_import(node, [use for use in uses if use.node is node])
         self._add_imports()
+        of_versions = {use for use in uses if use.name == own_version.OLD}
+        if of_versions and (edits := own_version.edits_for(module)):
+            self.edits += edits
+            self.ported |= of_versions
         if self.edits and not nodes_of(_core.apply_edits(module.text, self.edits)):
             self.edits, self.ported = [], set()
 

@@ -32,6 +32,9 @@ def legacy_functions(modules: Sequence[Module]) -> Iterator[tuple[Module, ast.Cl
     if not functions:
         return
     called, applied = _ways_of_use(modules)
+    # A module often has the name of the function that it wraps, and its instances are called.
+    definitions = {node for _, node, _ in functions.values()}
+    called -= {node.name for _, node, _ in classes if node not in definitions}
     inherited = {last_name(base) for _, node, _ in classes for base in node.bases}
     for name, (module, node, context) in functions.items():
         if name in called or (_takes_self(node) and name not in applied | inherited):
@@ -57,16 +60,21 @@ def _ways_of_use(modules: Sequence[Module]) -> tuple[set[str], set[str]]:
         instances: dict[str, str] = {}  # the class, by the variable or attribute that holds one
         for node, context in module.nodes:
             if isinstance(node, ast.Assign):
-                made_by = last_name(node.value.func) if isinstance(node.value, ast.Call) else ""
+                made_by = _class_of(node.value, {}, module, context)
                 instances.update(dict.fromkeys(map(last_name, node.targets), made_by))
             elif isinstance(node, ast.Attribute) and node.attr == "apply":
-                applied |= {last_name(node.value), _class_of(node.value, instances)}
+                applied |= {
+                    last_name(node.value),
+                    _class_of(node.value, instances, module, context),
+                }
             elif isinstance(node, ast.Call) and context.reach == Reach.LIVE:
-                called.add(_class_of(node.func, instances))
+                called.add(_class_of(node.func, instances, module, context))
     return called, applied
 
 
-def _class_of(instance: ast.expr, instances: dict[str, str]) -> str:
+def _class_of(instance: ast.expr, instances: dict[str, str], module: Module, at: Context) -> str:
+    """Torch's own `nn.ReLU` is not the package's `ReLU`."""
     if isinstance(instance, ast.Call):
-        return last_name(instance.func)
+        is_torchs = module.full_name(instance.func, at).startswith(("torch.", "torchvision."))
+        return "" if is_torchs else last_name(instance.func)
     return instances.get(last_name(instance), "")
