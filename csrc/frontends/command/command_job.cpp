@@ -36,6 +36,24 @@ bool ends_with_mention(std::string_view log, const std::string& module) {
   return false;
 }
 
+// An isolated build asks the index for torch even where one is installed, and an offline index has
+// none. The installer's words then suggest that the requirement is at fault.
+void advise_installed_torch(const TorchInstall& torch, std::string_view log, Diagnostics& causes) {
+  if (torch.version.empty()) return;
+  const auto of_uv = after(log, "Failed to resolve requirements from");
+  if (causes.empty() &&
+      contains_any(of_uv, {"Because torch was not found", "version of torch=="})) {
+    causes.push_back({Code::package_conflict, "uv found no release of torch that fits", "torch"});
+  }
+  if (of_uv.empty() && !contains(log, "dependencies did not run successfully")) return;
+  for (auto& cause : causes) {
+    if (cause.code != Code::package_conflict || cause.subject != "torch") continue;
+    cause.notes.push_back("an isolated build fetches its own torch, and does not see your torch " +
+                          torch.version);
+    cause.help = "install the project's other build requirements, and add --no-build-isolation";
+  }
+}
+
 }  // namespace
 
 CommandJob::CommandJob(Machine& machine, const Strings& argv)
@@ -76,6 +94,7 @@ Diagnostics CommandJob::causes_of(const CommandRun& run) {
   for (const auto& suspect : run.suspects) {
     if (causes.empty() && ends_with_mention(run.log, suspect.subject)) causes.push_back(suspect);
   }
+  advise_installed_torch(machine_.context.torch, run.log, causes);
   return causes;
 }
 
