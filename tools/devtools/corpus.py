@@ -1,7 +1,7 @@
 """Installs real source releases with stock torch, under `torchmend run`, and patched then stock.
 
 It uses this Python's torch, torchmend and pip, and installs into folders of its own. A trial that
-is already in the file of results is not repeated.
+is already in the file of results is not repeated. A new file starts from the record in git.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import importlib.metadata
 import importlib.util
 import os
 import random
+import shutil
 import subprocess
 import sys
 import threading
@@ -22,7 +23,7 @@ from pathlib import Path
 
 from . import stacks
 from .corpus_releases import BUILD_REQUIREMENTS, EXTRAS, RELEASES, Release
-from .corpus_results import MODES, Results
+from .corpus_results import MODES, RECORD, Results
 from .corpus_trial import PIP, Bench, StoppedError, Trial
 from .shell import CHECKOUT, output_of, run
 
@@ -41,6 +42,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--fetch", nargs="?", const=_PYTHON, metavar="PYTHON", help="only download, for --offline")
     add("--offline", action="store_true", help="use nothing but what --fetch has downloaded")
     add("--again", action="store_true", help="repeat the trials that have failed")
+    add("--afresh", action="store_true", help="start a new file of results empty")
+    add("--record", action="store_true", help="at the end, write the record that git keeps")
     add("--jobs", type=int, default=max(cores // 2, 1), help="trials to run side by side")
     add("--minutes", type=float, help="stop then; unfinished trials are left for the next run")
     add("--timeout", type=int, default=7200, help="seconds after which a trial has failed")
@@ -114,7 +117,12 @@ def try_one(bench: Bench, results: Results, release: Release, mode: str) -> None
     under_run, stock = (results.latest(release.label, each) for each in ("run", "stock"))
     if bench.stop.is_set() or (mode == "patched" and under_run is None):
         return
+    if mode == "patched" and under_run and under_run.diff is None:
+        try_one(bench, results, release, "run")
+        under_run = results.latest(release.label, "run")
     diff = under_run.diff if under_run and mode == "patched" else ""
+    if diff is None:  # that trial was stopped
+        return
     with contextlib.suppress(StoppedError):
         if mode == "patched" and not diff and stock:
             result = dataclasses.replace(stock, mode=mode, seconds=0, remark="no edits: as stock")
@@ -169,8 +177,12 @@ def main() -> int:
         alarm.daemon = True
         alarm.start()
     install_extras(bench)
+    if not (options.results.exists() or options.afresh):
+        shutil.copy(RECORD, options.results)
     results = Results(options.results, bench.machine)
     try_all(bench, results, list(filter(can_be_tried, releases)), options)
+    if options.record:
+        results.write_record(RECORD)
     labels = [each.label for each in releases]
     summary, has_passed = results.summary(labels)
     left = sum(not results.tries(label, mode) for label in labels for mode in options.modes)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+RECORD = Path(__file__).with_name("corpus_record.jsonl")
 MODES = ("stock", "run", "patched")
 # The last two are as far as a machine without a GPU can take some releases.
 SUCCESSES = ("agrees", "imports", "loads")
@@ -21,7 +22,7 @@ class Result:
     seconds: int = 0
     remark: str = ""
     ending: str = ""  # of the log, after a failure
-    diff: str = ""  # what `torchmend patch` printed after a build under `run`
+    diff: str | None = ""  # what `torchmend patch` printed after `run`; None if it was not kept
 
     @property
     def counts(self) -> bool:
@@ -49,6 +50,12 @@ class Results:
         with open(self.file, "ab", buffering=0) as file:
             file.write(json.dumps(asdict(result)).encode() + b"\n")
         self._all.append(result)
+
+    def write_record(self, record: Path) -> None:
+        """Leaves out logs and diffs, which hold this machine's paths and the releases' code."""
+        results = (Result(**json.loads(line)) for line in self.file.read_text().splitlines())
+        bare = (replace(e, ending="", diff="" if e.diff == "" else None) for e in results)
+        record.write_text("".join(f"{json.dumps(asdict(each))}\n" for each in bare))
 
     def tries(self, release: str, mode: str) -> list[Result]:
         return [each for each in self._all if (each.release, each.mode) == (release, mode)]

@@ -127,8 +127,9 @@ class Trial:
 
     def _ask_for_patch(self, project: Path) -> str:
         file = self._folder / "port.diff"
-        if status := self._status(*TORCHMEND, "patch", cwd=project, output=file):
-            self._remarks.append(f"`torchmend patch` exits with {status}")
+        status = self._status(*TORCHMEND, "patch", cwd=project, output=file)
+        if status != 0 and file.stat().st_size:
+            self._remarks.append("`torchmend patch` calls its port partial")
         return os.fsdecode(file.read_bytes())
 
     def _output(self) -> str:
