@@ -40,6 +40,10 @@ void bind_porting(py::module_& module, py::class_<Session>& session) {
              }
              return patches;
            })
+      .def("record_script_needs",
+           [](Session& self, py::handle script, const std::string& package, const Strings& needs) {
+             record_script_needs(self.machine, bytes_of(script), package, needs);
+           })
       .def(
           "judge_old_name",
           [](Session& self, const std::string& name) { return judge_old_name(self.machine, name); })

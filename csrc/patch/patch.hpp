@@ -14,6 +14,10 @@ namespace torchmend {
 // come to need no repair loses its patch.
 void record_patch(Machine& machine, const Request& request, const Plan& captured,
                   const Plan& repaired, const Report& report);
+// Stores what a package's setup script has needed before any compiler ran, such as a switch or a
+// supplied module. No diff stands for those. With no `needs`, it drops those of an earlier build.
+void record_script_needs(Machine& machine, const std::string& script, const std::string& package,
+                         const Strings& needs);
 
 // Replaces the patch that has the same extension name and the same `origin`.
 void save_patch(Store& store, const std::string& name, const Strings& origin, const Rows& patch);

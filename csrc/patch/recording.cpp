@@ -359,4 +359,21 @@ void record_patch(Machine& machine, const Request& request, const Plan& captured
   recorder.save(part);
 }
 
+void record_script_needs(Machine& machine, const std::string& script, const std::string& package,
+                         const Strings& needs) {
+  auto& system = machine.system;
+  const auto project = system.real_path(path::parent(script));
+  if (needs.empty()) {
+    forget_patch(machine.store, "", {project});
+    return;
+  }
+  Rows patch{{"patch", kFormat, "", project, std::to_string(system.wall_clock())},
+             {"package", package}};
+  append(patch.front(), needs);
+  if (const auto text = system.read(script)) {
+    patch.push_back({"script", system.real_path(script), *text});
+  }
+  save_patch(machine.store, "", {project}, patch);
+}
+
 }  // namespace torchmend

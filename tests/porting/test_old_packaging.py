@@ -46,6 +46,7 @@ def test_a_part_of_setuptools_that_is_gone(machine, statement, stock_says):
     else:
         assert_repaired(machine, target, stock_says)
         assert target.packages == {"tiny"}
+        machine.command("torchmend", "patch").failed_with('install "setuptools<70"')
 
 
 def test_imp_is_supplied_to_a_python_that_lacks_it(machine):
@@ -55,7 +56,20 @@ def test_imp_is_supplied_to_a_python_that_lacks_it(machine):
     write_pure(machine, "import imp\nVERSION = imp.load_source('version', 'version.py')")
     assert_repaired(machine, target, "No module named 'imp'")
     assert [each.name for each in target.site.glob("*-info")] == ["tiny-2.0.dist-info"]
-    machine.command("torchmend", "patch").failed_with("such as a supplied module, has no diff")
+    machine.command("torchmend", "patch").failed_with("needs the Python module `imp`")
+
+
+@pytest.mark.parametrize("installer", ["uv", pytest.param("pip", marks=pytest.mark.wide)])
+def test_an_index_without_torch_is_not_blamed_on_the_requirement(machine, installer):
+    target = Target(machine)
+    write_package(machine, "torch>=1.5", preamble="VERSION = '1.0'", setup=PURE)
+    machine.write("pkg/tiny/__init__.py", "")
+    command = (*getattr(target, installer), "./pkg")
+    last = target.run(*command).failed_with("torchmend: error").stderr.rpartition("\n\n")[2]
+    assert "does not see your torch" in last
+    assert "add --no-build-isolation" in last
+    target.run(*command, "--no-build-isolation", env={"PYTHONPATH": machine.stack.site_packages})
+    assert "tiny" in target.packages
 
 
 def test_a_script_that_imports_its_unbuilt_package(machine):

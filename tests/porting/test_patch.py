@@ -82,6 +82,19 @@ def test_a_package_that_fails_later_has_a_partial_port_until_it_builds(machine):
     machine.command("torchmend", "patch").failed_with("no source edits")
 
 
+@pytest.mark.wide
+def test_a_port_is_partial_while_the_script_needs_a_switch(machine):
+    gate = "import os, torch\nassert torch.cuda.is_available() or os.getenv('FORCE_CUDA'), 'no GPU'"
+    machine.append("wkv_cpu.cpp", CHECK.format("old"))
+    packages.write_setup(machine, sources=["wkv_op.cpp", "wkv_cpu.cpp"], preamble=gate)
+    build = ("torchmend", "run", "--", "python", "setup.py", "build_ext", "-b", "../site")
+    machine.command(*build).succeeded()
+    partial = machine.command("torchmend", "patch").failed_with("export FORCE_CUDA=1")
+    assert "+void old() { TORCH_CHECK(true); }" in partial.stdout
+    machine.command(*build, env={"FORCE_CUDA": "1"}).succeeded()
+    assert machine.command("torchmend", "patch").succeeded().stdout == partial.stdout
+
+
 def test_a_name_that_no_search_sees_gets_its_definition(machine):
     pasted = "#define CALL(name) AT_##name(true)\nvoid f() { CALL(CHECK); }\n"
     machine.write("a.cc", "#include <c10/util/Exception.h>\n" + pasted + EMPTY_CHECK)

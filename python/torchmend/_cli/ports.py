@@ -27,7 +27,7 @@ from .usage import did_you_mean
 
 _Files = dict[bytes, tuple[bytes, list[Edit]]]  # by its name in the diff: a text, and its edits
 _OTHER_REPAIRS = (
-    "a repair that edits no source, such as a supplied module, has no diff; "
+    "a repair that edits no source, such as lending torch, has no diff; "
     "its notice says how to make it permanent"
 )
 

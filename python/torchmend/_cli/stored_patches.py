@@ -14,7 +14,7 @@ Rows = list[list[bytes]]
 
 @dataclass
 class StoredPatch:
-    name: str  # of the extension
+    name: str  # of the extension; "" for what the setup script itself has needed
     project: bytes  # a folder that holds all of its files
     built_at: int
     unported: list[bytes]  # what a person must do, one line each
@@ -22,6 +22,7 @@ class StoredPatch:
     script: bytes | None = None  # the text of the setup.py, or of the file that called load()
     package: str = ""  # as "name==version"
     failure: str = ""  # the code with which the build failed all the same
+    script_folder: bytes = b""
 
 
 def read_patches(stored: list[Rows]) -> list[StoredPatch]:
@@ -31,6 +32,13 @@ def read_patches(stored: list[Rows]) -> list[StoredPatch]:
         with contextlib.suppress(ValueError, LookupError):
             if rows[0][:2] == [b"patch", b"1"]:
                 patches.append(_read(rows))
+    for of_script in [each for each in patches if not each.name]:
+        # An extension's project is a wider folder if it takes sources from above its script.
+        own = [e for e in patches if e.name and of_script.project in (e.project, e.script_folder)]
+        for patch in own:
+            patch.unported += of_script.unported
+        if own:
+            patches.remove(of_script)
     return sorted(patches, key=lambda patch: -patch.built_at)
 
 
@@ -45,7 +53,7 @@ def _read(rows: Rows) -> StoredPatch:
     for path, offset, length, text in tagged(b"edit"):
         patch.files[path][1].append(Edit(int(offset), int(length), text))
     for path, text in tagged(b"script"):
-        patch.script = text
+        patch.script, patch.script_folder = text, os.path.dirname(path)
         _edit_script(patch, path, text, tagged(b"change"))
     for (package,) in tagged(b"package"):
         patch.package = os.fsdecode(package)

@@ -401,6 +401,10 @@ def announce_held(held: Sequence[Held]) -> None:
         journal.send(each.reported)
 
 
+def record_script_needs(script: str, package: str, needs: list[bytes]) -> None:
+    open_session().record_script_needs(script, package, needs)
+
+
 def repair_script(repair: PythonRepair) -> bool:
     """Tells of a repair that the caller is about to make. False if repairs are off."""
     report = open_session(torch_on_disk()).python_repair(*repair)

@@ -21,6 +21,7 @@ from dataclasses import replace
 from types import FrameType
 from typing import Any, NoReturn
 
+from ..._api import script_needs
 from ..._api.frames import callers, file_of
 from ..._api.notices import say_once
 from ..._api.source import read_source
@@ -177,6 +178,9 @@ class Watcher:
                     self._judge(wheel=wheel.name, wheel_libraries=libraries)
         with self._guarded():
             self._announce()
+            if commands.compiles(distribution):
+                package = f"{distribution.get_name()}=={distribution.get_version()}"
+                core.record_script_needs(self._script, package, script_needs.noted())
             self._last_words += core.tell_of_outlived_errors(self._script, self._extensions)
             if missing := [*commands.requirements_left_out(distribution)]:
                 self._last_words += core.tell_of_missing_requirements(missing)
@@ -326,6 +330,8 @@ class Watcher:
 
     def _announce(self) -> None:
         core.announce_held(self._retry.held)
+        for each in self._retry.held:
+            script_needs.note(each.code, each.reported.repairs[0].permanent_fix or "")
         self._retry = replace(self._retry, held=())
 
     @contextlib.contextmanager

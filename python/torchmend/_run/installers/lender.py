@@ -17,7 +17,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 from ... import _core
-from ..._api import session
+from ..._api import script_needs, session
 from ..._api.notices import announce
 from ..._api.session import torch_on_disk
 from ..._protocol import START_DIRECTORY, has, journal
@@ -143,7 +143,7 @@ class Lender:
     def find_last(self, name: str, importer: str) -> ModuleSpec | None:
         """Answers for a module that the build lacks."""
         if name in _core.BUILD_MODULES and name in self._wanted:
-            return self._from(supplies.folders_with(name, self._target), name)
+            return self._supply(name, importer)
         if importer.startswith(tuple(os.path.join(each, "") for each in self._folders)):
             return self._from(self._folders, name)
         if name != "torch" and (spec := PathFinder.find_spec(name, supplies.for_this_build)):
@@ -193,6 +193,14 @@ class Lender:
             from . import old_scripts
 
             old_scripts.retry(error, self._target)
+
+    def _supply(self, name: str, importer: str) -> ModuleSpec | None:
+        folders = supplies.folders_with(name, self._target)
+        # What the target has, a stock build sees with --no-build-isolation.
+        if folders not in ([], self._target.folders) and "-packages/" not in importer:
+            (cause,) = public(Diagnostic, [self._session.missed_module(name)])
+            script_needs.note(cause.code, f"{cause.message}; {cause.help}")
+        return self._from(folders, name)
 
     def _from(self, folders: Sequence[str], name: str) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, folders)

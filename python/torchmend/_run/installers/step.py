@@ -11,6 +11,8 @@ import os
 import re
 from typing import Any
 
+from ..._api import script_needs
+from ..._api.session import open_session
 from ..._core import open_memory_file
 from ..._protocol import START_DIRECTORY, journal, programs
 from ..._protocol.messages import FALLBACK, KEPT, LENT, OPEN, VersionPromised, WheelWritten
@@ -107,6 +109,10 @@ def watch_results(event: str, arguments: tuple[Any, ...]) -> None:
             if has_other_try and promised.get(name, "") not in ("", version):
                 os._exit(_VERSION_HAS_CHANGED)
         journal.send(WheelWritten(state.step, found["name"], version, _variables_of_project()))
+        # A script that does not import torch has no hook of its own to do this.
+        with contextlib.suppress(Exception):
+            script, package = f"{START_DIRECTORY}/setup.py", f"{found['name']}=={version}"
+            open_session().record_script_needs(script, package, script_needs.noted())
 
 
 def _variables_of_project() -> list[str]:

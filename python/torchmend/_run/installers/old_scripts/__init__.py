@@ -7,21 +7,26 @@ its `apply` carries the remedy out in the restarted process.
 from __future__ import annotations
 
 import json
+from typing import Final
 
+from ...._api import script_needs
 from ...._api.notices import announce
 from ...._protocol.messages import Target
 from ...._protocol.state import applied_fixes, restart
 from ..target import session_in
 from . import nested_pip, old_setuptools, own_package
 
+_CODE: Final = "build-dependency"
 _HABITS = {"pip": nested_pip, "setuptools": old_setuptools, "own-package": own_package}
 
 
 def apply_remedies() -> None:
     for fix in applied_fixes():
-        name, _, detail = fix.partition(":")
+        name, _, carried = fix.partition(":")
         if name in _HABITS:
-            _HABITS[name].apply(json.loads(detail))
+            detail, permanent_fix = json.loads(carried)
+            _HABITS[name].apply(detail)
+            script_needs.note(_CODE, permanent_fix)
 
 
 def retry(error: BaseException, target: Target) -> None:
@@ -31,6 +36,9 @@ def retry(error: BaseException, target: Target) -> None:
         return
     for name, habit in _HABITS.items():
         remedy = habit.diagnose(error, target)
-        if remedy and (fix := f"{name}:{json.dumps(remedy.detail)}") not in applied_fixes():
-            announce(session.python_repair("build-dependency", *remedy[:3]))
+        if remedy is None:
+            continue
+        fix = f"{name}:{json.dumps([remedy.detail, remedy.permanent_fix])}"
+        if fix not in applied_fixes():
+            announce(session.python_repair(_CODE, *remedy[:3]))
             restart(fix)
