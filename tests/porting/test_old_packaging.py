@@ -72,6 +72,22 @@ def test_an_index_without_torch_is_not_blamed_on_the_requirement(machine, instal
     assert "tiny" in target.packages
 
 
+@pytest.mark.parametrize(
+    "call",
+    ["os.system('make')", pytest.param("subprocess.check_call(['make'])", marks=pytest.mark.wide)],
+)
+def test_a_script_that_has_make_run_nvcc_for_a_dropped_architecture(machine, call):
+    target = Target(machine, is_bare=True)
+    machine.write("pkg/kernel.cu", "__global__ void f(int* a) { *a = 1; }")
+    compiles = "$(CUDA_HOME)/bin/nvcc -gencode arch=compute_37,code=compute_37 -c $< -o $@"
+    machine.write("pkg/Makefile", f"kernel.o: kernel.cu\n\t{compiles}\n")
+    write_pure(machine, f"import os, subprocess\n{call}\nos.stat('kernel.o')")
+    machine.command(*target.uv, "./pkg").failed_with("Unsupported gpu architecture")
+    run = target.run(*target.uv, "./pkg").succeeded()
+    assert run.notices == ["arch-unsupported"]
+    assert b"sm_80" in (machine.project / "pkg/kernel.o").read_bytes()
+
+
 def test_a_script_that_imports_its_unbuilt_package(machine):
     target = Target(machine, is_bare=True)
     package = "from . import _native\nfrom .version import __version__\nLATE = _native.x\n"

@@ -1,6 +1,7 @@
 """The program that stands in for a configure step, and that the launcher calls on a failed compile.
 
-Its arguments are "configure" or "compile", the encoded `Target`, and the command.
+It also stands in for the make of a setup script.
+Its arguments are "configure", "make" or "compile", the encoded `Target`, and the command.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -39,7 +41,8 @@ def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     action, described, *command = sys.argv[1:]
     target = decode(described) or of_this_build()
-    sys.exit((_configure if action == "configure" else _compile)(target, command))
+    actions = {"configure": _configure, "make": _make, "compile": _compile}
+    sys.exit(actions[action](target, command))
 
 
 def _configure(target: Target, command: list[str]) -> int:
@@ -59,10 +62,8 @@ def _configure(target: Target, command: list[str]) -> int:
 def _configure_with_repairs(target: Target, command: list[str]) -> int:
     session = session_without_torch(target)
     session.fetch_with(fetch)
-    described = encode(replace(target, installer=[], process=0))
-    entry = shlex.join([*entry_command(sys.executable, routing.PROGRAM), "compile", described])
-    launcher = (_HERE / "launcher.sh").read_text().replace("ENTRY", entry)
-    job = _core.ConfigureJob(session, command, (_HERE / "hooks.cmake").read_text(), launcher)
+    hooks = (_HERE / "hooks.cmake").read_text()
+    job = _core.ConfigureJob(session, command, hooks, _launcher_for(target))
     status = None
     while (step := job.next_command()) is not None:
         if status is not None:
@@ -78,6 +79,28 @@ def _configure_with_repairs(target: Target, command: list[str]) -> int:
     else:
         _tell_of_failure(report)
     return 0 if report.ok else status or 1
+
+
+def _launcher_for(target: Target) -> str:
+    described = encode(replace(target, installer=[], process=0))
+    entry = shlex.join([*entry_command(sys.executable, routing.PROGRAM), "compile", described])
+    return (_HERE / "launcher.sh").read_text().replace("ENTRY", entry)
+
+
+def _make(target: Target, command: list[str]) -> int:
+    """Runs make as it is. Only if nvcc has failed is it run again, with the launcher."""
+    status, log = _run(command, {})
+    if status > 0 and b"nvcc" in log and not is_switched_off():
+        with contextlib.suppress(OSError), tempfile.TemporaryDirectory() as folder:
+            shell = Path(folder, "shell")
+            shell.write_bytes((_HERE / "recipe_shell.sh").read_bytes())
+            shell.chmod(0o700)
+            Path(folder, "launcher.sh").write_text(_launcher_for(target))
+            # make cuts the value at blanks, and expands it.
+            if shlex.quote(folder) == folder and os.access(shell, os.X_OK):
+                flags = f"{os.environ.get('MAKEFLAGS', '')} SHELL={shell}"
+                status, _ = _run(command, {"MAKEFLAGS": flags})
+    return status if status >= 0 else 128 - status
 
 
 def _run(command: list[str], changes: dict[str, str]) -> tuple[int, bytes]:

@@ -1,4 +1,4 @@
-"""Sends the calls of `cmake` below `torchmend run` through `main.py`.
+"""Sends the calls of `cmake`, and a setup script's of `make`, through `main.py`.
 
 A script that `run` has become has no supervisor, so its calls of uv and of a shell get one here.
 Every Python there that imports `subprocess` loads this file, so the rest is imported when needed.
@@ -45,6 +45,10 @@ def watch(subprocess: Any) -> None:
             words = _supervised(
                 ["/bin/sh", "-c", *listed] if options.pop("shell", False) else listed
             )
+        elif has("step") and _is_make(args, variables):
+            shell = ["/bin/sh", "-c"] if options.pop("shell", False) else []
+            listed = [args] if isinstance(args, str) else args
+            words = [*_entry_for_build("make"), *shell, *listed]
         elif "cmake" in repr(args) and is_shell:
             options["env"] = _with_shim(variables, _entry_for_build())
         elif "cmake" in repr(args) and _is_configure(args, variables):
@@ -57,6 +61,8 @@ def watch(subprocess: Any) -> None:
 
         if isinstance(command, str) and _needs_supervisor(command, True, os.environ):
             command = shlex.join(_supervised(["/bin/sh", "-c", command]))
+        elif has("step") and isinstance(command, str) and _is_make(command, os.environ):
+            command = shlex.join([*_entry_for_build("make"), "/bin/sh", "-c", command])
         elif isinstance(command, str) and "cmake" in command:
             path = _with_shim(os.environ, _entry_for_build()).get("PATH")
             command = f"PATH={shlex.quote(path)}; {command}" if path else command
@@ -105,14 +111,25 @@ def _is_configure(args: Sequence[Any], variables: Mapping[Any, Any]) -> bool:
     return bool(_find(program, variables)) and cmake_configures([*map(os.fsdecode, args)])
 
 
-def _entry_for_build() -> list[str]:
+def _is_make(args: Any, variables: Mapping[Any, Any]) -> bool:
+    """A shell's line counts only if it does nothing else, since it may be run twice."""
+    if "make" not in repr(args) or VARIABLE not in variables or not _find("make", variables):
+        return False
+    if not isinstance(args, str):
+        return _first_word(args) == "make"
+    import re
+
+    return re.fullmatch(r"\s*(cd [\w./-]+ *(&&|;) *)?make( [\w ./=-]*)?", args) is not None
+
+
+def _entry_for_build(action: str = "configure") -> list[str]:
     """Uses the Python of `torchmend run`. A build's own is temporary, and CMake keeps the path."""
     from ..._protocol.messages import encode
     from ..._protocol.state import state_in
     from ..installers.target import of_this_build
 
     python = state_in().runner or sys.executable
-    return [*entry_command(python, PROGRAM), "configure", encode(of_this_build())]
+    return [*entry_command(python, PROGRAM), action, encode(of_this_build())]
 
 
 def _with_shim(variables: Mapping[Any, Any], entry: list[str], parent: str = "") -> dict[Any, Any]:
