@@ -165,13 +165,19 @@ class CompileObserver {
     for (const auto& operand : text.includes) {
       const auto headers = macros_.resolve(operand);
       if (!headers) lookups.add_unknown_include(folder);
-      for (const auto& header : headers.value_or(HeaderNames{})) {
-        lookups.add_include(folder, header);
+      for (auto header : headers.value_or(HeaderNames{})) {
+        auto start = folder;
+        // The key has the path that a flag gives, so the search starts in that path's folder.
+        if (file == kFlags && path::is_absolute(header.name)) {
+          start = path::parent(std::exchange(header.name, path::name(header.name)));
+          observation_.record_link(start);
+        }
+        lookups.add_include(start, header);
         // The compiler may use a precompiled header for the first include, and does not list it in
         // the dependency file.
         if (file == step_.source() || file == kFlags)
-          lookups.add_test(folder, {header.name + ".gch", header.is_quoted});
-        if (file == kFlags) lookups.add_test(folder, {header.name + ".pch", true});
+          lookups.add_test(start, {header.name + ".gch", header.is_quoted});
+        if (file == kFlags) lookups.add_test(start, {header.name + ".pch", true});
       }
     }
     for (const auto& operand : macros_.tested_operands(text)) {

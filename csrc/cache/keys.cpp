@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "cache/content.hpp"
 #include "cache/manifest.hpp"
 #include "cache/temporary_folders.hpp"
 #include "toolchain/compilers.hpp"
@@ -12,22 +13,29 @@
 namespace torchmend {
 namespace {
 
-std::string identities(System& system, const std::string& root, const Strings& files) {
+std::string described(Machine& machine, const std::string& identity, By by) {
+  return by == By::content ? content_of_identity(machine, identity) : identity;
+}
+
+std::string identities(Machine& machine, const std::string& root, const Strings& files, By by) {
   Strings parts;
-  for (const auto& file : files) parts.push_back(system.identity(path::join(root, file)));
+  for (const auto& file : files) {
+    parts.push_back(described(machine, machine.system.identity(path::join(root, file)), by));
+  }
   return join(parts, "\n");
 }
 
-Rows installation_facts(Machine& machine) {
+Rows installation_facts(Machine& machine, By by) {
   const auto& context = machine.context;
   const auto& root = context.torch.root;
   // An isolated build unpacks its torch anew each time. The manifest compares its headers' content.
-  const auto torch = is_in_build_environment(root)
-                         ? observe(machine, Input::Kind::file, root, "version.py").state
-                         : identities(machine.system, root,
+  const auto torch = by == By::content || is_in_build_environment(root)
+                         ? identities(machine, root, {"version.py"}, By::content)
+                         : identities(machine, root,
                                       {"version.py", "lib/libc10.so", "lib/libtorch_cpu.so",
-                                       "include/torch/extension.h"});
-  const auto python = identities(machine.system, context.python.include, {"Python.h"});
+                                       "include/torch/extension.h"},
+                                      by);
+  const auto python = identities(machine, context.python.include, {"Python.h"}, by);
   return {fact("torch", context.torch.version + "\n" + torch),
           fact("Python", context.python.version + "\n" + python)};
 }
@@ -42,30 +50,36 @@ std::string processor_features(System& system) {
 }
 
 // Drops the words that cannot change the result: a compiler cache, threads and output paths.
-std::string essential_command(Step step) {
+Command essential_command(Step step) {
   step.remove({"-t", "-o", "-MF", "-MD", "-MMD", "--generate-dependencies-with-compile"});
   auto& words = step.command;
   if (program_index(words) > 0 && ends_with(words.front().text, "ccache")) {
     words.erase(words.begin());
   }
-  return render(words);
+  return words;
 }
 
 }  // namespace
 
-Rows step_facts(Machine& machine, const Plan& plan, const Step& step) {
+Rows step_facts(Machine& machine, const Plan& plan, const Step& step, By by) {
   auto& system = machine.system;
-  auto facts = machine.once<Rows>("installation", [&] { return installation_facts(machine); });
-  const auto command = essential_command(step);
+  auto facts = machine.once<Rows>(by == By::content ? "installed content" : "installation",
+                                  [&] { return installation_facts(machine, by); });
+  const auto words = essential_command(step);
+  const auto command = render(words);
   const auto subject = step.compiles() ? path::name(step.source()) : "the link";
-  facts.push_back(fact("the command for " + subject, command));
-  facts.push_back(fact("the compiler for " + subject,
-                       machine.program_identity(host_compiler_of(machine, step), plan.directory)));
+  // One user's paths may need quotes, and the name of a generated source holds its digest.
+  facts.push_back(by == By::content ? texts_of(words)
+                                    : fact("the command for " + subject, command));
+  const auto program = [&](const std::string& name) {
+    return described(machine, machine.program_identity(name, plan.directory), by);
+  };
+  facts.push_back(fact(by == By::content ? "the compiler" : "the compiler for " + subject,
+                       program(host_compiler_of(machine, step))));
   if (const auto& tools = driver_of(step).keyed_tools; !tools.empty()) {
     const auto bin = path::parent(machine.which(step.program(), plan.directory));
-    facts.push_back(fact(
-        "the CUDA toolkit",
-        machine.program_identity(step.program(), plan.directory) + identities(system, bin, tools)));
+    facts.push_back(
+        fact("the CUDA toolkit", program(step.program()) + identities(machine, bin, tools, by)));
   }
   auto variables = compiler_variables(machine.context.environment);
   const auto is_for_linker = [&](const std::string& variable) {

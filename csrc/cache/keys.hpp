@@ -25,7 +25,10 @@ inline Row fact(std::string label, std::string value) {
   return to_row(FactRow{std::move(label), std::move(value)});
 }
 
-Rows step_facts(Machine& machine, const Plan& plan, const Step& step);
+// How facts describe installed files. Their content is the same in every install, but slow to read.
+enum class By { dates, content };
+
+Rows step_facts(Machine& machine, const Plan& plan, const Step& step, By by = By::dates);
 Rows plan_facts(Machine& machine, const Request& request, const Plan& plan);
 Rows source_facts(Machine& machine, const Plan& plan, const std::vector<Step>& steps);
 

@@ -1,5 +1,5 @@
-// Looks a key up in the cache. One key can have several entries, built from different headers or
-// libraries; only those whose manifests still match the files are offered.
+// Looks a library up in the cache. One key can have several entries, built from different headers
+// or libraries; only those whose manifests still match the files are offered.
 #pragma once
 
 #include "cache/manifest.hpp"
@@ -9,9 +9,7 @@
 namespace torchmend {
 
 // Offers each valid entry under `key` until `take` accepts one.
-std::optional<Entry> find_valid_entry(Machine& machine, const std::string& section,
-                                      const std::string& key, const Plan& plan,
-                                      const std::function<bool(const Entry&)>& take,
-                                      std::set<Row>* verified = nullptr);
+std::optional<Entry> find_cached_library(Machine& machine, const std::string& key, const Plan& plan,
+                                         const std::function<bool(const Entry&)>& take);
 
 }  // namespace torchmend

@@ -1,6 +1,6 @@
 #include "cache/manifest.hpp"
 
-#include "cache/temporary_folders.hpp"
+#include "cache/content.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -12,9 +12,9 @@ using Kind = Input::Kind;
 constexpr std::string_view kKindNames[] = {"file", "installed", "dated",    "resolves",
                                            "tree", "program",   "variable", "wrapper"};
 // The other rows that may be stored in one file with a manifest. They describe no input.
-constexpr std::string_view kOtherRows[] = {"artifact", "preload", "gpus",  "repair",  "diagnostic",
-                                           "narrowed", "given",   "part",  "fact",    "built",
-                                           "builder",  "failure", "lists", "printed", "listed"};
+constexpr std::string_view kOtherRows[] = {
+    "artifact", "preload", "gpus",    "repair",  "diagnostic", "narrowed", "given",  "part",
+    "fact",     "built",   "builder", "failure", "lists",      "printed",  "listed", "pinned"};
 constexpr std::string_view kUnreadable = "unreadable";
 // File systems round times; a write within this span may leave the signature as it was.
 constexpr Nanoseconds kCoarsestClock = 2 * kSecond;
@@ -72,42 +72,6 @@ std::string content_state(System& system, const std::string& file) {
   return content ? system.digest(*content) : std::string(kUnreadable);
 }
 
-// Lists every name below `folder`, and each file's size and time, or else its content's digest.
-void describe_tree(System& system, const std::string& folder, int depth, bool by_content,
-                   std::string& text) {
-  for (const auto& name : system.list(folder)) {
-    // Torch's use_pch option writes and deletes its precompiled header here.
-    if (starts_with(name, "extension.h.")) continue;
-    const auto file = path::join(folder, name);
-    const auto info = system.stat(file).value_or(FileInfo{});
-    if (info.is_directory) {
-      text += name + "/";
-      if (depth > 0) describe_tree(system, file, depth - 1, by_content, text);
-    } else if (by_content) {
-      text += formatted("{} {}/", name, content_state(system, file));
-    } else {
-      text += formatted("{} {} {}/", name, info.size, info.modified);
-    }
-  }
-}
-
-std::string tree_state(Machine& machine, const std::string& folder) {
-  const auto digest = [&](bool by_content) {
-    std::string text;
-    describe_tree(machine.system, folder, 16, by_content, text);
-    return machine.system.digest(text);
-  };
-  auto dates = digest(false);
-  if (!is_in_build_environment(folder)) return dates;
-  // An installer has just unpacked these files, so their times differ at each install. Only the
-  // first compile of a build reads them all.
-  const auto key = machine.store.key({"content of tree", folder, dates});
-  if (const auto known = machine.store.recall_answer(key)) return *known;
-  auto content = digest(true);
-  machine.store.remember_answer(key, content);
-  return content;
-}
-
 std::string state_of(Machine& machine, Kind kind, const std::string& where) {
   auto& system = machine.system;
   switch (kind) {
@@ -116,14 +80,14 @@ std::string state_of(Machine& machine, Kind kind, const std::string& where) {
     case Kind::installed:
       return system.identity(where);
     case Kind::dated: {
-      if (is_in_build_environment(where)) return content_state(system, where);
       const auto info = system.stat(where);
       return info ? formatted("{} {}", info->size, info->modified) : std::string(kUnreadable);
     }
     case Kind::resolves:
       return system.real_path(where);
     case Kind::tree:
-      return machine.once<std::string>("tree " + where, [&] { return tree_state(machine, where); });
+      return machine.once<std::string>("tree " + where,
+                                       [&] { return dates_of_tree(system, where); });
     case Kind::wrapper:
       return machine.once<std::string>("wrapper " + where, [&] {
         const Invocation probe{{"/bin/sh", "-c", where}, machine.child_environment({}), "/"};

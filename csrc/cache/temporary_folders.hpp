@@ -3,33 +3,19 @@
 #pragma once
 
 #include <string>
-#include <utility>
-#include <vector>
 
+#include "cache/placeholders.hpp"
 #include "model/plan.hpp"
-#include "toolchain/machine.hpp"
-#include "util/rows.hpp"
 
 namespace torchmend {
 
-// The folder of `script`, if an installer has unpacked it for one build; else "".
-std::string unpacked_project(const std::string& script);
+// True for the folder of a project that an installer has unpacked for one build.
+bool is_unpacked_project(std::string_view folder);
 
 // True for a file of the packages that an installer has put in place for one isolated build.
 bool is_in_build_environment(std::string_view path);
 
-class TemporaryFolders {
- public:
-  // Those that the plan names, and `project`, which is the result of unpacked_project(). A folder
-  // that a macro or another flag holds is left out, since the program may use that string.
-  TemporaryFolders(Machine& machine, const Plan& plan, const std::string& project = "");
-
-  bool includes(const std::string& folder) const;
-  Rows with_placeholders(Rows rows) const;
-  Rows with_paths(Rows rows) const;
-
- private:
-  std::vector<std::pair<std::string, std::string>> folders_;  // each with its placeholder
-};
+// Those that the plan names, and `project` if it is one.
+Placeholders temporary_folders(System& system, const Plan& plan, const std::string& project);
 
 }  // namespace torchmend

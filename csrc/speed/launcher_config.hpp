@@ -22,8 +22,7 @@ struct LauncherConfig {
   std::string reason_not_to_narrow;
   int threads = 1;  // for nvcc. If above 1, kNvccFlags has this added to the user's flags
   std::string user_nvcc_flags;
-  bool caches_objects = false;   // under setuptools; load() looks in the cache itself
-  std::string unpacked_project;  // see cache/temporary_folders.hpp
+  bool caches_objects = false;  // under setuptools; load() looks in the cache itself
   EntryOwner extension;
 
   static constexpr const char* kTag = "launcher";
@@ -32,7 +31,7 @@ struct LauncherConfig {
     return std::tie(launcher, work, reason_not_to_narrow, context.working_directory, torch.root,
                     torch.version, torch.cuda_home, context.python.version, context.python.prefix,
                     context.python.include, threads, user_nvcc_flags, caches_objects,
-                    unpacked_project, extension.name, extension.script);
+                    context.compat_headers, extension.name, extension.script);
   }
 };
 

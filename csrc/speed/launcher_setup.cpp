@@ -1,9 +1,9 @@
 #include "speed/launcher_setup.hpp"
 
 #include "cache/manifest.hpp"
-#include "cache/temporary_folders.hpp"
 #include "speed/compilation.hpp"
 #include "speed/launcher_config.hpp"
+#include "speed/line_info.hpp"
 #include "speed/object_cache.hpp"
 #include "toolchain/compiler_cache.hpp"
 #include "toolchain/dependency_files.hpp"
@@ -70,12 +70,15 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
   if (machine.settings.speed == SpeedLevel::off) return;
   // Not on the command line, where a changing number would make ninja and ccache build again.
   const auto user_flags = value_of(environment, kNvccFlags);
-  if (threads > 1) environment[kNvccFlags] += formatted(" --threads {}", threads);
+  const auto has_threads = [](const Step& step) { return has_option(step.options(), "-t"); };
+  if (threads > 1 && std::none_of(steps.begin(), steps.end(), has_threads))
+    environment[kNvccFlags] += formatted(" --threads {}", threads);
   std::vector<Step*> suitable;
   for (auto& step : steps) {
     if (!step.compiles()) continue;
     const bool has_torch = includes_torch(machine, plan, step);
-    if (has_torch ? !has_side_files(flat_options(machine, plan, step))
+    const bool has_route = has_torch || !maps_for_line_info(machine, plan, step).empty();
+    if (has_route ? !has_side_files(flat_options(machine, plan, step))
                   : !request.is_jit && is_cached_by_launcher(machine, plan, step)) {
       suitable.push_back(&step);
     }
@@ -95,7 +98,6 @@ LauncherSetup::LauncherSetup(Machine& machine, const Request& request, const Pla
   config.user_nvcc_flags = user_flags;
   config.extension = {request.name, request.script};
   config.caches_objects = !request.is_jit;
-  config.unpacked_project = request.is_jit ? "" : unpacked_project(request.script);
   bool has_ccache = false;
   for (auto* step : suitable) {
     const auto wrapper = wrapper_of(machine, *step);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "model/depfile.hpp"
+#include "speed/line_info.hpp"
 #include "speed/nvcc_dry_run.hpp"
 #include "sys/async_process.hpp"
 #include "toolchain/torch_includes.hpp"
@@ -15,11 +16,12 @@ namespace {
 // passes' output in order, up to the first failure.
 class Schedule {
  public:
-  Schedule(const Compilation& compilation, DryRun dry_run, int threads)
+  Schedule(const Compilation& compilation, DryRun dry_run, int threads, PrefixMaps maps)
       : compilation_(compilation),
         system_(compilation.machine.system),
         dry_run_(std::move(dry_run)),
         threads_(threads),
+        maps_(std::move(maps)),
         states_(dry_run_.passes.size()) {}
 
   Exit run() {
@@ -66,6 +68,7 @@ class Schedule {
       if (has_derived && own != system_.read(dry_run_.id_file)) return state.process.reset();
     }
     if (has_ended) state.exit = state.process->exit();
+    if (has_succeeded(index)) map_paths_in_output(system_, dry_run_.passes[index].line, maps_);
   }
 
   void start_if_ready(std::size_t index) {
@@ -80,7 +83,7 @@ class Schedule {
     }
     auto& state = states_[index];
     state.has_own_id = pass.reads_id && !has_succeeded(dry_run_.id_author);
-    auto line = pass.line;
+    auto line = with_mapped_ident(pass.line, maps_);
     if (state.has_own_id) {
       line = replace_all(replace_all(line, dry_run_.id_file, own_id_file(index)),
                          " --module_id_file_name", " --gen_module_id_file --module_id_file_name");
@@ -94,6 +97,7 @@ class Schedule {
   System& system_;
   DryRun dry_run_;
   int threads_;
+  PrefixMaps maps_;
   std::vector<State> states_;
 };
 
@@ -132,23 +136,28 @@ std::optional<DryRun> dry_run_of(const Compilation& compilation, const Strings& 
 Exit run_nvcc(const Compilation& compilation, const Strings& argv, const Environment& changes,
               int threads, std::string& how) {
   auto& system = compilation.machine.system;
-  if (threads < 2) return compilation.run(argv, changes);
-  const bool may_split = compilation.has_room() &&
-                         includes_torch(compilation.machine, compilation.plan, compilation.step());
+  const auto maps = maps_for_line_info(compilation.machine, compilation.plan, compilation.step());
+  if (threads < 2 && maps.empty()) return compilation.run(argv, changes);
+  const bool may_split =
+      compilation.has_room() &&
+      (!maps.empty() || includes_torch(compilation.machine, compilation.plan, compilation.step()));
   const auto folder = compilation.file(system.unique_name());
   auto dry_run = may_split ? dry_run_of(compilation, argv, changes, folder) : std::nullopt;
   if (!dry_run) {
     how = may_split ? "nvcc ran its own passes, as they are not all known" : "";
-    return compilation.run(argv + Strings{"--threads", std::to_string(threads)}, changes);
+    const auto option = threads < 2 || has_option(compilation.step().options(), "-t")
+                            ? Strings{}
+                            : Strings{"--threads", std::to_string(threads)};
+    return compilation.run(argv + option, changes);
   }
   const auto lists = ask_for_lists(compilation, *dry_run);
-  auto exit = Schedule(compilation, *dry_run, threads).run();
+  auto exit = Schedule(compilation, *dry_run, threads, maps).run();
   if (was_starved(exit)) {
     system.remove_tree(folder);
     how = "nvcc ran its own passes, as they failed side by side";
     return compilation.run(argv, changes);
   }
-  how = "nvcc's passes ran side by side";
+  how = threads < 2 ? "" : "nvcc's passes ran side by side";
   if (exit.status != 0) return exit;
   Strings files;
   std::set<std::string> seen;

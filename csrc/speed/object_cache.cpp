@@ -4,6 +4,7 @@
 
 #include "cache/inputs.hpp"
 #include "cache/keys.hpp"
+#include "cache/relocation.hpp"
 #include "cache/temporary_folders.hpp"
 #include "speed/launcher_setup.hpp"
 #include "storage/entries.hpp"
@@ -40,32 +41,23 @@ class ObjectCache {
       : compilation_(compilation),
         machine_(compilation.machine),
         object_(path::join(compilation.plan.directory, compilation.step().output)),
-        temporary_(machine_, compilation.plan, project),
-        narrows_(narrows) {
-    auto facts = step_facts(machine_, compilation.plan, compilation.step());
-    append(facts, source_facts(machine_, compilation.plan, compilation.plan.steps));
-    // The working folder is named in debug information, and relative paths start there.
-    facts.push_back(fact("the folder", compilation.plan.directory));
-    // An object's __FILE__ names the folder that it was compiled in, and that may name the release.
-    if (temporary_.includes(project)) {
-      // uv keeps its folders. With no metadata, only the folder tells two releases apart.
-      const auto kept = contains(project, "/sdists-v") ? project : "";
-      const auto metadata = machine_.system.read(path::join(project, "PKG-INFO")).value_or(kept);
-      facts.push_back(fact("the release", machine_.system.digest(metadata)));
-    }
-    key_ = key_of(machine_, temporary_.with_placeholders(facts));
-  }
+        relocation_(machine_, compilation.plan, project, machine_.settings.trust_shared_cache),
+        narrows_(narrows),
+        key_(relocation_.compile_key(facts_of_place(project))) {}
+
+  void hide_folders(Step& step) const { relocation_.hide_folders(step); }
 
   std::optional<Exit> reuse() const {
     const auto fetched = compilation_.file("cached.o");
-    Rows rows;
     const auto take = [&](const Entry& entry) {
-      rows = temporary_.with_paths(entry.rows);
-      return suits_narrowing(narrows_, rows) &&
-             first_change(machine_, Manifest(rows), compilation_.plan.directory).empty() &&
+      if (!suits_narrowing(narrows_, entry.rows)) return false;
+      const auto inputs = relocation_.inputs_in(entry.rows);
+      return inputs && first_change(machine_, *inputs, compilation_.plan.directory).empty() &&
              fetch(machine_.store, entry, fetched);
     };
-    if (!find_entry(machine_.store, "objects", key_, take)) return std::nullopt;
+    const auto entry = find_entry(machine_.store, "objects", key_, take);
+    if (!entry) return std::nullopt;
+    const auto rows = relocation_.with_paths(entry->rows);
     copy(machine_.system, fetched, object_);
     compilation_.write_depfile(find_row<ListedRow>(rows).value_or(ListedRow{}).files);
     return Exit{0, find_row<PrintedRow>(rows).value_or(PrintedRow{}).output};
@@ -75,21 +67,33 @@ class ObjectCache {
     auto seen = observe_step(machine_, compilation_.plan, compilation_.step(), listed);
     seen.watched.merge(seen.named);
     if (!seen.manifest.gap().empty() || !watch.first_changed(seen.watched).empty()) return;
-    auto rows = seen.manifest.rows();
-    append(rows, narrowing_rows(narrows_));
+    auto rows = narrowing_rows(narrows_);
     append(rows, {to_row(PrintedRow{exit.output}), to_row(ListedRow{listed})});
     const Scratch scratch(machine_.store);
     copy(machine_.system, object_, scratch / "object");
-    const auto staged =
-        stage(machine_.system, scratch, scratch / "object", temporary_.with_placeholders(rows));
+    const auto staged = stage(machine_.system, scratch, scratch / "object",
+                              relocation_.stored(seen.manifest, rows, object_));
     publish(machine_.store, "objects", key_, with_owner(machine_, staged, compilation_.extension));
   }
 
  private:
+  // In a private cache an object names the folders that it was compiled in.
+  Rows facts_of_place(const std::string& project) const {
+    // The working folder is named in debug information, and relative paths start there.
+    Rows facts{fact("the folder", compilation_.plan.directory)};
+    if (machine_.settings.trust_shared_cache || !is_unpacked_project(project)) return facts;
+    // The folder in an object's __FILE__ may name the release. uv keeps its folders, and with no
+    // metadata only the folder tells two releases apart.
+    const auto kept = contains(project, "/sdists-v") ? project : "";
+    const auto metadata = machine_.system.read(path::join(project, "PKG-INFO")).value_or(kept);
+    facts.push_back(fact("the release", machine_.system.digest(metadata)));
+    return facts;
+  }
+
   const Compilation& compilation_;
   Machine& machine_;
   std::string object_;
-  TemporaryFolders temporary_;
+  Relocation relocation_;
   bool narrows_;
   std::string key_;
 };
@@ -108,12 +112,13 @@ Exit compile_through_cache(const Compilation& compilation, const LauncherConfig&
   // The key hashes the source, so the watch begins before it.
   ChangeWatch watch(machine.system);
   start_watching(machine, compilation.plan, watch);
-  const ObjectCache cache(compilation, config.unpacked_project,
+  const ObjectCache cache(compilation, path::parent(compilation.extension.script),
                           config.reason_not_to_narrow.empty());
   if (const auto hit = cache.reuse()) return *hit;
 
   auto listing = compilation;
   auto& step = listing.plan.steps.front();
+  cache.hide_folders(step);
   ask_for_dependencies(machine, listing.plan, step);
   step.rename_file(std::string(step.depfile), compilation.file("listed.d"));
   auto exit = compile(listing);

@@ -136,6 +136,8 @@ std::string publish(Store& store, const std::string& section, const std::string&
         path::join(store.folder(section + "/" + key), store.system.digest(encode_rows(essence)));
     const auto description = sealed(store.system, staged.rows);
     store.system.create(path::join(staged.folder, "entry"), description);
+    store.share(staged.folder);
+    for (const auto& file : store.system.children(staged.folder)) store.share(file);
     store.bytes_added += static_cast<std::int64_t>(description.size()) + artifact_of(staged).size;
     store.system.rename(staged.folder, folder);
     return folder;

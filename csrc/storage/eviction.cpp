@@ -77,6 +77,7 @@ std::string tally_file(Store& store) {
 void restart_tally(Store& store, std::int64_t size) {
   try {
     store.system.write(tally_file(store), formatted("{}\n{}\n", store.system.wall_clock(), size));
+    store.share(tally_file(store));
   } catch (const FileError&) {
     return;  // without a tally, the next build measures the cache again
   }

@@ -132,7 +132,8 @@ const std::string& Store::writable_root() {
           !settings.cache_directory.empty() && candidate == configured() &&
           contains(system.read("/proc/self/status").value_or(""), "Umask:\t0022");
       system.make_directories(path::parent(candidate), 0755);
-      system.make_directories(root, is_shared(root) ? 0777 : may_be_read ? 0755 : 0700);
+      is_shared(root) ? make_folders(root)
+                      : system.make_directories(root, may_be_read ? 0755 : 0700);
       if (!is_trusted(candidate)) throw FileError(EACCES, candidate);
       // Under a lax umask, whoever can enter the root could change all that goes into it.
       if (!is_shared(root) && !is_private(root)) {
@@ -162,8 +163,20 @@ const std::string& Store::writable_root() {
 std::string Store::folder(const std::string& relative) {
   auto result = path::join(writable_root(), relative);
   if (contains(relative, "/") && !trusts(result)) system.remove_tree(result);
-  system.make_directories(result, 0777);  // the root's mode and the umask decide who gets in
+  make_folders(result);
   return result;
+}
+
+void Store::make_folders(const std::string& path) {
+  if (system.is_directory(path)) return;
+  const bool is_inside = is_shared(path) && path != configured();
+  if (is_inside) make_folders(path::parent(path));
+  system.make_directories(path, 0777);  // the root's mode and the umask decide who gets in
+  if (is_inside) share(path);
+}
+
+void Store::share(const std::string& path) {
+  if (is_shared(path)) system.share(path);
 }
 
 std::optional<Rows> Store::recall(const std::string& section, const std::string& key) {
@@ -181,7 +194,9 @@ std::optional<Rows> Store::recall(const std::string& section, const std::string&
 void Store::remember(const std::string& section, const std::string& key, const Rows& rows) {
   try {
     const auto text = encode_rows(rows);
-    system.write(path::join(folder(section), key), text);
+    const auto file = path::join(folder(section), key);
+    system.write(file, text);
+    share(file);
     bytes_added += static_cast<std::int64_t>(text.size());
   } catch (const FileError&) {
     return;
@@ -221,8 +236,9 @@ std::string Store::sources(const std::map<std::string, std::string>& texts) {
   for (const auto& [name, text] : texts) {
     const auto file = path::join(result, name);
     if (system.read(file) == text) continue;
-    system.make_directories(path::parent(file), 0777);
+    make_folders(path::parent(file));
     system.write(file, text);
+    share(file);
     bytes_added += static_cast<std::int64_t>(text.size());
   }
   system.touch(result);

@@ -28,6 +28,8 @@ class Store {
   const Strings& roots() const { return trusted_; }
   // Creates the folder. Throws FileError if no root can be written.
   std::string folder(const std::string& relative);
+  // In a shared cache, lets in whoever may use the folder that holds the path.
+  void share(const std::string& path);
   // Why another root than the configured one is in use, if so.
   const Repairs& relocations() const { return relocations_; }
 
@@ -61,6 +63,7 @@ class Store {
 
  private:
   const std::string& writable_root();
+  void make_folders(const std::string& path);
   bool is_trusted(const std::string& candidate);
   bool is_shared(const std::string& path) const;
   bool is_private(const std::string& root);

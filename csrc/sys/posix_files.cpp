@@ -194,6 +194,16 @@ void PosixSystem::make_executable(const std::string& path) {
   }
 }
 
+void PosixSystem::share(const std::string& path) {
+  struct stat own{};
+  struct stat folder{};
+  if (::stat(path.c_str(), &own) != 0 || ::stat(path::parent(path).c_str(), &folder) != 0) return;
+  const bool has_group = ::chown(path.c_str(), static_cast<uid_t>(-1), folder.st_gid) == 0;
+  const bool can_run = (own.st_mode & S_IXUSR) != 0;
+  const mode_t kinds = S_ISDIR(own.st_mode) ? S_ISGID | 0077U : can_run ? 0077U : 0066U;
+  ::chmod(path.c_str(), own.st_mode | (folder.st_mode & kinds & (has_group ? ~0U : S_IRWXO)));
+}
+
 void PosixSystem::touch(const std::string& path) {
   ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
 }

@@ -37,6 +37,7 @@ class PosixSystem final : public System {
   void copy(const std::string& from, const std::string& to) override;
   void symlink(const std::string& target, const std::string& path) override;
   void make_executable(const std::string& path) override;
+  void share(const std::string& path) override;
   void touch(const std::string& path) override;
   void remove_tree(const std::string& path) override;
 

@@ -118,6 +118,9 @@ class System {
   virtual void symlink(const std::string& target, const std::string& path) = 0;
   // Grants execute permission to everyone who has read permission.
   virtual void make_executable(const std::string& path) = 0;
+  // Gives the path its folder's group, and gives the group and others the access that they have
+  // to that folder, whatever the umask. It never throws, as another user may own the path.
+  virtual void share(const std::string& path) = 0;
   // These two never throw, and remove_tree follows no symlink.
   virtual void touch(const std::string& path) = 0;
   virtual void remove_tree(const std::string& path) = 0;

@@ -147,11 +147,19 @@ int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& s
   std::int64_t compiles = 0;
   std::int64_t nvcc_compiles = 0;
   std::int64_t passes = 1;
+  std::int64_t least_threads = 1;
+  std::int64_t most_threads = std::numeric_limits<int>::max();
   std::string nvcc;
   for (const auto& step : steps) {
     compiles += step.compiles() ? 1 : 0;
     if (step.kind != StepKind::cuda) continue;
-    if (has_option(step.options(), "-t")) return 1;
+    // A project's own --threads is a limit. nvcc uses it for architectures only, so with few of
+    // them it leaves room for the host's pass.
+    if (const auto own = last_value(step.options(), "-t")) {
+      if (leading_number(*own).value_or(1) <= architecture_count(step)) return 1;
+      most_threads = std::min(most_threads, *leading_number(*own));
+      least_threads = std::max<std::int64_t>(least_threads, architecture_count(step) + 1);
+    }
     nvcc = step.program();
     ++nvcc_compiles;
     // The host's pass is worth a processor only if it has torch's headers to read.
@@ -165,8 +173,8 @@ int spare_threads(Machine& machine, const Plan& plan, const std::vector<Step>& s
   const auto room =
       std::min<std::int64_t>({resources.processors, resources.memory / kMemoryPerCompiler,
                               job_count(machine, plan), most_jobs});
-  return static_cast<int>(
-      std::clamp<std::int64_t>(1 + (room - compiles) / nvcc_compiles, 1, passes));
+  const auto threads = std::min({1 + ((room - compiles) / nvcc_compiles), passes, most_threads});
+  return threads < least_threads ? 1 : static_cast<int>(threads);
 }
 
 }  // namespace torchmend

@@ -76,3 +76,10 @@ def test_an_error_reads_as_nvccs_own(miniature, condition):
 @pytest.mark.parametrize("setting", [{"MAX_JOBS": "1"}, {"NVCC_APPEND_FLAGS": "--threads 1"}])
 def test_the_users_limits_are_respected(miniature, setting):
     assert "side by side" not in build(miniature, env=setting).succeeded().stdout
+
+
+def test_a_projects_own_threads_serve_the_host_pass_too(miniature):
+    run = build(miniature, extra_cuda_cflags=["--threads", "4"])
+    assert (run.result, "side by side" in run.stdout) == (1, True)
+    assert "redefinition" not in run.stdout
+    assert "side by side" not in build(miniature, extra_cuda_cflags=["--threads", "1"]).stdout

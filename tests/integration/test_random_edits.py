@@ -41,14 +41,17 @@ def random_edits(options, generator):
             yield older
 
 
-def check_edits(machine, parts, seed, rounds):
+def check_edits(machine, parts, seed, rounds, checkouts=1):
+    """Each round edits one of the checkouts, and the others stay as they were."""
     generator = random.Random(f"{parts} {seed}")
-    project = Project(machine.folder("edited"), parts)
-    project.show({})
+    projects = [Project(machine.folder(f"{n}/edited"), parts) for n in range(checkouts)]
+    for project in projects:
+        project.show({})
     machine.write("opener.cpp", "")
     story, faults, by_stock, previous = [], [], {}, {}
     for choices in itertools.islice(random_edits(project.options, generator), rounds):
         dating = generator.choice(["now", "now", "long ago", "as before"])
+        project = projects[len(story) % checkouts]
         arguments, env = project.show(choices, dating)
         looks_ahead = len(story) % 3 == 1
         script = CALL.format(
@@ -78,6 +81,21 @@ def check_edits(machine, parts, seed, rounds):
 @pytest.mark.parametrize("part", PARTS)
 def test_a_few_edits_of_one_kind(machine, part):
     check_edits(machine, [part], seed=0, rounds=10)
+
+
+def check_shared_edits(machine, parts, seed, rounds):
+    machine.env["TORCHMEND_CACHE_SHARED"] = "1"
+    check_edits(machine, parts, seed, rounds, checkouts=3)
+
+
+def test_a_few_edits_of_checkouts_that_share_a_cache(machine):
+    check_shared_edits(machine, ["shadows", "links"], seed=0, rounds=12)
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("part", PARTS)
+def test_many_edits_of_checkouts_that_share_a_cache(machine, part):
+    check_shared_edits(machine, [part], seed=1, rounds=40)
 
 
 @pytest.mark.stress

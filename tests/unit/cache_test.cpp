@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "cache/lookup.hpp"
+#include "cache/relocation.hpp"
 #include "cache/temporary_folders.hpp"
 #include "fake_system.hpp"
 #include "frontends/load/build_folder.hpp"
@@ -34,8 +34,10 @@ class Cache : public testing::Test {
 
   std::string get(const std::string& key) {
     system.remove_tree("/out");
-    find_valid_entry(machine, "objects", key, {"/build"},
-                     [&](const Entry& entry) { return fetch(store, entry, "/out"); });
+    find_entry(store, "objects", key, [&](const Entry& entry) {
+      return first_change(machine, Manifest(entry.rows), "/build").empty() &&
+             fetch(store, entry, "/out");
+    });
     return system.read("/out").value_or("miss");
   }
 
@@ -68,7 +70,7 @@ TEST_F(Cache, RowsFollowTheTemporaryFoldersOfEachInstall) {
     Manifest manifest;
     manifest.add(Search{{headers, build, "/src"}, {"a.h"}, {headers + "/a.h"}});
     manifest.add(Input{Input::Kind::file, build + "/made.h", "digest"});
-    return std::pair(manifest.rows(), TemporaryFolders(machine, {build, {step}}));
+    return std::pair(manifest.rows(), temporary_folders(system, {build, {step}}, ""));
   };
   const auto [first_rows, first] = install();
   for (int round = 0; round < 50; ++round) {
@@ -77,12 +79,28 @@ TEST_F(Cache, RowsFollowTheTemporaryFoldersOfEachInstall) {
   }
 }
 
-TEST_F(Cache, AFolderInAMacroOrOfTheUsersKeepsItsName) {
-  const std::string build = "/tmp/tmpabcdefgh.build-temp";
-  const Step step{StepKind::cxx,
-                  literals({"c++", "-DDATA=" + build, "-I/home/build-env-gpu/include", "a.cpp"})};
-  const Rows rows{{build, "/home/build-env-gpu/include"}};
-  EXPECT_EQ(TemporaryFolders(machine, {build, {step}}).with_placeholders(rows), rows);
+TEST_F(Cache, AKeyKeepsAFolderThatIsInAMacroOrIsTheUsers) {
+  const auto key = [&](const std::string& build, const std::string& flag) {
+    const Step step{StepKind::cxx, literals({"c++", "-I" + build, flag, "a.cpp"}), {"a.cpp"}};
+    return Relocation(machine, {build, {step}}, "", false).compile_key();
+  };
+  const std::string first = "/tmp/tmpabcdefgh.build-temp";
+  const std::string second = "/tmp/tmpijklmnop.build-temp";
+  EXPECT_EQ(key(first, "-O2"), key(second, "-O2"));
+  EXPECT_NE(key(first, "-DDATA=" + first), key(second, "-DDATA=" + second));
+  EXPECT_NE(key(first, "-I/home/build-env-gpu"), key(first, "-I/home/build-env-cpu"));
+}
+
+TEST_F(Cache, APlaceholderTakesTheInnermostFolderAndNoPartOfAName) {
+  Placeholders folders;
+  folders.add(system, "/a", "outer");
+  folders.add(system, "/a/venv", "inner");
+  Placeholders others;
+  others.add(system, "/b", "outer");
+  others.add(system, "/c", "inner");
+  const Rows rows{{"-I/a/x", "/a/venv/a/y", "/a/venv2", "/ab /x/a '/a'"}};
+  EXPECT_EQ(others.with_paths(folders.with_placeholders(rows)),
+            (Rows{{"-I/b/x", "/c/a/y", "/b/venv2", "/ab /x/a '/b'"}}));
 }
 
 TEST_F(Cache, AFreshFilesSignatureIsNotTrusted) {

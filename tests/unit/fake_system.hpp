@@ -119,6 +119,7 @@ class FakeSystem final : public System {
   void make_executable(const std::string& file) override {
     programs_.try_emplace(file, [](const Invocation&) { return Exit{}; });
   }
+  void share(const std::string& /*path*/) override {}
   void touch(const std::string& file) override {
     if (exists(file)) info(file).modified = ++now;
   }

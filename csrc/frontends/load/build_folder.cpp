@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "cache/movable_folders.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 #include "util/source_text.hpp"
@@ -10,8 +11,6 @@ namespace torchmend {
 namespace {
 
 constexpr std::size_t kDigestDigits = 16;
-
-constexpr std::string_view kHashedPrefix = ".pin-";
 
 std::string hashed_name(const std::string& file_name, const std::string& digest) {
   return formatted("{}{}-{}", kHashedPrefix, digest.substr(0, kDigestDigits), file_name);

@@ -2,8 +2,6 @@
 
 #include "cache/extensions.hpp"
 #include "cache/inputs.hpp"
-#include "cache/keys.hpp"
-#include "cache/lookup.hpp"
 #include "engine/failure_inputs.hpp"
 #include "frontends/load/build_folder.hpp"
 #include "speed/launcher_setup.hpp"
@@ -44,13 +42,14 @@ class FolderMarker {
 
 }  // namespace
 
-Plan CachedBuilder::relocated(Plan plan) {
+Plan CachedBuilder::in_scratch(Plan plan) {
   Strings outputs;
   for (const auto& step : plan.steps) outputs.push_back(scratch_ / path::plain_name(step.output));
   outputs = distinct_outputs(outputs);
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
     plan.rename_output(i, outputs[i]);
     ask_for_dependencies(machine_, plan, plan.steps[i]);
+    if (plan.steps[i].compiles()) slots_.at(i).relocation.hide_folders(plan.steps[i]);
     if (plan.steps[i].compiles()) use_remote_compiler_cache(machine_, plan.steps[i]);
     if (!plan.steps[i].compiles()) shorten_command(plan.steps[i]);
   }
@@ -70,18 +69,22 @@ void CachedBuilder::shorten_command(Step& step) {
   });
 }
 
-bool CachedBuilder::reuse(const Plan& plan, std::size_t step, const std::string& key) {
+bool CachedBuilder::reuse(const Plan& plan, std::size_t step) {
+  const auto& slot = slots_.at(step);
+  std::optional<Manifest> inputs;
   const auto take = [&](const Entry& entry) {
-    return suits_narrowing(may_narrow(machine_.settings, plan), entry.rows) &&
+    if (!suits_narrowing(may_narrow(machine_.settings, plan), entry.rows)) return false;
+    inputs = slot.relocation.inputs_in(entry.rows);
+    return inputs &&
+           first_change(machine_, *inputs, plan.directory, Trees::always, &verified_).empty() &&
            fetch(machine_.store, entry, plan.steps[step].output);
   };
-  const auto entry = find_valid_entry(machine_, "objects", key, plan, take, &verified_);
-  if (!entry) return false;
-  inputs_[step].merge(Manifest(entry->rows));
+  if (!find_entry(machine_.store, "objects", slot.key, take)) return false;
+  inputs_[step] = *inputs;
   return true;
 }
 
-void CachedBuilder::store_object(const Plan& plan, std::size_t index, const std::string& key) {
+void CachedBuilder::store_step(const Plan& plan, std::size_t index) {
   const auto& step = plan.steps[index];
   auto seen = observe_step(machine_, plan, step, dependencies_of(machine_.system, plan, step));
   const auto changed = watch_.first_changed(seen.watched);
@@ -92,8 +95,9 @@ void CachedBuilder::store_object(const Plan& plan, std::size_t index, const std:
     seen.manifest.note_gap(file + ", which a flag names, changed during the build");
   }
   if (changed.empty() && seen.manifest.gap().empty() && step.compiles()) {
-    auto rows = seen.manifest.rows();
-    append(rows, narrowing_rows(may_narrow(machine_.settings, plan)));
+    const auto& [relocation, key] = slots_.at(index);
+    const auto rows = relocation.stored(
+        seen.manifest, narrowing_rows(may_narrow(machine_.settings, plan)), step.output);
     publish(machine_.store, "objects", key, staged(step.output, rows));
   }
   inputs_[index] = std::move(seen.manifest);
@@ -102,23 +106,25 @@ void CachedBuilder::store_object(const Plan& plan, std::size_t index, const std:
 Attempt CachedBuilder::make(const Plan& plan) {
   auto& system = machine_.system;
   const FolderMarker marker(system, plan.directory);
-  const auto work = relocated(plan);
   changed_input_.clear();
   inputs_.clear();
+  slots_.clear();
   verified_.clear();
   start_watching(machine_, plan, watch_);
+  auto single = plan;
+  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
+    if (!plan.steps[i].compiles()) continue;
+    single.steps = {plan.steps[i]};
+    const Relocation relocation(machine_, single, "", machine_.settings.trust_shared_cache);
+    slots_.emplace(i, Slot{relocation, relocation.compile_key()});
+  }
+  const auto work = in_scratch(plan);
 
-  Strings keys(work.steps.size());
   std::vector<std::size_t> chosen;
   for (std::size_t i = 0; i < work.steps.size(); ++i) {
     system.remove_tree(work.steps[i].output);  // it may be a link to a published file
     system.remove_tree(work.steps[i].depfile);
-    if (plan.steps[i].compiles()) {
-      auto facts = step_facts(machine_, plan, plan.steps[i]);
-      append(facts, source_facts(machine_, plan, {plan.steps[i]}));
-      keys[i] = key_of(machine_, facts);
-    }
-    if (keys[i].empty() || !reuse(work, i, keys[i])) chosen.push_back(i);
+    if (!plan.steps[i].compiles() || !reuse(work, i)) chosen.push_back(i);
   }
   // Asked first, so that a compiler's wrapper sees the real compile last, as under stock torch.
   for (const auto index : chosen) {
@@ -134,7 +140,7 @@ Attempt CachedBuilder::make(const Plan& plan) {
     attempt.log += attempt.failures.back().text;
   }
   for (const auto index : attempt.failures.empty() ? chosen : attempt.finished) {
-    store_object(work, index, keys[index]);
+    store_step(work, index);
   }
   const auto changed = attach_inputs(machine_, work, watch_, attempt, true);
   if (!changed.empty()) changed_input_ = changed;

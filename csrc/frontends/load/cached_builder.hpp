@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cache/change_watch.hpp"
+#include "cache/relocation.hpp"
 #include "engine/runner.hpp"
 #include "storage/entries.hpp"
 
@@ -29,10 +30,16 @@ class CachedBuilder {
   const std::string& changed_input() const { return changed_input_; }
 
  private:
-  Plan relocated(Plan plan);
+  // Where the cache keeps the object of one step.
+  struct Slot {
+    Relocation relocation;
+    std::string key;
+  };
+
+  Plan in_scratch(Plan plan);
   void shorten_command(Step& step);
-  bool reuse(const Plan& plan, std::size_t step, const std::string& key);
-  void store_object(const Plan& plan, std::size_t step, const std::string& key);
+  bool reuse(const Plan& plan, std::size_t step);
+  void store_step(const Plan& plan, std::size_t step);
   Entry staged(const std::string& file, const Rows& rows);
 
   Runner runner_;
@@ -41,6 +48,7 @@ class CachedBuilder {
   ChangeWatch watch_;
   std::string result_;
   std::map<std::size_t, Manifest> inputs_;
+  std::map<std::size_t, Slot> slots_;
   std::set<Row> verified_;
   std::string changed_input_;
 };

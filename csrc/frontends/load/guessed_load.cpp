@@ -24,8 +24,7 @@ void load_ahead(Request request, Machine& machine, Ticket& ticket) {
   const auto suits = [&](const Entry& entry) {
     return suits_narrowing(may_narrow(machine.settings), entry.rows);
   };
-  if (!ticket.wait_for_turn(lease) ||
-      find_valid_entry(machine, "libraries", key.entry, captured, suits)) {
+  if (!ticket.wait_for_turn(lease) || find_cached_library(machine, key.entry, captured, suits)) {
     return;
   }
 

@@ -86,7 +86,7 @@ bool LibraryLoader::prepare_cached(const std::string& key) {
     return suits(each) && !has(unloadable_, each.folder) && !links_wrong_cuda(each) &&
            prepare(each);
   };
-  return find_valid_entry(machine_, "libraries", key, plan_, take).has_value();
+  return find_cached_library(machine_, key, plan_, take).has_value();
 }
 
 std::optional<Failure> LibraryLoader::finish_opening(const std::optional<std::string>& error) {

@@ -148,7 +148,7 @@ Report ExtensionBuild::run_plan(const Request& request, const Plan& plan, const 
   shown.quicker_setting = console.shows_progress ? quicker_setting(machine_, request, plan) : "";
   while (may_be_guessed && !acquire_or_wait(lease, machine_, request, shown, awaited)) {
   }
-  const FailureCache failures(machine_, plan, facts);
+  const FailureCache failures(machine_, plan, facts, path::parent(request.script));
   RepairLoop loop(request, machine_, plan, build_commands());
   for (loop.start(failures_to_expect(request, failures)); loop.next_plan() != nullptr;) {
     // A repair may have chosen the architectures.
@@ -186,7 +186,7 @@ void compile_ahead(Request request, Machine& machine, Ticket& ticket) {
   if (!ticket.wait_for_turn(lease)) return;
 
   const Scratch scratch(machine.store);
-  const FailureCache failures(machine, plan, facts);
+  const FailureCache failures(machine, plan, facts, path::parent(request.script));
   const Console silence;
   RepairLoop loop(request, machine, plan, build_commands());
   for (loop.start(failures_to_expect(request, failures)); loop.next_plan() != nullptr;) {
