@@ -310,8 +310,9 @@ class Recorder {
       const bool is_replaced = !added.empty() || !(may_remove || keeps_any);
       const auto arch = added.empty() ? built.back() : added.back();
       if (!added.empty()) added.pop_back();
-      const auto remark = leave(formatted("the flag {} is computed; make it build for {}",
-                                          join(words, " "), arch_list_text(built)));
+      const auto* why = request_.script.empty() ? "is in no Python script" : "is computed";
+      const auto remark = leave(formatted("the flag {} {}; make it build for {}", join(words, " "),
+                                          why, arch_list_text(built)));
       const auto other = for_arch(words.back(), option, arch);
       const auto* kind = is_replaced ? "replace-flag" : "remove-flag";
       change({kind, words.back(), {remark}, other, words.size() > 1 ? words.front() : ""});

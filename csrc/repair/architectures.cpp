@@ -122,9 +122,10 @@ std::string lasting_archs(const Case& problem, const Step& step, const Archs& ar
   if (!has_own_archs(problem, step, archs)) {
     return advise_list(problem.request, archs);
   }
-  return formatted(
-      "change the project's -gencode or -arch flags to {}; `torchmend patch` prints the edit",
-      arch_list_text(archs));
+  // Only a Python script's flags can be edited, and not those of CMake or make.
+  const auto* offer = problem.request.script.empty() ? "" : "; `torchmend patch` prints the edit";
+  return formatted("change the project's -gencode or -arch flags to {}{}", arch_list_text(archs),
+                   offer);
 }
 
 Choice supply_architectures(const Case& problem) {
