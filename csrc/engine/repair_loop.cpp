@@ -3,6 +3,7 @@
 #include "diagnose/diagnose.hpp"
 #include "fetch/missing_tools.hpp"
 #include "inspect/inspect.hpp"
+#include "toolchain/compiler_cache.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
@@ -226,6 +227,7 @@ Report RepairLoop::check(Depth depth) {
 }
 
 void RepairLoop::start(const KnownFailures& earlier) {
+  start_sccache_server(machine_, plan_);
   repair_proven();
   for (auto known : earlier) {
     const auto step = known.finding.step;

@@ -11,6 +11,7 @@
 #include "model/ninja_file.hpp"
 #include "speed/background.hpp"
 #include "speed/launcher_setup.hpp"
+#include "toolchain/compiler_cache.hpp"
 #include "toolchain/resources.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -127,6 +128,41 @@ Attempt read_ninja_output(std::string_view log, const Plan& plan) {
 
 Attempt Runner::run(const Plan& plan, const std::vector<std::size_t>& chosen,
                     const Scratch& scratch) const {
+  auto cached = plan;
+  std::vector<std::size_t> wrapped;
+  for (const auto index : chosen) {
+    if (use_remote_compiler_cache(machine, plan, cached.steps[index], console.notice))
+      wrapped.push_back(index);
+  }
+  auto attempt = run_as_given(cached, chosen, scratch);
+  std::vector<std::size_t> failed;
+  for (const auto& failure : attempt.failures) {
+    if (failure.step) failed.push_back(*failure.step);
+  }
+  const auto is_wrapped = [&](std::size_t index) { return has(wrapped, index); };
+  const auto suspect = std::find_if(failed.begin(), failed.end(), is_wrapped);
+  if (suspect == failed.end()) return attempt;
+
+  const auto run_again = [&](const std::vector<std::size_t>& steps) {
+    auto next = run_as_given(plan, steps, scratch);
+    if (next.failures.empty()) next.finished = steps;
+    append(next.finished, attempt.finished);
+    attempt = std::move(next);
+  };
+  run_again(failed);
+  if (!attempt.failures.empty()) return attempt;
+  console.notice(formatted("compiling without {}: it failed on {}, which compiles alone",
+                           path::name(cached.steps[*suspect].command.front().text),
+                           path::name(plan.steps[*suspect].source())));
+  std::vector<std::size_t> rest;
+  std::copy_if(chosen.begin(), chosen.end(), std::back_inserter(rest),
+               [&](std::size_t index) { return !has(attempt.finished, index); });
+  if (!rest.empty()) run_again(rest);
+  return attempt;
+}
+
+Attempt Runner::run_as_given(const Plan& plan, const std::vector<std::size_t>& chosen,
+                             const Scratch& scratch) const {
   std::vector<Step> steps;
   // All but the trivial steps, which get neither a gate nor the launcher, and their places.
   std::vector<Step> managed;

@@ -1,5 +1,7 @@
 // Runs a plan's steps once, through ninja if the plan uses it, and assigns each failure in the
-// output to its step. It neither diagnoses nor retries; the RepairLoop does that.
+// output to its step. It neither diagnoses nor repairs; the RepairLoop does that. The plan's own
+// commands decide the outcome, so a step that fails behind a compiler cache which the runner has
+// added is run again without.
 #pragma once
 
 #include <string>
@@ -26,6 +28,10 @@ struct Runner {
   // setuptools its logs stay in the build folder and tell it what is up to date.
   Attempt run(const Plan& plan, const std::vector<std::size_t>& chosen,
               const Scratch& scratch) const;
+
+ private:
+  Attempt run_as_given(const Plan& plan, const std::vector<std::size_t>& chosen,
+                       const Scratch& scratch) const;
 };
 
 // Splits ninja's output by step.

@@ -120,7 +120,7 @@ class Machine:
 
         torch is already imported unless `fresh` is set. A None in `env` unsets that variable.
         """
-        run = self._prepare_script(script, stock, env)
+        run = self.prepare_script(script, stock, env)
         if fresh or any(map(READ_AT_START.fullmatch, {**self.env, **(env or {})})):
             return self._launch(run).wait()
         run.status = self._shared.server(self.stack.python).run(run.folder / "job.json")
@@ -128,7 +128,7 @@ class Machine:
 
     def start_python(self, script, *, stock=False, env=None):
         """Like `python(fresh=True)`, but returns at once. The job leads a process group."""
-        return self._launch(self._prepare_script(script, stock, env))
+        return self._launch(self.prepare_script(script, stock, env))
 
     def command(self, *words, env=None):
         return self.start_command(*words, env=env).wait()
@@ -150,7 +150,8 @@ class Machine:
         self._runs.append(Run(self.folder(f"runs/{len(self._runs)}")))
         return self._runs[-1]
 
-    def _prepare_script(self, script, stock, env):
+    def prepare_script(self, script, stock=False, env=None):
+        """Writes the job's files, and starts nothing."""
         run = self._new_run()
         path = self.write(run.folder / "script.py", script)
         words = [HERE / "driver.py", path, run.folder / "outcome.json"]

@@ -1,13 +1,9 @@
-"""Real torchrun on loopback, and a real Redis behind ccache."""
+"""Real torchrun on loopback."""
 
 import json
 import socket
-import subprocess
-import time
 
 import pytest
-
-from harness import tool
 
 RANK = """
 import json, os, torchmend, torch.distributed
@@ -91,37 +87,6 @@ def test_a_rank_that_arrives_after_the_failure_does_not_compile_again(machine):
     assert late.wait().error["text"] == first.error["text"]
     assert late.compiles == {}
     assert machine.load(env={**job, "RANK": "0"}).compiles == {"wkv_cuda.cu": 1}
-
-
-@pytest.fixture
-def redis(tmp_path):
-    port = free_port()
-    command = [tool("redis") / "bin/redis-server", "--bind", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(
-        [*command, "--save", ""], cwd=tmp_path, stdout=subprocess.DEVNULL
-    ) as server:
-        while server.poll() is None:
-            with socket.socket() as client:
-                if client.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.05)
-        yield f"redis://127.0.0.1:{port}"
-        server.terminate()
-
-
-@pytest.mark.both_stacks
-def test_a_second_node_compiles_nothing_with_ccache_and_redis(machine, redis):
-    (machine.bin / "ccache").symlink_to(tool("ccache") / "bin/ccache")
-    machine.env["CCACHE_REMOTE_STORAGE"] = redis
-
-    def load_on(node):
-        caches = ("TORCHMEND_CACHE_DIR", "TORCH_EXTENSIONS_DIR", "CCACHE_DIR")
-        run = machine.load(env={name: machine.root / node / name for name in caches}, verbose=True)
-        assert run.succeeded().stdout.count("ccache ") == 2 + (machine.stack.name == "newest")
-        return run
-
-    assert load_on("first").compiles == {"wkv_op.cpp": 1, "wkv_cuda.cu": 1}
-    assert load_on("second").compiles == {}
 
 
 def test_a_running_process_is_not_given_a_failure_whose_header_was_mended(machine):

@@ -6,10 +6,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from .shell import CHECKOUT, announce, install_uv, run
+from .shell import CHECKOUT, announce, install_uv, output_of, run
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 ROOT = Path(os.environ.get("TORCHMEND_STACKS") or _CACHE / "torchmend-stacks").resolve()
@@ -88,6 +89,24 @@ class Conda:
 
 
 @dataclass(frozen=True)
+class DebianFiles:
+    """Debian packages, unpacked for a guest. Installed, they would start services on the host."""
+
+    kernel: str  # the package that depends on the current kernel
+    packages: tuple[str, ...]
+
+    def install(self, folder: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        kernel = output_of("apt-cache", "depends", self.kernel).partition("Depends:")[2].split()[0]
+        with tempfile.TemporaryDirectory() as downloads:
+            run("env", "-C", downloads, "apt-get", "download", "-qq", kernel, *self.packages)
+            for archive in Path(downloads).iterdir():
+                run("dpkg-deb", "--extract", archive, folder)
+        run("/sbin/depmod", "--basedir", folder, kernel.removeprefix("linux-image-"))
+
+
+@dataclass(frozen=True)
 class Channel:
     """A folder of conda packages, which the tests serve in place of conda-forge."""
 
@@ -117,7 +136,7 @@ _BUILD_TOOLS = (*_OWN_NEEDS, "pip", "setuptools", "wheel")
 _WHEEL_BUILDER = ("scikit-build-core", "pybind11")
 _CLIENT_NEEDS = ("hjson", "jaxtyping", "psutil", "py-cpuinfo", "pydantic<2", "rich")
 
-RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | Channel] = {
+RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | DebianFiles | Channel] = {
     "dev": Venv("3.11", _pinned_tools()),
     **{f"builder{version}": Venv(version, _WHEEL_BUILDER) for version in PYTHONS},
     **{f"python{version}": Conda((f"python={version}",)) for version in PYTHONS},
@@ -176,7 +195,15 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | Channel
         tuple(f"nvidia-cutlass=={each} --no-deps" for each in ("3.3.0.0", "3.4.1.0", "3.5.1.0"))
     ),
     "ccache": Conda(("ccache",)),
+    "sccache": Conda(("sccache",)),
     "redis": Conda(("redis-server",)),
+    "nfs-guest": DebianFiles(
+        "linux-image-amd64",
+        (
+            *("busybox-static", "nfs-kernel-server", "nfs-common", "rpcbind"),
+            *("libtirpc3", "libtirpc-common", "libwrap0", "netbase"),
+        ),
+    ),
     "channel": Channel(
         (
             "cuda-nvcc-impl,cuda-version=13.2",

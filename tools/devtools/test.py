@@ -23,12 +23,13 @@ TARGETS = {
     "downloads": "toolchains from conda-forge itself, and the install commands that are advised",
     "originals": "old names against the releases of torch, CUB and Thrust that had them",
     "windows": "the pure-Python wheel under wine, beside Windows' torch",
+    "nfs": "a real NFS server and two clients, as guests under qemu",
     "stress": "the long concurrency runs",
 }
 WINDOWS_STACKS = ("dev", "builder3.11", "wheelhouse", "windows-python", "windows-torch")
 TORCH_STACKS = {"wide": ("torch113",), "clients": ("clients",)}
 EXTRA_TOOLS = {
-    "wide": ("poetry", "pixi"),
+    "wide": ("poetry", "pixi", "sccache"),
     "originals": ("torch1.1.0", "torch1.4.0", "torch1.10.2", "cccl118"),
 }
 # These need no torch and no CUDA, so the stack `dev` is enough for them.
@@ -93,6 +94,15 @@ def run_under_wine(pytest_arguments: list[str]) -> int:
     return run_pytest("--target=windows", "tests/packaging", *pytest_arguments)
 
 
+def run_in_guests(options: argparse.Namespace, pytest_arguments: list[str]) -> int:
+    install_debian_packages("cmake", "qemu-system-x86", "kmod", "e2fsprogs")
+    for name in ("dev", "nfs-guest", "cuda121"):
+        stacks.ensure(name)
+    if not options.no_build:
+        builds.install_into("torch231")
+    return run_pytest("--target=nfs", "tests/integration/test_nfs.py", *pytest_arguments)
+
+
 def run_on_stacks(options: argparse.Namespace, pytest_arguments: list[str]) -> int:
     install_system_packages()
     with_torchmend = (*DEFAULT_STACKS, *TORCH_STACKS.get(options.target, ()))
@@ -129,4 +139,6 @@ def main() -> int:
         return run_without_torch(options, pytest_arguments)
     if options.target == "windows":
         return run_under_wine(pytest_arguments)
+    if options.target == "nfs":
+        return run_in_guests(options, pytest_arguments)
     return run_on_stacks(options, pytest_arguments)

@@ -5,7 +5,6 @@
 #include "engine/failure_inputs.hpp"
 #include "frontends/load/build_folder.hpp"
 #include "speed/launcher_setup.hpp"
-#include "toolchain/compiler_cache.hpp"
 #include "toolchain/dependency_files.hpp"
 #include "toolchain/driver.hpp"
 #include "toolchain/search_path.hpp"
@@ -50,7 +49,6 @@ Plan CachedBuilder::in_scratch(Plan plan) {
     plan.rename_output(i, outputs[i]);
     ask_for_dependencies(machine_, plan, plan.steps[i]);
     if (plan.steps[i].compiles()) slots_.at(i).relocation.hide_folders(plan.steps[i]);
-    if (plan.steps[i].compiles()) use_remote_compiler_cache(machine_, plan.steps[i]);
     if (!plan.steps[i].compiles()) shorten_command(plan.steps[i]);
   }
   return plan;
