@@ -135,9 +135,10 @@ void bind_reports(py::module_& module) {
              for (auto& repair : report.repairs) repair.outcome = Outcome::proposed;
              return report;
            })
-      .def("add_note",
-           [](Report& report, py::handle note) {
-             if (!report.diagnostics.empty()) report.diagnostics[0].notes.push_back(bytes_of(note));
+      .def("advise",
+           [](Report& report, py::handle advice) {
+             for (auto& diagnostic : report.diagnostics) diagnostic.help = bytes_of(advice);
+             for (auto& repair : report.repairs) repair.permanent_fix = bytes_of(advice);
            })
       .def("notices", &notices_of, py::arg("is_supervised") = false)
       .def("render", [](const Report& report, const py::bytes& headline) {

@@ -91,8 +91,8 @@ void bind_command_values(py::module_& module) {
       .field("suspects", &CommandRun::suspects)
       .field("can_be_repeated", &CommandRun::can_be_repeated)
       .field("may_offer_torchmend", &CommandRun::may_offer_torchmend)
-      .field("other_python", &CommandRun::other_python)
-      .field("other_torch", &CommandRun::other_torch);
+      .field("python", &CommandRun::python)
+      .field("torch", &CommandRun::torch);
   ValueClass<InstalledPackage>(module, "InstalledPackage")
       .field("name", &InstalledPackage::name)
       .field("version", &InstalledPackage::version)
@@ -101,7 +101,7 @@ void bind_command_values(py::module_& module) {
       .field("is_local_build", &InstalledPackage::is_local_build)
       .field("installer", &InstalledPackage::installer)
       .field("arguments", &InstalledPackage::arguments)
-      .field("is_in_reach", &InstalledPackage::is_in_reach)
+      .field("rebuild_command", &InstalledPackage::rebuild_command)
       .field("has_cuda_sources", &InstalledPackage::has_cuda_sources);
 }
 

@@ -4,16 +4,16 @@
 #pragma once
 
 #include "bindings/bindings.hpp"
-#include "sys/posix_system.hpp"
+#include "bindings/python_system.hpp"
 #include "toolchain/machine.hpp"
 
 namespace torchmend {
 
 // Used by one thread at a time.
 struct Session {
-  explicit Session(Context context);
+  Session(Context context, pybind11::object client);
 
-  PosixSystem system;
+  PythonSystem system;
   Machine machine;
   pybind11::object fetch;  // what `machine.fetch` calls
 };

@@ -47,12 +47,13 @@ std::string download_or(Machine& machine, const std::string& other_way) {
   if (path::parent(machine.which("torchmend")) == path::parent(python.executable)) {
     command = "torchmend toolchain install";
   }
-  // `torchmend run` lends torchmend to other environments and to isolated builds. The command
-  // would not find it there, or would look at another torch.
+  // torchmend is lent to other environments, and to isolated builds, which do not last.
   const auto site = path::parent(path::parent(context.compat_headers));
   const bool is_supervised = contains(context.variable("_TORCHMEND_STATE"), "\"journal\":");
-  if (is_supervised && !has(python.import_paths, site)) {
-    command = "run this again with TORCHMEND_DOWNLOAD=always";
+  if (!context.compat_headers.empty() && !has(python.import_paths, site)) {
+    command = is_supervised
+                  ? "run this again with TORCHMEND_DOWNLOAD=always"
+                  : "torchmend toolchain install --python " + shell_quote(python.executable);
   }
   return "fetch it, without root: " + command +
          (other_way.empty() ? "" : "; or install it: " + other_way);

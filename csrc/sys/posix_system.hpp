@@ -15,7 +15,7 @@ struct Embedder {
   std::function<void()> throw_if_interrupted;
 };
 
-class PosixSystem final : public System {
+class PosixSystem : public System {
  public:
   explicit PosixSystem(Embedder embedder) : embedder_(std::move(embedder)) {}
 

@@ -4,7 +4,7 @@ import os
 import sys
 
 from . import __version__
-from ._protocol import HAS_CORE
+from ._protocol import HAS_CORE, entry_command
 
 
 def main() -> None:
@@ -15,6 +15,11 @@ def main() -> None:
         from ._coreless import command
 
         raise SystemExit(command.main(__version__))
+    from ._protocol.state import is_core_remote, own_python, with_state
+
+    if is_core_remote():  # `python -m torchmend`, in a Python that `torchmend run` has lent it to
+        words = [*entry_command(own_python(), "torchmend.__main__"), *sys.argv[1:]]
+        os.execve(words[0], words, with_state(os.environ, chosen_python=sys.executable))
     from . import _cli
 
     raise SystemExit(_cli.main())

@@ -41,6 +41,13 @@ for folder in ("", "include", "include/torch"):
         if os.path.join(folder, name) not in ("include", "include/torch"):
             os.symlink(os.path.join({real!r}, folder, name), os.path.join(own, name))
 """
+# With a kernel and a patch of one pixel, its correlation is a dot product over the channels.
+CALL_SAMPLER = """
+import torch, spatial_correlation_sampler_backend as backend
+first, second = torch.arange(120.0).reshape(2, 1, 3, 4, 5)
+found = backend.forward(first, second, 1, 1, 1, 1, 0, 0, 1, 1, 1, 1)
+torch.testing.assert_close(found.reshape(4, 5), (first * second).sum(1)[0])
+"""
 IS_FOR_THIS_TORCH = "import torch, tiny; assert torch.__version__.startswith(tiny.torch_version)"
 
 

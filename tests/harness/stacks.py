@@ -54,6 +54,7 @@ STACKS = {
     stack.name: stack
     for stack in (
         Stack("newest", "13.2"),
+        Stack("newest-python", "13.2"),
         Stack("torch231", "12.1"),
         Stack("clients", "12.1"),
         Stack("torch113"),

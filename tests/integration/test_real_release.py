@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.installs import Target
+from harness.installs import CALL_SAMPLER, Target
 from harness.porting import add_cuda_libraries
 from harness.stacks import tool
 
@@ -16,13 +16,6 @@ found = ChamferDistance()(source, target)
 expected = (source[:, :, None] - target[:, None]).square().sum(3).amin(2).sum(1).mean()
 torch.testing.assert_close(found, expected)
 torch.testing.assert_close(*(torch.autograd.grad(each, source) for each in (found, expected)))
-"""
-# With a kernel and a patch of one pixel, the correlation is a dot product over the channels.
-CALL_BACKEND = """
-import torch, spatial_correlation_sampler_backend as backend
-first, second = torch.arange(120.0).reshape(2, 1, 3, 4, 5)
-found = backend.forward(first, second, 1, 1, 1, 1, 0, 0, 1, 1, 1, 1)
-torch.testing.assert_close(found.reshape(4, 5), (first * second).sum(1)[0])
 """
 
 
@@ -68,6 +61,6 @@ def test_a_release_for_torch_1_is_built_and_its_legacy_wrapper_is_named(machine,
     assert target.packages == {"spatial_correlation_sampler"}
     legacy = "`SpatialCorrelationSamplerFunction` is a legacy autograd function"
     assert legacy in run.stderr.rpartition("torchmend: ")[2]
-    machine.command(target.python, "-c", CALL_BACKEND).succeeded()
+    machine.command(target.python, "-c", CALL_SAMPLER).succeeded()
     install_patched_sources(machine, target).failed_with(legacy)
-    machine.command(target.python, "-c", CALL_BACKEND).succeeded()
+    machine.command(target.python, "-c", CALL_SAMPLER).succeeded()

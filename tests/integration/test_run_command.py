@@ -45,14 +45,6 @@ print(importlib.util.find_spec("torch"))
     assert run.succeeded().stdout.partition("child\n")[2] == "mine ran\nTrue\nNone\n"
 
 
-def test_a_child_on_another_python_runs_as_stock_with_one_notice(machine):
-    python = tool("builder3.9") / "bin/python"
-    run = under_torchmend(machine, python, "-c", "import sys; print('torchmend' in sys.modules)")
-    assert run.succeeded().stdout == "False\n"
-    assert run.stderr.count("torchmend: ") == 1
-    assert f"{python} -m torchmend run" in run.stderr
-
-
 def test_an_uncaught_error_from_a_prebuilt_extension_is_explained(machine):
     source = "namespace c10 { void demangle(int); }\nstatic int called = (c10::demangle(1), 0);"
     machine.write("prebuilt.cpp", source)

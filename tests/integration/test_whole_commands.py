@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import faults, tool
+from harness import faults
 from harness.installs import Target, write_package
 
 # It runs nvcc by its own means, as a Makefile or CMake would.
@@ -100,13 +100,6 @@ def test_a_child_with_no_hook_ends_with_a_diagnosis(machine):
     assert (written["ok"], written["status"]) == (False, 3)
     assert written["diagnostics"][0]["subject"] == "nosuch"
     assert "cannot find" in Path(written["log_path"]).read_text()
-
-
-def test_another_python_ends_with_a_diagnosis_and_how_to_get_repairs(machine):
-    python = tool("builder3.9") / "bin/python"
-    failed = run(machine, python, "-c", f"import os; os.system({LINK_ERROR!r}); exit(1)")
-    last = failed.failed_with("error[library-not-found]").stderr.rpartition("torchmend: ")[2]
-    assert f"{python} -m torchmend run" in last
 
 
 def test_a_programs_own_error_gets_no_diagnosis(machine):

@@ -33,7 +33,7 @@ FLOORS = (
     "_core _boot",
     "_protocol",
     "_api",
-    "_ahead _coreless _old_python _toolchain",
+    "_ahead _coreless _old_python _remote _toolchain",
     "_hooks",
     "__init__",
     "_run",

@@ -143,6 +143,8 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | DebianF
     "manylinux": Conda(("gxx_impl_linux-64=12", "sysroot_linux-64=2.17")),
     "auditwheel": Venv("3.11", ("auditwheel", "patchelf", "wheel")),
     "newest": Venv("3.11", (NEWEST_TORCH, "numpy", *_BUILD_TOOLS)),
+    # It has neither torchmend nor what torchmend needs.
+    "newest-python": Venv(PYTHONS[-1], (NEWEST_TORCH, "numpy", "pip", "setuptools")),
     "torch231": Venv("3.9", ("torch==2.3.1", "numpy<2", *_BUILD_TOOLS)),
     "torch113": Venv("3.9", ("torch==1.13.1", "numpy<2", *_BUILD_TOOLS, "setuptools<70")),
     "torchcpu": Conda(("python=3.11", "pytorch-cpu", "numpy", *_BUILD_TOOLS)),
@@ -158,6 +160,7 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | DebianF
     "pybind211": Wheels("3.11", ("pybind11==2.11.1",)),
     "jupyter": Wheels("3.11", ("ipykernel", "jupyter_client")),
     "poetry": Wheels("3.11", ("poetry",)),
+    "pdm": Wheels("3.11", ("pdm",)),
     "pixi": Conda(("pixi",)),
     # Only their headers and libraries are used, so no Python of their time is needed.
     **{
@@ -214,6 +217,7 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | DebianF
             "alone:python=3.11",
         )
     ),
+    "python-channel": Channel(("python=3.11,pip",)),
     "gtest": Conda(("gtest",)),
 }
 

@@ -29,7 +29,7 @@ TARGETS = {
 WINDOWS_STACKS = ("dev", "builder3.11", "wheelhouse", "windows-python", "windows-torch")
 TORCH_STACKS = {"wide": ("torch113",), "clients": ("clients",)}
 EXTRA_TOOLS = {
-    "wide": ("poetry", "pixi", "sccache"),
+    "wide": ("poetry", "pdm", "pixi", "python-channel", "newest-python", "sccache"),
     "originals": ("torch1.1.0", "torch1.4.0", "torch1.10.2", "cccl118"),
 }
 # These need no torch and no CUDA, so the stack `dev` is enough for them.

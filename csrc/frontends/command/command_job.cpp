@@ -105,23 +105,21 @@ void CommandJob::observe(CommandRun run) {
   const bool may_run_again = run.can_be_repeated && (kind_ == CommandKind::installer ||
                                                      kind_ == CommandKind::uv_installer);
   const bool is_settled = run.was_interrupted || run.has_reported_error;
-  if (!run.other_python.executable.empty()) {
-    machine_.context.python = run.other_python;
+  if (!run.python.executable.empty()) {
+    machine_.context.python = run.python;
     const auto home = machine_.context.torch.cuda_home;
-    machine_.context.torch = run.other_torch;
+    machine_.context.torch = run.torch;
     machine_.context.torch.cuda_home = home;
     machine_.forget();
   }
   Failure failure;
   if (!is_settled) failure.causes = causes_of(run);
   has_diagnosis_ = !is_settled && (!failure.causes.empty() || shows_failed_build(run.log));
-  // Supplying a module takes torchmend inside the build.
   const bool lacks_module =
       !failure.causes.empty() && failure.causes.front().code == Code::build_dependency;
-  const bool is_out_of_reach = lacks_module && !run.other_python.executable.empty();
   const bool is_ruled_out =
       lacks_module && failure.causes.front().subject == "torchmend" && !run.may_offer_torchmend;
-  failure.is_final = !may_run_again || is_out_of_reach || is_ruled_out;
+  failure.is_final = !may_run_again || is_ruled_out;
   if (failure.causes.empty() && has_diagnosis_) failure.causes = {unknown_cause(run.log)};
   attempt.failures.push_back(failure);
   loop_.observe(attempt);

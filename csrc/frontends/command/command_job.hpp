@@ -20,8 +20,8 @@ struct CommandRun {
   Diagnostics suspects;             // the modules that its builds looked for in vain
   bool can_be_repeated = true;      // false if it has read its input from a pipe
   bool may_offer_torchmend = true;  // false if the user has pinned the builds' torchmend by hash
-  PythonInstall other_python;       // set if it ran a Python that torchmend could not enter
-  TorchInstall other_torch;
+  PythonInstall python;             // set if it built for another environment than the context's
+  TorchInstall torch;
 };
 
 class CommandJob {

@@ -29,11 +29,17 @@ bool is_setup_script(System& system, const std::string& file) {
          contains_any(system.read(file).value_or(""), {"setuptools", "distutils", "skbuild"});
 }
 
+// Their builds need a supervisor. They are never run again, as they also start the user's programs.
+bool is_project_manager(const std::string& name) {
+  return is_one_of(name, {"poetry", "pdm"});
+}
+
 CommandKind kind_of_python(Machine& machine, const Strings& argv, bool is_own) {
   auto fallback = is_own ? CommandKind::hooked_script : CommandKind::other;
   for (auto word = argv.begin() + 1; word != argv.end(); ++word) {
     if (!starts_with(*word, "-")) {
       const auto file = path::join(machine.context.working_directory, *word);
+      if (is_project_manager(path::name(file))) return CommandKind::other;
       const bool installs =
           is_setup_script(machine.system, file) || is_pip_launcher(machine.system, file);
       return installs ? CommandKind::installer : fallback;
@@ -48,6 +54,7 @@ CommandKind kind_of_python(Machine& machine, const Strings& argv, bool is_own) {
     if (value.empty() && word + 1 != argv.end()) value = *++word;
     if (option == 'm' && value == "uv") return kind_of_uv({word, argv.end()});
     if (option == 'm' && is_one_of(value, {"pip", "build"})) return CommandKind::installer;
+    if (option == 'm' && is_project_manager(value)) return CommandKind::other;
     if (option == 'm' || option == 'c') break;
   }
   return fallback;
@@ -69,6 +76,7 @@ CommandKind kind_of_command(Machine& machine, Strings argv) {
   if (is_one_of(name, {"pip", "pyproject-build"}) || is_pip_launcher(system, file)) {
     return CommandKind::installer;
   }
+  if (is_project_manager(name)) return CommandKind::other;
   if (name == "python" || file == own) return kind_of_python(machine, argv, file == own);
   const auto is_plain_option = [](const std::string& word) {
     return starts_with(word, "--") || (starts_with(word, "-") && !contains(word, "c"));

@@ -49,7 +49,9 @@ Severity severity_for(Machine& machine, const InstalledPackage& package) {
 }  // namespace
 
 std::string advise_reinstall(Machine& machine, const InstalledPackage& package) {
-  if (package.is_in_reach) return logs::advise_rebuild(package.name);
+  if (!package.rebuild_command.empty()) {
+    return formatted("run `{} {}`", package.rebuild_command, package.name);
+  }
   // Well-known packages have wheels for each torch, and some have no source release at all.
   auto known = logs::advise_known_package(logs::distribution_of(lowercase(package.name)),
                                           machine.context.torch.version, false);
@@ -79,7 +81,8 @@ std::optional<Diagnostic> check_gpu_code(Machine& machine, const InstalledPackag
                   archs.empty() ? "the CPU" : arch_list_text(archs), gpu),
         formatted("sm_{}", capability)};
     cause.help = advise_reinstall(machine, package);
-    if (!package.is_in_reach || !machine.context.variable("TORCH_CUDA_ARCH_LIST").empty()) {
+    if (package.rebuild_command.empty() ||
+        !machine.context.variable("TORCH_CUDA_ARCH_LIST").empty()) {
       cause.help = formatted("export TORCH_CUDA_ARCH_LIST={}, and {}", gpu, cause.help);
     }
     return cause;
@@ -107,7 +110,7 @@ std::optional<Diagnostic> check_installed(Machine& machine, const InstalledPacka
                                package.version, cause->message);
     cause->file = library;
     cause->notes.emplace_back("an installer reuses a wheel whichever torch it was built for");
-    if (package.source.empty() && !package.is_in_reach) {
+    if (package.source.empty() && package.rebuild_command.empty()) {
       cause->notes.push_back(
           formatted("if it has no source release, install its wheel for torch {}", torch.version));
     }

@@ -17,7 +17,7 @@ struct InstalledPackage {
   std::string installer;  // "pip" or "uv", as its metadata says
   bool is_local_build = false;  // rather than a wheel that its authors published
   Strings arguments;            // the installer's, where they are known
-  bool is_in_reach = false;     // of `torchmend rebuild`, which serves its own environment
+  std::string rebuild_command;  // the `torchmend rebuild` that reaches it; "" if none does
   bool has_cuda_sources = false;
 };
 

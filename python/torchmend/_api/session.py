@@ -62,13 +62,31 @@ def plain_interpreter() -> str:
     return next((each for each in candidates if os.access(each, os.X_OK)), "")
 
 
+def python_of(target: Target | None) -> _core.PythonInstall:
+    """With None, describes this Python."""
+    if target is not None:
+        return _core.PythonInstall(
+            executable=target.python,
+            version=target.short_version,
+            prefix=target.prefix,
+            base_prefix=target.base_prefix,
+            include=target.include,
+            import_paths=target.folders,
+        )
+    return _core.PythonInstall(
+        executable=sys.executable,
+        version="{}.{}".format(*sys.version_info),
+        prefix=sys.prefix,
+        base_prefix=sys.base_prefix,
+        include=sysconfig.get_path("include", scheme="posix_prefix"),
+        import_paths=[path for path in sys.path if isinstance(path, str) and path[:1] == "/"],
+    )
+
+
 def open_session(
     torch: _core.TorchInstall | None = None, target: Target | None = None
 ) -> _core.Session:
     """`target` is the environment that the build is for, if that is not this Python's."""
-    executable, prefix, paths = sys.executable, sys.prefix, sys.path
-    if target := target or borrowed_from:
-        executable, prefix, paths = target.python, target.prefix, target.folders
     variables = dict(os.environb)
     if _this_thread.is_stock:
         variables[b"TORCHMEND_REPAIR"] = b"none"
@@ -80,14 +98,7 @@ def open_session(
     context = _core.Context(
         environment=variables,
         working_directory=working_directory(),
-        python=_core.PythonInstall(
-            executable=executable,
-            version="{}.{}".format(*sys.version_info),
-            prefix=prefix,
-            base_prefix=sys.base_prefix,
-            include=sysconfig.get_path("include", scheme="posix_prefix"),
-            import_paths=[path for path in paths if isinstance(path, str) and path[:1] == "/"],
-        ),
+        python=python_of(target or borrowed_from),
         torch=torch or _core.TorchInstall(),
         interpreter=plain_interpreter() or "python3",
         gpu_script=os.path.join(PACKAGE, "_api", "gpu_probe.py"),
@@ -104,9 +115,17 @@ def open_session(
 
 def session_without_torch(target: Target | None = None) -> _core.Session:
     """For a process that does not import torch. It assumes the toolkit that torch would find."""
-    torch = torch_on_disk(target.folders if target else None)
+    torch = torch_of(target)
     torch.cuda_home = default_cuda_home()
     return open_session(torch, target)
+
+
+def torch_of(target: Target | None) -> _core.TorchInstall:
+    found = torch_on_disk(target.folders if target else None)
+    # Only a Python's own finders know of a torch that is installed as editable.
+    return (
+        torch_on_disk() if target and target.python == sys.executable and not found.root else found
+    )
 
 
 def default_cuda_home() -> str | None:

@@ -20,34 +20,33 @@ def _has_core_for_this_python() -> bool:
 
 
 def _say_this_python_runs_as_stock() -> None:
-    """Describes this Python to `torchmend run`, which prints one notice for all its processes."""
+    """`torchmend run` prints equal notices once."""
     import json
 
-    python = {
-        "type": "OtherPython",
-        "version": ".".join(map(str, sys.version_info[:2])),
-        "executable": sys.executable,
-        "prefix": sys.prefix,
-        "base_prefix": sys.base_prefix,
-        "folders": [path for path in sys.path if os.path.isabs(path)],
-        "is_under_uv": "UV" in os.environ,
-    }
+    name = sys.implementation.name + " " + ".".join(map(str, sys.version_info[:2]))
+    notice = {"type": "Notice", "text": name + " runs as stock, as it is no CPython 3.9 or later"}
     journal = json.loads(os.environ.get("_TORCHMEND_STATE", "{}")).get("journal", "")
     if os.path.exists(journal):
         with open(journal, "a") as file:
-            file.write(json.dumps(python) + "\n")
+            file.write(json.dumps(notice) + "\n")
 
 
 def _start() -> None:
     import importlib.util
 
+    if sys.version_info < (3, 9) or sys.implementation.name != "cpython":
+        return _say_this_python_runs_as_stock()
     if "torchmend" not in sys.modules:  # the shadowed file may have imported it
-        if not _has_core_for_this_python():
-            return _say_this_python_runs_as_stock()
+        has_core = _has_core_for_this_python()
+        # A launcher may forward PYTHONPATH and not the state, which names the core's Python.
+        if not has_core and '"runner":' not in os.environ.get("_TORCHMEND_STATE", ""):
+            return None
         file = os.path.join(_PACKAGE, "__init__.py")
         spec = importlib.util.spec_from_file_location("torchmend", file)
         assert spec and spec.loader
         sys.modules["torchmend"] = importlib.util.module_from_spec(spec)
+        if not has_core:
+            importlib.import_module("torchmend._remote.stand_in").install()
         spec.loader.exec_module(sys.modules["torchmend"])
     importlib.import_module("torchmend._run.child").attach()
 

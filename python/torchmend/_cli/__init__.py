@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from .._api.settings import warn_of_mistakes
+from .._run.installers.environments import Unusable
 from . import cache, doctor, explain, help_texts, patch, rebuild, run, toolchain
 from .output import UsageError
 from .usage import Command, parse
@@ -25,7 +26,8 @@ def _commands() -> Command:
     root.parser.add_argument("--version", action="version", version=f"torchmend {__version__}")
     root.offer_json()
 
-    root.add("doctor", "show what builds would use here, and try a tiny one", doctor.main)
+    summary = "show what builds would use here, and try a tiny one"
+    _offer_python(root.add("doctor", summary, doctor.main).parser)
 
     explainer = root.add("explain", "name the cause in a build log", explain.main)
     what = explainer.parser.add_mutually_exclusive_group()
@@ -34,7 +36,8 @@ def _commands() -> Command:
 
     summary = "run a command, and repair the builds inside it"
     runner = root.add("run", summary, run.main, has_json=False).parser
-    runner.usage = "%(prog)s [-h] [--report FILE] -- COMMAND..."
+    runner.usage = "%(prog)s [-h] [--python PATH] [--report FILE] -- COMMAND..."
+    _offer_python(runner)
     runner.add_argument("--report", metavar="FILE", help="write diagnostics and repairs as JSON")
     runner.add_argument(
         "command", nargs=argparse.REMAINDER, metavar="COMMAND...", help="a program and its words"
@@ -45,6 +48,7 @@ def _commands() -> Command:
     rebuilder.add_argument("names", nargs="*", metavar="NAME", help="these, even if they fit")
     rebuilder.add_argument("--yes", "-y", action="store_true", help="do not ask")
     rebuilder.add_argument("--dry-run", action="store_true", help="only show the plan")
+    _offer_python(rebuilder)
 
     summary = "print the diff that makes a build's repairs permanent"
     patcher = root.add("patch", summary, patch.main, has_json=False).parser
@@ -60,10 +64,16 @@ def _commands() -> Command:
     install = actions.add("install", "fetch what is missing", toolchain.main).parser
     install.add_argument("--yes", "-y", action="store_true", help="do not ask")
     install.add_argument("--dry-run", action="store_true", help="only show what would be fetched")
+    _offer_python(install)
     actions.add("list", "show what has been fetched", toolchain.main)
     remove = actions.add("remove", "delete what has been fetched", toolchain.main).parser
     remove.add_argument("names", nargs="*", metavar="NAME", help="only these; the default is all")
     return root
+
+
+def _offer_python(parser: argparse.ArgumentParser) -> None:
+    meaning = "the Python to work on, or its environment's folder"
+    parser.add_argument("--python", metavar="PATH", help=meaning)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -75,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parse(_commands(), list(sys.argv[1:] if argv is None else argv))
         return int(arguments.main(arguments))
-    except UsageError as error:
+    except (UsageError, Unusable) as error:
         print(f"torchmend: error: {error}", file=sys.stderr)
         return 2
     except BrokenPipeError:

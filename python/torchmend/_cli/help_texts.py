@@ -14,7 +14,8 @@ _EXAMPLES = {
         "torchmend COMMAND --help": "show one command's options",
     },
     "torchmend doctor": {
-        "torchmend doctor": "check the Python that torchmend is in",
+        "torchmend doctor": "check the active environment, or the project's .venv",
+        "torchmend doctor --python ~/envs/nerf": "check another one",
         "torchmend doctor --json > machine.json": "keep the result for a bug report",
     },
     "torchmend explain": {

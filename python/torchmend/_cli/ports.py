@@ -5,7 +5,6 @@ from __future__ import annotations
 import difflib
 import io
 import os
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import metadata
@@ -19,8 +18,8 @@ from .._api.source import Edit
 from .._old_python import probe
 from .._old_python.edits import Porter
 from .._old_python.package import Package, files_of_project
+from .._run.installers.environments import chosen_or_own
 from .._run.installers.installed import source_of
-from .._run.installers.target import of_this_python
 from .._run.old_python import failures_in, way_to_sources
 from .stored_patches import StoredPatch
 from .usage import did_you_mean
@@ -103,11 +102,11 @@ def _port_elsewhere(patches: list[StoredPatch], here: bytes) -> Port:
     name, _, version = patches[0].package.partition("==")
     if not name or os.path.exists(patches[0].project):
         return port
-    source = ""
-    for installed in metadata.distributions(name=name):
+    source, target = "", chosen_or_own()
+    for installed in metadata.distributions(name=name, path=target.folders):
         if installed.version == version:
             source = source_of(installed)
-            if failures_in(installed, of_this_python()):
+            if failures_in(installed, target):
                 gaps.append("not ported: its old Python; run this command again in its sources")
             break
     else:
@@ -132,7 +131,7 @@ def _add_old_python(files: _Files, folder: bytes, here: bytes) -> list[str]:
     if all(_read(folder, name) is None for name in (b"setup.py", b"pyproject.toml")):
         return []
     package = Package(os.fsdecode(folder), files_of_project(os.fsdecode(folder)))
-    answers = probe.ask(sys.executable, [], package.removed_names)
+    answers = probe.ask(chosen_or_own().python, [], package.removed_names)
     missing = [name for name, is_missing in answers.items() if is_missing]
     wanted = [name for name in package.removed_names if _is_to_be_ported(name, answers.get(name))]
     ported = set()

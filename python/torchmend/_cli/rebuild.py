@@ -16,8 +16,9 @@ from .._api.session import torch_on_disk
 from .._api.settings import nearest
 from .._protocol.findings import Json
 from .._protocol.journal import is_yes
-from .._run.installers import target
-from .._run.installers.installed import own_sites
+from .._protocol.messages import Target
+from .._run.installers import environments
+from .._run.installers.installed import sites_of
 from .._run.output import print_text, say
 from .._run.rebuild import folder
 from .output import UsageError, counted, print_json
@@ -28,13 +29,14 @@ if TYPE_CHECKING:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    torch = torch_on_disk(target.of_this_python().folders).version
+    target = environments.chosen(arguments.python)
+    torch = torch_on_disk(target.folders).version
     fields: Json = {"ok": False, "torch": torch, "packages": [], "error": None}
     try:
         if not torch:
-            raise OSError(f"torch is not installed for {sys.executable}")
+            raise OSError(f"torch is not installed for {target.python}")
         with _output_to_stderr() if arguments.json else contextlib.nullcontext():
-            jobs = _rebuild(arguments, torch)
+            jobs = _rebuild(arguments, target, torch)
         wanted = "planned" if arguments.dry_run else "rebuilt"
         fields.update(
             ok=all(job.outcome == wanted for job in jobs), packages=[*map(_as_json, jobs)]
@@ -49,14 +51,14 @@ def main(arguments: argparse.Namespace) -> int:
     return 0 if fields["ok"] else 1
 
 
-def _rebuild(arguments: argparse.Namespace, torch: str) -> list[Job]:
+def _rebuild(arguments: argparse.Namespace, target: Target, torch: str) -> list[Job]:
     from .._run.rebuild.plan import Planner  # the other commands start faster without it
 
-    with contextlib.nullcontext() if arguments.dry_run else _lock():
-        planner = Planner(target.of_this_python())
+    with contextlib.nullcontext() if arguments.dry_run else _lock(target):
+        planner = Planner(target)
         jobs = planner.plan([_name_of(word, planner) for word in arguments.names])
         planned = [job for job in jobs if job.outcome == "planned"]
-        heading = f"torch {torch} in {sys.prefix}" + ("" if jobs else ": every package fits")
+        heading = f"torch {torch} in {target.prefix}" + ("" if jobs else ": every package fits")
         print_text("\n\n".join([heading, *("\n".join(_plan_of(job)) for job in jobs)]))
         if arguments.dry_run or (planned and not (arguments.yes or _agrees(len(planned)))):
             return jobs
@@ -92,7 +94,7 @@ def _name_of(word: str, planner: Planner) -> str:
         return name
     meant = nearest(word, [each.metadata["Name"] for each in planner.packages.values()])
     advice = f"; {did_you_mean('rebuild', meant)}" if meant else ""
-    raise UsageError(f"no package named {word} is installed for {sys.executable}{advice}")
+    raise UsageError(f"no package named {word} is installed for {planner.target.python}{advice}")
 
 
 def _agrees(count: int) -> bool:
@@ -106,10 +108,10 @@ def _agrees(count: int) -> bool:
 
 
 @contextlib.contextmanager
-def _lock() -> Iterator[None]:
+def _lock(target: Target) -> Iterator[None]:
     """One rebuild at a time works on an environment."""
     try:
-        file = os.open(folder.make(own_sites()[0]) / "lock", os.O_WRONLY | os.O_CREAT, 0o600)
+        file = os.open(folder.make(sites_of(target)[0]) / "lock", os.O_WRONLY | os.O_CREAT, 0o600)
     except OSError as error:
         raise OSError(f"no folder to work in ({error}); set XDG_DATA_HOME to one") from error
     try:

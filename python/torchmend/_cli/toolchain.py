@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import os
 import sys
 import textwrap
 from pathlib import Path
@@ -15,6 +16,8 @@ from .._core import MissingTools, Session
 from .._hooks import CPP_EXTENSION
 from .._protocol.findings import Json
 from .._protocol.journal import is_yes
+from .._protocol.state import lending_torchmend
+from .._run.installers import environments
 from .._run.output import print_text
 from .._toolchain import folder as toolchains
 from .._toolchain import solver
@@ -52,6 +55,11 @@ def _session_with_torch() -> Session:
 
 
 def _install(arguments: argparse.Namespace) -> tuple[Json, str]:
+    if not environments.is_own(target := environments.chosen(arguments.python)):
+        # Only that Python can import its torch.
+        start = "import sys; from torchmend import _cli; sys.exit(_cli.main())"
+        variables = lending_torchmend(os.environ, chosen_python=target.python)
+        os.execve(target.python, [target.python, "-c", start, *sys.argv[1:]], variables)
     session = _session_with_torch()
     folder = session.toolchains_folder()
     shown: list[Order] = []

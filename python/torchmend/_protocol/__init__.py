@@ -34,7 +34,10 @@ def has(field: str) -> bool:
 def with_torchmend(python_path: str) -> str:
     """Returns this PYTHONPATH, extended so that every Python starts torchmend."""
     boot = os.path.join(PACKAGE, "_boot")
-    paths = [each for each in python_path.split(os.pathsep) if each != boot]
+    # That of another install, under which this one runs, would start first.
+    paths = [
+        each for each in python_path.split(os.pathsep) if not each.endswith("/torchmend/_boot")
+    ]
     return os.pathsep.join([boot, *(paths if any(paths) else [])])
 
 

@@ -26,6 +26,23 @@ class Target:
     folders: list[str]  # where its packages are
     installer: Sequence[str] = ()  # the words before "install"; later ones may hold passwords
     process: int = 0  # the installer's
+    version: str = ""  # its Python's, such as "3.9.18"
+    base_prefix: str = ""
+    include: str = ""
+    sites: Sequence[str] = ()  # where an installer puts packages, unless it is told otherwise
+    user_site: str = ""
+    is_managed: bool = False  # by another tool than pip (PEP 668)
+    lock_file: str = ""  # that of Poetry, PDM or pixi, if one of those is the installer
+
+    @property
+    def short_version(self) -> str:
+        return ".".join(self.version.split(".")[:2])
+
+    @property
+    def markers(self) -> dict[str, str]:
+        """What a requirement's marker sees there that it may not see in this Python."""
+        full = self.version.rstrip("+")
+        return {"extra": "", "python_version": self.short_version, "python_full_version": full}
 
     @property
     def is_uv(self) -> bool:
@@ -60,6 +77,7 @@ class State:
 
     # From `torchmend run`.
     runner: str = ""  # its Python
+    chosen_python: str = ""  # the value of its --python
     can_ask: bool = False  # it has a terminal to put a question on
     is_whole_command: bool = False  # nothing but an installer runs before the packages are checked
     is_rebuild: bool = False  # the installer builds one package again, and resolves nothing
@@ -141,18 +159,6 @@ class Suspected:
     """A build has looked for a module in vain, which may explain a later failure."""
 
     diagnostic: Diagnostic
-
-
-@dataclass
-class OtherPython:
-    """A Python that torchmend cannot enter. `_boot/sitecustomize.py` writes this one by hand."""
-
-    version: str
-    executable: str
-    prefix: str
-    base_prefix: str
-    folders: list[str]
-    is_under_uv: bool
 
 
 @dataclass

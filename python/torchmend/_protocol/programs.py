@@ -17,7 +17,7 @@ _HOOKS = {
     *(f"prepare_metadata_for_{each}" for each in WHEEL_HOOKS),
     "build_sdist",
 }
-# The script through which pip, `build` and Poetry call a hook. Its first argument names the hook.
+# The script through which pip, `build`, Poetry and PDM call the hook that its argument names.
 _HOOK_SCRIPT = "_in_process.py"
 # A mark in the code through which uv calls a hook.
 _UV_MARK = " as backend\n"
@@ -75,6 +75,12 @@ def hooks_called() -> set[str]:
     return _HOOKS.intersection(words)
 
 
+def calls_hook(command: object) -> bool:
+    """True for the words of a process that is to call a PEP 517 hook through that script."""
+    words = command if isinstance(command, (list, tuple)) else ()
+    return any(os.path.basename(str(each)) == _HOOK_SCRIPT for each in words[1:2])
+
+
 def is_build_step() -> bool:
     """True if this process does nothing but build a package, so that it is safe to restart."""
     code, program, _ = _program()
@@ -87,6 +93,6 @@ def is_build_step() -> bool:
 
 
 def is_installer() -> bool:
-    """True if pip or `build` is the program itself, so that it is safe to restart."""
+    """True if an installer is the program itself, so that it is safe to restart."""
     name = os.path.basename(_program()[1]).rstrip("0123456789.")
-    return name in ("pip", "build", "pyproject-build")
+    return name in ("pip", "build", "pyproject-build", "poetry", "pdm")

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from . import START_DIRECTORY, VARIABLE, entry_command
+from . import START_DIRECTORY, VARIABLE, entry_command, with_torchmend
 from .messages import State, decode, encode
 from .programs import first_environment, own_command
 
@@ -32,6 +32,22 @@ def with_state(variables: Mapping[str, str], **changes: Any) -> dict[str, str]:
 def change_state(**changes: Any) -> None:
     """Changes this process's own state. Only for a process that does nothing but build."""
     os.environ[VARIABLE] = with_state(os.environ, **changes)[VARIABLE]
+
+
+def is_core_remote() -> bool:
+    """True in a Python of another version than the core's."""
+    return "torchmend._remote.stand_in" in sys.modules
+
+
+def own_python() -> str:
+    """A Python that can load the core."""
+    return state_in().runner if is_core_remote() else sys.executable
+
+
+def lending_torchmend(variables: Mapping[str, str], **changes: Any) -> dict[str, str]:
+    """A copy of these variables, with which a Python of any version imports this torchmend."""
+    path = with_torchmend(variables.get("PYTHONPATH", ""))
+    return with_state({**variables, "PYTHONPATH": path}, runner=own_python(), **changes)
 
 
 def supervisor_command() -> list[str]:

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from types import ModuleType
 
+# Each is among the first modules that its program imports.
+_INSTALLERS = ("pip._internal", "build.env", "poetry.console", "pdm.core")
+
 
 def attach() -> None:
     # A launcher may forward PYTHONPATH and not the state.
@@ -40,7 +43,7 @@ class _InstallerWatch:
     _has_seen = False
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
-        if name not in ("pip._internal", "build.env") or not path or self._has_seen:
+        if name not in _INSTALLERS or not path or self._has_seen:
             return
         # Many projects have a package of their own named `build`.
         if name == "build.env" and not os.path.exists(os.path.join(path[0], "py.typed")):
@@ -49,7 +52,10 @@ class _InstallerWatch:
         if has("journal"):
             from .installers import host
 
-            host.attach(path[0] if name == "pip._internal" else None)
+            if name in ("pip._internal", "build.env"):
+                host.attach(path[0] if name == "pip._internal" else None)
+            else:
+                host.attach_to_project_manager(name)
         elif programs.is_installer():
             from .._protocol.state import restart, supervisor_command
 

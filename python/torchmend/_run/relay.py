@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import select
-import shlex
 import sys
 import termios
 import time
@@ -18,7 +17,6 @@ from .._protocol.messages import (
     Consent,
     Failed,
     Notice,
-    OtherPython,
     OwnTorch,
     Progress,
     Question,
@@ -27,7 +25,6 @@ from .._protocol.messages import (
     decode,
 )
 from .installers import invocation, wishes
-from .installers.installed import source_of
 from .screen import Screen
 
 _Message = TypeVar("_Message")
@@ -100,13 +97,6 @@ class Relay:
                 self.installers[message.process] = found
         elif isinstance(message, OwnTorch):
             journal.append(self.path, wishes.of_build(message))
-        elif isinstance(message, OtherPython) and all(
-            each.version != message.version for each in self.heard(OtherPython)
-        ):
-            screen.say(
-                f"Python {message.version} runs as stock, as this torchmend is for "
-                f"another version\n  help: {advise_install_for(message)}"
-            )
 
     def ask_user(self, screen: Screen) -> None:
         """Puts the next question, or takes its answer. It never blocks, as the child may end."""
@@ -119,20 +109,3 @@ class Relay:
             journal.append(self.path, Consent(self._open_question, is_given))
             self._open_question = None
             screen.note_typed_line()
-
-
-def advise_install_for(other: OtherPython) -> str:
-    from importlib import metadata
-
-    python, source = other.executable, "torchmend"
-    with contextlib.suppress(metadata.PackageNotFoundError):
-        source = source_of(metadata.distribution("torchmend")) or source
-    runner = shlex.join([python, "-m", "torchmend", "run"])
-    if other.is_under_uv:  # uv removes a build's Python, and knows the target itself
-        words, runner = ["uv", "pip", "install"], "that environment's torchmend"
-    elif os.path.exists(os.path.join(os.path.dirname(python), "pip3")):
-        words = [python, "-m", "pip", "install"]
-    else:
-        words = ["uv", "pip", "install", "-p", python]
-    install = shlex.join([*words, source])
-    return f"for its builds to be repaired, run `{install}`, and start the command with {runner}"

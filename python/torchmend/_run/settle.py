@@ -17,6 +17,7 @@ from .._protocol.findings import Diagnostic, Repair, public
 from .._protocol.messages import FALLBACK, LENT, Target, TorchUsed, WheelWritten
 from .._protocol.state import state_in
 from .installers import reinstall, wishes
+from .installers.environments import rebuild_command
 from .installers.installed import (
     canonical,
     describe,
@@ -56,7 +57,7 @@ class Built(NamedTuple):
     def is_misfit(self) -> bool:
         """True if it was built for another torch than the target's, though that one would do."""
         torch = torch_on_disk(self.target.folders).version or ""
-        return self.is_for_another_torch() and not wishes.excluding(self.wishes, torch)
+        return self.is_for_another_torch() and not wishes.excluding(self.wishes, torch, self.target)
 
 
 class Settler:
@@ -103,16 +104,16 @@ class Settler:
         for package in packages_in(target.folders).values():
             with contextlib.suppress(OSError, ValueError, KeyError):
                 is_older = package.metadata["Name"] not in new
-                if is_older and session.check_installed(describe(package)):
+                if is_older and session.check_installed(describe(package, target)):
                     broken.append(package)
         if not broken:
             return
         names = ", ".join(sorted(each.metadata["Name"] for each in broken))
         torch = torch_on_disk(target.folders).version
         message = f"the command installed torch {torch}, with which these cannot load: {names}"
-        advice = "run `torchmend rebuild`"
-        if not any(map(is_in_reach, broken)):
-            advice = f"install torchmend in their environment, and {advice} there"
+        advice = f"run `{rebuild_command(target)}`"
+        if not any(is_in_reach(each, target) for each in broken):
+            advice = "install them again under `torchmend run`, without the installer's cache"
         self.warnings.append(Diagnostic("torch-abi-mismatch", "warning", message, help=advice))
 
     def _settle_package(self, package: Distribution, target: Target) -> None:
@@ -153,6 +154,8 @@ class Settler:
                 message = f"{label} {why}, and was built without torch"
                 advice = f"{'to see why, ' if has_failed else ''}add --no-build-isolation"
                 cause = replace(cause, code="build-isolation", message=message, help=advice)
+            if target.lock_file and torch:  # its tool cannot be asked for one package
+                cause = replace(cause, help=f"run `{rebuild_command(target)} {name}`")
             # Where the build was as without torchmend, the command's status stands.
             is_ours = built.choice == LENT
             self.causes.append(replace(cause, severity="error" if is_ours else "warning"))
@@ -169,7 +172,7 @@ class Settler:
     def _obstacle(self, package: Distribution, target: Target) -> Diagnostic | None:
         if not libraries_of(package):
             return None
-        described = describe(package, self._installer(target).arguments)
+        described = describe(package, target, self._installer(target).arguments)
         found = session_in(target).check_installed(described)
         return public(Diagnostic, [found])[0] if found else None
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Mapping
@@ -13,15 +12,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from .. import _core
-from .._api.session import session_without_torch, torch_on_disk, working_directory
+from .._api.session import python_of, session_without_torch, torch_on_disk, working_directory
 from .._api.settings import mistakes
 from .._hooks import is_switched_off
-from .._protocol import has, journal, with_torchmend
+from .._protocol import has, journal
 from .._protocol.findings import Diagnostic, Json, Repair, public
 from .._protocol.messages import (
     Failed,
     ModuleWanted,
-    OtherPython,
     Outlived,
     Reported,
     Suspected,
@@ -29,13 +27,13 @@ from .._protocol.messages import (
     Warned,
 )
 from .._protocol.programs import first_environment
-from .._protocol.state import with_state
+from .._protocol.state import lending_torchmend, with_state
 from . import process
 from .cmake import routing
-from .installers import reinstall, stand_in, step, target
+from .installers import environments, reinstall, stand_in, step, target
 from .installers.invocation import Invocation
 from .output import say
-from .relay import Relay, advise_install_for
+from .relay import Relay
 from .settle import Built, Settler
 from .tee import Tee
 
@@ -46,10 +44,15 @@ _CLOCK_SLACK = 0.02
 
 
 class Supervisor:
-    def __init__(self, command: list[str], staging: Mapping[str, str] | None = None) -> None:
-        """`staging` are the variables of an install that `rebuild` makes and checks by itself."""
-        self._staging = staging
-        self._session, self._command = session_without_torch(), command
+    def __init__(
+        self, command: list[str], expected: Target, staging: Mapping[str, str] | None = None
+    ) -> None:
+        """`expected` is the environment that the command works on, unless its installer names one.
+
+        `staging` are the variables of an install that `rebuild` makes and checks by itself.
+        """
+        self._expected, self._staging = replace(expected, installer=[]), staging
+        self._session, self._command = session_without_torch(expected), command
         self._job = _core.CommandJob(self._session, command)
         self._started = time.time() - _CLOCK_SLACK
         self._said: set[str] = set()
@@ -112,7 +115,7 @@ class Supervisor:
             run.was_interrupted = self.was_interrupted or is_switched_off()
             run.can_be_repeated = can_be_repeated
             run.may_offer_torchmend = status != 0 and not stand_in.is_pinned_by_hash(self._last)
-            _add_what_was_heard(run, self._relay)
+            _add_what_was_heard(run, self._relay, self._expected)
             job.observe(run)
         return status or 0
 
@@ -146,16 +149,14 @@ class Supervisor:
         variables = dict(self._staging or first_environment() or os.environ)
         if is_switched_off():
             return variables
-        variables["PYTHONPATH"] = with_torchmend(variables.get("PYTHONPATH", ""))
         with contextlib.suppress(OSError):
             tools = self._session.toolchain_variables()
             if tools and not has("runner"):
                 folder = self._session.toolchains_folder()
                 say(f"set {' and '.join(tools)} to reach the tools in {folder}")
                 variables.update(tools)
-        return with_state(
+        return lending_torchmend(
             variables,
-            runner=sys.executable,
             can_ask=process.has_terminal(),
             is_whole_command=self._job.kind in (_Kind.installer, _Kind.uv_installer),
             is_rebuild=self._staging is not None,
@@ -178,11 +179,9 @@ class Supervisor:
         targets = self._relay.heard(Target)
         if self._job.kind == _Kind.uv_installer:
             named = next((word for word in self._command if os.path.basename(word) == "uv"), "uv")
-            targets.append(target.of_uv(shutil.which(named) or named, self._last))
-        for other in self._relay.heard(OtherPython):
-            found = Target(other.executable, other.prefix, other.folders)
-            targets.append(target.with_sites(found, self._last))
-        return [*targets, replace(target.of_this_python(), installer=[])]
+            with contextlib.suppress(environments.Unusable):
+                targets.append(target.of_uv(shutil.which(named) or named, self._last))
+        return [*targets, self._expected]
 
     def _conclude(self, status: int, settler: Settler) -> Json:
         """Prints what must come last, and returns the fields of the JSON report."""
@@ -208,8 +207,6 @@ class Supervisor:
         if status == 0:
             last += map(str, causes[-_MOST_ERRORS:])
         elif not (failures or report.ok) and any(each.severity == "error" for each in own):
-            if other := _other_python(relay):
-                report.add_note(advise_install_for(other))
             last.append(report.render(b""))
         for text in [*last, *map(str, settler.warnings)]:
             say(text, is_apart=True)
@@ -234,24 +231,14 @@ def _fatal_failures(relay: Relay) -> list[Failed]:
     return [each for each in relay.heard(Failed) if each.step not in outlived]
 
 
-def _other_python(relay: Relay) -> OtherPython | None:
-    """The Python that the command's builds ran in, if torchmend could not enter it."""
-    is_entered = relay.heard(Target) or any(each.is_of_build for each in relay.heard(Reported))
-    return None if is_entered else next(iter(relay.heard(OtherPython)), None)
-
-
-def _add_what_was_heard(run: _core.CommandRun, relay: Relay) -> None:
+def _add_what_was_heard(run: _core.CommandRun, relay: Relay, expected: Target) -> None:
     run.has_reported_error = bool(_fatal_failures(relay))
     suspects = [each.diagnostic for each in relay.heard(Suspected)]
     heard = _core.failed_report(suspects, relay.repairs())
     run.suspects, run.repairs = heard.diagnostics, heard.repairs
-    if other := _other_python(relay):
-        run.other_torch = torch_on_disk(other.folders)
-        run.other_python = _core.PythonInstall(
-            executable=other.executable,
-            version=other.version,
-            prefix=other.prefix,
-            base_prefix=other.base_prefix,
-            include=f"{other.base_prefix}/include/python{other.version}",
-            import_paths=other.folders,
-        )
+    # A repair of the whole command must suit the torch and the Python of its builds.
+    for each in relay.heard(Target)[:1]:
+        torch = torch_on_disk(each.folders)
+        has_other_torch = torch.root not in ("", torch_on_disk(expected.folders).root)
+        if has_other_torch or each.version != expected.version:
+            run.python, run.torch = python_of(each), torch

@@ -16,6 +16,8 @@ from urllib.parse import unquote, urlsplit
 
 from .. import _core
 from .._api.session import plain_interpreter
+from .._protocol import PACKAGE
+from .._protocol.state import is_core_remote, own_python
 
 _HERE = Path(__file__).absolute().parent
 _LONGEST_SILENCE = 300
@@ -81,8 +83,15 @@ class Channel:
         # A password reaches the worker through its input alone.
         environment.pop("TORCHMEND_CHANNEL", None)
         arguments = (channel_name(), _core.CONDA_PLATFORM, index_folder, site)
+        # A py-rattler that is installed beside torchmend may not suit a Python of another version.
+        is_for_own = is_core_remote() and site == Path(PACKAGE).parent
         self._worker = subprocess.Popen(
-            [plain_interpreter() or "python3", "-I", _HERE / "worker.py", *arguments],
+            [
+                own_python() if is_for_own else plain_interpreter() or "python3",
+                "-I",
+                _HERE / "worker.py",
+                *arguments,
+            ],
             env=environment,
             bufsize=0,
             stdin=subprocess.PIPE,

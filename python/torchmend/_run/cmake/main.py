@@ -28,6 +28,7 @@ from ..._protocol import entry_command, has, journal
 from ..._protocol.messages import Target, decode, encode
 from ..._protocol.state import change_state, state_in
 from ..._toolchain.download import fetch
+from ..installers.environments import chosen_or_own
 from ..installers.target import of_this_build
 from ..tee import Tee
 from . import routing
@@ -40,7 +41,8 @@ _FAILED_AND_SHOWN = 3
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     action, described, *command = sys.argv[1:]
-    target = decode(described) or of_this_build()
+    is_in_build = has("target") or has("frontend")
+    target = decode(described) or (of_this_build() if is_in_build else chosen_or_own())
     actions = {"configure": _configure, "make": _make, "compile": _compile}
     sys.exit(actions[action](target, command))
 

@@ -48,7 +48,7 @@ def misfits(session: _core.Session, target: Target) -> dict[str, Diagnostic]:
 
 
 def check(session: _core.Session, target: Target, package: Distribution) -> Diagnostic | None:
-    described = describe(package)
+    described = describe(package, target)
     if cause := session.check_installed(described) or session.check_gpu_code(described):
         return public(Diagnostic, [cause])[0]
     if lack := _missing_part(package, target):

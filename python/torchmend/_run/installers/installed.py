@@ -8,8 +8,6 @@ import glob
 import json
 import os
 import re
-import site
-import sysconfig
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +16,7 @@ from urllib.parse import unquote, urlsplit
 from ... import _core
 from ..._protocol.findings import Json
 from ..._protocol.messages import Target
+from .environments import rebuild_command
 
 if TYPE_CHECKING:
     from importlib.metadata import Distribution
@@ -58,8 +57,10 @@ def packages_in(folders: Sequence[str]) -> dict[str, Distribution]:
     return found
 
 
-def describe(package: Distribution, arguments: Sequence[str] = ()) -> _core.InstalledPackage:
-    script = setup_script_of(package)
+def describe(
+    package: Distribution, target: Target, arguments: Sequence[str] = ()
+) -> _core.InstalledPackage:
+    script, command = setup_script_of(package), rebuild_command(target)
     return _core.InstalledPackage(
         name=package.metadata["Name"],
         version=package.version,
@@ -68,7 +69,7 @@ def describe(package: Distribution, arguments: Sequence[str] = ()) -> _core.Inst
         installer=installer_of(package),
         is_local_build=is_local_build(package),
         arguments=arguments,
-        is_in_reach=is_in_reach(package),
+        rebuild_command=command if is_in_reach(package, target) else "",
         has_cuda_sources="CUDAExtension" in script and bool(re.search(r"\.cu['\"]", script)),
     )
 
@@ -81,20 +82,19 @@ def site_of(package: Distribution) -> Path:
     return Path(os.path.realpath(str(package.locate_file(""))))
 
 
-def is_in_user_site(package: Distribution) -> bool:
-    return site_of(package) == Path(site.getusersitepackages()).resolve()
+def is_in_user_site(package: Distribution, target: Target) -> bool:
+    return bool(target.user_site) and site_of(package) == Path(target.user_site).resolve()
 
 
-def own_sites() -> list[Path]:
-    """Where an installer puts this Python's packages."""
-    folders = [sysconfig.get_path("purelib"), sysconfig.get_path("platlib")]
-    folders += [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+def sites_of(target: Target) -> list[Path]:
+    """Where an installer puts that environment's packages."""
+    folders = filter(None, [*target.sites, target.user_site])
     return [*dict.fromkeys(Path(each).resolve() for each in folders)]
 
 
-def is_in_reach(package: Distribution) -> bool:
+def is_in_reach(package: Distribution, target: Target) -> bool:
     """Of `torchmend rebuild`."""
-    return site_of(package) in own_sites()
+    return site_of(package) in sites_of(target)
 
 
 def is_local_build(package: Distribution) -> bool:

@@ -13,6 +13,7 @@ import functools
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
@@ -36,7 +37,7 @@ from ..._protocol.messages import (
     Wishes,
 )
 from ..._protocol.state import restart, state_in
-from . import invocation, step, supplies, target, uv_project
+from . import invocation, project_managers, step, supplies, target, uv_project
 from .wishes import PARTS_OF_TORCH
 
 _NEEDS_OF_TORCH = ("typing_extensions", "filelock", "packaging")
@@ -93,14 +94,14 @@ class Lender:
         if own.version == installed.version or not self._target.folders:
             return
         if not installed.root:
-            return announce(self._session.warn_of_missing_torch())
+            return self._announce(self._session.warn_of_missing_torch(), "torch")
         verdict = self._session.judge_torch_loan(self._excluded_by, *self._uv_package)
         if verdict.repairs:
             return self._try_both(has_own_torch=True)
         may_overrule = self._excluded_by and not self._wishes.is_users
         if may_overrule and has("is_of_misfit"):
             return step.choose_with_fallback(LENT, FALLBACK, is_quiet=False)
-        announce(verdict)
+        self._announce(verdict, "torch")
         # The project gets the torch that it asks for, until that is seen not to work.
         if may_overrule and not self._wishes.replaces_torch and self._session.may_repair():
             step.choose_with_fallback(TRIED, LENT, is_quiet=False)
@@ -120,6 +121,9 @@ class Lender:
         """
         if has("is_rebuild"):
             return True
+        if self._target.lock_file:  # its tool cannot be asked to build one package again
+            torch = torch_on_disk(self._target.folders).version or ""
+            return step.makes_wheel() and project_managers.keeps_torch(self._target, torch)
         installer = invocation.of_process(self._target.process)
         words = installer.arguments if installer else []
         fills_wheelhouse = "wheel" in words and not {"install", "--no-deps"} & set(words)
@@ -153,7 +157,8 @@ class Lender:
         if is_ours and name not in self._missed and "-packages/" not in importer:
             self._missed.add(name)
             if name != "torch" or not torch_on_disk(self._target.folders).root:
-                journal.send(Suspected(*public(Diagnostic, [self._session.missed_module(name)])))
+                (cause,) = public(Diagnostic, [self._session.missed_module(name)])
+                journal.send(Suspected(replace(cause, help=self._advice_on(name) or cause.help)))
         return None
 
     def distributions(self, context: Any) -> list[Any]:
@@ -183,7 +188,7 @@ class Lender:
         verdict = self._session.judge_module_loan(name, *self._uv_package)
         if verdict.repairs and supplies.folders_with(name, self._target):
             journal.send(ModuleWanted(name))
-            announce(verdict)
+            self._announce(verdict, _core.BUILD_MODULES[name] or name)
             # With a full disk the message is lost, and the step would be restarted for ever.
             if ModuleWanted(name) in journal.read(ModuleWanted):
                 restart(f"supply:{name}")
@@ -201,6 +206,17 @@ class Lender:
             (cause,) = public(Diagnostic, [self._session.missed_module(name)])
             script_needs.note(cause.code, f"{cause.message}; {cause.help}")
         return self._from(folders, name)
+
+    def _advice_on(self, module: str) -> str:
+        """Returns "" where the core's own advice holds, which has the options of pip and uv."""
+        if not self._target.lock_file:
+            return ""
+        return project_managers.advice_on(module, torch_on_disk(self._target.folders).version or "")
+
+    def _announce(self, verdict: _core.Report, module: str) -> None:
+        if advice := self._advice_on(module):
+            verdict.advise(advice)
+        announce(verdict)
 
     def _from(self, folders: Sequence[str], name: str) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, folders)
@@ -223,7 +239,7 @@ class Lender:
             self._try_both(has_own_torch=False)
             if state_in().choice != LENT:
                 return False
-        announce(verdict)
+        self._announce(verdict, "torch")
         session.borrowed_from = self._target
         return True
 

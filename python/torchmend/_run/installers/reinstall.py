@@ -31,6 +31,8 @@ def for_one_package(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def forget_wheels(name: str, version: str, target: Target, installer: Invocation) -> None:
+    if not target.installer:
+        return
     cache = [w for each in installer.values("--cache-dir") for w in ("--cache-dir", each)]
     if target.is_uv:
         # Without --force, a newer uv waits for every other uv to end, such as a `uv run` above us.

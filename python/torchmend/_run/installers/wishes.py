@@ -31,14 +31,15 @@ def of_build(own: OwnTorch) -> Wishes:
         users = _of_torch(_of_user(own))
         requirements = [*users, *_of_torch(_of_project(own))]
         installed = torch_on_disk(own.target.folders).version or ""
-        is_users = bool(excluding(users, installed))
-        replaces = bool(excluding(_of_torch(_at_run_time(own)), installed))
-        return Wishes(own, requirements, excluding(requirements, installed), is_users, replaces)
+        is_users = bool(excluding(users, installed, own.target))
+        replaces = bool(excluding(_of_torch(_at_run_time(own)), installed, own.target))
+        excluded_by = excluding(requirements, installed, own.target)
+        return Wishes(own, requirements, excluded_by, is_users, replaces)
     except Exception as fault:
         return Wishes(own, [f"torch=={own.version}"], f"that cannot be read ({fault})", True)
 
 
-def excluding(requirements: Sequence[str], version: str) -> str:
+def excluding(requirements: Sequence[str], version: str, target: Target) -> str:
     """The requirement that rules this version of torch out, or ""."""
     from packaging.requirements import InvalidRequirement, Requirement
 
@@ -47,7 +48,7 @@ def excluding(requirements: Sequence[str], version: str) -> str:
             wanted = Requirement(text)
         except InvalidRequirement:
             continue  # the installer reports it
-        applies = not wanted.marker or wanted.marker.evaluate({"extra": ""})
+        applies = not wanted.marker or wanted.marker.evaluate(target.markers)
         if applies and (wanted.url or not wanted.specifier.contains(version, prereleases=True)):
             return "torch from a URL" if wanted.url else text
     return ""
@@ -89,6 +90,10 @@ def _of_user(own: OwnTorch) -> list[str]:
             wishes += [f"torch=={own.version}"] if listed.lines is None else listed.lines
     if installer and own.target.is_uv and any(map(_chooses_torch, uv_settings(installer))):
         wishes.append(f"torch=={own.version}")
+    if own.target.lock_file:
+        tools = _read(Path(own.target.lock_file).with_name("pyproject.toml")).get("tool", {})
+        if '"torch"' in json.dumps(tools.get("poetry", {}).get("build-constraints", {})):
+            wishes.append(f"torch=={own.version}")
     return wishes
 
 

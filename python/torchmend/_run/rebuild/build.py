@@ -17,6 +17,7 @@ from ... import _core
 from ..._api.session import torch_on_disk
 from ..._protocol.messages import Target
 from ..installers import fitness, installed, reinstall, step
+from ..installers.environments import rebuild_command
 from ..installers.installed import canonical, files_of, libraries_of, packages_in, source_of
 from ..installers.target import session_in
 from ..supervisor import Supervisor
@@ -73,7 +74,9 @@ def _stage(job: Job, old: Distribution, target: Target, work: Path) -> Distribut
     objects = str(work / "objects") if os.path.isabs(source_of(old)) else ""
     variables = {**step.forcing_variables(str(work), objects), **installer.variables}
     with _file_with(lines, work) as file:
-        supervisor = Supervisor([file if w == "/dev/stdin" else w for w in words], variables)
+        supervisor = Supervisor(
+            [file if w == "/dev/stdin" else w for w in words], target, variables
+        )
         report = supervisor.supervise()
     if supervisor.was_interrupted:
         raise KeyboardInterrupt
@@ -90,7 +93,7 @@ def _stage(job: Job, old: Distribution, target: Target, work: Path) -> Distribut
             setting = "UV_NO_BUILD_ISOLATION=1" if target.is_uv else "PIP_NO_BUILD_ISOLATION=0"
             raise Failure(
                 f"it was built with {f'torch {built.torch}' if built.torch else 'no torch'}",
-                f"to try the installed torch, run `{setting} torchmend rebuild {job.name}`",
+                f"to try the installed torch, run `{setting} {rebuild_command(target)} {job.name}`",
             )
     sites = [*prefix.glob("lib*/*/*-packages"), *prefix.glob("local/lib*/*/*-packages")]
     new = packages_in([*map(str, sites)]).get(job.swap.name)
@@ -126,9 +129,9 @@ def _check(job: Job, old: Distribution, new: Distribution, target: Target) -> No
         raise Failure("the new build was turned down: it has no compiled part", advice)
     others = packages_in(target.folders)
     del others[job.swap.name]
-    unmet_before = _unmet_needs(old, others)
+    unmet_before = _unmet_needs(old, others, target)
     if unmet := [
-        text for name, text in _unmet_needs(new, others).items() if name not in unmet_before
+        text for name, text in _unmet_needs(new, others, target).items() if name not in unmet_before
     ]:
         raise Failure(
             f"{new.version} needs {', '.join(unmet)}, and `rebuild` changes no other package",
@@ -137,14 +140,16 @@ def _check(job: Job, old: Distribution, new: Distribution, target: Target) -> No
     _check_files(old, new, others)
 
 
-def _unmet_needs(package: Distribution, others: dict[str, Distribution]) -> dict[str, str]:
+def _unmet_needs(
+    package: Distribution, others: dict[str, Distribution], target: Target
+) -> dict[str, str]:
     unmet = {}
     for text in package.requires or []:
         with contextlib.suppress(InvalidRequirement):
             need = Requirement(text)
             found = others.get(canonical(need.name))
             is_met = found and need.specifier.contains(found.version, prereleases=True)
-            if not is_met and (not need.marker or need.marker.evaluate({"extra": ""})):
+            if not is_met and (not need.marker or need.marker.evaluate(target.markers)):
                 unmet[canonical(need.name)] = f"{need.name}{need.specifier}"
     return unmet
 

@@ -8,8 +8,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
-import sysconfig
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.machinery import PathFinder
@@ -24,6 +22,7 @@ from ..._protocol.messages import Target
 from ..._protocol.programs import first_environment
 from ..installers import fitness, installed, reinstall
 from ..installers.egg_links import Developed
+from ..installers.environments import rebuild_command
 from ..installers.installed import canonical, files_of, site_of, source_of
 from ..installers.invocation import Invocation
 from ..installers.target import session_in
@@ -66,7 +65,7 @@ class Planner:
     def __init__(self, target: Target) -> None:
         self.target, self.session = target, session_in(target)
         self.packages = installed.packages_in(target.folders)
-        self.swaps = [swap for each in installed.own_sites() for swap in Swap.begun_in(each)]
+        self.swaps = [swap for each in installed.sites_of(target) for swap in Swap.begun_in(each)]
         self._interrupted = {swap.name: swap for swap in self.swaps if not swap.is_whole()}
 
     def name_of(self, word: str) -> str | None:
@@ -102,8 +101,8 @@ class Planner:
         return sorted(jobs, key=lambda job: (len(planned & _needs(job)), not job.release, job.name))
 
     def advice_by_hand(self, package: Distribution) -> str:
-        described = installed.describe(package)
-        described.is_in_reach = False
+        described = installed.describe(package, self.target)
+        described.rebuild_command = ""
         return self.session.advise_reinstall(described)
 
     def _finishing(self, swap: Swap) -> Job:
@@ -123,12 +122,12 @@ class Planner:
         if _OF_TORCH.fullmatch(name):
             raise Failure("it is a part of torch's own install, which `rebuild` never changes")
         if job.cause and job.cause.severity == "warning" and not (is_named or is_tied):
-            advice = f"if it fails, run `torchmend rebuild {job.name}`"
+            advice = f"if it fails, run `{rebuild_command(self.target)} {job.name}`"
             raise Failure("its other libraries fit, so it may work as it is", advice)
         self._check_place(package)
         self._check_origin(package, is_tied)
         job.target = self._with_installer(
-            installed.installer_of(package), installed.is_in_user_site(package)
+            installed.installer_of(package), installed.is_in_user_site(package, self.target)
         )
         _check_permission(job, job.target)
         if is_tied:
@@ -193,7 +192,7 @@ class Planner:
         place = site_of(package)
         if name := self._conda_name(package):
             raise Failure("conda installed it", self._conda_advice(name))
-        if not installed.is_in_reach(package):
+        if not installed.is_in_reach(package, self.target):
             error = f"it lies in {place}, outside this environment"
             raise Failure(error, self.advice_by_hand(package))
         for each in sorted({str(place), *map(os.path.dirname, files_of(package))}):
@@ -253,17 +252,17 @@ class Planner:
 
 def _check_permission(job: Job, target: Target) -> None:
     """Only the installer knows whether its settings let it change a managed Python (PEP 668)."""
-    mark = Path(sysconfig.get_path("stdlib"), "EXTERNALLY-MANAGED")
-    if sys.prefix != sys.base_prefix or not mark.exists():
+    if not target.is_managed:
         return
     words = [*target.installer, "install", "--dry-run", "--no-deps", "--no-index", job.name]
     words += ["--python", target.python] if target.is_uv else []
     done = subprocess.run(words, env=job.installer.variables, capture_output=True)
     if re.search(rb"externally[\s-]+managed", done.stderr):
         setting = f"{'UV' if target.is_uv else 'PIP'}_BREAK_SYSTEM_PACKAGES=1"
+        command = f"{setting} {rebuild_command(target)} {job.name}"
         raise Failure(
             "this Python is managed by another tool, so the installer refuses to change it",
-            f"work in a virtual environment, or run `{setting} torchmend rebuild {job.name}`",
+            f"work in a virtual environment, or run `{command}`",
         )
 
 

@@ -22,6 +22,7 @@ from ... import _core
 from ..._protocol import VARIABLE
 from ..._protocol.messages import Target
 from ..installers.egg_links import Developed
+from ..installers.environments import rebuild_command
 from ..installers.installed import files_of, installer_of, is_in_user_site, packages_in, site_of
 from ..process import end_with_parent
 from . import folder, wheels
@@ -92,7 +93,7 @@ class Swap:
                 raise Failure(f"the disk of {self.site} has no room for it", "free some space")
             facts = {"name": old.metadata["Name"], "old": old.version, "new": new.version}
             facts.update(installer="uv" if target.is_uv else "pip", old_installer=installer_of(old))
-            facts.update(scheme="user" if is_in_user_site(old) else "default")
+            facts.update(scheme="user" if is_in_user_site(old, target) else "default")
             folder.write(self._folder / "swap.json", facts)
         except BaseException:
             self.close()
@@ -110,7 +111,7 @@ class Swap:
             if error and not self.is_whole():
                 raise Failure(
                     f"it is half installed, as the installer failed: {error}",
-                    "mend that cause, and run `torchmend rebuild` to finish it",
+                    f"mend that cause, and run `{rebuild_command(target)}` to finish it",
                 )
             self.close()
             if error:

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..._core import Request, Session
-from ..._protocol import VARIABLE, with_torchmend
+from ..._protocol import VARIABLE
 from ..._protocol.findings import Json
-from ..._protocol.state import with_state
+from ..._protocol.state import lending_torchmend
 
 NAME = "torchmend_trial"
 ANSWER = 42
@@ -60,6 +60,7 @@ def run(
     with_cuda: bool = True,
     scope: str = "load",
     hear: Callable[[Json], None] = lambda verdict: None,
+    python: str = sys.executable,
 ) -> Json:
     """Builds and loads the extension in a child, so that a broken torch cannot take us down.
 
@@ -71,7 +72,7 @@ def run(
         # An empty cache forces a real build.
         environment = {**environment, "TORCHMEND_CACHE_DIR": os.path.join(folder, "cache")}
         environment.update(TORCHMEND="on", TORCHMEND_NO_COMPILE="0", TORCHMEND_DOWNLOAD="never")
-        command = [sys.executable, "-m", _PROGRAM, folder, "cuda" if with_cuda else "c++", scope]
+        command = [python, "-m", _PROGRAM, folder, "cuda" if with_cuda else "c++", scope]
         log = Path(folder, "stderr")
         with log.open("wb") as stderr:
             child = subprocess.Popen(
@@ -100,5 +101,4 @@ def run_on_new_tools(
     # One architecture is quick. With PTX, any later nvcc can serve it.
     environment["TORCH_CUDA_ARCH_LIST"] = "8.0+PTX"
     # Under `torchmend run`, torchmend may not be installed in this Python.
-    environment["PYTHONPATH"] = with_torchmend(environment.get("PYTHONPATH", ""))
-    return run(session, with_state({**environment, **variables}, staging=staging), with_cuda)
+    return run(session, lending_torchmend({**environment, **variables}, staging=staging), with_cuda)
