@@ -13,7 +13,18 @@ from harness.stacks import STACKS  # noqa: E402
 
 # Tests with one of these markers run only when that target is asked for. Of two markers, the
 # one that comes first here counts.
-TARGETS = ("wide", "clients", "downloads", "packaging", "originals", "stress", "windows", "nfs", "gpu")
+TARGETS = (
+    "wide",
+    "advice",
+    "clients",
+    "downloads",
+    "packaging",
+    "originals",
+    "stress",
+    "windows",
+    "nfs",
+    "gpu",
+)
 
 
 def pytest_addoption(parser):

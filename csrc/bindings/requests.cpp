@@ -102,6 +102,7 @@ void bind_command_values(py::module_& module) {
       .field("installer", &InstalledPackage::installer)
       .field("arguments", &InstalledPackage::arguments)
       .field("rebuild_command", &InstalledPackage::rebuild_command)
+      .field("is_from_index", &InstalledPackage::is_from_index)
       .field("has_cuda_sources", &InstalledPackage::has_cuda_sources);
 }
 

@@ -15,6 +15,7 @@ constexpr WantedFlag kWanted[] = {
     {"-fcoroutines", "header requires -fcoroutines"},
     {"-fext-numeric-literals", "to enable more built-in suffixes"},
     {"-fdeclspec", "attributes are not enabled; use `-fdeclspec`"},
+    {"-fsized-deallocation", "selects non-usual deallocation function"},
     {"-fgnu-tm", "without transactional memory support"},
     // gcc only warns of these two, where clang refuses.
     {"-Wno-c++11-narrowing", "non-constant-expression cannot be narrowed"},

@@ -23,6 +23,14 @@ bool is_tools_own_trouble(const Diagnostic& error) {
          (error.code == Code::source_error && error.trail.fails_alone);
 }
 
+// A check names an unusable compiler once, and every step that runs it fails.
+bool is_about_step_of(const Plan& plan, const Finding& check, const Finding& failure) {
+  if (!check.step || !failure.step) return false;
+  return check.step == failure.step ||
+         (check.diagnostic.code == Code::compiler_not_found && *failure.step < plan.steps.size() &&
+          plan.steps[*failure.step].program() == check.diagnostic.subject);
+}
+
 }  // namespace
 
 void RepairLoop::give_up_on_repairs_of(const KnownFailure& failure) {
@@ -127,7 +135,7 @@ KnownFailures RepairLoop::causes(const KnownFailures& failures, bool ok) const {
   for (const auto& cause : open_) {
     const auto& finding = cause.finding;
     const bool explains = first != nullptr && finding.diagnostic.code != first->diagnostic.code &&
-                          ((finding.step && finding.step == first->step &&
+                          ((is_about_step_of(plan_, finding, *first) &&
                             first->diagnostic.code != Code::source_error) ||
                            first->diagnostic.code == Code::unknown);
     if (!ok && finding.is_error() && (finding.blocks || explains)) add(cause);

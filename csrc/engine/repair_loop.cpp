@@ -63,7 +63,10 @@ bool RepairLoop::try_repair(KnownFailure& known, bool may_apply, bool was_run) {
   repair.is_patchable = change.is_patchable;
   const bool is_allowed =
       machine_.settings.allows(fix.grade) || fix.as<UseFullHeaders>() != nullptr;
-  if (known.finding.is_error() && !change.permanent_fix.empty() &&
+  // Sources are ported by `torchmend patch`, which knows only the repairs that were made.
+  const bool is_unrecorded_port = !is_allowed && (cause.code == Code::torch_api_removed ||
+                                                  cause.code == Code::cuda_api_removed);
+  if (known.finding.is_error() && !change.permanent_fix.empty() && !is_unrecorded_port &&
       (fix.grade == Grade::safe || (may_apply && is_allowed))) {
     known.advice = change.permanent_fix;
   } else if (fix.grade == Grade::risky && fix.as<UseCompilers>() != nullptr) {

@@ -103,6 +103,10 @@ void add_compiler_need(Machine& machine, const std::optional<Toolkit>& toolkit, 
   if (need.toolkit && need.toolkit->include.empty()) need.toolkit.reset();
   if (has_compiler(machine, need, with_cuda && !need.toolkit ? limit : 0)) return;
   missing.needs.push_back({Tool::compiler, {{need.oldest_gcc}}});
+  // A fetched gcc has the same C++ headers as an installed one of its version.
+  if (const int newest = cure_for_clash(machine, need).newest_gcc; newest >= need.oldest_gcc) {
+    missing.newest_gcc = std::min(missing.newest_gcc, newest);
+  }
   if (can_fetch || !missing.obstacle.empty()) return;
   missing.obstacle =
       loadable < need.oldest_gcc

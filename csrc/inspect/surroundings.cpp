@@ -1,6 +1,7 @@
 #include "inspect/surroundings.hpp"
 
 #include "toolchain/header_shadows.hpp"
+#include "toolchain/trial_run.hpp"
 #include "toolchain/variable_trials.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -70,6 +71,19 @@ std::optional<Shadow> shadow_at_load(Machine& machine, const Plan& plan, std::st
   return std::nullopt;
 }
 
+// The source may have mistakes of its own too, so it is enough that this error goes away.
+std::optional<Diagnostic> standard_of_variable(Machine& machine, Plan plan, const Step& step,
+                                               const Diagnostic& first) {
+  auto fault = find_overridden_standard(machine, plan, step);
+  if (!fault || family_of(first.code) == Family::resource) return std::nullopt;
+  plan.environment = overlaid(plan.environment, fault->variables);
+  const auto source = path::join(plan.directory, step.source());
+  const auto exit = try_step_on(machine, plan, step, formatted("#include \"{}\"\n", source));
+  if (exit.status != 0 && contains(exit.output, first.compilers_words())) return std::nullopt;
+  fault->cause.evidence = first.evidence;
+  return fault->cause;
+}
+
 }  // namespace
 
 std::optional<Diagnostic> cause_in_surroundings(Machine& machine, const Plan& plan,
@@ -78,6 +92,10 @@ std::optional<Diagnostic> cause_in_surroundings(Machine& machine, const Plan& pl
   const bool compiles = step && plan.steps[*step].compiles();
   if (auto cause =
           compiles ? source_in_utf16(machine, plan, plan.steps[*step], first) : std::nullopt) {
+    return cause;
+  }
+  if (auto cause =
+          compiles ? standard_of_variable(machine, plan, plan.steps[*step], first) : std::nullopt) {
     return cause;
   }
   const auto shadow = compiles ? shadow_in_compile(machine, plan, plan.steps[*step], first)

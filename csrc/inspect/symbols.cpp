@@ -4,6 +4,7 @@
 #include "diagnose/wanted_flags.hpp"
 #include "inspect/inspect.hpp"
 #include "inspect/near_match.hpp"
+#include "inspect/other_copy.hpp"
 #include "sys/elf.hpp"
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
@@ -67,6 +68,7 @@ std::string cuda_library_of(std::string_view symbol) {
                                       "cusolver", "cudnn", "nccl", "nvrtc"}) {
     if (starts_with(symbol, name)) return std::string(name);
   }
+  if (starts_with_any(symbol, {"nvJitLink", "__nvJitLink"})) return "nvJitLink";
   if (starts_with_any(symbol, {"cuda", "__cuda"}) && !contains(symbol.substr(2), "_")) {
     return "cudart";
   }
@@ -92,7 +94,7 @@ std::string cuda_library_with(Machine& machine, const std::string& symbol) {
 
 // The loader says "/a/op.so: undefined symbol: _Z1fv", and Python puts its own words first.
 std::string library_named_in(std::string_view error) {
-  const auto lead = before(error, ": undefined symbol");
+  const auto lead = before(before(error, ": undefined symbol"), ": symbol ");
   const auto gap = lead.rfind(": ");
   return std::string(gap == std::string_view::npos ? lead : lead.substr(gap + 2));
 }
@@ -148,12 +150,13 @@ void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnosti
     diagnostic.notes.push_back(note);
     diagnostic.help = help;
   };
+  const auto importer = library_named_in(diagnostic.evidence);
+  const auto of_cuda =
+      was_just_built ? cuda_library_with(machine, symbol) : cuda_library_of(symbol);
+  if (inspect_linked_libraries(machine, importer, of_cuda, diagnostic)) return;
   const auto scope = qualified_part(symbol);
   const auto sighting = look_up(machine, symbol);
-  auto library = sighting.exact_in;
-  if (library.empty()) {
-    library = was_just_built ? cuda_library_with(machine, symbol) : cuda_library_of(symbol);
-  }
+  const auto library = sighting.exact_in.empty() ? of_cuda : sighting.exact_in;
   if (!library.empty()) {
     conclude(Code::undefined_symbol,
              formatted("a library is not linked: lib{} defines this symbol", library),
@@ -164,7 +167,7 @@ void inspect_symbol(Machine& machine, bool was_just_built, Diagnostic& diagnosti
              "add the source or library that defines it, and check that its signature and extern "
              "\"C\" match the declaration");
     if (objects.empty()) {
-      add_near_match(machine, library_named_in(diagnostic.evidence), diagnostic);
+      add_near_match(machine, importer, diagnostic);
     } else {
       add_near_match(machine, objects, diagnostic);
     }

@@ -18,6 +18,13 @@ std::string reason_in(const Exit& exit) {
   return std::string(std::string_view(reason).substr(0, kLongest));
 }
 
+Exit try_as_host(Machine& machine, const Compiler& compiler, const CompilerNeed& need) {
+  Strings flags{"-ccbin", compiler.path};
+  if (!need.standard.empty()) flags.push_back("-std=" + need.standard);
+  return try_nvcc(machine, need.toolkit->nvcc, compiler.path, flags,
+                  variables_without_host(machine), Depth::compile);
+}
+
 }  // namespace
 
 Exit try_nvcc(Machine& machine, const std::string& nvcc, const std::string& host,
@@ -75,13 +82,24 @@ std::string unmet_need(Machine& machine, const Compiler& compiler, const Compile
   }
   if (need.needs_openmp && !has_openmp(machine, compiler.path)) return "it has no OpenMP";
   auto exit = try_torch_guard(machine, compiler.path, need.standard);
-  if (exit.status == 0 && need.toolkit) {
-    Strings flags{"-ccbin", compiler.path};
-    if (!need.standard.empty()) flags.push_back("-std=" + need.standard);
-    exit = try_nvcc(machine, need.toolkit->nvcc, compiler.path, flags,
-                    variables_without_host(machine), Depth::compile);
-  }
+  if (exit.status == 0 && need.toolkit) exit = try_as_host(machine, compiler, need);
   return exit.status == 0 ? "" : reason_in(exit);
+}
+
+ClashCure cure_for_clash(Machine& machine, const CompilerNeed& need) {
+  ClashCure cure;
+  if (!need.toolkit) return cure;
+  for (const auto& compiler : find_compilers(machine)) {
+    if (compiler.kind != CompilerKind::gcc || !compiler.problem.empty()) continue;
+    const auto exit = try_as_host(machine, compiler, need);
+    const auto causes = exit.status == 0 ? Diagnostics{} : diagnose(exit.output);
+    if (causes.empty() || causes.front().code != Code::toolchain_clash) continue;
+    // glibc has come to declare a function that CUDA declares too.
+    if (contains(causes.front().evidence, "exception specification")) return {0, true};
+    const int older = compiler.major_version() - 1;
+    cure.newest_gcc = cure.newest_gcc == 0 ? older : std::min(cure.newest_gcc, older);
+  }
+  return cure;
 }
 
 CompilerChoice choose_compiler(Machine& machine, const CompilerNeed& need) {

@@ -28,6 +28,14 @@ CompilerChoice choose_compiler(Machine& machine, const CompilerNeed& need);
 // Why `compiler` does not meet the need; "" if it does.
 std::string unmet_need(Machine& machine, const Compiler& compiler, const CompilerNeed& need);
 
+// What the installed gccs show of the compiler that it takes, where nvcc cannot read their headers.
+struct ClashCure {
+  int newest_gcc = 0;                // 0 if no gcc's own headers are at fault
+  bool needs_own_c_library = false;  // all gccs of a system share the one that is at fault
+};
+
+ClashCure cure_for_clash(Machine& machine, const CompilerNeed& need);
+
 enum class Depth { preprocess, compile };
 
 // Has nvcc process a small file with these flags. `host` only makes the answer's cache key.

@@ -1,6 +1,7 @@
 #include "repair/advice.hpp"
 
 #include "toolchain/cuda_parts.hpp"
+#include "toolchain/platform.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 #include "util/shell.hpp"
@@ -23,15 +24,35 @@ Manager manager_of(Machine& machine) {
   return Manager::none;
 }
 
+// Container images come without them, and apt then knows no package.
+bool lacks_apt_lists(Machine& machine) {
+  const auto names = machine.system.children("/var/lib/apt/lists", "");
+  return machine.system.is_directory("/var/lib/apt/lists") &&
+         std::none_of(names.begin(), names.end(),
+                      [](const std::string& name) { return contains(name, "_Packages"); });
+}
+
+// "" if there is no manager, or no package.
 std::string command_of(Machine& machine, Manager manager, const std::string& packages) {
+  if (manager == Manager::none || packages.empty()) return "";
   const std::string sudo = machine.system.self().user == 0 ? "" : "sudo ";
-  if (manager == Manager::apt) return sudo + "apt-get install " + packages;
+  if (manager == Manager::apt) {
+    const auto update = lacks_apt_lists(machine) ? sudo + "apt-get update && " : "";
+    return formatted("{}{}apt-get install {}", update, sudo, packages);
+  }
   if (manager == Manager::dnf) return sudo + "dnf install " + packages;
   if (manager == Manager::module) return "module load " + packages;
   const bool only_micromamba =
       machine.which("conda").empty() && !machine.which("micromamba").empty();
-  return formatted("{} install -c conda-forge {}", only_micromamba ? "micromamba" : "conda",
-                   packages);
+  // conda installs into the active environment, which need not be this Python's.
+  const auto& prefix = machine.context.python.prefix;
+  const bool is_active = machine.context.variable("CONDA_PREFIX") == prefix;
+  return formatted("{} install {}-c conda-forge {}", only_micromamba ? "micromamba" : "conda",
+                   is_active ? "" : formatted("-p {} ", shell_quote(prefix)), packages);
+}
+
+std::string or_install(const std::string& command) {
+  return command.empty() ? "" : "; or install it: " + command;
 }
 
 // NVIDIA's metapackage selects the version of each part that shipped with a CUDA release.
@@ -55,8 +76,7 @@ std::string download_or(Machine& machine, const std::string& other_way) {
                   ? "run this again with TORCHMEND_DOWNLOAD=always"
                   : "torchmend toolchain install --python " + shell_quote(python.executable);
   }
-  return "fetch it, without root: " + command +
-         (other_way.empty() ? "" : "; or install it: " + other_way);
+  return "fetch it, without root: " + command + or_install(other_way);
 }
 
 // "" if no package manager here has it.
@@ -98,32 +118,44 @@ std::string part_command(Machine& machine, const CudaPart& part, const Version& 
   return pip_command(machine, formatted("nvidia-{}-cu{}{}", name, major, pin));
 }
 
-// The newest g++ in the range that apt has; 0 if it has none.
-int newest_gcc_in_apt(Machine& machine, int oldest, int newest) {
+// The versions of gcc in the range, the newest first. Those that are installed have been turned
+// down already.
+std::vector<int> untried_gccs(Machine& machine, int oldest, int newest) {
+  const auto& installed = find_compilers(machine);
+  std::vector<int> versions;
+  for (int version = newest; version >= oldest; --version) {
+    const auto is_it = [&](const Compiler& each) {
+      return each.kind == CompilerKind::gcc && each.problem.empty() &&
+             each.major_version() == version;
+    };
+    if (std::none_of(installed.begin(), installed.end(), is_it)) versions.push_back(version);
+  }
+  return versions;
+}
+
+std::string gcc_in_apt(Machine& machine, const std::vector<int>& versions) {
   Probe probe{{"/usr/bin/apt-cache", "pkgnames", "g++-"}};
   probe.keep_answer = false;
   const auto names = split(machine.ask(probe).output, "\n");
-  for (int version = newest; version >= oldest; --version) {
-    if (has(names, formatted("g++-{}", version))) return version;
+  for (const int version : versions) {
+    if (auto name = formatted("g++-{}", version); has(names, name)) return name;
   }
-  return 0;
+  return "";
 }
 
-// "" if no package manager here has one in the range.
+// "" if no package manager here has an untried one in the range.
 std::string compiler_command(Machine& machine, int oldest, int newest, bool will_any_do) {
   const auto manager = manager_of(machine);
-  if (manager == Manager::apt) {
-    const int version = newest_gcc_in_apt(machine, oldest, newest);
-    if (will_any_do) return command_of(machine, manager, "g++");
-    return version == 0 ? "" : command_of(machine, manager, formatted("g++-{}", version));
-  }
+  const auto versions = untried_gccs(machine, oldest, newest);
+  if (versions.empty()) return "";
+  const bool lacks_usual =
+      will_any_do && !inspect_compiler(machine, "/usr/bin/g++").problem.empty();
+  auto package = formatted(manager == Manager::module ? "gcc/{}" : "gxx={}", versions.front());
+  if (manager == Manager::apt) package = lacks_usual ? "g++" : gcc_in_apt(machine, versions);
   if (manager == Manager::dnf) {
-    return command_of(machine, manager,
-                      will_any_do ? "gcc-c++" : formatted("gcc-toolset-{}-gcc-c++", newest));
+    package = lacks_usual ? "gcc-c++" : formatted("gcc-toolset-{}-gcc-c++", versions.front());
   }
-  if (manager == Manager::none) return "";
-  return command_of(machine, manager,
-                    formatted(manager == Manager::module ? "gcc/{}" : "gxx={}", newest));
+  return command_of(machine, manager, package);
 }
 
 // Each of these gives nothing if a download cannot help.
@@ -188,46 +220,92 @@ std::string word(Machine& machine, const InstallToolkit& advice) {
   const auto command = toolkit_command(machine, advice.cuda);
   if (need_of(machine, advice)) return download_or(machine, command);
   return formatted(
-      "conda-forge and PyPI have no nvcc for CUDA {}: install a torch that was built for CUDA {} "
-      "or later, or {}",
-      advice.cuda.text(), kOldestCudaToFetch,
-      command.empty() ? "NVIDIA's CUDA Toolkit " + advice.cuda.text() : "try: " + command);
+      "conda-forge and PyPI have no nvcc for CUDA {}: {}; or, in a new environment, use a torch "
+      "that was built for CUDA {} or later",
+      advice.cuda.text(),
+      command.empty() ? "install NVIDIA's CUDA Toolkit " + advice.cuda.text() : "try " + command,
+      kOldestCudaToFetch);
 }
 
 std::string word(Machine& machine, const InstallCompiler& advice) {
-  const auto [oldest, newest] = advice;
+  const auto [oldest, newest, needs_own_c_library] = advice;
   const bool will_any_do = oldest == 0 && newest == 0;
   const int least = std::max(oldest, oldest_gcc_for_torch(machine));
-  if (need_of(machine, advice)) {
-    const int loadable = newest_loadable_gcc(machine);
-    const int best = newest == 0 ? loadable : std::min(newest, loadable);
+  if (!need_of(machine, advice)) {
+    const auto command = compiler_command(machine, least, std::max(least, newest), will_any_do);
+    return formatted("install g++ {} or later, with its libstdc++{}{}", least,
+                     command.empty() ? "" : ": ", command);
+  }
+  const int loadable = newest_loadable_gcc(machine);
+  const int best = newest == 0 ? loadable : std::min(newest, loadable);
+  if (!needs_own_c_library) {
     return download_or(machine, compiler_command(machine, least, best, will_any_do));
   }
-  const auto command = compiler_command(machine, least, std::max(least, newest), will_any_do);
-  return formatted("install g++ {} or later, with its libstdc++{}{}", least,
-                   command.empty() ? "" : ": ", command);
+  const auto packages = formatted("gxx={} sysroot_{}=2.28", best, kCondaPlatform);
+  return "every g++ of the system reads these headers, so it takes a newer toolkit, or a g++ that "
+         "brings an older C library; " +
+         download_or(machine,
+                     is_conda(machine) ? command_of(machine, Manager::conda, packages) : "");
+}
+
+// A part of another CUDA release would replace the packages that torch pins, or their files. So an
+// environment gets only those of torch's release, and another major version needs a new toolkit.
+std::string advise_part(Machine& machine, const CudaPart& part, const Version& cuda) {
+  const auto of_torch = machine.context.torch.cuda.value_or(cuda);
+  if (of_torch.major_part() != cuda.major_part()) {
+    return formatted("build with CUDA {}, as torch was; {}", of_torch.text(),
+                     word(machine, InstallToolkit{of_torch}));
+  }
+  return "install it: " + part_command(machine, part, of_torch);
 }
 
 std::string word(Machine& machine, const InstallCudaHeader& advice) {
-  const auto command = part_command(machine, part_of(advice), advice.cuda);
-  return need_of(machine, advice) ? download_or(machine, command) : "install it: " + command;
+  const auto& part = part_of(advice);
+  if (!need_of(machine, advice)) return advise_part(machine, part, advice.cuda);
+  const bool is_torchs = machine.context.torch.cuda.value_or(advice.cuda).same_minor(advice.cuda);
+  return download_or(machine, is_torchs ? part_command(machine, part, advice.cuda) : "");
 }
 
 std::string word(Machine& machine, const InstallCutlass& /*advice*/) {
   return "if the name is right, it takes a CUTLASS that has it; " + download_or(machine, "");
 }
 
+// The package with the library's development files; "" if none is known. A name that is made from
+// the library's may be a stranger's package, and the library may be the project's own.
+std::string package_with(std::string_view library, Manager manager) {
+  struct Row {
+    std::string_view library, apt, dnf, conda;
+  };
+  constexpr Row kKnown[] = {{"aio", "libaio-dev", "libaio-devel", "libaio"},
+                            {"crypto", "libssl-dev", "openssl-devel", "openssl"},
+                            {"ibverbs", "libibverbs-dev", "rdma-core-devel", "rdma-core"},
+                            {"jpeg", "libjpeg-dev", "libjpeg-turbo-devel", "libjpeg-turbo"},
+                            {"numa", "libnuma-dev", "numactl-devel", "libnuma"},
+                            {"openblas", "libopenblas-dev", "openblas-devel", "openblas"},
+                            {"png", "libpng-dev", "libpng-devel", "libpng"},
+                            {"ssl", "libssl-dev", "openssl-devel", "openssl"},
+                            {"uring", "liburing-dev", "liburing-devel", "liburing"},
+                            {"z", "zlib1g-dev", "zlib-devel", "zlib"}};
+  for (const auto& row : kKnown) {
+    if (row.library != library || manager == Manager::module) continue;
+    return std::string(manager == Manager::apt   ? row.apt
+                       : manager == Manager::dnf ? row.dnf
+                                                 : row.conda);
+  }
+  return "";
+}
+
 std::string word(Machine& machine, const InstallLibrary& advice) {
   const auto& name = advice.name;
   if (const auto* part = advice.cuda ? cuda_part_of(name) : nullptr) {
-    return "install it: " + part_command(machine, *part, *advice.cuda);
+    return advise_part(machine, *part, *advice.cuda);
   }
   const auto manager = manager_of(machine);
-  const auto package = manager == Manager::apt   ? formatted("lib{}-dev", lowercase(name))
-                       : manager == Manager::dnf ? formatted("lib{}-devel", name)
-                                                 : name;
-  return "add its folder with -L or LIBRARY_PATH, or install it (the package's name may differ): " +
-         command_of(machine, manager, shell_quote(package));
+  const auto command = command_of(machine, manager, package_with(name, manager));
+  const std::string point_at_it = "add its folder with -L or LIBRARY_PATH";
+  if (!command.empty()) return point_at_it + or_install(command);
+  return formatted("build or install lib{} as the project's instructions say, and {}", name,
+                   point_at_it);
 }
 
 std::string word(Machine& machine, const InstallOpenMp& advice) {
@@ -239,8 +317,8 @@ std::string word(Machine& machine, const InstallOpenMp& advice) {
   if (manager == Manager::apt) {
     package = formatted(is_clang ? "libomp-{}-dev" : "libgcc-{}-dev", compiler.major_version());
   }
-  return "set CXX to a g++ that has OpenMP, or install it: " +
-         command_of(machine, manager, package);
+  if (manager == Manager::module) package.clear();
+  return "set CXX to a g++ that has OpenMP" + or_install(command_of(machine, manager, package));
 }
 
 std::string word(Machine& machine, const InstallPythonHeaders& advice) {
@@ -259,7 +337,9 @@ std::string word(Machine& machine, const InstallPythonHeaders& advice) {
 
 std::string word(Machine& machine, const UpdateLibstdcxx& /*advice*/) {
   if (!is_conda(machine)) return word(machine, older_compiler(machine));
-  return "update the environment's libstdc++: " + command_of(machine, Manager::conda, "libstdcxx");
+  // Without a bound, the installed one would count as enough.
+  const auto package = formatted("'libstdcxx>={}'", newest_loadable_gcc(machine) + 1);
+  return "update the environment's libstdc++: " + command_of(machine, Manager::conda, package);
 }
 
 std::string word(Machine& machine, const InstallPythonPackage& advice) {
@@ -274,22 +354,6 @@ std::optional<ToolNeed> download_for(Machine& machine, const Advice& advice) {
 
 std::string help_for(Machine& machine, const Advice& advice) {
   return std::visit([&](const auto& each) { return word(machine, each); }, advice);
-}
-
-std::string pip_command(Machine& machine, const std::string& requirement) {
-  const auto& python = machine.context.python;
-  const auto has_pip = [&](const std::string& site) {
-    return machine.system.exists(site + "/pip");
-  };
-  if (std::none_of(python.import_paths.begin(), python.import_paths.end(), has_pip)) {
-    const auto settings = machine.system.read(path::join(python.prefix, "pyvenv.cfg")).value_or("");
-    if (contains(settings, "\nuv = ") || !machine.which("uv").empty()) {
-      return formatted("uv pip install --python {} {}", shell_quote(python.executable),
-                       shell_quote(requirement));
-    }
-  }
-  return formatted("{} -m pip install {}", shell_quote(python.executable),
-                   shell_quote(requirement));
 }
 
 }  // namespace torchmend

@@ -1,6 +1,7 @@
 // Advice is what the user can do about a cause that torchmend cannot repair. It is a plain value
 // until a report is written. help_for() then words it for this machine: first `torchmend toolchain
-// install` where that would help, then the user's package manager.
+// install` where that would help, then the user's package manager. A command names only packages
+// that are known to hold what is missing, and leaves torch and what it pins as they are.
 #pragma once
 
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "toolchain/compilers.hpp"
 #include "toolchain/needs.hpp"
+#include "toolchain/pip.hpp"
 
 namespace torchmend {
 
@@ -18,6 +20,7 @@ struct InstallToolkit {
 struct InstallCompiler {
   int oldest = 0;  // major versions of gcc; 0 sets no bound
   int newest = 0;
+  bool needs_own_c_library = false;  // nvcc cannot read the headers of the system's
 };
 struct InstallCudaHeader {
   std::string header;
@@ -47,7 +50,5 @@ using Advice = std::variant<std::string, InstallToolkit, InstallCompiler, Instal
 // The tool whose download would follow the advice; nothing if no download can.
 std::optional<ToolNeed> download_for(Machine& machine, const Advice& advice);
 std::string help_for(Machine& machine, const Advice& advice);
-
-std::string pip_command(Machine& machine, const std::string& requirement);
 
 }  // namespace torchmend

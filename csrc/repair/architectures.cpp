@@ -89,11 +89,13 @@ Archs replacement_archs(const Case& problem, const Archs& requested,
 Choice use_toolkit_with(const Case& problem, int needed, bool may_build_for_newer,
                         const Strings& notes) {
   auto& machine = problem.machine;
-  auto help = formatted("use CUDA {} or older, which still builds for {}, with a torch made for it",
-                        needed >= 50   ? "12.9"
-                        : needed >= 35 ? "11.8"
-                                       : "10.2",
-                        capability_text(needed));
+  auto help = formatted(
+      "use CUDA {} or older, which still builds for {}, in a new environment with a torch made for "
+      "it",
+      needed >= 50   ? "12.9"
+      : needed >= 35 ? "11.8"
+                     : "10.2",
+      capability_text(needed));
   if (may_build_for_newer) {
     help += "; or name your GPU, as in: export TORCH_CUDA_ARCH_LIST=8.0";
   }
@@ -123,9 +125,10 @@ std::string lasting_archs(const Case& problem, const Step& step, const Archs& ar
     return advise_list(problem.request, archs);
   }
   // Only a Python script's flags can be edited, and not those of CMake or make.
-  const auto* offer = problem.request.script.empty() ? "" : "; `torchmend patch` prints the edit";
+  const bool can_patch =
+      !problem.request.script.empty() && problem.machine.settings.allows(Grade::safe);
   return formatted("change the project's -gencode or -arch flags to {}{}", arch_list_text(archs),
-                   offer);
+                   can_patch ? "; `torchmend patch` prints the edit" : "");
 }
 
 Choice supply_architectures(const Case& problem) {

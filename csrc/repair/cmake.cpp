@@ -29,7 +29,7 @@ Choice stand_in_for_nvtx() {
   DefineForCMake fix{{{"TORCHMEND_EMPTY_NVTX", "ON"}}};
   fix.description = "gave torch's CMake files an empty CUDA::nvToolsExt";
   fix.permanent_fix =
-      "upgrade torch, or write before find_package(Torch): add_library(CUDA::nvToolsExt INTERFACE "
+      "write before find_package(Torch): add_library(CUDA::nvToolsExt INTERFACE "
       "IMPORTED), and set(LIBNVTOOLSEXT CUDA::nvToolsExt)";
   return {Fix{fix}};
 }

@@ -57,13 +57,17 @@ bool add_swap(Machine& machine, const CompilerUse& use, const CompilerNeed& need
 
 std::optional<Advice> advise_install(const Case& problem, CompilerNeed need) {
   auto& machine = problem.machine;
-  const int newest = need.toolkit ? host_limit(machine, *need.toolkit, CompilerKind::gcc) : 0;
+  const int limit = need.toolkit ? host_limit(machine, *need.toolkit, CompilerKind::gcc) : 0;
+  if (limit > 0 && need.oldest_gcc > limit) return std::nullopt;
+  const bool is_clash = problem.diagnostic().code == Code::toolchain_clash;
   // Another compiler is advised for a clash only if the probe shows it with each one here.
   need.given_up.clear();
-  const bool would_help = problem.diagnostic().code != Code::toolchain_clash ||
-                          !choose_compiler(machine, need).compiler;
-  if (!would_help || (newest > 0 && need.oldest_gcc > newest)) return std::nullopt;
-  return InstallCompiler{need.oldest_gcc, newest};
+  if (is_clash && choose_compiler(machine, need).compiler) return std::nullopt;
+  const auto cure = cure_for_clash(machine, need);
+  const InstallCompiler advice{need.oldest_gcc, cure.newest_gcc > 0 ? cure.newest_gcc : limit,
+                               cure.needs_own_c_library};
+  if (is_clash && !download_for(machine, advice)) return std::nullopt;
+  return advice;
 }
 
 }  // namespace

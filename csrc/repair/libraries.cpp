@@ -61,6 +61,8 @@ Choice expose_library(const Case& problem) {
     return choice;
   }
   const auto library = pick_library(problem, *name, false, choice);
+  // A damaged library is installed already, and installing it again would change nothing.
+  if (diagnostic.code == Code::library_corrupt) choice.advice.reset();
   if (!library || has(problem.plan.relies_on, library->path)) return choice;
   const bool has_found_unfit =
       diagnostic.code == Code::library_corrupt || machine.system.exists(diagnostic.file);

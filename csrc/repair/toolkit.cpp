@@ -2,6 +2,7 @@
 
 #include "preflight/preflight.hpp"
 #include "repair/choosers.hpp"
+#include "repair/wording.hpp"
 #include "util/format.hpp"
 
 namespace torchmend {
@@ -69,16 +70,19 @@ Choice use_fitting_toolkit(const Case& problem) {
   const bool is_mismatch = problem.diagnostic().code == Code::toolkit_mismatch;
   auto choice = switch_toolkit(
       problem, [&](const Toolkit& toolkit) { return is_mismatch ? misfit(toolkit, torch) : ""; });
+  if (choice.fix && choice.fix->grade == Grade::safe) {
+    // With a fitting toolkit here, `torchmend toolchain install` would fetch nothing.
+    choice.advice = noting(problem.plan, *choice.fix->as<UseToolkit>()).permanent_fix;
+    return choice;
+  }
   // Where the toolkit is sound, the project has mixed in another's files, and no download helps.
   if (torch.cuda && (!is_mismatch || !fits || has_mixed_parts(machine, in_use))) {
     choice.advice = InstallToolkit{*torch.cuda};
   }
-  if (!choice.fix || choice.fix->grade != Grade::safe) {
-    append(choice.notes, notes_on_private_toolchains(machine, Tool::toolkit));
-    choice.notes.emplace_back(
-        "looked in CUDA_HOME, CUDA_PATH, PATH, the Python environment, pip's nvidia packages, "
-        "/usr/local, /opt and /usr");
-  }
+  append(choice.notes, notes_on_private_toolchains(machine, Tool::toolkit));
+  choice.notes.emplace_back(
+      "looked in CUDA_HOME, CUDA_PATH, PATH, the Python environment, pip's nvidia packages, "
+      "/usr/local, /opt and /usr");
   return choice;
 }
 

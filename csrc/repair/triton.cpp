@@ -34,8 +34,8 @@ Choice use_newer_ptxas(const Case& problem) {
     choice.notes.push_back(formatted("turned down {}: {}", ptxas.path, objection));
   }
   choice.advice = formatted(
-      "upgrade torch, which brings a newer Triton; or install a CUDA toolkit that knows {}, and "
-      "set {} to its bin/ptxas",
+      "install a CUDA toolkit that knows {}, and set {} to its bin/ptxas; or, in a new "
+      "environment, use a newer torch, which brings a newer Triton",
       architecture, tools.ptxas_variable);
   return choice;
 }

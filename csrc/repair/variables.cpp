@@ -92,7 +92,10 @@ Choice correct_variables(const Case& problem) {
     edit.variables = {{cause.subject, ""}};
     return with_variables(problem, plan, edit, Grade::safe);
   }
-  const auto fault = find_variable_fault(problem.machine, plan, problem.finding.step, cause.code);
+  auto fault = find_variable_fault(problem.machine, plan, problem.finding.step, cause.code);
+  if (!fault && cause.subject == "NVCC_APPEND_FLAGS" && problem.step() != nullptr) {
+    fault = find_overridden_standard(problem.machine, plan, *problem.step());
+  }
   if (!fault) return {};
   for (auto& step : plan.steps) {
     if (fault->drops_launcher) drop_launcher(step);

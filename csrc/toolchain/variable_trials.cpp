@@ -194,6 +194,29 @@ bool drop_launcher(Step& step) {
   return true;
 }
 
+std::optional<VariableFault> find_overridden_standard(Machine& machine, const Plan& plan,
+                                                      const Step& step) {
+  const std::string name = "NVCC_APPEND_FLAGS";
+  const auto own = last_value(step.options(), "-std");
+  if (!step.runs_nvcc() || !own) return std::nullopt;
+  Suspects standards;
+  for (const auto& part :
+       parts_of(name, value_of(machine.child_environment(plan.environment), name))) {
+    if (starts_with_any(part, {"-std", "--std"})) {
+      standards.push_back({Suspect::Kind::part, name, part});
+    }
+  }
+  if (standards.empty() || ends_with(standards.back().text, *own)) return std::nullopt;
+  const auto variables = Trials(machine, plan, &step).variables_for(standards);
+  const auto wording = wording_of(machine, standards.back(), variables, "nvcc");
+  Diagnostic cause{Code::variable_invalid,
+                   formatted("{} holds {}, which overrides the build's -std={}", name,
+                             standards.back().text, *own),
+                   name};
+  cause.help = wording.permanent_fix;
+  return VariableFault{cause, variables, false, Grade::risky, wording.description, cause.help};
+}
+
 std::optional<VariableFault> find_variable_fault(Machine& machine, const Plan& plan,
                                                  std::optional<std::size_t> step, Code seen) {
   const auto* failed = step ? &plan.steps[*step] : nullptr;

@@ -26,6 +26,11 @@ struct VariableFault {
 std::optional<VariableFault> find_variable_fault(Machine& machine, const Plan& plan,
                                                  std::optional<std::size_t> step, Code seen);
 
+// nvcc puts NVCC_APPEND_FLAGS last, so a -std flag there overrides the step's. Nothing unless it
+// names another standard. That it is the cause of an error is still to be shown.
+std::optional<VariableFault> find_overridden_standard(Machine& machine, const Plan& plan,
+                                                      const Step& step);
+
 // Takes ccache or its like from the front of the command. False if there is none.
 bool drop_launcher(Step& step);
 

@@ -126,6 +126,7 @@ class InstalledPackage:
     is_local_build: bool
     arguments: Sequence[str]
     rebuild_command: str
+    is_from_index: bool
     has_cuda_sources: bool
 
 # What the core hands back.

@@ -38,7 +38,7 @@ def install(machine, *flags, env=None):
 
 
 def on_a_terminal(machine, answer, *command):
-    return machine.command("python", "-c", ON_A_TERMINAL, answer, *command)
+    return machine.command(machine.stack.python, "-c", ON_A_TERMINAL, answer, *command)
 
 
 def remove_python_headers(machine):

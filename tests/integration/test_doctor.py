@@ -107,6 +107,8 @@ def test_packages_that_do_not_fit_are_listed_and_never_imported(machine):
         machine.write(site / f"{name}/__init__.py", "open('imported', 'w')")
         machine.write(site / f"{name}-1.0.dist-info/METADATA", f"Name: {name}\nVersion: 1.0\n")
         machine.write(site / f"{name}-1.0.dist-info/RECORD", f"{name}/_C.abi3.so,,\n")
+        if name == "narrow":
+            machine.write(site / f"{name}-1.0.dist-info/INSTALLER", "pip\n")
         build = [machine.toolkit / "bin/nvcc", machine.write("a.cu", source), "-shared"]
         build += ["-Xcompiler=-fPIC", f"-gencode=arch=compute_80,code={code}", f"-L{library}"]
         build += ["-Xlinker=--no-as-needed", "-lc10", "-o", site / name / "_C.abi3.so"]
@@ -120,6 +122,8 @@ def test_packages_that_do_not_fit_are_listed_and_never_imported(machine):
         "narrow": "no-kernel-image",
     }
     assert "--no-binary narrow narrow==1.0" in listed["narrow"]["help"]
+    # No installer took this one from an index, where its name may be a stranger's.
+    assert "--no-deps SOURCES" in listed["stale"]["help"]
     assert run.status == 1
     assert not (machine.project / "imported").exists()
 

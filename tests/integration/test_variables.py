@@ -245,3 +245,20 @@ def test_any_mix_of_such_variables_gives_the_clean_result(machine, seed):
     mended = machine.load(env=dict(random.Random(seed).sample(list(settings.items()), 3)), **CPU)
     assert mended.succeeded().repairs
     assert mended.result == assert_healthy(machine, **CPU).result
+
+
+def test_an_old_standard_in_nvccs_variable_is_blamed_only_for_its_own_errors(machine):
+    machine.env["NVCC_APPEND_FLAGS"] = "-DVALUE=4 -std=c++14"
+    machine.append("wkv_cuda.cu", "#include <optional>\nstd::optional<int> width;")
+    assert "take -std=c++14 out of" in assert_refused(machine, INVALID).error["text"]
+    assert machine.load(env={"TORCHMEND_REPAIR": "risky"}).result["kernel_value"] == 4
+    machine.write("wkv_cuda.cu", "int broken = misspelt;")
+    assert_refused(machine, "source-error")
+
+
+def test_an_open_quote_in_a_variable_of_setuptools_is_named(machine):
+    packages.write_setup(machine, **CPU)
+    machine.env["LDFLAGS"] = '-L"/my libraries'
+    machine.command("python", "setup.py", "build_ext").failed_with("ValueError")
+    run = machine.command("torchmend", "run", "--", "python", "setup.py", "build_ext")
+    assert "Traceback" not in run.failed_with("LDFLAGS has a quote that is never closed").output

@@ -4,8 +4,9 @@ import random
 
 import pytest
 
-from harness import tool
+from harness import assert_refused, assert_repaired, tool
 from harness.answers import ANSWER, answering, assert_answers_once_repaired, load_answer
+from harness.faults import CPU_SOURCES
 
 CLANG = {"CXX": "clang++"}
 COUNT = """
@@ -232,3 +233,13 @@ def test_any_mix_of_wants_is_met_and_cached(machine, seed):
     assert load_answer(machine, files, extra_cflags=flags).result == 42
     again = load_answer(machine, dict.fromkeys(files), extra_cflags=flags)
     assert (again.result, again.compiles) == (42, {})
+
+
+def test_the_sized_delete_that_an_old_clang_leaves_out(machine):
+    # clang 19 has made it the default.
+    script = 'exec clang++ -fno-sized-deallocation "$@"'
+    machine.env["CXX"] = machine.write_program("old-clang++", script)
+    machine.append("wkv_cpu.cpp", "#include <new>\nvoid f(void* p) { ::operator delete(p, 4UL); }")
+    assert_repaired(machine, "operator delete", "flag-missing", sources=CPU_SOURCES)
+    machine.write("wkv_cpu.cpp", '#include <new>\nvoid f(void* p) { ::operator delete(p, "", 1); }')
+    assert_refused(machine, "source-error", sources=CPU_SOURCES)

@@ -118,15 +118,45 @@ TEST_F(FakeMachine, AdviceNamesThisMachinesManager) {
   context.environment["MODULEPATH"] = "/modules";
   EXPECT_EQ(advice(), "module load gcc/11");
   system.put("/venv/conda-meta/history");
+  EXPECT_EQ(advice(), "conda install -p /venv -c conda-forge gxx=11");
+  context.environment["CONDA_PREFIX"] = "/venv";
   EXPECT_EQ(advice(), "conda install -c conda-forge gxx=11");
+}
+
+TEST_F(FakeMachine, AdviceNamesNoCompilerThatIsInstalledAlready) {
+  put_gcc("/usr/bin/g++", 11);
+  system.put("/usr/bin/apt-get");
+  system.put("/var/lib/apt/lists/lock");
+  system.put_program("/usr/bin/apt-cache",
+                     [](const Invocation&) { return Exit{0, "g++-11\ng++-10\n"}; });
+  Machine machine(system, context);
+  EXPECT_TRUE(ends_with(help_for(machine, InstallCompiler{0, 11}),
+                        "sudo apt-get update && sudo apt-get install g++-10"));
+  EXPECT_FALSE(contains(help_for(machine, InstallCompiler{0, 11, true}), "apt-get"));
+}
+
+TEST_F(FakeMachine, AdviceNamesNoPackageByGuess) {
+  system.put("/venv/conda-meta/history");
+  Machine machine(system, context);
+  EXPECT_FALSE(contains(help_for(machine, InstallLibrary{"my_kernels"}), "conda"));
+  EXPECT_TRUE(ends_with(help_for(machine, InstallLibrary{"z"}), "conda-forge zlib"));
+}
+
+TEST_F(FakeMachine, AdviceKeepsThePackagesThatTorchPins) {
+  context.torch.cuda = Version::parse("13.2");
+  Machine machine(system, context);
+  const auto older = *Version::parse("13.0");
+  const auto of_other_major = *Version::parse("12.9");
+  EXPECT_TRUE(contains(help_for(machine, InstallLibrary{"curand", older}), "[curand]==13.2.*"));
+  EXPECT_FALSE(contains(help_for(machine, InstallCudaHeader{"curand.h", older}), "pip"));
+  EXPECT_FALSE(contains(help_for(machine, InstallCudaHeader{"nccl.h", of_other_major}), "cu12"));
 }
 
 TEST_F(FakeMachine, CudaElevenCannotBeFetched) {
   context.torch.cuda = Version::parse("11.8");
   Machine machine(system, context);
   const auto obstacle = find_missing_tools(machine, true).obstacle;
-  EXPECT_TRUE(
-      contains(obstacle, "no nvcc for CUDA 11.8: install a torch that was built for CUDA 12"));
+  EXPECT_TRUE(contains(obstacle, "no nvcc for CUDA 11.8: install NVIDIA's CUDA Toolkit 11.8"));
   EXPECT_FALSE(download_for(machine, InstallToolkit{*context.torch.cuda}));
 }
 

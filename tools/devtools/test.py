@@ -18,6 +18,7 @@ LIBRARY_STACKS = ("cutlass31", "cutlass38", "pybind211", "libstdcxx7", *PACKAGE_
 # Each is also a pytest marker: its tests run only on request.
 TARGETS = {
     "wide": "other torches, slow variants of tests and further ways to install",
+    "advice": "each code's help, followed as it is printed",
     "clients": "DeepSpeed, rwkv, gsplat and LightSeq from PyPI",
     "packaging": "wheels and pip installs in clean environments",
     "downloads": "toolchains from conda-forge itself, and the install commands that are advised",

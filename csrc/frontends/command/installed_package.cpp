@@ -27,6 +27,9 @@ std::string install_command(Machine& machine, const InstalledPackage& package) {
   for (const auto& folder : option_values(package.arguments, {"--target", "-t"})) {
     append(words, {"--upgrade", "--target", folder});
   }
+  if (package.source.empty() && !package.is_from_index) {
+    return render(literals(words)) + " SOURCES, with its project's folder or URL for SOURCES";
+  }
   if (package.source.empty()) {
     append(words, {"--no-binary", package.name,
                    formatted("{}=={}", package.name, before(package.version, "+"))});

@@ -19,6 +19,7 @@ struct InstalledPackage {
   Strings arguments;            // the installer's, where they are known
   std::string rebuild_command;  // the `torchmend rebuild` that reaches it; "" if none does
   bool has_cuda_sources = false;
+  bool is_from_index = false;  // if not, its name there may belong to another project
 };
 
 // The command that mends it.

@@ -67,8 +67,8 @@ Report judge_torch_loan(Machine& machine, const std::string& excluded_by,
       formatted("{} excludes the installed torch {}", excluded_by, machine.context.torch.version);
   cause.notes.emplace_back("the build uses another torch, and its result may not load here");
   cause.help =
-      "install that torch first, in a command of its own; or, to try the installed one all the "
-      "same, add --no-build-isolation";
+      "to try the installed torch all the same, add --no-build-isolation; or install that torch "
+      "first, in a new environment";
   return {true, {cause}};
 }
 
@@ -121,9 +121,16 @@ Diagnostic missed_module(Machine& machine, const std::string& module) {
                    formatted("the build needs the Python module `{}`, and lacks it", module),
                    module};
   const auto* known = build_module(module);
-  const bool has_requirement = known != nullptr && !known->requirement.empty();
-  cause.help = help_for(
-      machine, InstallPythonPackage{has_requirement ? std::string(known->requirement) : module});
+  if (known == nullptr) return cause;
+  const std::string requirement(known->requirement);
+  if (requirement.empty()) {
+    cause.help = formatted("install it, and keep this torch: {} {}", pip_command(machine, module),
+                           installed_torch_requirement(machine));
+  } else if (contains(requirement, "<")) {  // torch may need a newer one in its environment
+    cause.help = noting({}, SupplyModule{module}).permanent_fix;
+  } else {
+    cause.help = help_for(machine, InstallPythonPackage{requirement});
+  }
   return cause;
 }
 

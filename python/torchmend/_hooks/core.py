@@ -412,6 +412,13 @@ def repair_script(repair: PythonRepair) -> bool:
     return bool(report.repairs)
 
 
+def error_of_script(cause: Diagnostic, original: Exception) -> BuildError:
+    """For a cause that Python has found, before any build has begun."""
+    from .._api.errors import reported_error
+
+    return reported_error(str(original), _core.failed_report([cause], []), original)
+
+
 def tell_of_missing_requirements(names: list[str]) -> list[str]:
     """Returns any text to print last."""
     from .._protocol.findings import Diagnostic

@@ -6,12 +6,20 @@ catches the error gets it whole.
 
 from __future__ import annotations
 
+import os
+import shlex
 import sys
 from types import ModuleType, TracebackType
 from typing import Any
 
 from .._protocol import has
+from .._protocol.findings import Diagnostic
+from .core import error_of_script
 from .patcher import Patcher
+
+# setuptools splits each of these into words, as a shell would.
+_COMMANDS = ("CC", "CXX", "CPP", "LDSHARED", "LDCXXSHARED", "AR", "RANLIB")
+_FLAGS = ("CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "ARFLAGS")
 
 
 class ErrorOutput:
@@ -57,12 +65,27 @@ def _run_commands(original: Any, distribution: Any) -> Any:
     try:
         return original(distribution)
     except Exception as error:
+        if cause := _variable_with_open_quote(error):
+            raise error_of_script(cause, error) from None
         # setup() turns these into an exit with the error's text, which no excepthook sees.
         core = sys.modules.get("distutils.core")
         kinds = [getattr(core, name, OSError) for name in ("DistutilsError", "CCompilerError")]
         if _is_ours(error) and isinstance(error, (OSError, *kinds)):
             _leave_to_the_supervisor(error)
         raise
+
+
+def _variable_with_open_quote(error: Exception) -> Diagnostic | None:
+    if type(error) is not ValueError or "quot" not in str(error):
+        return None
+    for name in (*_FLAGS, *_COMMANDS):
+        try:
+            shlex.split(os.environ.get(name, ""))
+        except ValueError:
+            message = f"{name} has a quote that is never closed"
+            advice = f"close it, or put a backslash before it; to do without it: unset {name}"
+            return Diagnostic("variable-invalid", "error", message, name, help=advice)
+    return None
 
 
 def _print_unless_ours(original: Any, *args: Any, **kwargs: Any) -> None:

@@ -142,7 +142,11 @@ class Settler:
                 self.repairs += public(Repair, verdict.repairs)
         if obstacle is not None:
             if is_of_torch and built and built.is_for_another_torch() and not built.is_misfit():
-                advice = f"install torch {built.torch.partition('+')[0]}, which it was built with"
+                # Other packages here may need the installed torch.
+                advice = (
+                    f"use a release of it for torch {torch}; or, in a new environment, "
+                    f"install torch {built.torch.partition('+')[0]}, which it was built with"
+                )
                 obstacle = replace(obstacle, help=advice)
             self.causes.append(obstacle)
             self.has_broken_package |= obstacle.severity == "error"

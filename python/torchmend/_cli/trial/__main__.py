@@ -7,11 +7,13 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from ..._api.errors import BuildError
 from ..._api.report import last_report, report_from
 from ..._api.session import default_cuda_home, open_session
 from ..._core import ExtensionBuild, TorchInstall
+from ..._hooks.uncaught import cause_of
 from ..._protocol.findings import Json
 from ..._toolchain.trial import ANSWER, NAME, NEWS, request_without_torch, sources
 from .other_builds import check_compile, check_setup_py
@@ -43,13 +45,15 @@ def _without_torch(folder: str) -> Json:
 
 
 def _parts_of_verdict(folder: str, language: str, scope: str) -> Iterator[Json]:
-    torch_error = None
+    torch_error, cause = None, None
     try:
         import torch.utils.cpp_extension  # noqa: F401
     except Exception as error:
-        torch_error = f"{type(error).__name__}: {error}"
+        torch_error, cause = f"{type(error).__name__}: {error}", cause_of(error)
     try:
         built = _without_torch(folder) if torch_error else _with_torch(folder, language == "cuda")
+        if cause:
+            built["diagnostics"].append(asdict(cause))
         yield {**built, "torch_error": torch_error}
         if not torch_error and scope == "all":
             yield {"setup_py": check_setup_py()}

@@ -70,6 +70,7 @@ def describe(
         is_local_build=is_local_build(package),
         arguments=arguments,
         rebuild_command=command if is_in_reach(package, target) else "",
+        is_from_index=installer_of(package) not in ("", "conda") and not origin_of(package),
         has_cuda_sources="CUDAExtension" in script and bool(re.search(r"\.cu['\"]", script)),
     )
 
