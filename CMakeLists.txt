@@ -22,6 +22,7 @@ execute_process(
   COMMAND "${Python_EXECUTABLE}" -c "import sys; print(';'.join(sys.path), end='')"
   OUTPUT_VARIABLE python_path)
 include(cmake/fmt.cmake)
+include(cmake/unity.cmake)
 
 # Link options for what the wheel ships, which must not depend on the system's libstdc++.
 set(self_contained
@@ -42,6 +43,9 @@ target_include_directories(torchmend_core PUBLIC csrc)
 target_include_directories(torchmend_core SYSTEM PUBLIC ${FMT_INCLUDE_DIR})
 target_compile_options(torchmend_core PUBLIC -Wall -Wextra -Wno-missing-field-initializers)
 target_link_libraries(torchmend_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+compile_folders_as_one(torchmend_core ${core_sources})
+# It sets up fmt, which has to happen before any other file includes that.
+set_source_files_properties(csrc/util/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(TORCHMEND_BINDINGS)
   include(cmake/bindings.cmake)

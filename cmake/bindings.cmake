@@ -7,12 +7,7 @@ file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 target_link_libraries(_core PRIVATE torchmend_core)
 set_source_files_properties(csrc/bindings/thread_exit.cpp PROPERTIES COMPILE_OPTIONS -fno-exceptions)
-
-# Most of each file's time goes into the same pybind11 templates, so the files are compiled as one.
-# Their private names must therefore differ. clang-tidy and clangd need a command for each file.
-if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-endif()
+compile_folders_as_one(_core ${binding_sources})
 
 # A type of our own keeps pybind11 from sharing its registry with torch, whose C++ runtime differs.
 target_compile_definitions(_core PRIVATE [[PYBIND11_COMPILER_TYPE="_torchmend"]])

@@ -7,7 +7,7 @@
 namespace torchmend {
 namespace {
 
-constexpr Nanoseconds kPoll = 50 * kMillisecond;
+constexpr Nanoseconds kSharePoll = 50 * kMillisecond;
 constexpr std::string_view kReal = "0-";
 constexpr std::string_view kAwaited = "1-";
 constexpr std::string_view kExpected = "2-";
@@ -89,7 +89,7 @@ Share Ticket::share() {
 }
 
 bool Ticket::wait_for_turn(Lease& lease) {
-  while (share().jobs <= 0) system_.sleep(kPoll);
+  while (share().jobs <= 0) system_.sleep(kSharePoll);
   lease_ = &lease;
   return lease.acquire_for_guess();
 }

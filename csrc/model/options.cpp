@@ -12,14 +12,14 @@ enum Traits : unsigned {
   glued = 4,  // the value may follow with no separator: -Idir
 };
 
-struct Row {
+struct OptionRow {
   std::string_view name;
   std::string_view long_name;
   unsigned traits;
 };
 
 // Only options that take a value need a row. Each accepts it as the next word or after "=".
-constexpr Row kRows[] = {
+constexpr OptionRow kRows[] = {
     {"-isystem", "--system-include", both | glued},
     {"-include", "--pre-include", both},
     {"-iquote", "", gcc | glued},
@@ -72,7 +72,7 @@ constexpr Row kRows[] = {
     {"-B", "", gcc | glued},
 };
 
-std::optional<Option> match(const Row& row, const Command& command, std::size_t at) {
+std::optional<Option> match(const OptionRow& row, const Command& command, std::size_t at) {
   const std::string_view word = command[at].text;
   const auto found = [&](std::string_view value, std::size_t words) {
     return Option{std::string(row.name), std::string(value), at, words, true};

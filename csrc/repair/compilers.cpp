@@ -8,7 +8,7 @@
 namespace torchmend {
 namespace {
 
-CompilerNeed need_of(const Case& problem, const CompilerUse& use) {
+CompilerNeed compiler_need(const Case& problem, const CompilerUse& use) {
   CompilerNeed need;
   if (standard_year(use.standard) != 0) need.standard = use.standard;
   if (use.role == Role::nvcc_host) need.toolkit = problem.tools.toolkit;
@@ -81,7 +81,7 @@ Choice use_other_compiler(const Case& problem) {
   Choice choice;
   for (const auto& use : problem.tools.suspects) {
     const auto current = inspect_compiler(machine, use.program);
-    auto need = need_of(problem, use);
+    auto need = compiler_need(problem, use);
     if (code == Code::compiler_too_old || code == Code::cxx_standard) {
       need.oldest_gcc = (current.kind == CompilerKind::gcc ? current.major_version() : 0) + 1;
     }
@@ -112,7 +112,7 @@ Choice use_compiler_with_openmp(const Case& problem) {
   const auto current = inspect_compiler(machine, use.program);
   Choice choice{std::nullopt, InstallOpenMp{current}, {}, problem.diagnostic()};
   choice.cause->message = formatted("{} has no OpenMP", current.label());
-  add_swap(machine, use, need_of(problem, use), choice);
+  add_swap(machine, use, compiler_need(problem, use), choice);
   return choice;
 }
 
@@ -122,7 +122,7 @@ Choice use_older_libstdcxx(const Case& problem) {
   Choice choice;
   for (const auto& use : problem.tools.suspects) {
     if (loaded == 0 || linked_libstdcxx(machine, use.program) <= loaded) continue;
-    auto need = need_of(problem, use);
+    auto need = compiler_need(problem, use);
     need.newest_libstdcxx = loaded;
     if (!add_swap(machine, use, need, choice)) {
       choice.advice = UpdateLibstdcxx{};

@@ -11,7 +11,7 @@
 namespace torchmend {
 namespace {
 
-struct Library {
+struct HeaderFamily {
   std::string_view name;
   std::string_view version_files;  // the first that defines the macros counts
   std::string_view major_macro;
@@ -19,7 +19,7 @@ struct Library {
 };
 
 // In the order of Headers.
-constexpr Library kLibraries[] = {
+constexpr HeaderFamily kLibraries[] = {
     {"Python", "patchlevel.h", "PY_MAJOR_VERSION", "PY_MINOR_VERSION"},
     {"torch", "torch/headeronly/version.h torch/csrc/api/include/torch/version.h",
      "TORCH_VERSION_MAJOR", "TORCH_VERSION_MINOR"},
@@ -60,7 +60,7 @@ Strings search_order(Machine& machine, const Plan& plan, const Step& step) {
   return order;
 }
 
-std::optional<Version> version_in(Machine& machine, const Library& library,
+std::optional<Version> version_in(Machine& machine, const HeaderFamily& library,
                                   const std::string& folder) {
   const auto read = [&]() -> std::optional<Version> {
     for (const auto& file : split(library.version_files, " ")) {

@@ -493,7 +493,9 @@ def other_cutlass(work):
 @trial("kernel-resources")
 def too_much_shared_memory(work):
     work.use_cuda("""
-        __global__ void tile(float* x) { __shared__ float t[20000]; t[threadIdx.x] = *x; *x = t[1]; }
+        __global__ void tile(float* x) {
+          __shared__ float t[20000]; t[threadIdx.x] = *x; *x = t[1];
+        }
     """)
     old, new = "__shared__ float t[20000]", "extern __shared__ float t[]"
     work.when_told("dynamic shared memory", lambda: work.replace("wkv_cuda.cu", old, new))

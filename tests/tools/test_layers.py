@@ -2,6 +2,8 @@ import pytest
 
 from devtools import layers
 
+PRIVATE = "namespace {{\nint twice({} x) {{ return 2 * x; }}\n}}  // namespace\n"
+
 
 def tree(root, files):
     for name, text in files.items():
@@ -17,6 +19,8 @@ def tree(root, files):
         ({"toolchain/a.cpp": '#include "cache/b.hpp"\n'}, "not in a layer below toolchain"),
         ({"frontends/load/a.cpp": '#include "frontends/setuptools/b.hpp"\n'}, "not in a layer"),
         ({"sys/a.hpp": "struct Need {", "speed/b.hpp": "class Need {"}, "Need is defined in"),
+        ({"sys/a.cpp": PRIVATE.format("int"), "sys/b.cpp": PRIVATE.format("long")}, "of a.cpp too"),
+        ({"sys/a.cpp": PRIVATE.format("int"), "util/b.cpp": PRIVATE.format("long")}, None),
         ({"build/a.cpp": ""}, "not in LAYERS"),
         ({"sys/a.hpp": '#include "sys/b.hpp"', "sys/b.hpp": '#include "sys/a.hpp"'}, "a circle"),
     ],

@@ -27,6 +27,11 @@ LAYERS = (
     "bindings launcher",
 )
 _RANKS = {folder: rank for rank, layer in enumerate(LAYERS) for folder in layer.split()}
+_PRIVATE_BLOCK = re.compile(r"^namespace \{\n(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
+_DEFINITION = re.compile(
+    r"^(?:(?:struct|class|enum class) (\w+)|[A-Za-z][^=(){}\n]*?[ *&](\w+)(?:\(| =|\{))",
+    re.MULTILINE,
+)
 
 # The same for the parts of python/torchmend.
 FLOORS = (
@@ -71,6 +76,7 @@ def core_problems(root: Path) -> Iterator[str]:
                 yield f"{file}: includes {header}, which is not in a layer below {own}"
     yield from _circle_in(graph)
     yield from _types_defined_twice(root)
+    yield from _private_names_used_twice(root)
 
 
 def _types_defined_twice(root: Path) -> Iterator[str]:
@@ -82,6 +88,16 @@ def _types_defined_twice(root: Path) -> Iterator[str]:
         for name in re.findall(r"^(?:struct|class) (\w+)[^;\n]*\{", text, re.MULTILINE):
             if (home := homes.setdefault((namespace, name), path)) != path:
                 yield f"{path.relative_to(root)}: {name} is defined in {home.relative_to(root)} too"
+
+
+def _private_names_used_twice(root: Path) -> Iterator[str]:
+    """A folder is compiled as one file, where one private function could take another's calls."""
+    homes: dict[tuple[Path, str], Path] = {}
+    for path in sorted(root.rglob("*.cpp")):
+        private = "".join(_PRIVATE_BLOCK.findall(path.read_text()))
+        for name in sorted({"".join(each) for each in _DEFINITION.findall(private)}):
+            if (home := homes.setdefault((path.parent, name), path)) != path:
+                yield f"{path.relative_to(root)}: {name} is a private name of {home.name} too"
 
 
 def _imports_of(path: Path, package: Path) -> Iterator[str]:

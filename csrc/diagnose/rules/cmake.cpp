@@ -6,7 +6,7 @@
 namespace torchmend::logs {
 namespace {
 
-std::string advice_on(std::string_view package) {
+std::string advice_on_package(std::string_view package) {
   if (package == "Torch" || package == "Caffe2") {
     return "configure with -DCMAKE_PREFIX_PATH set to the absolute path that `python -c \"import "
            "torch; print(torch.utils.cmake_prefix_path)\"` prints, or to libtorch's folder";
@@ -41,7 +41,7 @@ bool name_package(std::string_view package, Clue& clue) {
   if (package == "CUDA" || package == "CUDAToolkit") {
     return clue.name(Code::toolkit_not_found, "nvcc", "CMake did not find the CUDA toolkit");
   }
-  clue.diagnostic.help = advice_on(package);
+  clue.diagnostic.help = advice_on_package(package);
   return clue.name(Code::cmake_package_missing, package,
                    formatted("CMake did not find {}", package));
 }
@@ -81,7 +81,7 @@ bool name_unset_variable(const Record& /*record*/, const Match& match, Clue& clu
   return name_package(name == "NVRTC" ? "nvrtc" : name, clue);
 }
 
-bool name_compiler(const Record& /*record*/, const Match& match, Clue& clue) {
+bool name_cmake_compiler(const Record& /*record*/, const Match& match, Clue& clue) {
   const auto what = match.holes[0];
   if (is_one_of(what, {"CUDA", "CUDACXX"})) {
     return clue.name(Code::toolkit_not_found, "nvcc", "CMake did not find nvcc");
@@ -135,7 +135,7 @@ Rules cmake_rules() {
        "No CMAKE_{w}_COMPILER could be found|The CMAKE_{w}_COMPILER: {} is not a full path|"
        "compiler set in environment variable {w}|compiler specified in environment variable {w}|"
        "Could not find the compiler specified in the environment variable {w}",
-       "", "", name_compiler},
+       "", "", name_cmake_compiler},
       {Code::toolkit_not_found,
        "Caffe2 version uses CUDA but I cannot find|Specify CUDA_TOOLKIT_ROOT_DIR|"
        "Compiler requires the CUDA toolkit|Could not find `nvcc` executable in",

@@ -81,7 +81,7 @@ bool name_file(const Record& record, const Match& match, Clue& clue) {
   return record.location.line == 0 && explain_missing_file(record, match.holes[0], clue);
 }
 
-bool name_program(const Record& /*record*/, const Match& match, Clue& clue) {
+bool name_missing_program(const Record& /*record*/, const Match& match, Clue& clue) {
   return explain_missing_program(match.holes[0], clue);
 }
 
@@ -174,7 +174,7 @@ Rules missing_file_rules() {
        "{w}: not found|{w}: command not found|command not found: {w}|{w}: Not a directory|"
        "Not a directory: {w}|{w} is not recognized as an internal|{w} failed: None|"
        "Command {w} not found",
-       "", "", name_program},
+       "", "", name_missing_program},
       {Code::compiler_not_found, "CreateProcess failed", "", "ninja could not start the compiler",
        nullptr, Weight::consequence},
   };

@@ -22,7 +22,7 @@ bool may_start_spelling(char c) {
   return c == '\'' || c == '"' || c == '&' || c == '\\' || static_cast<unsigned char>(c) >= 0xC2;
 }
 
-Spelling first_character(std::string_view text) {
+Spelling first_spelling(std::string_view text) {
   if (may_start_spelling(text.front())) {
     for (const auto& spelling : kSpellings) {
       if (starts_with(text, spelling.written)) return spelling;
@@ -58,7 +58,7 @@ std::string canonical(std::string_view text) {
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
-    auto [written, meant] = first_character(text);
+    auto [written, meant] = first_spelling(text);
     text.remove_prefix(written.size());
     const char previous = result.empty() ? ' ' : result.back();
     const bool is_inside_word = is_alpha(previous) && !text.empty() && is_alpha(text.front());

@@ -7,7 +7,7 @@
 namespace torchmend::logs {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
+constexpr auto kNoBackslash = std::string_view::npos;
 
 // The value of the digits in "\x1b" or "\u2018".
 std::optional<unsigned> number_in(std::string_view escape) {
@@ -33,7 +33,7 @@ bool is_repr(std::string_view line) {
   }
   int line_ends = 0;
   bool has_number = false;
-  for (auto at = line.find('\\'); at != kNowhere; at = line.find('\\', at + 2)) {
+  for (auto at = line.find('\\'); at != kNoBackslash; at = line.find('\\', at + 2)) {
     const auto escape = line.substr(at, 6);
     if (escape.size() < 6 && !ends_with(line, "\n")) break;  // the block ends inside it
     if (const auto number = number_in(escape)) {
@@ -68,7 +68,8 @@ std::string without_quotes(std::string_view line) {
 }
 
 void append_unescaped(std::string& text, std::string_view line) {
-  for (auto at = line.find('\\'); at != kNowhere && at + 1 < line.size(); at = line.find('\\')) {
+  for (auto at = line.find('\\'); at != kNoBackslash && at + 1 < line.size();
+       at = line.find('\\')) {
     text += line.substr(0, at);
     const char kind = line[at + 1];
     const auto number = number_in(line.substr(at));
@@ -89,7 +90,7 @@ void append_unescaped(std::string& text, std::string_view line) {
 std::optional<std::string> without_reprs(std::string_view text) {
   std::optional<std::string> result;
   std::size_t copied = 0;
-  for (auto at = text.find('\\'); at != kNowhere; at = text.find('\\', at)) {
+  for (auto at = text.find('\\'); at != kNoBackslash; at = text.find('\\', at)) {
     const auto begin = text.rfind('\n', at) + 1;
     at = std::min(text.find('\n', at), text.size() - 1) + 1;
     const auto line = text.substr(begin, at - begin);

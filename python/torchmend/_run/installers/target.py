@@ -51,9 +51,7 @@ def of_this_build() -> Target:
     if state.target or not state.frontend:
         return state.target or of_this_python()
     program, uv = os.path.realpath(f"/proc/{state.frontend}/exe"), of_process(state.frontend)
-    if (
-        os.path.basename(program) == "pixi"
-    ):  # a build's Python is made from the target's
+    if os.path.basename(program) == "pixi":  # a build's Python is made from the target's
         lock_file = project_managers.pixi_lock_file(sys.base_prefix)
         return replace(_in_prefix(sys.base_prefix), lock_file=lock_file) if lock_file else unknown()
     # A tool's environment is new.
