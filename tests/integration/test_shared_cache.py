@@ -35,6 +35,7 @@ def install_own_torch(user):
     site = user.folder("own site")
     headers = user.root / "headers"
     shutil.copytree(user.stack.torch_headers, headers, copy_function=shutil.copyfile)
+    (site / "torch/include").mkdir(parents=True)
     user.bind(user.stack.site_packages, site)
     user.bind(headers, site / "torch/include")
     user.env["PYTHONPATH"] = site
@@ -60,7 +61,7 @@ def test_a_second_user_only_links_and_gets_none_of_the_firsts_folders(team):
     flags = {"extra_cflags": ["-g"], "extra_cuda_cflags": ["-lineinfo", "--no-compress"]}
     assert compilers(first.load(**flags)) == {"wkv_op.cpp", "cicc"}
     run = second.load(**flags).succeeded()
-    assert (compilers(run), run.notices) == (set(), [])
+    assert (compilers(run), run.notices) == (set(), ["path-unsupported"])  # "own site" has a space
     assert folders_named_in(run.result["file"], first) == []
 
     with (headers / "c10/macros/Export.h").open("a") as header:
