@@ -8,7 +8,7 @@
 namespace torchmend {
 
 constexpr const char* kUsePlainPaths =
-    "move the project to a path of letters, digits, '-', '_' and '.' alone";
+    "keep the project and torch in paths of letters, digits, '-', '_' and '.' alone";
 
 // A shell command that puts `folder` first in a list such as LIBRARY_PATH.
 std::string prepending(const std::string& variable, const std::string& folder);
