@@ -24,7 +24,7 @@ void describe_tree(System& system, const std::string& folder, int depth, bool by
       text += formatted("{} {} {}/", name, info.size, info.modified);
     }
   }
-  if (by_content) text += "/";
+  if (by_content) text += '/';
 }
 
 // `read` gives "" for what is no longer in the state that `subject` names.

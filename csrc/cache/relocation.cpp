@@ -137,7 +137,7 @@ Rows Relocation::stored(const Manifest& inputs, const Rows& others,
       continue;
     // A file that is listed by content and by time has __DATE__ in it, and its time must count.
     const bool may_move = (is_shared_ || is_in_build_environment(input.path)) &&
-                          !(input.kind == Input::Kind::dated && hashed.count(input.path) > 0);
+                          (input.kind != Input::Kind::dated || hashed.count(input.path) == 0);
     const auto content = may_move ? content_of(machine_, input, plan_.directory) : "";
     if (!content.empty()) input.state = std::string(kByContent) + machine_.system.digest(content);
     result.add(std::move(input));

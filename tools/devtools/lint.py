@@ -12,6 +12,8 @@ from .builds import dev_tool
 from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_of
 from .stacks import ensure
 
+COMPILED_ALONE = ("csrc/util/format.cpp", "csrc/bindings/thread_exit.cpp")
+
 
 def files(*patterns: str) -> list[str]:
     listing = output_of("git", "ls-files", "--cached", "--others", "--exclude-standard", *patterns)
@@ -67,6 +69,15 @@ def flags_outside_cmake(source: str) -> list[str]:
     return ["--", "-std=c++17", "-DTORCH_EXTENSION_NAME=lint", *(f"-isystem{f}" for f in folders)]
 
 
+def units(sources: list[str]) -> list[list[str]]:
+    """Groups the core's files by folder, as its build does, so that headers are parsed once."""
+    groups: dict[Path, list[str]] = {}
+    for source in sources:
+        is_alone = not source.startswith("csrc/") or source in COMPILED_ALONE
+        groups.setdefault(Path(source) if is_alone else Path(source).parent, []).append(source)
+    return list(groups.values())
+
+
 def check_tidiness() -> bool:
     announce("clang-tidy")
     install_debian_packages("libgtest-dev")
@@ -74,12 +85,14 @@ def check_tidiness() -> bool:
         "lint", TORCHMEND_TESTS="ON", TORCHMEND_LAUNCHER="ON", CMAKE_EXPORT_COMPILE_COMMANDS="ON"
     )
     database = (folder / "compile_commands.json").read_text()
-    commands = [
-        [source, "-p", str(folder)]
-        if str(CHECKOUT / source) in database
-        else [source, *flags_outside_cmake(source)]
-        for source in files("*.cpp")
-    ]
+    sources = files("*.cpp")
+    built = [source for source in sources if str(CHECKOUT / source) in database]
+    commands = [[source, *flags_outside_cmake(source)] for source in sources if source not in built]
+    for first, *others in units(built):
+        includes = (f"--extra-arg=--include={CHECKOUT / other}" for other in others)
+        commands.append(
+            [first, "-p", str(folder), "--checks=-bugprone-suspicious-include", *includes]
+        )
     tidy = dev_tool("clang-tidy")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         statuses = list(pool.map(lambda command: attempt(tidy, "--quiet", *command), commands))
