@@ -2,10 +2,13 @@
 
 import ast
 import random
+import shutil
 
-from devtools.corpus_releases import RELEASES
+import pytest
+
+from devtools.corpus_releases import RELEASES, Release
 from devtools.corpus_results import MODES, Result, Results
-from devtools.corpus_trial import CHECKS
+from devtools.corpus_trial import CHECKS, Bench, StoppedError, Trial
 
 
 def test_each_release_has_a_check():
@@ -43,3 +46,21 @@ def test_the_summary_tells_a_first_try_from_a_later_one(tmp_path):
     assert "1 count under `run` (0 at the first try)" in text
     results.add(Result("new", "run", "here", "import"))
     assert not results.summary(["old", "new"])[1]
+
+
+def test_the_record_gets_each_result_at_once_without_its_log_or_code(tmp_path):
+    record = tmp_path / "record.jsonl"
+    results = Results(tmp_path / "results.jsonl", "here", record)
+    results.add(Result("a", "run", "here", "call", 7, ending="/home/me/a.cu", diff="+ theirs"))
+    recorded = Results(record, "here").tries("a", "run")
+    assert recorded == [Result("a", "run", "here", "call", 7, diff=None)]
+
+
+def test_a_trial_that_runs_out_of_time_has_no_result(tmp_path):
+    project = tmp_path / "slow-1"
+    project.mkdir()
+    (project / "setup.py").write_text("import time; time.sleep(600)")
+    shutil.make_archive(str(project), "gztar", tmp_path, project.name)
+    bench = Bench(tmp_path, tmp_path / "work", "here", has_gpu=False, is_offline=True, timeout=0)
+    with pytest.raises(StoppedError):
+        Trial(bench, Release("slow", "1", 2026, "slow", ""), "stock").run("")

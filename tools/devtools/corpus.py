@@ -1,7 +1,8 @@
 """Installs real source releases with stock torch, under `torchmend run`, and patched then stock.
 
-It uses this Python's torch, torchmend and pip, and installs into folders of its own. A trial that
-is already in the file of results is not repeated. A new file starts from the record in git.
+It uses this Python's torch, torchmend and pip, or without a torch the stack `corpus` and the
+checkout. It installs into folders of its own. A trial that is already in the file of results is
+not repeated. A new file starts from the record in git.
 """
 
 from __future__ import annotations
@@ -14,14 +15,16 @@ import importlib.util
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import NoReturn
 
-from . import stacks
+from . import builds, stacks
 from .corpus_releases import BUILD_REQUIREMENTS, EXTRAS, RELEASES, Release
 from .corpus_results import MODES, RECORD, Results
 from .corpus_trial import PIP, Bench, StoppedError, Trial
@@ -43,10 +46,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--offline", action="store_true", help="use nothing but what --fetch has downloaded")
     add("--again", action="store_true", help="repeat the trials that have failed")
     add("--afresh", action="store_true", help="start a new file of results empty")
-    add("--record", action="store_true", help="at the end, write the record that git keeps")
+    add("--record", action="store_true", help="write each result to the record that git keeps")
     add("--jobs", type=int, default=max(cores // 2, 1), help="trials to run side by side")
     add("--minutes", type=float, help="stop then; unfinished trials are left for the next run")
-    add("--timeout", type=int, default=7200, help="seconds after which a trial has failed")
+    add("--timeout", type=int, default=14400, help="seconds until a trial is left unfinished")
     options = parser.parse_args()
     if unknown := set(options.names) - {name for each in RELEASES for name in each.names}:
         parser.error(f"not in the corpus: {', '.join(sorted(unknown))}")
@@ -59,7 +62,8 @@ def parse_arguments() -> argparse.Namespace:
 def chosen_releases(options: argparse.Namespace) -> list[Release]:
     named = [each for each in RELEASES if each.names & set(options.names) or not options.names]
     drawn = random.Random(0).sample(named, len(named))[: options.sample]
-    return [each for each in named if each in drawn]
+    # The cheapest come first, so that a run which is cut short has the most results.
+    return [each for each in reversed(named) if each in drawn]
 
 
 def fetch_archives(releases: list[Release], sources: Path, is_offline: bool) -> None:
@@ -93,6 +97,12 @@ def install_extras(bench: Bench) -> None:
     if missing := [name for name in EXTRAS if not is_there(name)]:
         install = (*PIP, "install", "--quiet", "--no-deps", "--target", bench.extras)
         run(*install, *missing, env=bench.variables)
+
+
+def restart_in_stack() -> NoReturn:
+    builds.install_into("corpus")
+    python = stacks.ensure("corpus") / "bin/python"
+    os.execv(python, [str(python), *sys.argv])
 
 
 def open_bench(options: argparse.Namespace) -> Bench:
@@ -155,8 +165,7 @@ def try_all(
                 ]
                 for release in releases
             }
-            # The shortest come first here, as their other trials are the likeliest to have ended.
-            due = [each for each in reversed(releases) if is_due(each, "patched")]
+            due = [each for each in releases if is_due(each, "patched")]
             last = [pool.submit(after, first[release], release) for release in due]
             for future in [each for futures in first.values() for each in futures] + last:
                 future.result()
@@ -166,12 +175,15 @@ def try_all(
 
 def main() -> int:
     started, options = time.monotonic(), parse_arguments()
+    if not (options.fetch or importlib.util.find_spec("torch")):
+        restart_in_stack()
     releases = chosen_releases(options)
     fetch_archives(releases, options.sources, options.offline)
     if options.fetch:
         fetch_wheels(options.sources, options.fetch)
         return 0
     bench = open_bench(options)
+    signal.signal(signal.SIGTERM, lambda *_: bench.stop.set())
     if options.minutes is not None:
         alarm = threading.Timer(started + options.minutes * 60 - time.monotonic(), bench.stop.set)
         alarm.daemon = True
@@ -179,10 +191,8 @@ def main() -> int:
     install_extras(bench)
     if not (options.results.exists() or options.afresh):
         shutil.copy(RECORD, options.results)
-    results = Results(options.results, bench.machine)
+    results = Results(options.results, bench.machine, RECORD if options.record else None)
     try_all(bench, results, list(filter(can_be_tried, releases)), options)
-    if options.record:
-        results.write_record(RECORD)
     labels = [each.label for each in releases]
     summary, has_passed = results.summary(labels)
     left = sum(not results.tries(label, mode) for label in labels for mode in options.modes)

@@ -42,7 +42,7 @@ EXTRAS = (
 # Isolated builds ask the index for these too.
 BUILD_REQUIREMENTS = ("ninja", "numpy", "packaging", "setuptools", "setuptools<82", "setuptools<70")
 
-# The longest builds come first, so that they do not end a parallel run alone.
+# Roughly by the cost of a build, the longest first.
 RELEASES = (
     Release("mmcv-full", "1.3.9", 2021, "mmcv.ops", "mmcv", imports="cv2 yaml"),
     Release("torch-cluster", "1.4.5", 2019, "torch_cluster", "cluster", imports="scipy"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -19,7 +20,7 @@ class Result:
     mode: str
     machine: str  # the torch, the Python, and whether there was a GPU
     outcome: str  # one of SUCCESSES, or else the step that failed
-    seconds: int = 0
+    seconds: int = 0  # of processor time
     remark: str = ""
     ending: str = ""  # of the log, after a failure
     diff: str | None = ""  # what `torchmend patch` printed after `run`; None if it was not kept
@@ -36,8 +37,9 @@ class Result:
 class Results:
     """One JSON object on each line. Nothing is overwritten, so a first try stays on record."""
 
-    def __init__(self, file: Path, machine: str) -> None:
-        self.file, self.machine = file, machine
+    def __init__(self, file: Path, machine: str, record: Path | None = None) -> None:
+        self.file, self.machine, self._record = file, machine, record
+        self._lock = threading.Lock()
         text = file.read_text() if file.exists() else ""
         # A line without its end is one that a killed run was writing.
         whole = text[: text.rfind("\n") + 1]
@@ -47,11 +49,13 @@ class Results:
         self._all = [each for each in results if each.machine == machine]
 
     def add(self, result: Result) -> None:
-        with open(self.file, "ab", buffering=0) as file:
+        with self._lock, open(self.file, "ab", buffering=0) as file:
             file.write(json.dumps(asdict(result)).encode() + b"\n")
-        self._all.append(result)
+            self._all.append(result)
+            if self._record:
+                self._write_record(self._record)
 
-    def write_record(self, record: Path) -> None:
+    def _write_record(self, record: Path) -> None:
         """Leaves out logs and diffs, which hold this machine's paths and the releases' code."""
         results = (Result(**json.loads(line)) for line in self.file.read_text().splitlines())
         bare = (replace(e, ending="", diff="" if e.diff == "" else None) for e in results)

@@ -26,7 +26,7 @@ _WANTS_TORCH = re.compile(r"No matching distribution found for torch\b(?!-)")
 
 
 class StoppedError(Exception):
-    """The whole run is ending, so this trial has no result."""
+    """The trial was cut short. A busy machine can cause that, so it is no result."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,12 @@ class Bench:
     def variables(self) -> dict[str, str]:
         offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(self.sources / "wheels")}
         cache = {"TORCHMEND_CACHE_DIR": str(self.work / "cache")}
-        return {**os.environ, **cache, **(offline if self.is_offline else {})}
+        # Optimising the host's code is slow, and has no bearing on a repair.
+        defaults = {"CFLAGS": "-O0", "CXXFLAGS": "-O0"}
+        if not self.has_gpu:
+            defaults["TORCH_CUDA_ARCH_LIST"] = "8.0"
+        path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        return {**defaults, **os.environ, **path, **cache, **(offline if self.is_offline else {})}
 
 
 class Trial:
@@ -58,6 +63,7 @@ class Trial:
         self._folder = bench.work / release.label / mode
         self._log, self._site = self._folder / "log", self._folder / "site"
         self._started = time.monotonic()
+        self._processor_seconds = 0.0
         self._remarks: list[str] = []
 
     def run(self, diff: str) -> Result:
@@ -65,14 +71,12 @@ class Trial:
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.mkdir(parents=True)
         project = self._unpack(self._release)
-        try:
-            outcome = self._install(project, diff) or self._use()
-            seconds = round(time.monotonic() - self._started)
-            ending = "" if outcome in SUCCESSES else self._output()[-4000:]
-            diff = self._ask_for_patch(project) if self._mode == "run" else ""
-        except subprocess.TimeoutExpired:
-            outcome, seconds = "timeout", self._bench.timeout
-            ending, diff = self._output()[-4000:], ""
+        outcome = self._install(project, diff) or self._use()
+        seconds = round(self._processor_seconds)
+        ending = "" if outcome in SUCCESSES else self._output()[-4000:]
+        if outcome in SUCCESSES and _lacks_kernels(project, self._site):
+            self._remarks.append("built without its CUDA sources")
+        diff = self._ask_for_patch(project) if self._mode == "run" else ""
         shutil.rmtree(project / "build", ignore_errors=True)
         label, remark = self._release.label, "; ".join(self._remarks)
         return Result(
@@ -157,12 +161,22 @@ class Trial:
                 stderr=log,
                 start_new_session=True,
             )
-        while child.poll() is None:
+        has_ended = 0
+        while not has_ended:
             is_stopped = self._bench.stop.wait(0.1)
             if is_stopped or time.monotonic() > self._started + self._bench.timeout:
                 _end(child)
-                raise StoppedError if is_stopped else subprocess.TimeoutExpired(child.args, 0)
+                raise StoppedError
+            has_ended, status, usage = os.wait4(child.pid, os.WNOHANG)
+        self._processor_seconds += usage.ru_utime + usage.ru_stime
+        child.returncode = os.waitstatus_to_exitcode(status)
         return child.returncode
+
+
+def _lacks_kernels(project: Path, site: Path) -> bool:
+    """nvcc puts a library's kernels into a section of this name."""
+    has_kernels = any(b".nv_fatbin" in library.read_bytes() for library in site.rglob("*.so"))
+    return any(project.rglob("*.cu")) and not has_kernels
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:

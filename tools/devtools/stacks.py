@@ -135,6 +135,10 @@ _OWN_NEEDS = ("charset-normalizer", "ninja", "packaging", "py-rattler", "tomli")
 _BUILD_TOOLS = (*_OWN_NEEDS, "pip", "setuptools", "wheel")
 _WHEEL_BUILDER = ("scikit-build-core", "pybind11")
 _CLIENT_NEEDS = ("hjson", "jaxtyping", "psutil", "py-cpuinfo", "pydantic<2", "rich")
+_CORPUS_NEEDS = (
+    *("numba", "opencv-python-headless", "pyyaml", "requests", "scikit-image", "scikit-learn"),
+    *("scipy", "torchvision", "tqdm"),
+)
 
 RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | DebianFiles | Channel] = {
     "dev": Venv("3.11", _pinned_tools()),
@@ -143,6 +147,7 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | DebianF
     "manylinux": Conda(("gxx_impl_linux-64=12", "sysroot_linux-64=2.17")),
     "auditwheel": Venv("3.11", ("auditwheel", "patchelf", "wheel")),
     "newest": Venv("3.11", (NEWEST_TORCH, "numpy", *_BUILD_TOOLS)),
+    "corpus": Venv("3.11", (NEWEST_TORCH, "numpy", *_BUILD_TOOLS, *_CORPUS_NEEDS)),
     # It has neither torchmend nor what torchmend needs.
     "newest-python": Venv(PYTHONS[-1], (NEWEST_TORCH, "numpy", "pip", "setuptools")),
     "torch231": Venv("3.9", ("torch==2.3.1", "numpy<2", *_BUILD_TOOLS)),
