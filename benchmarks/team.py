@@ -44,6 +44,10 @@ def work_as(home: Path, archive: Path, cache: Path | None) -> dict[str, list[flo
     shutil.copy(HERE / "sources/scale.cu", home)
     variables = {"TORCH_CUDA_ARCH_LIST": "9.0", **os.environ, "FORCE_CUDA": "1", "HOME": str(home)}
     variables |= {"PYTHONPATH": str(home / "site"), "CUDA_HOME": str(home / "cuda")}
+    # pip compiles the bytecode of what it installs, so a user's torch has it already.
+    variables |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(home / "bytecode")}
+    imports = "import torchmend, torch.utils.cpp_extension, pip._internal.commands.install"
+    subprocess.run([sys.executable, "-c", imports], env=variables, check=True)
     if cache:
         variables |= {"TORCHMEND_CACHE_DIR": str(cache), "TORCHMEND_CACHE_SHARED": "1"}
     run = [sys.executable, "-m", "torchmend", "run", "--"] if cache else []

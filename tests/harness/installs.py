@@ -48,6 +48,15 @@ first, second = torch.arange(120.0).reshape(2, 1, 3, 4, 5)
 found = backend.forward(first, second, 1, 1, 1, 1, 0, 0, 1, 1, 1, 1)
 torch.testing.assert_close(found.reshape(4, 5), (first * second).sum(1)[0])
 """
+CALL_CHAMFER = """
+import torch
+from chamferdist import ChamferDistance
+source, target = torch.randn(2, 30, 3, requires_grad=True), torch.randn(2, 20, 3)
+found = ChamferDistance()(source, target)
+expected = (source[:, :, None] - target[:, None]).square().sum(3).amin(2).sum(1).mean()
+torch.testing.assert_close(found, expected)
+torch.testing.assert_close(*(torch.autograd.grad(each, source) for each in (found, expected)))
+"""
 IS_FOR_THIS_TORCH = "import torch, tiny; assert torch.__version__.startswith(tiny.torch_version)"
 
 

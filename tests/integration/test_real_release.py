@@ -2,21 +2,11 @@
 
 import pytest
 
-from harness.installs import CALL_SAMPLER, Target
+from harness.installs import CALL_CHAMFER, CALL_SAMPLER, Target
 from harness.porting import add_cuda_libraries
 from harness.stacks import tool
 
 pytestmark = pytest.mark.wide
-
-CALL = """
-import torch
-from chamferdist import ChamferDistance
-source, target = torch.randn(2, 30, 3, requires_grad=True), torch.randn(2, 20, 3)
-found = ChamferDistance()(source, target)
-expected = (source[:, :, None] - target[:, None]).square().sum(3).amin(2).sum(1).mean()
-torch.testing.assert_close(found, expected)
-torch.testing.assert_close(*(torch.autograd.grad(each, source) for each in (found, expected)))
-"""
 
 
 @pytest.fixture
@@ -49,9 +39,9 @@ def test_the_readmes_example_installs_computes_right_and_is_patched(machine, tar
     run = target.run(*command).succeeded()
     assert {"build-isolation", "cxx-standard"} <= set(run.notices)
     assert "will fail when" not in run.stderr
-    machine.command(target.python, "-c", CALL).succeeded()
+    machine.command(target.python, "-c", CALL_CHAMFER).succeeded()
     install_patched_sources(machine, target).succeeded()
-    machine.command(target.python, "-c", CALL).succeeded()
+    machine.command(target.python, "-c", CALL_CHAMFER).succeeded()
 
 
 @pytest.mark.stacks("torch231")  # its headers are the smallest

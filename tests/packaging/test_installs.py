@@ -10,6 +10,7 @@ import pytest
 
 from harness import CHECKOUT, tool
 from harness.faults import NEEDS_NEW_LIBSTDCXX
+from harness.installs import CALL_CHAMFER, Target
 from harness.run import HANG_SECONDS
 
 pytestmark = pytest.mark.packaging
@@ -107,10 +108,31 @@ def test_pip_install_from_a_folder_on_the_oldest_python(source, tmp_path):
 
 
 @pytest.mark.wide
-def test_pip_install_from_git(source, tmp_path):
-    python = new_venv(tmp_path)
-    pip_without_fmt(python, "install", f"git+file://{source}", cwd=tmp_path)
-    assert_works(python)
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_the_readmes_first_lines(machine, source, origin, request):
+    blocks = re.findall(r"^```sh\n(.*?)^```", (CHECKOUT / "README.md").read_text(), re.M | re.S)
+    install, example = (shlex.split(block, comments=True) for block in blocks[:2])
+    install[-1] = request.getfixturevalue("wheel") if origin == "wheel" else f"git+file://{source}"
+    run(
+        *install,
+        cwd=machine.root,
+        PATH=f"{tool('uv')}/bin:{os.environ['PATH']}",
+        UV_PYTHON=tool("builder3.11"),
+        UV_TOOL_DIR=machine.root / "tools",
+        UV_TOOL_BIN_DIR=machine.bin,
+    )
+
+    target = Target(machine, "pip", is_bare=True)
+    for entry in machine.stack.site_packages.iterdir():
+        if not entry.name.startswith(("torchmend", "pip", "_virtualenv", "__pycache__")):
+            (target.site / entry.name).symlink_to(entry)
+    machine.prepend_path(target.python.parent)
+    machine.prepend_path(machine.bin)
+    machine.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=f"{tool('sdists')} {tool('wheelhouse')}")
+    machine.env.update(FORCE_CUDA="0", CFLAGS="-O0 -g0", CXXFLAGS="-O0 -g0")
+    machine.command(target.python, "-c", "import torchmend").failed_with("No module named")
+    assert {"build-isolation", "cxx-standard"} <= set(machine.command(*example).succeeded().notices)
+    machine.command(target.python, "-c", CALL_CHAMFER).succeeded()
 
 
 def test_the_core_exports_only_its_entry_point_and_needs_no_cxx_library(installed_wheel):
