@@ -72,14 +72,15 @@ std::optional<Shadow> shadow_at_load(Machine& machine, const Plan& plan, std::st
 }
 
 // The source may have mistakes of its own too, so it is enough that this error goes away.
-std::optional<Diagnostic> standard_of_variable(Machine& machine, Plan plan, const Step& step,
+std::optional<Diagnostic> standard_of_variable(Machine& machine, const Plan& plan, const Step& step,
                                                const Diagnostic& first) {
   auto fault = find_overridden_standard(machine, plan, step);
   if (!fault || family_of(first.code) == Family::resource) return std::nullopt;
-  plan.environment = overlaid(plan.environment, fault->variables);
-  const auto source = path::join(plan.directory, step.source());
-  const auto exit = try_step_on(machine, plan, step, formatted("#include \"{}\"\n", source));
-  if (exit.status != 0 && contains(exit.output, first.compilers_words())) return std::nullopt;
+  auto without = plan;
+  without.environment = overlaid(plan.environment, fault->variables);
+  if (gets_error(machine, without, step, first) || !gets_error(machine, plan, step, first)) {
+    return std::nullopt;
+  }
   fault->cause.evidence = first.evidence;
   return fault->cause;
 }

@@ -15,12 +15,11 @@ namespace {
 constexpr const char* kSizedDelete = "-fsized-deallocation";
 
 // A wrong call gets the same words, so the source is tried with the flag.
-bool needs_sized_delete(Machine& machine, const Plan& plan, Step step, const Diagnostic& error) {
+bool needs_sized_delete(Machine& machine, const Plan& plan, const Step& step, const Diagnostic& error) {
   if (step.runs_nvcc() || !contains(error.compilers_words(), "operator delete")) return false;
-  const auto source = path::join(plan.directory, step.source());
-  step.add({kSizedDelete});
-  const auto exit = try_step_on(machine, plan, step, formatted("#include \"{}\"\n", source));
-  return !contains(exit.output, error.compilers_words());
+  auto with_flag = step;
+  with_flag.add({kSizedDelete});
+  return !gets_error(machine, plan, with_flag, error) && gets_error(machine, plan, step, error);
 }
 
 }  // namespace

@@ -20,6 +20,11 @@ Step for_one_target(const Step& step) {
   return bare;
 }
 
+std::string compiled_file(const Step& step) {
+  const auto& copies = step.porting.copies;
+  return copies.empty() ? step.source() : copies.front().copy;
+}
+
 Exit run(Machine& machine, const Plan& plan, const Step& step, const Scratch& scratch) {
   auto environment = machine.child_environment(plan.environment);
   environment["TMPDIR"] = scratch.path();
@@ -45,6 +50,14 @@ Exit try_step_on(Machine& machine, const Plan& plan, const Step& step, const std
   });
 }
 
+bool gets_error(Machine& machine, const Plan& plan, const Step& step, const Diagnostic& error) {
+  const Scratch scratch(machine.store);
+  auto trial = for_one_target(step);
+  trial.add({"-c", compiled_file(step), "-o", scratch / "probe.out"});
+  const auto exit = run(machine, plan, trial, scratch);
+  return exit.status != 0 && contains(exit.output, error.compilers_words());
+}
+
 std::optional<std::string> compile_as_strict_c(Machine& machine, const Plan& plan,
                                                const Step& step) {
   const Scratch scratch(machine.store);
@@ -61,9 +74,8 @@ std::optional<std::string> compile_as_strict_c(Machine& machine, const Plan& pla
 Exit preprocess(Machine& machine, const Plan& plan, const Step& step, Text text) {
   const Scratch scratch(machine.store);
   auto trial = for_one_target(step);
-  const auto& copies = step.porting.copies;
   trial.add(driver_of(step).host_prefix);
-  trial.add({"-dI", "-E", copies.empty() ? step.source() : copies.front().copy});
+  trial.add({"-dI", "-E", compiled_file(step)});
   if (text == Text::dropped) trial.add({"-o", scratch / "probe.out"});
   return run(machine, plan, trial, scratch);
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "model/diagnostic.hpp"
 #include "model/plan.hpp"
 #include "toolchain/machine.hpp"
 
@@ -13,6 +14,10 @@ namespace torchmend {
 // Compiles `text` in place of the step's source, or for a link step compiles and links it. A run
 // that leaves no output has failed, whatever its status was.
 Exit try_step_on(Machine& machine, const Plan& plan, const Step& step, const std::string& text);
+
+// Whether the step's own source still gets `error`. A trial has one target and may miss an error
+// by itself, so a change is the cure only if the unchanged step does get it.
+bool gets_error(Machine& machine, const Plan& plan, const Step& step, const Diagnostic& error);
 
 // The assembly of the step's source when it is read as C. Nothing if that fails, or if the source
 // has a mistake that C compilers let pass and that gives wrong values.

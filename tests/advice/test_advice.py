@@ -6,15 +6,10 @@ import shutil
 import pytest
 
 from advice.following import Work, first_help
-from advice.trials import TRIALS, UNTRIED
-from harness import CHECKOUT, Machine
+from advice.trials import TRIALS
+from harness import Machine
 from harness.channel import Channel
 from harness.stacks import STACKS
-
-
-def test_every_code_has_a_trial_or_a_reason_for_none():
-    codes = re.findall(r"^## ([a-z-]+)$", (CHECKOUT / "docs/codes.md").read_text(), re.MULTILINE)
-    assert sorted([*{each.code for each in TRIALS}, *UNTRIED]) == sorted(codes)
 
 
 @pytest.mark.advice

@@ -192,6 +192,19 @@ def old_standard_in_nvccs_variable(work):
 
 
 @trial("variable-invalid")
+def standard_that_torch_refuses_in_nvccs_variable(work):
+    guard = (work.machine.stack.torch_headers / "ATen/ATen.h").read_text().partition("#endif")
+    work.use_cuda(guard[0][guard[0].rindex("#if") :] + "#endif")  # the whole header takes a minute
+    work.env["NVCC_APPEND_FLAGS"] = "-std=c++17 -lineinfo"
+
+
+@trial("variable-invalid")
+def unknown_standard_in_nvccs_variable(work):
+    work.use_cuda()
+    work.env["NVCC_APPEND_FLAGS"] = "-std=c++99"
+
+
+@trial("variable-invalid")
 def open_quote_in_cflags(work):
     packages.write_setup(work.machine, **work.arguments)
     work.use_command(*RUN, "python", "setup.py", "build_ext", "-b", "../site")

@@ -247,12 +247,17 @@ def test_any_mix_of_such_variables_gives_the_clean_result(machine, seed):
     assert mended.result == assert_healthy(machine, **CPU).result
 
 
+@pytest.mark.wide
 def test_an_old_standard_in_nvccs_variable_is_blamed_only_for_its_own_errors(machine):
     machine.env["NVCC_APPEND_FLAGS"] = "-DVALUE=4 -std=c++14"
     machine.append("wkv_cuda.cu", "#include <optional>\nstd::optional<int> width;")
     assert "take -std=c++14 out of" in assert_refused(machine, INVALID).error["text"]
     assert machine.load(env={"TORCHMEND_REPAIR": "risky"}).result["kernel_value"] == 4
     machine.write("wkv_cuda.cu", "int broken = misspelt;")
+    assert_refused(machine, "source-error")
+    # A trial compiles for the first target alone, and so never gets this error.
+    machine.env["TORCH_CUDA_ARCH_LIST"] = "8.0;9.0"
+    machine.write("wkv_cuda.cu", "#if __CUDA_ARCH__ == 900\nint broken = misspelt;\n#endif")
     assert_refused(machine, "source-error")
 
 

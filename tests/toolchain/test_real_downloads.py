@@ -86,6 +86,7 @@ def gather_advice(new_machine, is_conda):
         if is_conda:
             machine.write(machine.folder("conda") / "conda-meta/history", "")
             machine.overlay(machine.root / "conda", machine.stack.python.parents[1])
+            machine.env["CONDA_PREFIX"] = machine.stack.python.parents[1]
         return machine
 
     machine = made()

@@ -35,7 +35,7 @@ EXTRA_TOOLS = {
 }
 # These need no torch and no CUDA, so the stack `dev` is enough for them.
 RULE_TESTS = ("tests/explain", "--ignore=tests/explain/test_real_tools.py")
-QUICK_TESTS = (*RULE_TESTS, "tests/tools")
+QUICK_TESTS = (*RULE_TESTS, "tests/tools", "tests/advice")
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
