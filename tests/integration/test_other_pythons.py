@@ -139,6 +139,54 @@ def test_which_environment_is_worked_on(machine, torchmend):
         )
 
 
+def test_a_python_in_the_command_outranks_the_projects_venv(machine, torchmend):
+    environment(machine, STACKS["newest"])
+    python = environment(machine, folder="named")
+    right, _ = machine.install_toolkit(), machine.install_toolkit("13.2")
+    show = ("-c", "import os; print(os.environ['CUDA_HOME'])")
+    run = machine.command("torchmend", "run", "--", python, *show, env={"CUDA_HOME": "/absent"})
+    assert run.succeeded().stdout == f"{right}\n"
+
+
+def test_naming_an_environment_does_not_make_uv_replace_the_projects(machine, torchmend):
+    for name, folder in (("builder3.11", ".venv"), ("builder3.9", "named")):
+        machine.command("uv", "venv", "-p", tool(name), folder).succeeded()
+    machine.write("pyproject.toml", '[project]\nname="a"\nversion="1"\nrequires-python=">=3.9"')
+    kept = machine.write(".venv/kept", "")
+    machine.command("torchmend", "run", "--python", "named", "uv", "sync", "--offline").succeeded()
+    assert kept.exists()
+
+
+def test_a_failed_import_advises_rebuild_only_where_that_reaches(machine, torchmend):
+    source = machine.write("op.cpp", "namespace c10 { void gone(); }\nvoid f() { c10::gone(); }")
+    library = machine.folder("site-packages/ext") / "_ops.so"
+    machine.command("g++", "-shared", "-fPIC", source, "-o", library).succeeded()
+    machine.env["PYTHONPATH"] = library.parents[1]
+    for folder in (".venv", "other"):
+        machine.command("uv", "venv", "-p", tool("builder3.9"), folder).succeeded()
+        run = machine.command("torchmend", "run", f"{folder}/bin/python", "-c", "import ext._ops")
+        run.failed_with("error[torch-abi-mismatch]")
+        assert ("run `torchmend rebuild`" in run.stderr) == (folder == ".venv")
+
+
+def test_a_torch_that_only_its_pythons_finder_knows_is_found(machine, torchmend):
+    """As after `pip install -e .` in torch's sources."""
+    machine.command("uv", "venv", "-p", tool("builder3.9")).succeeded()
+    init = machine.write("sources/torch/__init__.py", "")
+    machine.write("sources/torch/version.py", "__version__ = '2.3.0a0'")
+    finder = f"""
+        import importlib.util, sys
+        class Finder:
+            def find_spec(name, path, target=None):
+                if name == "torch":
+                    return importlib.util.spec_from_file_location(name, {str(init)!r})
+        sys.meta_path.append(Finder)
+    """
+    machine.write(".venv/lib/python3.9/site-packages/finder.py", finder)
+    machine.write(".venv/lib/python3.9/site-packages/finder.pth", "import finder")
+    assert "torch 2.3.0a0 in" in machine.command("torchmend", "rebuild").succeeded().stdout
+
+
 @pytest.mark.wide
 def test_doctor(machine, torchmend):
     python = environment(machine)

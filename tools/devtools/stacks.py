@@ -165,7 +165,7 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | DebianF
     "pybind211": Wheels("3.11", ("pybind11==2.11.1",)),
     "jupyter": Wheels("3.11", ("ipykernel", "jupyter_client")),
     "poetry": Wheels("3.11", ("poetry",)),
-    "pdm": Wheels("3.11", ("pdm",)),
+    "pdm": Wheels("3.11", ("pdm[locked]",)),  # it breaks on the newest of its own dependencies
     "pixi": Conda(("pixi",)),
     # Only their headers and libraries are used, so no Python of their time is needed.
     **{

@@ -38,5 +38,10 @@ if __name__ == "__main__":
     if sys.version_info < (3, 9) or sys.implementation.name != "cpython":
         sys.exit("torchmend needs CPython 3.9 or later")
     import json
+    from importlib.util import find_spec
 
+    # Only this Python's own finders know of a torch that is installed as editable.
+    if (torch := find_spec("torch")) and torch.origin:
+        folder = os.path.dirname(os.path.dirname(torch.origin))
+        sys.path += [] if folder in sys.path else [folder]
     print(MARK + json.dumps(facts()))

@@ -27,7 +27,7 @@ def main(arguments: argparse.Namespace) -> int:
         fields = _examine(target, lambda fields: None)
         print_json(fields)
     else:
-        with Screen() as screen:
+        with Screen(environments.rebuild_command(target)) as screen:
             fields = _examine(target, screen.show)
     return 0 if fields["ok"] else 1
 

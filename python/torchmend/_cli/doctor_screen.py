@@ -22,8 +22,9 @@ _STAGES = {
 
 
 class Screen:
-    def __init__(self) -> None:
+    def __init__(self, rebuild_command: str) -> None:
         self._console, self._printed = Console(), 0
+        self._known = {"rebuild_command": rebuild_command}
 
     def __enter__(self) -> Screen:
         return self
@@ -34,7 +35,7 @@ class Screen:
     def show(self, fields: Json) -> None:
         """Prints the lines that these fields add to the earlier ones."""
         self._console.progress(b"")
-        for line in list(_lines(fields))[self._printed :]:
+        for line in list(_lines({**self._known, **fields}))[self._printed :]:
             print_text(line)
             self._printed += 1
         work = next((text for name, text in _STAGES.items() if name not in fields), "")
@@ -137,4 +138,4 @@ def _obstacles(fields: Json) -> Iterator[str]:
         yield f"{name} fails" + "".join(f" [{code}]" for code in codes[:1])
     if fields["packages"]:
         count = counted(len(fields["packages"]), "package")
-        yield f"{count} must be built again by `torchmend rebuild`"
+        yield f"{count} must be built again by `{fields['rebuild_command']}`"

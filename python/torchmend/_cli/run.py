@@ -35,7 +35,7 @@ def main(arguments: argparse.Namespace) -> int:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
     if arguments.python is not None:
         _start_again_in(environments.chosen(arguments.python), path, command)
-    supervisor = Supervisor(command, environments.chosen_or_own())
+    supervisor = Supervisor(command, environments.expected_by(command))
     if path is None:
         supervisor.step_aside_if_possible()
     outcome = {"schema_version": SCHEMA_VERSION, **supervisor.supervise()}

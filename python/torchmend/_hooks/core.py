@@ -343,10 +343,12 @@ def diagnose(lines: list[str]) -> tuple[Diagnostic, str]:
     from importlib.machinery import PathFinder
 
     from .._protocol.findings import Diagnostic, public
+    from .._protocol.state import state_in
 
     torch = torch_on_disk()
     facts = [f"torch.__version__ = {torch.version}"]
-    if PathFinder.find_spec("torchmend"):  # so `torchmend rebuild` serves this environment
+    # In either case, `torchmend rebuild` serves this environment.
+    if PathFinder.find_spec("torchmend") or state_in().usual_prefix == sys.prefix:
         facts.append("torchmend.__version__ = installed")
     log = "\n".join([*facts, *lines]).encode(errors="replace")
     report = open_session(torch).explain_failure(Request(name="import"), log)

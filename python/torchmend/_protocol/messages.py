@@ -78,6 +78,7 @@ class State:
     # From `torchmend run`.
     runner: str = ""  # its Python
     chosen_python: str = ""  # the value of its --python
+    usual_prefix: str = ""  # the command's environment, if `rebuild` finds it without --python
     can_ask: bool = False  # it has a terminal to put a question on
     is_whole_command: bool = False  # nothing but an installer runs before the packages are checked
     is_rebuild: bool = False  # the installer builds one package again, and resolves nothing

@@ -155,8 +155,10 @@ class Supervisor:
                 folder = self._session.toolchains_folder()
                 say(f"set {' and '.join(tools)} to reach the tools in {folder}")
                 variables.update(tools)
+        expected = self._expected
         return lending_torchmend(
             variables,
+            usual_prefix=expected.prefix if environments.is_usual(expected.python) else "",
             can_ask=process.has_terminal(),
             is_whole_command=self._job.kind in (_Kind.installer, _Kind.uv_installer),
             is_rebuild=self._staging is not None,

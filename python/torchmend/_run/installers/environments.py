@@ -9,7 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..._api import python_probe
@@ -30,6 +30,19 @@ def chosen(given: str | None = None) -> Target:
 def chosen_or_own() -> Target:
     try:
         return chosen()
+    except Unusable:
+        return own()
+
+
+def expected_by(command: Sequence[str]) -> Target:
+    """A Python, its pip and its torchrun work on their own environment, whichever is active."""
+    program = Path(os.path.abspath(shutil.which(command[0]) or os.devnull))
+    name = program.name.rstrip("0123456789.")
+    python = str(program) if name == "python" else ""
+    if name in ("pip", "torchrun") and not state_in().chosen_python:
+        python = _python_in(str(program.parent.parent))
+    try:
+        return of_python(python or _default_python())
     except Unusable:
         return own()
 
@@ -59,7 +72,7 @@ def is_own(target: Target) -> bool:
 
 def rebuild_command(target: Target) -> str:
     """The words that make `rebuild` work on this environment, when typed where this command was."""
-    option = [] if _is_usual(target.python) else ["--python", target.python]
+    option = [] if is_usual(target.python) else ["--python", target.python]
     return shlex.join(["torchmend", "rebuild", *option])
 
 
@@ -70,11 +83,13 @@ def activating(target: Target) -> dict[str, str | None]:
     has_pip = (is_venv or is_conda) and os.path.exists(os.path.join(folder, "pip"))
     changes: dict[str, str | None] = {
         "VIRTUAL_ENV": target.prefix if is_venv else None,
-        "UV_PYTHON": target.python,
         "PIP_PYTHON": None if has_pip else target.python,
     }
+    # It is a last resort, since `uv sync` deletes a project's .venv that has another Python.
+    if not is_venv or os.environ.get("UV_PYTHON") or os.environ.get("UV_SYSTEM_PYTHON"):
+        changes["UV_PYTHON"] = target.python
     if is_conda:
-        changes["CONDA_PREFIX"] = target.prefix
+        changes["CONDA_PREFIX"] = changes["CONDA_DEFAULT_ENV"] = target.prefix
     # A folder such as /usr/bin would bring other compilers to the front too.
     if is_venv or is_conda:
         changes["PATH"] = os.pathsep.join([folder, *os.get_exec_path()])
@@ -82,7 +97,8 @@ def activating(target: Target) -> dict[str, str | None]:
 
 
 @functools.cache
-def _is_usual(python: str) -> bool:
+def is_usual(python: str) -> bool:
+    """True if a command without --python works on it."""
     # Under `run --python`, the active environment is not that of the user's shell.
     return not state_in().chosen_python and _is_same(python, _usual_python())
 
