@@ -8,8 +8,26 @@ namespace {
 
 constexpr int kDeepestTree = 16;
 
-void describe_tree(System& system, const std::string& folder, int depth, bool by_content,
-                   std::string& text) {
+// "" for a path outside every conda environment.
+std::string conda_prefix_of(System& system, std::string place) {
+  for (; path::is_absolute(place) && place != "/"; place = path::parent(place)) {
+    if (system.is_directory(path::join(place, "conda-meta"))) return place;
+  }
+  return "";
+}
+
+// conda writes an environment's folder into some of the text files that it installs, such as gcc's
+// specs and one of torch's headers. That says only where they lie.
+std::string digest_without_prefix(System& system, const std::string& text,
+                                  const std::string& prefix) {
+  const bool is_plain = prefix.empty() || text.find('\0') != std::string::npos;
+  return is_plain ? system.digest(text) : system.digest(replace_all(text, prefix, "\x01"));
+}
+
+using Describe = std::function<std::string(const std::string& file, const FileInfo& info)>;
+
+void describe_tree(System& system, const std::string& folder, int depth, const Describe& describe,
+                   std::string_view ending, std::string& text) {
   for (const auto& name : system.list(folder)) {
     // Torch's use_pch option writes and deletes its precompiled header here.
     if (starts_with(name, "extension.h.")) continue;
@@ -17,14 +35,12 @@ void describe_tree(System& system, const std::string& folder, int depth, bool by
     const auto info = system.stat(file).value_or(FileInfo{});
     if (info.is_directory) {
       text += name + "/";
-      if (depth > 0) describe_tree(system, file, depth - 1, by_content, text);
-    } else if (by_content) {
-      text += formatted("{} {}/", name, system.digest(system.read(file).value_or("")));
+      if (depth > 0) describe_tree(system, file, depth - 1, describe, ending, text);
     } else {
-      text += formatted("{} {} {}/", name, info.size, info.modified);
+      text += formatted("{} {}/", name, describe(file, info));
     }
   }
-  if (by_content) text += '/';
+  text += ending;
 }
 
 // `read` gives "" for what is no longer in the state that `subject` names.
@@ -41,17 +57,25 @@ std::string remembered(Machine& machine, const std::string& subject, bool is_cos
 
 std::string content_of_tree(Machine& machine, const std::string& folder, const std::string& dates) {
   return remembered(machine, folder + " " + dates, true, [&] {
+    auto& system = machine.system;
+    const auto prefix = conda_prefix_of(system, folder);
+    const auto by_content = [&](const std::string& file, const FileInfo& /*info*/) {
+      return digest_without_prefix(system, system.read(file).value_or(""), prefix);
+    };
     std::string text;
-    describe_tree(machine.system, folder, kDeepestTree, true, text);
-    return dates_of_tree(machine.system, folder) == dates ? machine.system.digest(text) : "";
+    describe_tree(system, folder, kDeepestTree, by_content, "/", text);
+    return dates_of_tree(system, folder) == dates ? system.digest(text) : "";
   });
 }
 
 }  // namespace
 
 std::string dates_of_tree(System& system, const std::string& folder) {
+  const auto by_date = [](const std::string& /*file*/, const FileInfo& info) {
+    return formatted("{} {}", info.size, info.modified);
+  };
   std::string text;
-  describe_tree(system, folder, kDeepestTree, false, text);
+  describe_tree(system, folder, kDeepestTree, by_date, "", text);
   return system.digest(text);
 }
 
@@ -63,7 +87,8 @@ std::string content_of_identity(Machine& machine, const std::string& identity) {
   const bool is_large = leading_number(identity.substr(size_at + 1)) > kMegabyte;
   return remembered(machine, identity, is_large, [&] {
     const auto content = system.read(file);
-    return content && system.identity(file) == identity ? system.digest(*content) : "";
+    if (!content || system.identity(file) != identity) return std::string();
+    return digest_without_prefix(system, *content, conda_prefix_of(system, path::parent(file)));
   });
 }
 

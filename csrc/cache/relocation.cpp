@@ -28,6 +28,13 @@ bool only_locates(const Option& option) {
          starts_with(option.name, "--sysroot") || contains(option.name, "-prefix-map=");
 }
 
+// Such an object holds its folder in compressed form, where no prefix map reaches it.
+bool defers_to_link(const Option& option) {
+  return starts_with(option.name, "-flto") ||
+         is_one_of(option.name, {"-dlto", "--dlink-time-opt", "-lto", "--lto"}) ||
+         (is_one_of(option.name, {"-gencode", "-arch", "-code"}) && contains(option.value, "lto_"));
+}
+
 SearchPath search_path_of(Machine& machine, const Plan& plan, const Step& step) {
   const auto asked = ask_search_path(machine, plan, step);
   return asked ? *asked : search_path_in_flags(machine, plan, step);
@@ -104,7 +111,9 @@ bool Relocation::is_pinned(const Manifest& inputs, const std::string& object) co
   Strings searched;
   for (const auto& step : plan_.steps) {
     if (!step.compiles()) continue;
-    if (!can_hide_folders(step)) return true;
+    const auto options = flat_options(machine_, plan_, step);
+    if (!can_hide_folders(step) || std::any_of(options.begin(), options.end(), defers_to_link))
+      return true;
     for (const auto& folder : search_path_of(machine_, plan_, step).folders) {
       add_once(searched, folder);
       add_once(searched, system.real_path(folder));

@@ -32,7 +32,11 @@ std::string launcher_link(Machine& machine) {
   if (machine.context.launcher.empty()) return "";
   const std::string name = "launch";
   try {
-    const auto folder = machine.store.view({{name, machine.context.launcher.front()}});
+    std::map<std::string, std::string> links{{name, machine.context.launcher.front()}};
+    // Objects for a shared cache have other paths in them. With a link in another folder, ninja
+    // sees another command, and does not take the one kind for the other.
+    if (machine.settings.trust_shared_cache) links.emplace("shared", name);
+    const auto folder = machine.store.view(links);
     const auto link = path::join(folder, name);
     // Narrowing runs a script from the cache in place of nvcc's host compiler.
     const bool can_run = machine.system.volume(folder).value_or(Volume{}).allows_execution &&

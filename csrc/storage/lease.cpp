@@ -112,6 +112,7 @@ bool Lease::try_acquire() {
           join({token_, me.host, std::to_string(me.pid), process_space(system), role_}, "\n"))) {
     return false;
   }
+  store_.share(mine);
   heart_ = std::thread([this, mine] {
     std::unique_lock lock(mutex_);
     while (!wake_.wait_for(lock, kHeartbeat, [this] { return is_ending_; })) {

@@ -6,11 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from harness import faults
+from harness import faults, tool
 from harness.miniature import Miniature
 from harness.packages import build_ext, import_installed, write_setup
+from harness.users import folders_named_in, install_own_torch
 
 NAMES_ITSELF = 'extern "C" const char* {}() {{ return __FILE__; }}'
+BUILD_STRINGS = """
+#include <caffe2/core/macros.h>
+const char* build_strings[][2] = CAFFE2_BUILD_STRINGS;
+"""
 OWN_FILE = """
 import ctypes
 from wkv_user import *
@@ -30,26 +35,9 @@ def team(machine, new_machine):
     return machine, second
 
 
-def install_own_torch(user):
-    """The same torch in another folder, with headers that were unpacked just now."""
-    site = user.folder("own site")
-    headers = user.root / "headers"
-    shutil.copytree(user.stack.torch_headers, headers, copy_function=shutil.copyfile)
-    (site / "torch/include").mkdir(parents=True)
-    user.bind(user.stack.site_packages, site)
-    user.bind(headers, site / "torch/include")
-    user.env["PYTHONPATH"] = site
-    return headers
-
-
 def compilers(run):
     """The files that were compiled, and cicc, which the launcher may start without nvcc."""
     return set(run.succeeded().compiles) | {p.name for p in run.processes if p.name == "cicc"}
-
-
-def folders_named_in(library, *users):
-    content = Path(library).read_bytes()
-    return [user.root.name for user in users if bytes(user.root) in content]
 
 
 def test_a_second_user_only_links_and_gets_none_of_the_firsts_folders(team):
@@ -73,9 +61,20 @@ def test_a_second_user_only_links_and_gets_none_of_the_firsts_folders(team):
 def test_only_a_shared_cache_shortens_the_paths_in_an_object(machine):
     machine.append("wkv_op.cpp", NAMES_ITSELF.format("own_file"))
     script = OWN_FILE.format(arguments={"sources": faults.CPU_SOURCES})
-    shared = {"TORCHMEND_CACHE_DIR": machine.root / "team", "TORCHMEND_CACHE_SHARED": "1"}
-    assert machine.python(script, env=shared).result == "./wkv_op.cpp"
+    assert machine.python(script, env={"TORCHMEND_CACHE_SHARED": "1"}).result == "./wkv_op.cpp"
+    assert machine.python(script, env={"TORCHMEND_NO_COMPILE": "1"}).result == "./wkv_op.cpp"
     assert machine.python(script).result == machine.python(script, stock=True).result
+
+
+@pytest.mark.wide
+def test_a_setup_py_gets_stock_paths_back_once_the_cache_is_private(machine):
+    machine.append("wkv_op.cpp", NAMES_ITSELF.format("own_file"))
+    write_setup(machine, sources=faults.CPU_SOURCES)
+    for is_shared in (True, False):
+        machine.env["TORCHMEND_CACHE_SHARED"] = str(int(is_shared))
+        build_ext(machine).succeeded()
+        content = Path(import_installed(machine)["file"]).read_bytes()
+        assert (bytes(machine.project / "wkv_op.cpp") in content) != is_shared
 
 
 def test_a_second_user_builds_a_setup_py_and_repeats_no_failed_compile(team):
@@ -114,6 +113,49 @@ def test_device_code_with_debug_information_is_not_handed_on(team):
     first, second = team
     first.load(extra_cuda_cflags=["-G"]).succeeded()
     assert second.load(extra_cuda_cflags=["-G"]).succeeded().compiles == {"wkv_cuda.cu": 1}
+
+
+@pytest.mark.wide
+def test_an_object_for_link_time_optimisation_is_not_handed_on(team):
+    first, second = team
+    arguments = {"sources": faults.CPU_SOURCES, "extra_cflags": ["-g", "-flto"]}
+    first.load(**arguments).succeeded()
+    assert folders_named_in(second.load(**arguments).result["file"], first) == []
+
+
+def move_conda_environment(user, source, name, *rewritten):
+    """Shows it in another folder, which is written into these of its files as conda does."""
+    prefix = user.folder(name)
+    user.bind(source, prefix)
+    for pattern in rewritten:
+        (file,) = source.glob(pattern)
+        text = file.read_bytes()
+        assert bytes(source) in text
+        (user.root / file.name).write_bytes(text.replace(bytes(source), bytes(prefix)))
+        user.bind(user.root / file.name, user.write(prefix / file.relative_to(source), ""))
+    return prefix
+
+
+@pytest.mark.wide
+@pytest.mark.stacks("torchcpu")
+def test_conda_environments_share_although_conda_writes_their_folders_into_files(new_machine):
+    first, second = team = new_machine(), new_machine()
+    runs = []
+    for user in team:
+        torch = move_conda_environment(user, tool("torchcpu"), "env", "include/caffe2/*/macros.h")
+        specs = ("lib/gcc/*/*/specs", "lib/gcc/*/*/conda.specs")
+        gcc = move_conda_environment(user, tool("gcc16"), "gcc", *specs)
+        user.env["PATH"] = f"{torch}/bin:{gcc}/bin:/usr/bin:/bin"
+        user.env.update(TORCHMEND_CACHE_DIR=first.cache, TORCHMEND_CACHE_SHARED="1")
+        user.append("wkv_op.cpp", "#include <caffe2/core/macros.h>\n#include <cstddef>")
+        # This one puts the environment's folder into its object.
+        user.append("wkv_cpu.cpp", BUILD_STRINGS)
+        call = f"load_wkv(sources={faults.CPU_SOURCES}, extra_cflags=['-g'])"
+        script = f"import torchmend, wkv_user as w; print(w.checked_facts(w.{call})['gcc'])"
+        runs.append(user.command(torch / "bin/python", "-c", script).succeeded())
+    assert [run.stdout for run in runs] == ["16\n"] * 2
+    assert runs[1].compiles == {"wkv_cpu.cpp": 1}
+    assert folders_named_in(second.extensions / "wkv/wkv.so", first) == []
 
 
 def test_inline_sources_are_shared_by_their_text(team):

@@ -34,12 +34,21 @@ struct ListsRow {
   auto fields() { return std::tie(values); }
 };
 
+// Marks a library whose __FILE__ is relative, as a shared cache has it.
+struct RelativeRow {
+  static constexpr const char* kTag = "relative";
+  auto fields() { return std::tie(); }
+};
+
 }  // namespace
 
 bool LibraryLoader::suits(const Entry& entry) {
   const auto repairs = repairs_in(entry.rows);
   const auto gpus = find_row<GpusRow>(entry.rows);
   const auto lists = find_row<ListsRow>(entry.rows);
+  const bool needs_stock_paths =
+      !machine_.settings.trust_shared_cache && !machine_.settings.no_compile;
+  if (needs_stock_paths && find_row<RelativeRow>(entry.rows)) return false;
   return (!lists || lists->values == architecture_lists(machine_)) &&
          suits_narrowing(may_narrow(machine_.settings), entry.rows) &&
          std::all_of(
@@ -106,6 +115,7 @@ std::optional<Failure> LibraryLoader::finish_opening(const std::optional<std::st
 Rows rows_about(Machine& machine, const Plan& plan, const Report& report) {
   auto rows = narrowing_rows(may_narrow(machine.settings, plan));
   rows.push_back(to_row(PreloadRow{plan.preload}));
+  if (machine.settings.trust_shared_cache) rows.push_back(to_row(RelativeRow{}));
   if (plan.depends_on_gpus) rows.push_back(to_row(GpusRow{find_gpus(machine).fingerprint()}));
   if (plan.depends_on_architecture_list)
     rows.push_back(to_row(ListsRow{architecture_lists(machine)}));
