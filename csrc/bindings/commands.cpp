@@ -45,7 +45,7 @@ void bind_commands(py::module_& module, py::class_<Session>& session) {
   module.attr("BUILD_MODULES") = modules;
   module.def("without_passwords", [](const std::string& text) { return without_passwords(text); });
   module.def("advise_known_package", [](const std::string& name, const std::string& torch) {
-    return logs::advise_known_package(logs::distribution_of(name), torch, false);
+    return logs::advise_known_package(logs::distribution_of(name), torch);
   });
   module.def("force_build_variable", [](const std::string& name) {
     return logs::force_build_variable(logs::distribution_of(name));

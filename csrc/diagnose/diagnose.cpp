@@ -39,6 +39,7 @@ void check_log_size(std::uint64_t size) {
 
 LogReader::LogReader(LogOrigin origin, logs::IsLibrary is_library)
     : is_library_(std::move(is_library)),
+      is_pasted_(origin == LogOrigin::pasted),
       ranking_(origin == LogOrigin::captured),
       parser_(scanner(), [this](const logs::Record& record) { read(record); }),
       cleaner_(origin == LogOrigin::pasted, [this](std::string_view clean) {
@@ -66,11 +67,11 @@ void LogReader::read(const logs::Record& record) {
 Diagnostics LogReader::finish() {
   cleaner_.finish();
   parser_.finish();
-  return ranking_.ranked(parser_.saw_failure(), logs::read_facts(excerpt_.text()));
+  return ranking_.ranked(parser_.saw_failure(), logs::read_facts(excerpt_.text(), is_pasted_));
 }
 
 Diagnostic LogReader::stop() const {
-  return logs::describe_stop(logs::read_facts(excerpt_.text()));
+  return logs::describe_stop(logs::read_facts(excerpt_.text(), is_pasted_));
 }
 
 Diagnostic unknown_cause(std::string_view log) {

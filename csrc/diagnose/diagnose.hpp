@@ -49,6 +49,7 @@ class LogReader {
   void read(const logs::Record& record);
 
   logs::IsLibrary is_library_;
+  bool is_pasted_;
   std::uint64_t size_ = 0;
   std::string first_error_;
   logs::Excerpt excerpt_;

@@ -146,8 +146,10 @@ void Ranking::keep(Clue clue) {
 Diagnostics Ranking::ranked(bool saw_failure, const LogFacts& facts) const {
   auto clues = clues_;
   for (auto& clue : clues) {
-    for (const auto advise : {advise_on_install, advise_on_package, advise_on_tools,
-                              advise_for_windows, advise_for_macos}) {
+    for (const auto advise :
+         {advise_on_install, advise_on_extension, advise_on_package, advise_on_loader,
+          advise_on_gpu, advise_on_tools, advise_on_missing_file, advise_on_source,
+          advise_for_windows, advise_for_macos}) {
       advise(facts, clue);
     }
   }

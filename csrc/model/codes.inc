@@ -13,13 +13,13 @@ CODE(toolkit_mismatch, toolchain,
      "versions.",
      "RuntimeError: The detected CUDA version (13.0) mismatches the version that was used to "
      "compile PyTorch (12.1).",
-     "set CUDA_HOME to a toolkit of the version in torch.version.cuda, or install the torch that "
+     "set CUDA_HOME to a toolkit of the version in torch.version.cuda; or, in a new environment, install the torch that "
      "was built for this toolkit",
      "Both versions, the toolkit's first: `13.0 vs 12.1`")
 CODE(toolkit_too_old, toolchain,
      "The code or torch uses something that came with a later toolkit.",
      "k.cu:2:10: fatal error: cuda_fp8.h: No such file or directory",
-     "install a newer CUDA toolkit with a torch to match, and set CUDA_HOME to it",
+     "set CUDA_HOME to a newer toolkit; one of another major version needs a torch to match, in a new environment",
      "The version needed, or the missing name")
 CODE(cuda_header_missing, toolchain,
      "A header of the toolkit is not on the include path. conda and pip split the toolkit into "
@@ -90,7 +90,7 @@ CODE(ninja_call_edited, toolchain,
      "Someone changed `ninja -v` in torch's cpp_extension.py to `--version`. That hides the first "
      "error and compiles nothing.",
      "g++: error: build/temp.linux-x86_64-3.10/op.o: No such file or directory",
-     "restore ['ninja', '-v'] by reinstalling torch, then build again to see the real error",
+     "undo that edit, so that it reads ['ninja', '-v'], then build again to see the real error",
      "The version that ninja printed, the option, or the missing object")
 CODE(build_isolation, toolchain,
      "An installer builds in an environment of its own, which has no torch, or another one than "
@@ -104,7 +104,7 @@ CODE(build_dependency, toolchain,
      "The build needs a Python package that the project does not list, or one that setuptools no "
      "longer carries.",
      "error: invalid command 'bdist_wheel'",
-     "put `torchmend run --` before the install command, or install the package and add "
+     "put `torchmend run --` before the install command, or install what the project's instructions name and add "
      "--no-build-isolation",
      "The module")
 CODE(wheel_download, toolchain,
@@ -229,7 +229,7 @@ CODE(no_kernel_image, flag,
 CODE(driver_too_old, toolchain,
      "The NVIDIA driver is older than the toolkit that built the code.",
      "RuntimeError: CUDA error: CUDA driver version is insufficient for CUDA runtime version",
-     "upgrade the driver, or use a torch and toolkit no newer than the CUDA version that "
+     "upgrade the driver; or, in a new environment, use a torch and toolkit no newer than the CUDA version that "
      "nvidia-smi shows",
      "Nothing")
 CODE(driver_not_found, toolchain,
@@ -243,7 +243,7 @@ CODE(gpu_not_visible, toolchain,
      "CUDA sources. Image builds and login nodes have none, though nvcc needs none.",
      "RuntimeError: a visible GPU is required to build this package",
      "install through `torchmend run --`, or where a GPU is visible; some projects read "
-     "FORCE_CUDA=1",
+     "FORCE_CUDA=1. With a GPU, check that torch.cuda.is_available() is True and that CUDA_HOME names a toolkit",
      "The setup script, if it is known")
 CODE(source_error, compile,
      "The compiler found an error in the code, and nothing points to the machine.",
@@ -268,7 +268,7 @@ CODE(half_operators_disabled, compile,
 CODE(torch_api_removed, compile,
      "The code was written for an older torch.",
      "op.cpp:9:3: error: 'AT_CHECK' was not declared in this scope",
-     "replace the name, or install the torch that the project was written for",
+     "replace the name; or, in a new environment, install the torch that the project was written for",
      "The removed name or header")
 CODE(cuda_api_removed, compile,
      "The code was written for an older toolkit.",
@@ -294,7 +294,7 @@ CODE(library_not_found, link,
 CODE(library_corrupt, link,
      "A library or object is cut short, empty or made for another processor.",
      "/opt/cuda/lib64/libcublas.so: file not recognized: file truncated",
-     "reinstall the package that the file belongs to", "The bare name; `file` is its path")
+     "reinstall the package that the file belongs to, in the same version and with --no-cache-dir; `file` on it shows whether it is for this processor", "The bare name; `file` is its path")
 CODE(linker_incompatible, link,
      "The linker does not fit the system's libraries or the compiler. Most often it is conda's "
      "compiler_compat/ld.",
@@ -311,14 +311,13 @@ CODE(undefined_symbol, load,
 CODE(torch_abi_mismatch, load,
      "The library was built for another torch, or with the other C++ string ABI.",
      "ImportError: /ext/op.so: undefined symbol: _ZN3c104cuda9SetDeviceEi",
-     "rebuild it from clean against this torch: pip install --no-build-isolation --no-cache-dir "
-     "--no-binary NAME NAME, after uninstalling it",
+     "keep torch, and rebuild the extension from clean against it: install it again from its sources, with --force-reinstall --no-deps --no-build-isolation --no-cache-dir",
      "The symbol, as printed; the message has it demangled")
 CODE(package_conflict, load,
      "A prebuilt package does not fit the torch, CUDA or NumPy beside it, or was built without its "
      "CUDA part.",
      "RuntimeError: operator torchvision::nms does not exist",
-     "uninstall the package, and install its build for this torch and CUDA",
+     "keep torch, and replace the package by its build for this torch and CUDA",
      "The package, if the log shows it")
 CODE(libstdcxx_too_old, load,
      "The process loaded an older libstdc++ than the compiler's, often conda's.",
@@ -347,7 +346,7 @@ CODE(module_init_missing, load,
 CODE(module_not_registered, load,
      "A module or operator is looked up by name, but nothing registered it.",
      "ModuleNotFoundError: No module named 'fused_plugin'",
-     "use the module that load() returns; for an operator, load its library first",
+     "use the module that load() returns, in place of importing it by name; for an operator, load its library first",
      "The module or operator")
 CODE(artifact_missing, load,
      "The file to load is not there: an earlier build failed, perhaps in another process, or its "

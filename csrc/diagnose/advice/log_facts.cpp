@@ -28,16 +28,50 @@ bool has_drive_path(std::string_view text) {
 }
 
 Platform platform_of(std::string_view text) {
-  if (has_drive_path(text) ||
-      contains_any(text, {"WinError", "DLL load", "error C1", "error C2", "LNK1", "LNK2", "LNK4",
-                          "win_amd64", "Microsoft Visual", "Visual Studio 1", "cl.exe", "vcvars",
-                          "Compiler: cl ", "status 0xC0", "'where', 'cl'", "\\site-packages\\",
-                          "Windows not yet", ".dll"})) {
+  if (has_drive_path(text) || contains_any(text, {"WinError",
+                                                  "DLL load",
+                                                  "error C1",
+                                                  "error C2",
+                                                  "LNK1",
+                                                  "LNK2",
+                                                  "LNK4",
+                                                  "win_amd64",
+                                                  "Microsoft Visual",
+                                                  "Visual Studio 1",
+                                                  "cl.exe",
+                                                  "vcvars",
+                                                  "Compiler: cl ",
+                                                  "status 0xC0",
+                                                  "'where', 'cl'",
+                                                  "\\site-packages\\",
+                                                  "Windows not yet",
+                                                  ".dll",
+                                                  "error C3",
+                                                  "error C4",
+                                                  "error C7",
+                                                  "D8021",
+                                                  "D8016",
+                                                  "win-amd64",
+                                                  "amd64.pyd",
+                                                  "nvcc.exe",
+                                                  "is not recognized as",
+                                                  "不是内部或外部命令",
+                                                  "CreateProcess",
+                                                  "version for cl:",
+                                                  "MSVC/",
+                                                  "Windows Long Path",
+                                                  "than 260 char",
+                                                  "'gbk' codec",
+                                                  "'charmap' codec",
+                                                  "Failed to find MSVC"})) {
     return Platform::windows;
   }
   const bool is_mac = contains_any(text, {"/Library/", ".dylib", "macosx", "darwin", "xcrun",
                                           "/opt/homebrew", " /Users/", "\"/Users/"});
-  return is_mac ? Platform::macos : Platform::linux_or_unknown;
+  if (is_mac) return Platform::macos;
+  const bool is_linux =
+      contains_any(text, {"/lib/python", "/usr/", "/home/", "linux", ".so:", ".so."});
+  return is_linux ? Platform::gnu_linux : Platform::unknown;
 }
 
 std::string installer_of(std::string_view text) {
@@ -75,6 +109,23 @@ std::string package_being_built(std::string_view text) {
   return std::string(name.substr(0, name.rfind('_')));
 }
 
+// A project that was installed from a folder or a URL may share its name with a stranger's on the
+// index. pip prints "Collecting NAME" with no "@ URL" or "from URL" after it only for the index's.
+std::string requirement_for(std::string_view text, std::string_view package) {
+  const auto normal = [](std::string_view name) { return replace_all(lowercase(name), "_", "-"); };
+  constexpr std::string_view kLead = "Collecting ";
+  for (text = after(text, kLead); !text.empty() && !package.empty(); text = after(text, kLead)) {
+    const auto written = leading(text, "-.=<>!~,");
+    const auto rest = trim(text.substr(written.size(), 8));
+    const bool is_whole = text.size() == written.size() || is_space(text[written.size()]);
+    if (normal(leading(text, "-.")) == normal(package) && is_whole &&
+        !starts_with_any(rest, {"@", "from "})) {
+      return std::string(written);
+    }
+  }
+  return "";
+}
+
 // The first "torch" that a version follows, as in "torch==2.5.1" or "torch.__version__ = 2.5.1".
 std::string torch_version(std::string_view lower) {
   for (auto at = lower.find("torch"); at != std::string_view::npos;
@@ -84,7 +135,8 @@ std::string torch_version(std::string_view lower) {
     const auto rest = lower.substr(at + 5, 64);
     const auto gap = rest.substr(0, rest.find_first_not_of(" ._=:-version"));
     const auto version = leading(rest.substr(gap.size()), ".+");
-    const bool is_wish = ends_with_any(lead, {"requires ", "requirement ", "for "});
+    const bool is_wish =
+        ends_with_any(lead, {"requires ", "requirement ", "for ", "collecting ", "install "});
     if (!gap.empty() && !is_wish && starts_with_any(version, {"1.", "2.", "3."})) {
       return std::string(version);
     }
@@ -131,12 +183,15 @@ std::string LogFacts::setting(std::string_view name, std::string_view value) con
                       : formatted("export {}={}", name, shell_quote(value));
 }
 
-LogFacts read_facts(std::string text) {
+LogFacts read_facts(std::string text, bool is_pasted) {
   const auto lower = lowercase(text);
   LogFacts facts;
+  facts.is_pasted = is_pasted;
   facts.platform = platform_of(text);
+  if (facts.platform == Platform::unknown && !is_pasted) facts.platform = Platform::gnu_linux;
   facts.installer = installer_of(text);
   if (!facts.installer.empty()) facts.being_built = package_being_built(text);
+  facts.requirement = requirement_for(text, facts.being_built);
   facts.torch = torch_version(lower);
   facts.toolkit = version_after(lower, {"/cuda-", "cuda\\v", "cuda\\\\v", "cuda/v", "/cuda/",
                                         "compilation tools, release ", "/nvidia/cu"});

@@ -7,7 +7,9 @@
 #include <string>
 #include <string_view>
 
+#include "diagnose/advice/platform.hpp"
 #include "model/version.hpp"
+#include "util/text.hpp"
 
 namespace torchmend::logs {
 
@@ -22,14 +24,14 @@ class Excerpt {
   std::string tail_;
 };
 
-enum class Platform { linux_or_unknown, windows, macos };
-
 // Empty fields are unknown.
 struct LogFacts {
   std::string text;
-  Platform platform = Platform::linux_or_unknown;
+  bool is_pasted = false;  // it does not come straight from a tool on this machine
+  Platform platform = Platform::unknown;
   std::string installer;    // "pip", "uv" or "poetry", if one was building a package
   std::string being_built;  // the package
+  std::string requirement;  // "name==1.0", only if the installer took that package from an index
   std::string torch;        // "2.5.1+cu124"
   std::optional<Version> toolkit;
   std::optional<Version> msvc;  // the toolset: 14.40
@@ -37,13 +39,17 @@ struct LogFacts {
 
   bool is_windows() const { return platform == Platform::windows; }
   bool mentions(std::string_view part) const { return text.find(part) != std::string::npos; }
-  // The package that was being built, or a word that stands for it.
-  std::string package() const { return being_built.empty() ? "PACKAGE" : being_built; }
+  bool mentions_any(Choices parts) const { return contains_any(text, parts); }
+  // torchmend itself runs on Linux alone.
+  bool may_be_linux() const { return !is_windows() && platform != Platform::macos; }
+  // Only the traceback of our own process says that torchmend is in the package's environment.
+  bool can_rebuild() const { return mentions("torchmend.__version__ = "); }
+  bool has_python_from(int minor) const { return leading_number(after(python, ".")) >= minor; }
   // "export NAME=value", or as the platform's shell writes it.
   std::string setting(std::string_view name, std::string_view value) const;
 };
 
-LogFacts read_facts(std::string text);
+LogFacts read_facts(std::string text, bool is_pasted);
 
 // The import name of the last installed package that the text has a path into, other than torch
 // and the installers; "" if there is none.

@@ -26,12 +26,21 @@ constexpr Stage kStages[] = {
     {"install build dependencies did not run|Installing build dependencies ... error",
      "the installer could not install the build's requirements, so no compiler ran",
      "install those requirements yourself, and add --no-build-isolation"},
+    {"... still running|: still running", "the build was still compiling, and shows no error",
+     "a large package can take hours: pip shows its progress with -v. Install ninja first, name "
+     "only your GPU "
+     "in TORCH_CUDA_ARCH_LIST, and set MAX_JOBS to what the memory allows; or take a prebuilt "
+     "wheel"},
     {"Getting requirements to build|egg_info did not run|metadata-generation-failed|"
      "get_requires_for_build|Preparing metadata|setup.py\", line|The build backend returned|"
      "Failed building wheel|Failed to build",
      "setup.py or the build backend stopped before any compiler's message",
      "the error comes from the project's own build script: check its instructions for the "
      "versions and variables that it expects"},
+    {"No module named", "this Python lacks a module, and the log shows no build",
+     "install it as the project's instructions say, and not by the module's name, which may be a "
+     "stranger's on the index. If the project holds its sources, run `pip install "
+     "--no-build-isolation .` in their folder"},
     {"Traceback (most recent", "a Python program stopped, and the log shows no build",
      "if an extension was being built, keep the whole output of a new process, as in `python "
      "train.py > build.log 2>&1`, and explain that file"},

@@ -6,64 +6,74 @@
 namespace torchmend::logs {
 namespace {
 
-bool is_from_triton(const LogFacts& facts, const Clue& clue) {
-  return contains_any(clue.context, {"triton", "Triton"}) || facts.mentions("cuda_utils") ||
-         facts.mentions("__triton_launcher") || facts.mentions("triton/runtime/build") ||
-         facts.mentions("PTXASError") || facts.mentions("Internal Triton PTX");
-}
-
-void advise_on_architecture(const LogFacts& facts, Clue& clue) {
-  auto& diagnostic = clue.diagnostic;
-  const auto number = leading_number(after(diagnostic.subject, "_")).value_or(0);
-  const auto* least = number == 110                         ? "13.0"
-                      : number == 103 || number == 121      ? "12.9"
-                      : number >= 100                       ? "12.8"
-                      : contains(diagnostic.subject, "90a") ? "12.0"
-                      : number >= 89                        ? "11.8"
-                                                            : "11.1";
-  if (number >= 75 && is_from_triton(facts, clue)) {
-    diagnostic.help = formatted(
-        "Triton runs a ptxas of its own, and not nvcc's: set TRITON_PTXAS_PATH (from Triton 3.6, "
-        "TRITON_PTXAS_BLACKWELL_PATH too) to bin/ptxas of CUDA {} or newer, or upgrade torch and "
-        "Triton",
-        least);
-  } else if (number >= 80) {
-    diagnostic.help = formatted(
-        "set CUDA_HOME to CUDA {} or newer, with a torch to match; or set TORCH_CUDA_ARCH_LIST to "
-        "an architecture that this nvcc knows, with +PTX, such as \"{}+PTX\"",
-        least,
-        number >= 100 ? "9.0"
-        : number > 86 ? "8.6"
-                      : "7.5");
-  } else if (number >= 20 && number < 75) {
-    diagnostic.help = formatted(
-        "this nvcc has dropped {}: name only your GPU in TORCH_CUDA_ARCH_LIST, and remove it from "
-        "the project's -gencode flags; for a GPU of that age, use CUDA {} or older",
-        diagnostic.subject,
-        number >= 50   ? "12.9"
-        : number >= 35 ? "11.8"
-                       : "10.2");
-  }
+std::string install_toolkit(const LogFacts& facts, const Version& version) {
+  const bool can_fetch = facts.may_be_linux() && version.major_part() >= 12;
+  return formatted(
+      "install the CUDA {} toolkit beside any other, without its driver{}, and set CUDA_HOME to it",
+      version.text(), can_fetch ? " (`torchmend toolchain install` needs no root)" : "");
 }
 
 void advise_on_mismatch(const LogFacts& facts, Clue& clue) {
   auto& diagnostic = clue.diagnostic;
   const auto wanted = Version::parse(after(diagnostic.subject, " vs "));
   const auto found = Version::parse(diagnostic.subject);
-  if (!wanted || !found || !clue.compares_with_torch) return;
-  const bool can_fetch = facts.platform == Platform::linux_or_unknown && wanted->major_part() >= 12;
-  diagnostic.help = formatted(
-      "install the CUDA {} toolkit{} and set CUDA_HOME to it; or install a torch that was built "
-      "for CUDA {}",
-      wanted->text(), can_fetch ? " (`torchmend toolchain install` needs no root)" : "",
-      found->major_part());
+  if (clue.compares_with_torch && wanted && found) {
+    const bool may_skip = found->major_part() == wanted->major_part() &&
+                          contains(diagnostic.evidence, "Installed CUDA version");
+    diagnostic.help = formatted(
+        "{}; or, in a new environment, install a torch that was built for CUDA {}{}",
+        install_toolkit(facts, *wanted), found->text(),
+        may_skip
+            ? formatted(
+                  ". Only the minor versions differ, which mostly works: `{}` lets DeepSpeed go on",
+                  facts.setting("DS_SKIP_CUDA_CHECK", "1"))
+            : "");
+  } else if (found && !wanted && !clue.compares_with_torch) {
+    diagnostic.help =
+        install_toolkit(facts, *found) +
+        ". If only the minor versions differ, the check can be taken out of the project's setup.py";
+  } else if (diagnostic.subject == "headers" || (wanted && !clue.compares_with_torch)) {
+    diagnostic.help =
+        facts.mentions("/nvidia/cu")
+            ? "this toolkit is made of wheels, whose versions differ: pin nvidia-cuda-nvcc, "
+              "nvidia-cuda-crt and nvidia-nvvm to the major.minor that `pip show "
+              "nvidia-cuda-runtime` prints"
+            : "parts of two toolkits are mixed: let CUDA_HOME, PATH and the include paths name one "
+              "alone, and build from clean; in conda, give all CUDA packages one cuda-version";
+  }
+}
+
+void advise_on_missing_toolkit(const LogFacts& facts, Clue& clue) {
+  auto& diagnostic = clue.diagnostic;
+  if (facts.mentions_any({"CMake", "CMAKE"})) {
+    diagnostic.help =
+        "CMake does not read CUDA_HOME: put the toolkit's bin folder on PATH, or set CUDACXX to "
+        "its nvcc, and configure in a new build folder; install the CUDA toolkit if there is none";
+  } else if (diagnostic.subject == "ROCM_HOME") {
+    diagnostic.help =
+        "install ROCm's development packages, in the version of torch.version.hip, and set "
+        "ROCM_HOME to their folder, such as /opt/rocm";
+  } else if (ends_with(diagnostic.subject, "cicc")) {
+    diagnostic.help =
+        "nvcc does not find its own cicc: call nvcc by its real path and not through a link or "
+        "copy, or add the toolkit's nvvm/bin folder to PATH";
+  } else if (facts.is_pasted) {
+    clue.advise_for_linux(
+        "run `python -c \"import torch; print(torch.version.cuda)\"`. If it prints None, install a "
+        "CUDA build of torch first. Otherwise set CUDA_HOME to the folder above bin/nvcc of a "
+        "toolkit of that "
+        "version. torch and conda's cudatoolkit hold no nvcc: `torchmend toolchain install` "
+        "fetches "
+        "one without root, and a container needs a -devel image");
+  }
 }
 
 void advise_on_host_compiler(const LogFacts& facts, Diagnostic& diagnostic) {
   if (!starts_with(diagnostic.subject, "gcc > ")) return;
   diagnostic.help = formatted(
-      "install g++ {0} (apt: g++-{0}; conda: gxx={0}), and run `export CC=gcc-{0} CXX=g++-{0} "
-      "CUDAHOSTCXX=g++-{0}`{1}; or use a newer toolkit",
+      "install g++ {0} (apt: g++-{0}), and run `export CC=gcc-{0} CXX=g++-{0} "
+      "CUDAHOSTCXX=g++-{0}`{1}; in conda, gxx_linux-64={0} sets CC and CXX on activation; or use a "
+      "newer toolkit",
       after(diagnostic.subject, "> "),
       facts.mentions("CMake") ? " before configuring in a new build folder" : "");
 }
@@ -82,17 +92,27 @@ void advise_on_missing_compiler(const LogFacts& facts, Clue& clue) {
 
 }  // namespace
 
+bool is_from_triton(const LogFacts& facts, const Clue& clue) {
+  return contains_any(clue.context, {"triton", "Triton"}) ||
+         facts.mentions_any({"cuda_utils", "__triton_launcher", "triton/runtime/build",
+                             "PTXASError", "Internal Triton PTX"});
+}
+
 void advise_on_tools(const LogFacts& facts, Clue& clue) {
   auto& diagnostic = clue.diagnostic;
   const auto& subject = diagnostic.subject;
   const auto code = diagnostic.code;
   const bool is_cuda_13 = facts.toolkit && facts.toolkit->major_part() >= 13;
-  if (code == Code::arch_unsupported) {
-    advise_on_architecture(facts, clue);
-  } else if (code == Code::library_not_found && subject == "cuda" && is_from_triton(facts, clue)) {
+  if (code == Code::library_not_found && subject == "cuda" &&
+      contains(diagnostic.evidence, "libcuda.so.1")) {
     diagnostic.help =
+        "the linker wants the driver's own libcuda.so.1, which the toolkit's stubs lack: add its "
+        "folder (`ldconfig -p` lists it) to LIBRARY_PATH, or for Triton name it in "
+        "TRITON_LIBCUDA_PATH";
+  } else if (code == Code::library_not_found && subject == "cuda" && is_from_triton(facts, clue)) {
+    clue.advise_for_linux(
         "Triton links the driver as libcuda.so: link that name to libcuda.so.1 in a folder of your "
-        "own, and set TRITON_LIBCUDA_PATH to that folder";
+        "own, and set TRITON_LIBCUDA_PATH to that folder");
   } else if (code == Code::cuda_header_missing && is_cuda_13 &&
              starts_with_any(subject, {"thrust/", "cub/", "cuda/"})) {
     clue.advise_for_linux(
@@ -116,17 +136,15 @@ void advise_on_tools(const LogFacts& facts, Clue& clue) {
     clue.advise_for_linux(formatted(
         "install the headers of this very Python: python{0}-dev (apt) or python{0}-devel (dnf)",
         facts.python));
-  } else if (code == Code::toolkit_not_found &&
-             (facts.mentions("CMake") || facts.mentions("CMAKE"))) {
-    diagnostic.help =
-        "CMake does not read CUDA_HOME: put the toolkit's bin folder on PATH, or set CUDACXX to "
-        "its nvcc, and configure in a new build folder; install the CUDA toolkit if there is none";
+  } else if (code == Code::toolkit_not_found) {
+    advise_on_missing_toolkit(facts, clue);
   } else if (code == Code::header_missing && subject == "omp.h") {
     clue.advise_for_linux(
         "set CXX to a g++, or install clang's OpenMP (apt: libomp-dev; conda: llvm-openmp)");
   } else if (code == Code::out_of_memory && !facts.installer.empty()) {
     diagnostic.help = formatted(
-        "run `{}` and `{}` before the install, and name only your GPU in TORCH_CUDA_ARCH_LIST",
+        "run `{}` (1 if it was that low already) and `{}` before the install, and name only your "
+        "GPU in TORCH_CUDA_ARCH_LIST",
         facts.setting("MAX_JOBS", "2"), facts.setting("NVCC_THREADS", "1"));
   }
 }

@@ -60,6 +60,17 @@ std::string split_path(std::string_view text) {
   return "";
 }
 
+std::string bare_msvc_flag(std::string_view text) {
+  if (!contains(text, "nvcc")) return "";
+  const auto words = split(text, " ");
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    const bool is_passed_on =
+        is_one_of(words[i - 1], {"-Xcompiler", "--compiler-options", "-Xlinker"});
+    if (is_msvc_flag(words[i]) && !is_passed_on) return words[i];
+  }
+  return "";
+}
+
 }  // namespace
 
 void CommandLine::clear() {
@@ -80,6 +91,7 @@ const CommandLine::Facts& CommandLine::facts() const {
   facts.standard = last_standard(text_);
   facts.has_empty_argument = contains_any(text_, {" '' ", " \"\" "});
   facts.split_path = split_path(text_);
+  facts.bare_msvc_flag = bare_msvc_flag(text_);
   for_each_value(text_, "-U__CUDA_NO_", [&](std::string_view value) {
     facts.half_macros_off.append("__CUDA_NO_").append(before(value.substr(0, 32), " "));
   });

@@ -16,6 +16,7 @@ class CommandLine {
     int standard = 0;       // 17 for -std=c++17; 0 if none is shown
     bool has_empty_argument = false;
     std::string split_path;       // a folder whose name has a space and no quotes
+    std::string bare_msvc_flag;   // one that nvcc is not told to pass on
     std::string half_macros_off;  // the __CUDA_NO_* macros that -U takes back
     bool shows_whole_nvcc_call = false;
     bool defines_half_macros = false;

@@ -47,12 +47,30 @@ bool name_kernel(const Record& record, const Match& match, Clue& clue) {
 // A package that checks for itself words it in its own way.
 bool says_it_has_no_code(const Record& record, const Match& match, Clue& clue) {
   const auto line = lowercase(record.message());
-  clue.diagnostic.help = match.fill(
-      "build the package again with {0} in TORCH_CUDA_ARCH_LIST, or in its own variable for "
-      "architectures");
-  return record.tone == Tone::error && Version::parse(match.holes[0]) &&
-         contains_any(line, {"binar", "built for", "compiled for"}) &&
-         contains_any(line, {"none of", "no ", "not "});
+  std::string capability(match.holes[0]);
+  if (!Version::parse(capability)) return false;
+  if (capability.size() > 1 && !contains(capability, "."))
+    capability.insert(capability.size() - 1, ".");
+  clue.diagnostic.help = formatted(
+      "build the package again from clean, with --no-cache-dir, and with {} in "
+      "TORCH_CUDA_ARCH_LIST or in its own variable for "
+      "architectures",
+      capability);
+  return record.tone == Tone::error &&
+         contains_any(line, {"binar", "built for", "compiled for", "built with", "compiled with",
+                             "extension", "kernel"}) &&
+         contains_any(line, {"none of", "no ", "not "}) &&
+         !contains_any(line, {"require", "at least", ">", "or higher"});
+}
+
+// A project's own check of the GPU: "requires compute capability 8.0 or higher".
+bool says_it_needs_more(const Record& record, const Match& match, Clue& clue) {
+  const auto version = Version::parse(match.holes[0]);
+  if (record.tone != Tone::error || !version || version->major_part() > 120) return false;
+  const int number = version->major_part();
+  return name_needed_architecture("this code",
+                                  number >= 20 ? number : number * 10 + version->minor_part() % 10,
+                                  clue.diagnostic);
 }
 
 // "90a", "9.0a" or "8.6+PTX", which a script has tried to read as a number.
@@ -74,7 +92,8 @@ Rules architecture_rules() {
       {Code::arch_unset, "arch_list[-1] += `+PTX`", "", kNoList, nullptr, Weight::consequence},
       {Code::arch_unset,
        "No GPUs found. Please specify the target GPU|Unknown CUDA arch () or|"
-       "Unsupported gpu architecture `compute_`|Unknown compute capability. Specify",
+       "Unsupported gpu architecture `compute_`|Unknown compute capability. Specify|No target "
+       "compute capabilities",
        "", kNoList},
       {Code::arch_unset, "Found no NVIDIA driver on your system", "",
        "torch asked for the GPU's architecture, but no driver is present", nullptr,
@@ -111,8 +130,22 @@ Rules architecture_rules() {
        [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
          return name_needed_architecture("this code", 80, clue.diagnostic);
        }},
+      {Code::arch_too_old,
+       "compute capability below {w} are not supported|compute capability of at least {w}|compute "
+       "capability {w} or higher|"
+       "compute capability {w} or above|compute capability >= {w}|Minimum capability: {w}",
+       "", "", says_it_needs_more},
       {Code::no_kernel_image,
-       "no kernel image is available for execution|cudaErrorNoKernelImageForDevice|"
+       "which is of cuda capability {w}|which is of compute capability (CC) {w}", "{0}",
+       "this torch holds no code for compute capability {0}",
+       [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
+         clue.diagnostic.severity = Severity::warning;
+         return true;
+       },
+       Weight::if_build_failed},
+      {Code::no_kernel_image,
+       "rocBLAS error: Cannot read|no kernel image is available for "
+       "execution|cudaErrorNoKernelImageForDevice|"
        "CUDA_ERROR_NO_BINARY_FOR_GPU|hipErrorNoBinaryForGpu|invalid device function",
        "", "the library holds no code that this GPU can run"},
       {Code::no_kernel_image, "with CUDA capability {w} is not compatible with the current PyTorch",

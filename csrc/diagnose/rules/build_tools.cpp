@@ -28,6 +28,16 @@ bool is_reading_sources(const Record& record, const Match& /*match*/, Clue& /*cl
   return contains(record.preceding, "hash_source_files");
 }
 
+// Python reads a file in the system's code page unless it is told otherwise.
+bool is_reading_text(const Record& record, const Match& match, Clue& clue) {
+  clue.diagnostic.help =
+      "set the variable PYTHONUTF8=1, so that Python reads files as UTF-8, and run the same "
+      "command again";
+  return match.holes[0] != "utf-8" &&
+         contains_any(record.preceding, {".read()", "readlines()", "read_text("}) &&
+         contains_any(record.preceding, {"setup.py", "<string>", "_inductor", "hipify", "triton"});
+}
+
 bool is_in_cpp_extension(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
   return contains(record.preceding, "cpp_extension.py");
 }
@@ -81,7 +91,8 @@ Rules build_tool_rules() {
        "cannot import name `_msvccompiler`|has no attribute `_get_vc_env`",
        "setuptools", "this setuptools no longer lets torch set up Visual C++",
        [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
-         clue.diagnostic.help = "upgrade torch, or run `pip install \"setuptools<74\"`";
+         clue.diagnostic.help =
+             "run `pip install \"setuptools<74\"`, and build with --no-build-isolation";
          return true;
        }},
       {Code::variable_invalid, "environment variable SOURCE_DATE_EPOCH", "SOURCE_DATE_EPOCH",
@@ -90,6 +101,8 @@ Rules build_tool_rules() {
        "a list of flags or folders holds a {0}, where torch needs a string", is_in_cpp_extension},
       {Code::source_encoding, "{w} codec can't decode", "",
        "torch reads the sources as {0}, and one of them is not", is_reading_sources},
+      {Code::source_encoding, "{w} codec can't decode", "",
+       "the build reads a file as {0}, which it is not", is_reading_text},
       {Code::output_undecodable, "{w} codec can't decode", "{0}",
        "a tool's output is not valid {0}, which hides what it said", is_tool_output,
        Weight::consequence},

@@ -19,7 +19,8 @@ std::string advice_on_package(std::string_view package) {
   }
   if (package == "nvToolsExt") {
     return "this torch's CMake files want the old NVTX library, which newer toolkits dropped: "
-           "upgrade torch, or use a toolkit that still has nvToolsExt (12.8 or older)";
+           "use a toolkit that still has nvToolsExt (12.8 or older), or a newer torch in a new "
+           "environment";
   }
   if (starts_with(package, "Python")) {
     return "install this Python's development files, and NumPy if it is named, and configure with "
@@ -101,9 +102,9 @@ constexpr std::string_view kWorkingNvcc =
     "set CUDACXX to an nvcc that accepts this host compiler, or CUDAHOSTCXX to an older compiler, "
     "and configure in a new build folder";
 constexpr std::string_view kToolset =
-    "copy the toolkit's extras\\visual_studio_integration\\MSBuildExtensions into Visual Studio's "
-    "MSBuild\\Microsoft\\VC\\v170\\BuildCustomizations, or configure with -G Ninja from the x64 "
-    "Native Tools Command Prompt";
+    "configure with -G Ninja from the x64 Native Tools Command Prompt; or copy the toolkit's "
+    "extras\\visual_studio_integration\\MSBuildExtensions into Visual Studio's "
+    "MSBuild\\Microsoft\\VC\\v170\\BuildCustomizations";
 constexpr std::string_view kPolicy =
     "set the variable CMAKE_POLICY_VERSION_MINIMUM to 3.5, or run `pip install \"cmake<4\"`";
 constexpr std::string_view kNewerCMake = "run `pip install -U cmake`";

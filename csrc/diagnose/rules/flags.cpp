@@ -7,6 +7,8 @@
 namespace torchmend::logs {
 namespace {
 
+constexpr std::string_view kRelativeSources =
+    "in setup.py, give the sources relative to its folder, and delete the .egg-info folder";
 constexpr std::string_view kBadValue = "`{0}` is not a valid value for `{1}`";
 
 bool is_from_a_compiler(const Record& record) {
@@ -28,17 +30,34 @@ bool judge_unknown_flag(const Record& record, const Match& match, Clue& clue) {
     clue.diagnostic.help =
         formatted("pass it to the host compiler: -Xcompiler={}{}", flag[0] == '-' ? "" : "-", flag);
   }
+  if (record.origin == "nvcc" && is_one_of(flag, {"--threads", "-threads", "-t"})) {
+    clue.diagnostic.help =
+        "this option came with CUDA 11.2: check that CUDA_HOME names the toolkit of torch's "
+        "version, or remove it";
+  }
   return is_from_a_compiler(record);
 }
 
 // nvcc takes every word that it does not know for an input file.
-bool blame_stray_word(const Record& record, const Match& /*match*/, Clue& clue) {
+bool blame_stray_word(const Record& record, const Match& match, Clue& clue) {
   const auto& facts = record.command->facts();
   if (facts.has_empty_argument || contains(record.line(), "with ``")) {
     clue.diagnostic.help = "remove the empty string from the list of flags";
     return clue.name(Code::flag_malformed, "''", "nvcc was given an empty argument");
   }
-  if (facts.split_path.empty()) return true;
+  const auto flag = is_msvc_flag(match.holes[0]) ? match.holes[0] : facts.bare_msvc_flag;
+  if (!flag.empty()) {
+    clue.diagnostic.help =
+        formatted("write -Xcompiler={0} in nvcc's flags, or give {0} to cl alone", flag);
+    return clue.name(Code::flag_malformed, flag,
+                     formatted("nvcc took `{}`, an option of MSVC, for an input file", flag));
+  }
+  if (facts.split_path.empty()) {
+    clue.diagnostic.help =
+        "look in the command for a word that is no option: an empty item, part of a path with a "
+        "space, or for nvcc an option of MSVC such as /O2, which must be written -Xcompiler=/O2";
+    return true;
+  }
   return clue.name(Code::path_unsupported, facts.split_path,
                    formatted("the path {} was split at its space", facts.split_path));
 }
@@ -138,6 +157,8 @@ Rules flag_rules() {
        "", "a path is longer than the system allows"},
       {Code::path_unsupported, ":\\Program` is not recognized", "",
        "a path under Program Files was split at its space"},
+      {Code::path_unsupported, "setup script specifies an absolute path", "",
+       "setuptools refuses an absolute path among the sources", advise<kRelativeSources>},
       {Code::path_unsupported, "codec can't encode character", "",
        "a path holds letters that the system's encoding lacks", is_build_path},
   };

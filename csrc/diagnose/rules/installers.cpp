@@ -79,7 +79,7 @@ Rules installer_rules() {
       {Code::build_dependency, "cannot import name `packaging` from `pkg_resources`",
        "pkg_resources", "this setuptools has no `pkg_resources.packaging`",
        [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
-         clue.diagnostic.help = "run `pip install \"setuptools<70\"`, or upgrade torch";
+         clue.diagnostic.help = "run `pip install \"setuptools<70\"`";
          return true;
        }},
       {Code::build_dependency,
@@ -92,7 +92,8 @@ Rules installer_rules() {
        is_private_torch},
       {Code::build_isolation,
        "Unable to pre-compile ops without torch|Please install PyTorch|Please install torch|"
-       "requires PyTorch to be installed|torch is not installed|PyTorch is required to build",
+       "name `torch` is not defined|requires PyTorch to be installed|torch is not "
+       "installed|PyTorch is required to build",
        "", "", name_hidden_torch},
       {Code::wheel_download,
        "<urlopen error|HTTP Error 404|HTTP Error 403|Remote end closed connection|"

@@ -7,6 +7,17 @@
 namespace torchmend::logs {
 namespace {
 
+constexpr std::string_view kExecutableStack =
+    "glibc 2.41 and newer refuse such a library: use a newer release of its package, link it with "
+    "-Wl,-z,noexecstack, or start Python with GLIBC_TUNABLES=glibc.rtld.execstack=2";
+constexpr std::string_view kStaticTls =
+    "have it loaded first: start Python with LD_PRELOAD={0}, or import its package before the "
+    "others";
+constexpr std::string_view kLoadedTwice =
+    "the extension was loaded twice, or two packages hold the same one: start a new process or "
+    "kernel, and keep one copy of the package; load() needs a new process after a change of the "
+    "source";
+
 // The qualified name in a demangled symbol, without its type or arguments.
 std::string_view function_name(std::string_view symbol) {
   for (const std::string_view kind : {"typeinfo for ", "typeinfo name for ", "vtable for "}) {
@@ -63,10 +74,15 @@ bool judge_symbol(std::string_view symbol, bool is_at_load, Clue& clue) {
     return clue.name(Code::libstdcxx_too_old, symbol,
                      formatted("the loaded libstdc++ does not define `{}`", readable));
   }
-  if (starts_with_any(symbol, {"__cuda", "__nvJitLink", "cublas", "cusparse", "cudaG", "nccl"})) {
+  const auto library = starts_with(symbol, "__nvJitLink") ? "nvJitLink" : cuda_library_of(symbol);
+  if (!library.empty()) {
     clue.advise_for_linux(
-        "link the CUDA library that defines it; if it is linked, an older copy was loaded first, "
-        "so use one CUDA version for torch, the build and LD_LIBRARY_PATH");
+        formatted("link the CUDA library that defines it, with -l{0} or libraries=['{0}']; if it "
+                  "is linked, {1}",
+                  library,
+                  library == "cuda" ? "the driver is too old for this code"
+                                    : "an older copy was loaded first, so use one CUDA version for "
+                                      "torch, the build and LD_LIBRARY_PATH"));
   }
   if (starts_with_any(symbol, {"__gcov_", "llvm_gc"})) {
     clue.diagnostic.help = "add --coverage to the link flags";
@@ -110,43 +126,6 @@ bool judge_missing_object(const Record& record, const Match& match, Clue& clue) 
   return clue.name(Code::artifact_missing, path, match.fill("the build did not produce {0}"));
 }
 
-bool is_extension_module(const Record& record, const Match& match, Clue& clue) {
-  const auto name = match.holes[0];
-  const bool is_from_imp = contains(record.line(), "ImportError: No module named");
-  if (!is_from_imp && !ends_with_any(name, {"_plugin", "_cuda", "._C", "._ext"})) return false;
-  if (ends_with(name, "_plugin") && !is_from_imp) return true;
-  return clue.name(Code::artifact_missing, name, match.fill("the extension {0} was not built"));
-}
-
-// Python ends the message with the file that it has imported the package from.
-bool name_checkout(const Record& record, const Match& /*match*/, Clue& clue) {
-  const auto line = before(record.evidence, "__init__.py)");
-  if (line.size() == record.evidence.size() || !contains(line, "(") ||
-      contains(line, "-packages")) {
-    return true;
-  }
-  clue.diagnostic.help = formatted(
-      "Python took the package from its sources in {}; if it is installed, these shadow it, so run "
-      "from another folder; otherwise build them with `pip install --no-build-isolation -e`",
-      line.substr(line.rfind('(') + 1));
-  return true;
-}
-
-// Only a name that the code uses as a module counts, and not a variable such as use_cuda.
-bool is_swallowed_import(const Record& record, const Match& match, Clue& clue) {
-  const std::string name(match.holes[0]);
-  clue.diagnostic.help = formatted(
-      "its import most likely failed inside a `try`; to see why, run: python -c \"import torch, "
-      "{}\"",
-      name);
-  return ends_with_any(name, {"_cuda", "_ext", "_C", "_kernel", "_kernels", "_ops"}) &&
-         contains(record.preceding, name + ".");
-}
-
-bool is_custom_operator(const Record& /*record*/, const Match& match, Clue& /*clue*/) {
-  return !starts_with_any(match.holes[0], {"aten::", "quantized::"});
-}
-
 }  // namespace
 
 Rules load_rules() {
@@ -185,7 +164,19 @@ Rules load_rules() {
       {Code::runtime_library_not_found,
        "Library not loaded: {w}|Error loading {w} or one of its dependencies|"
        "Could not find module {w} (or one of its dependencies)",
-       "{0}", "the loader did not find {0}, or a library that it needs"},
+       "{0}", "the loader could not load {0}, or a library that it needs"},
+      {Code::runtime_library_not_found,
+       "Could not locate {w}. Please make sure it is in your library path|failed to open {w}. Make "
+       "sure that",
+       "{0}", "the loader did not find {0}"},
+      {Code::runtime_library_not_found, "{w}: cannot enable executable stack", "{0}",
+       "{0} asks for an executable stack, which this system refuses", advise<kExecutableStack>},
+      {Code::runtime_library_not_found, "{w}: cannot allocate memory in static TLS block", "{0}",
+       "{0} was loaded too late to get its thread-local storage", advise<kStaticTls>},
+      {Code::package_conflict,
+       "generic_type: type {w} is already registered|Only a single TORCH_LIBRARY can be used to "
+       "register the namespace {w}",
+       "", "`{0}` was registered a second time", advise<kLoadedTwice>},
       {Code::artifact_missing, "dlopen({w}, 0x{w}): tried: {w} (no such file)", "{0}",
        "the build did not produce {0}",
        [](const Record& record, const Match& match, Clue& /*clue*/) {
@@ -200,27 +191,9 @@ Rules load_rules() {
        "a DLL that {0} needs is missing, or is of another version"},
       {Code::runtime_library_not_found, "DLL load failed", "",
        "a DLL that the module needs is missing, or is of another version"},
-      {Code::module_init_missing,
-       "does not define module export function ({w})|does not define init function ({w})", "{0}",
-       "the library does not define {0}"},
-      {Code::module_not_registered, "No module named {w}", "{0}",
-       "{0} was imported by name, but torch does not register what it loads", is_extension_module,
-       Weight::consequence},
-      {Code::artifact_missing, "cannot import name `_C`", "_C",
-       "the package's extension _C was not built, or failed to load", name_checkout,
-       Weight::consequence},
-      {Code::artifact_missing, "NameError: name {w} is not defined", "{0}",
-       "the extension {0} was not built, or failed to load", is_swallowed_import,
-       Weight::consequence},
-      {Code::module_not_registered, "`_OpNamespace` {w} object has no attribute {w}", "{0}::{1}",
-       "no library that registers the operator {0}::{1} has been loaded", nullptr,
-       Weight::consequence},
-      {Code::module_not_registered, "Could not run {w} with arguments from the `CUDA` backend",
-       "{0}", "the operator {0} has no CUDA kernel, as when its library was built without one",
-       is_custom_operator, Weight::consequence},
-      {Code::module_not_registered,
-       "No such operator {w}|RuntimeError: operator {w} does not exist", "{0}",
-       "no library that registers the operator {0} has been loaded", nullptr, Weight::consequence},
+      {Code::torch_abi_mismatch, "OSError: Could not load this library: {w}", "",
+       "torch could not load {0}, which most often was built for another torch or CUDA", nullptr,
+       Weight::last_resort},
   };
 }
 

@@ -1,6 +1,5 @@
 #include "diagnose/rules/missing_file.hpp"
 
-#include "diagnose/name_list.hpp"
 #include "diagnose/text/names.hpp"
 #include "util/format.hpp"
 
@@ -40,9 +39,7 @@ bool explain_missing_source(const Record& record, std::string_view path, Clue& c
     return clue.name(Code::path_unsupported, whole,
                      formatted("the path {} was split at its space", whole));
   }
-  if (is_listed(path,
-                "/O1 /O2 /Ox /MD /MT /EHsc /openmp* /std:* /arch:* /wd* /W3 /W4 /Zc:* /bigobj "
-                "/permissive*")) {
+  if (is_msvc_flag(path)) {
     clue.diagnostic.help =
         "pass MSVC's options only on Windows; gcc's are -O2 for /O2, -fopenmp for /openmp and "
         "-std= for /std:";
@@ -61,6 +58,11 @@ bool explain_missing_source(const Record& record, std::string_view path, Clue& c
                      formatted("{} looks like a piece of a path that was split at a space", name));
   }
   if (!is_source && record.origin != "ninja") return false;
+  if (contains(path, "pip-install-")) {
+    clue.diagnostic.help =
+        "this release on the index lacks some of its sources: install the project from its git "
+        "repository, with --no-build-isolation, or take a prebuilt wheel";
+  }
   return clue.name(Code::source_not_found, path, formatted("the source {} does not exist", name));
 }
 
@@ -172,7 +174,7 @@ Rules missing_file_rules() {
        "", "", name_file},
       {Code::compiler_not_found,
        "{w}: not found|{w}: command not found|command not found: {w}|{w}: Not a directory|"
-       "Not a directory: {w}|{w} is not recognized as an internal|{w} failed: None|"
+       "Not a directory: {w}|{w} failed: None|"
        "Command {w} not found",
        "", "", name_missing_program},
       {Code::compiler_not_found, "CreateProcess failed", "", "ninja could not start the compiler",

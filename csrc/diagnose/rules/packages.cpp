@@ -1,4 +1,5 @@
 // A prebuilt package that does not fit the torch, the NumPy or the Python beside it.
+#include "diagnose/advice/log_facts.hpp"
 #include "diagnose/advice/reinstall.hpp"
 #include "diagnose/rules/rule.hpp"
 #include "util/format.hpp"
@@ -10,7 +11,18 @@ constexpr std::string_view kOtherTorch = "{0} was built for another torch or CUD
 constexpr std::string_view kMissingOperator =
     "the operator {0} is missing, so its package was built for another torch";
 constexpr std::string_view kNumPy =
-    "run `pip install \"numpy<2\"`, or upgrade the package that was built for NumPy 1";
+    "upgrade or rebuild the package that was built for NumPy 1; or run `pip install \"numpy<2\"`, "
+    "unless another package needs NumPy 2";
+constexpr std::string_view kNewerNumPy =
+    "a package was built for a newer NumPy than this one: upgrade NumPy within its major version, "
+    "or rebuild that package";
+constexpr std::string_view kOwnCudnn =
+    "take the other cuDNN's folder out of LD_LIBRARY_PATH, or on Windows out of PATH, as torch "
+    "brings its own";
+constexpr std::string_view kCodec =
+    "it needs FFmpeg's shared libraries, and one release of torch. If `ffmpeg -version` fails, "
+    "install FFmpeg (on Windows, a "
+    "shared build); otherwise install the torchcodec that its README lists for this torch";
 constexpr std::string_view kWheelTags =
     "take the wheel whose name has this Python's tag and this platform; `pip debug --verbose` "
     "lists those that fit";
@@ -59,7 +71,7 @@ bool name_xformers_torch(const Record& record, const Match& /*match*/, Clue& clu
   const std::string found(versions->holes[2]);
   const auto message = formatted("xformers was built for torch {}, and this is {}", wanted, found);
   if (!ends_with(found, "+cpu")) {
-    clue.diagnostic.help = advise_known_package("xformers", found, false);
+    clue.diagnostic.help = advise_known_package("xformers", found);
     return clue.name(Code::package_conflict, "xformers", message);
   }
   clue.diagnostic.help =
@@ -77,11 +89,28 @@ bool name_range(std::string_view package, std::string_view range, std::string_vi
 bool name_mmcv_range(const Record& record, const Match& match, Clue& clue) {
   auto range = trim(before(std::string_view(record.text).substr(match.end), ". "));
   if (ends_with(range, ".")) range.remove_suffix(1);
-  return name_range("mmcv", range, "mim install", clue);
+  if (!starts_with(range, ">=1.")) return name_range("mmcv", range, "mim install", clue);
+  // Before 2.0, the package of that name has no compiled part.
+  name_range("mmcv-full", range, "mim install", clue);
+  clue.diagnostic.help = "run `pip uninstall -y mmcv`, then " + clue.diagnostic.help;
+  return true;
 }
 
 bool name_flash_range(const Record& /*record*/, const Match& match, Clue& clue) {
-  return name_range("flash-attn", match.holes[0], "pip install --no-build-isolation", clue);
+  return name_range("flash-attn", match.holes[0], "pip install --no-deps --no-build-isolation",
+                    clue);
+}
+
+// An installed package, and not the user's own code, has asked torch for a name that it lacks.
+bool name_user_of_torch(const Record& record, const Match& /*match*/, Clue& clue) {
+  const auto frame =
+      record.preceding.substr(std::min(record.preceding.rfind("File \""), record.preceding.size()));
+  const auto package = last_package_in(before(frame, ", line"));
+  return is_one_of(package, {"torchvision", "torchaudio", "xformers", "torchao"}) &&
+         contains_any(record.line(),
+                      {"module `torch`", "module `torch.", "from `torch`", "from `torch."}) &&
+         clue.name(Code::package_conflict, package,
+                   package + " was made for another release of torch");
 }
 
 // pip ends the line with the requirement as it was written, such as torchvision==0.19+cu121.
@@ -96,7 +125,7 @@ bool name_requirement(const Record& record, const Match& /*match*/, Clue& clue) 
 bool name_pin(const Record& /*record*/, const Match& match, Clue& clue) {
   clue.diagnostic.help = match.fill(
       "install torch and the packages that were built for it in one command, so that pip picks "
-      "releases that fit; this one needs torch{0}");
+      "releases that fit; this one needs torch{0}. To keep your torch, pin it in that command");
   return true;
 }
 
@@ -111,9 +140,20 @@ Rules package_rules() {
        "the operator {0} has no CUDA kernel, so its package is a build for the CPU",
        is_companion_for_cpu},
       {Code::package_conflict,
-       "partially initialized module `torchvision` has no attribute|Couldn't load custom C++ ops",
+       "partially initialized module `torchvision` has no attribute|partially initialized module "
+       "`torchvision` from|Couldn't load custom C++ ops",
        "torchvision", "torchvision was built for another torch or CUDA", nullptr,
        Weight::consequence},
+      {Code::package_conflict, "Failed to load image Python extension", "torchvision",
+       "torchvision cannot load its library for images, most often as it was built for another "
+       "torch",
+       nullptr, Weight::also_as_warning},
+      {Code::package_conflict, "AttributeError: module `torch|ImportError: cannot import name", "",
+       "", name_user_of_torch, Weight::consequence},
+      {Code::package_conflict, "Could not load libtorchcodec", "torchcodec",
+       "torchcodec cannot load its library", advise<kCodec>},
+      {Code::package_conflict, "cuDNN version incompatibility", "cudnn",
+       "another cuDNN was loaded ahead of torch's own", advise<kOwnCudnn>},
       {Code::package_conflict, "Detected that PyTorch and {w} were compiled with different CUDA",
        "{0}", kOtherTorch},
       {Code::package_conflict, "can't load C++/CUDA extensions", "xformers",
@@ -124,14 +164,22 @@ Rules package_rules() {
        "this xformers has no CUDA kernels for this torch", nullptr, Weight::consequence},
       {Code::package_conflict,
        "Not compiled with GPU support|Not compiled with CUDA support|"
-       "implementation for device cuda:{w} not found|not compiled with GPU support",
+       "implementation for device cuda:{w} not found|not compiled with GPU support|was not "
+       "compiled with CUDA support|was built without CUDA support",
        "", "the extension was built without its CUDA part", lacks_cuda_part, Weight::consequence},
       {Code::package_conflict,
-       "bitsandbytes was compiled without GPU support|CUDA Setup failed despite", "bitsandbytes",
-       "this bitsandbytes has no library for this CUDA", nullptr, Weight::consequence},
+       "bitsandbytes was compiled without GPU support|CUDA Setup failed despite|Configured CUDA "
+       "binary not found at|Could not find the bitsandbytes CUDA binary",
+       "bitsandbytes", "this bitsandbytes has no library for this CUDA", nullptr,
+       Weight::consequence},
       {Code::package_conflict, "name `_C` is not defined", "_C",
        "the package's extension _C was not built, or failed to load", advise<kCustomOps>,
        Weight::consequence},
+      {Code::package_conflict, "Failed to load custom C++ ops", "_C",
+       "the package's extension _C was not built, or failed to load", advise<kCustomOps>,
+       Weight::also_as_warning},
+      {Code::package_conflict, "module compiled against API version {w} but this version of numpy",
+       "numpy", "a package was built for a newer NumPy", advise<kNewerNumPy>},
       {Code::package_conflict, "MMCV=={w} is used but incompatible. Please install mmcv", "", "",
        name_mmcv_range},
       {Code::package_conflict, "Requires Flash-Attention version {w} but got", "", "",
@@ -147,6 +195,9 @@ Rules package_rules() {
       {Code::package_conflict,
        "No matching distribution found for torch|No matching distribution found for xformers", "",
        "", name_requirement},
+      {Code::package_conflict,
+       "have a source distribution or wheel for the current platform|has no wheels with a matching",
+       "wheel", "that release has no wheel for this Python or platform", advise<kNoRelease>},
       {Code::package_conflict, "requires a different Python", "python",
        "the package does not support this Python", advise<kPythonVersion>},
   };

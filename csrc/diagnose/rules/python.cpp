@@ -34,8 +34,12 @@ bool name_numpy_2_removal(const Record& /*record*/, const Match& match, Clue& cl
 
 // At run time the same words mean that a program needs a GPU, which no build can change.
 bool is_from_setup_script(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
-  return contains_any(record.preceding, {"setup.py\"", "setup.py`", "<string>"}) &&
-         contains_any(record.origin, {"Error", "Exception"});
+  // Setup scripts, unlike programs, raise NotImplementedError for it.
+  const bool is_alone = !contains(record.preceding, "File ") &&
+                        record.origin == "NotImplementedError" &&
+                        contains(record.line(), "not avail");
+  return is_alone || (contains_any(record.preceding, {"setup.py\"", "setup.py`", "<string>"}) &&
+                      contains_any(record.origin, {"Error", "Exception"}));
 }
 
 }  // namespace

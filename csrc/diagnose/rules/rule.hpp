@@ -66,9 +66,10 @@ struct Clue {
 // Adjusts what a rule found, or returns false to turn it down.
 using Refinement = bool (*)(const Record&, const Match&, Clue&);
 
+// In the help too, {0} to {2} are the pattern's holes.
 template <const std::string_view& Help>
-bool advise(const Record& /*record*/, const Match& /*match*/, Clue& clue) {
-  clue.diagnostic.help = Help;
+bool advise(const Record& /*record*/, const Match& match, Clue& clue) {
+  clue.diagnostic.help = match.fill(Help);
   return true;
 }
 
@@ -101,7 +102,10 @@ Rules crash_rules();
 Rules windows_rules();
 Rules link_rules();
 Rules load_rules();
+Rules extension_rules();
 Rules missing_file_rules();
 Rules module_rules();
+Rules checkout_rules();
+Rules project_check_rules();
 
 }  // namespace torchmend::logs

@@ -20,11 +20,12 @@ const std::vector<Entry>& entries() {
   static const auto all = [] {
     std::vector<Entry> rows;
     for (const auto family :
-         {resource_rules,     setuptools_rules, triton_rules,       installer_rules,
-          cmake_rules,        package_rules,    windows_rules,      toolkit_rules,
-          crash_rules,        compiler_rules,   build_tool_rules,   standard_rules,
-          architecture_rules, dependency_rules, python_rules,       flag_rules,
-          load_rules,         link_rules,       missing_file_rules, module_rules}) {
+         {resource_rules,     setuptools_rules, triton_rules,     installer_rules,
+          cmake_rules,        package_rules,    windows_rules,    toolkit_rules,
+          crash_rules,        compiler_rules,   build_tool_rules, standard_rules,
+          architecture_rules, dependency_rules, python_rules,     flag_rules,
+          load_rules,         extension_rules,  link_rules,       missing_file_rules,
+          module_rules}) {
       for (const auto& rule : family()) {
         for (auto& pattern : split(rule.patterns, "|")) rows.push_back({std::move(pattern), rule});
       }
@@ -40,10 +41,14 @@ std::vector<std::string_view> entry_phrases() {
   return phrases;
 }
 
-bool applies_to(Weight weight, Tone tone) {
-  if (tone == Tone::note) return weight == Weight::also_as_note;
-  if (tone != Tone::warning) return true;
-  return weight == Weight::also_as_warning || weight == Weight::if_build_failed;
+bool applies_to(const Rule& rule, const Record& record) {
+  if (record.tone == Tone::note) return rule.weight == Weight::also_as_note;
+  if (record.tone != Tone::warning) return true;
+  // A package that catches the loader's error may repeat it in a Python warning, and go on.
+  const bool is_caught = ends_with(record.origin, "Warning") && rule.weight == Weight::cause &&
+                         family_of(rule.code) == Family::load;
+  return is_caught || rule.weight == Weight::also_as_warning ||
+         rule.weight == Weight::if_build_failed;
 }
 
 // Python's traceback shows the code that made a message, with its fields still unfilled.
@@ -76,8 +81,7 @@ Clue blank_clue(const Record& record) {
 
 std::optional<Clue> apply(const Entry& entry, const Record& record) {
   const Rule& rule = entry.rule;
-  if (!applies_to(rule.weight, record.tone) || only_quotes_code(record, rule.code))
-    return std::nullopt;
+  if (!applies_to(rule, record) || only_quotes_code(record, rule.code)) return std::nullopt;
   const auto match = find_pattern(record.text, entry.pattern, record.line_end);
   if (!match || is_unfilled(*match)) return std::nullopt;
   auto clue = blank_clue(record);

@@ -15,7 +15,11 @@ bool advise_requirement(const Record& /*record*/, const Match& /*match*/, Clue& 
 
 constexpr std::string_view kTooNew = "this setuptools has dropped something that the build uses";
 constexpr std::string_view kTooOld = "this setuptools is too old for the project or this Python";
+constexpr std::string_view kPackages =
+    "name them in setup(), as in packages=[\"NAME\"], or packages=[] for an extension alone";
 constexpr std::string_view kGit = "install git, and put it on PATH";
+constexpr std::string_view kAio =
+    "install its development package (apt: libaio-dev; conda: libaio)";
 constexpr std::string_view kRust =
     "install a release that has a wheel for this Python, or install Rust to build this one";
 constexpr std::string_view kCopy =
@@ -34,7 +38,11 @@ Rules setuptools_rules() {
   return {
       cured_by("setuptools<58", kTooNew, "use_2to3 is invalid"),
       cured_by("setuptools==59.5.0", kTooNew, "module `distutils` has no attribute `version`"),
-      cured_by("setuptools<61", kTooNew, "Multiple top-level packages discovered in a flat"),
+      {Code::build_dependency,
+       "Multiple top-level packages discovered in a flat|Multiple top-level modules discovered in "
+       "a flat",
+       "setuptools", "this setuptools does not guess which folders are the project's packages",
+       advise<kPackages>},
       cured_by("setuptools<66", kTooNew,
                "`install_requires` must be a string or|`extras_require` must be a dictionary|"
                "packaging.version.InvalidVersion: Invalid version"),
@@ -58,6 +66,8 @@ Rules setuptools_rules() {
        advise<kGit>},
       {Code::build_dependency, "can't find Rust compiler", "rust", "the package is built with Rust",
        advise<kRust>},
+      {Code::build_dependency, "Unable to JIT load the async_io op", "libaio",
+       "DeepSpeed's async_io needs libaio", advise<kAio>},
       {Code::source_not_found, "can't copy {w}: doesn't exist or not a regular file", "{0}",
        "setuptools cannot copy {0}: it is missing, or is a folder or a link to one", advise<kCopy>},
       {Code::build_isolation, "`-e`, `.`, `--use-pep517`", "torch",

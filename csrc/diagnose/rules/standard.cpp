@@ -13,8 +13,8 @@ std::string_view year_in(const Match& match) {
 bool is_year(const Record& /*record*/, const Match& match, Clue& clue) {
   const auto year = year_in(match);
   if (year.size() < 2 || !is_digit(year[0])) return false;
-  clue.diagnostic.help =
-      formatted("pass -std=c++{} or remove the older -std flag, for nvcc too", std::string(year));
+  clue.advise_for_linux(
+      formatted("pass -std=c++{} or remove the older -std flag, for nvcc too", std::string(year)));
   return clue.name(Code::cxx_standard, "c++" + std::string(year),
                    formatted("this code needs C++{} or newer", std::string(year)));
 }
@@ -30,7 +30,8 @@ bool blame_flag_or_compiler(const Record& record, const Match& match, Clue& clue
 }
 
 bool advise_newer_compiler(const Record& /*record*/, const Match& /*match*/, Clue& clue) {
-  clue.diagnostic.help = "use a newer compiler or toolkit, or an older torch that needs less";
+  clue.diagnostic.help =
+      "use a newer compiler or toolkit, or in a new environment an older torch that needs less";
   return true;
 }
 

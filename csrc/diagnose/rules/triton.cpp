@@ -8,17 +8,23 @@ constexpr std::string_view kLibcuda =
     "set TRITON_LIBCUDA_PATH to the folder that holds the driver's libcuda.so.1, or as root run "
     "`ldconfig` on that folder; Triton's check does not read LIBRARY_PATH";
 constexpr std::string_view kLauncher =
-    "run the command in that message to see the compiler's own. Most often it lacks Python.h "
+    "the compiler's own message stands above this part. Most often it lacks Python.h "
     "(install python3-dev) or libcuda.so (set TRITON_LIBCUDA_PATH)";
 constexpr std::string_view kPtxas =
-    "set TRITON_PTXAS_PATH to bin/ptxas of a toolkit that has torch's version of CUDA, or upgrade "
-    "torch and Triton together";
+    "set TRITON_PTXAS_PATH to bin/ptxas of a toolkit that has torch's version of CUDA, or use a "
+    "newer "
+    "torch in a new environment";
+constexpr std::string_view kFloat8 =
+    "Triton compiles float8_e4m3fn only for sm_89 and newer: use float8_e5m2, float16 or bfloat16, "
+    "or do not compile this model";
 constexpr std::string_view kNewerTorch =
-    "upgrade torch to a release that was built for this GPU, which brings a newer Triton";
+    "in a new environment, install a torch that was built for this GPU, which brings a newer "
+    "Triton";
 constexpr std::string_view kEager =
     "Triton needs a newer GPU: do not call torch.compile, or set TORCHDYNAMO_DISABLE=1";
 constexpr std::string_view kSupportedTorch =
-    "upgrade torch, or use a Python and a platform that this release supports; "
+    "in a new environment, use a newer torch, or a Python and a platform that this release "
+    "supports; "
     "TORCHDYNAMO_DISABLE=1 runs without torch.compile";
 constexpr std::string_view kReboot =
     "the driver was updated while its old kernel module is loaded: restart the machine";
@@ -26,9 +32,11 @@ constexpr std::string_view kVisible =
     "check `nvidia-smi` and CUDA_VISIBLE_DEVICES; start a container with `--gpus all`. For a "
     "build, set TORCH_CUDA_ARCH_LIST and FORCE_CUDA=1 instead";
 
-bool is_launcher_build(const Record& record, const Match& match, Clue& clue) {
-  return contains_any(record.text, {"cuda_utils", "__triton_launcher", "triton_."}) &&
-         contains(record.text, ".c`") && advise<kLauncher>(record, match, clue);
+bool is_launcher_build(const Record& record, const Match& /*match*/, Clue& clue) {
+  clue.advise_for_linux(std::string(kLauncher));
+  return contains_any(record.text,
+                      {"cuda_utils", "__triton_launcher", "triton_.", "hip_utils", "tcc.exe"}) &&
+         contains(record.text, ".c`");
 }
 
 // During a build the same words only mean that torch could not ask for the GPU's architecture.
@@ -66,6 +74,9 @@ Rules triton_rules() {
        Weight::consequence},
       {Code::arch_too_old, "too old to be supported by the triton GPU compiler", "Triton",
        "the GPU is too old for Triton", advise<kEager>},
+      {Code::arch_too_old,
+       "fp8e4nv not supported in this architecture|fp8e4nv data type is not supported on CUDA arch",
+       "fp8e4nv", "the GPU is too old for float8_e4m3fn", advise<kFloat8>},
       {Code::package_conflict,
        "Cannot find a working triton installation|No module named `triton`|"
        "No module named `triton.|cannot import name {w} from `triton|"

@@ -45,14 +45,7 @@ bool explain_absent_include(const Record& record, Clue& clue) {
     const bool is_from_compiler = contains(record.line(), "fatal error") && !contains(name, " ");
     if (!is_from_compiler || contains(base_name(name), ".")) return false;
   }
-  if (!explain_missing_header(name, clue)) return false;
-  // Without the place, only MSVC's number shows that this is Windows.
-  if (contains(record.message(), "C1083") && clue.diagnostic.code == Code::header_missing &&
-      is_one_of(name, {"stdio.h", "stddef.h", "stdlib.h", "assert.h", "cstddef"})) {
-    clue.diagnostic.code = Code::msvc_environment;
-    clue.diagnostic.help.clear();
-  }
-  return true;
+  return explain_missing_header(name, clue);
 }
 
 bool explain_old_dispatch(const Record& record, Clue& clue) {

@@ -61,7 +61,7 @@ bool explain_old_standard(const Record& record, const std::string& name, Clue& c
                                       formatted("this compiler's library has no `{}`", name));
   }
   if (in_use == 0 && !is_in_library && !header_declaring(name).empty()) return false;
-  clue.diagnostic.help = formatted("pass -std=c++{} or remove the older -std flag", year);
+  clue.advise_for_linux(formatted("pass -std=c++{} or remove the older -std flag", year));
   return clue.name(Code::cxx_standard, "c++" + year, message);
 }
 

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "diagnose/name_list.hpp"
 #include "util/text.hpp"
 
 namespace torchmend::logs {
@@ -87,6 +88,25 @@ std::string demangled(std::string_view symbol) {
   const std::unique_ptr<char, decltype(&std::free)> text(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
   return text ? text.get() : name;
+}
+
+std::string_view cuda_library_of(std::string_view symbol) {
+  if (starts_with(symbol, "__imp_")) symbol = after(symbol, "__imp_");
+  for (const std::string_view library : {"cublasLt", "cublas", "cusparse", "cusolver", "curand",
+                                         "cufft", "cudnn", "nvrtc", "nccl"}) {
+    if (starts_with(symbol, library)) return library;
+  }
+  const auto has_prefix = [&](std::string_view prefix) {
+    const auto rest = symbol.substr(std::min(prefix.size(), symbol.size()));
+    return starts_with(symbol, prefix) && !rest.empty() && rest[0] >= 'A' && rest[0] <= 'Z';
+  };
+  return has_prefix("cuda") || has_prefix("__cuda") ? "cudart" : has_prefix("cu") ? "cuda" : "";
+}
+
+bool is_msvc_flag(std::string_view word) {
+  return is_listed(word,
+                   "/O1 /O2 /Ox /Od /MD /MT /MP /EHsc /openmp* /std:* /arch:* /wd* /W3 /W4 /Zc:* "
+                   "/Zi /Z7 /FS /fp:* /utf-8 /bigobj /permissive*");
 }
 
 bool is_script(std::string_view file) {

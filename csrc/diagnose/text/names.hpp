@@ -31,6 +31,12 @@ std::string fitted(std::string_view text);
 // `symbol` itself if it is not mangled, or could take long to demangle.
 std::string demangled(std::string_view symbol);
 
+// The CUDA library that defines a C function, as -l names it; "" if it is not one of theirs.
+std::string_view cuda_library_of(std::string_view symbol);
+
+// True for an option of cl that looks like a path elsewhere, such as /O2.
+bool is_msvc_flag(std::string_view word);
+
 // True for the files of Python and CMake, whose errors have a line too.
 bool is_script(std::string_view file);
 

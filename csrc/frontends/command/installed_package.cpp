@@ -57,7 +57,7 @@ std::string advise_reinstall(Machine& machine, const InstalledPackage& package) 
   }
   // Well-known packages have wheels for each torch, and some have no source release at all.
   auto known = logs::advise_known_package(logs::distribution_of(lowercase(package.name)),
-                                          machine.context.torch.version, false);
+                                          machine.context.torch.version);
   if (!known.empty() && package.source.empty()) return known;
   return "build it afresh: " + install_command(machine, package);
 }
