@@ -23,6 +23,7 @@ TARGETS = (
     "stress",
     "windows",
     "nfs",
+    "aarch64",
     "gpu",
 )
 

@@ -44,7 +44,10 @@ std::string processor_features(System& system) {
   Strings features;
   const auto text = system.read_part("/proc/cpuinfo", 0, 1 << 14).value_or("");
   for (const auto& line : split(before(text, "\n\n"), "\n")) {
-    if (starts_with_any(line, {"model", "flags", "Features", "CPU part"})) features.push_back(line);
+    // On Arm, each maker numbers its own parts.
+    if (starts_with_any(line, {"model", "flags", "Features", "CPU implementer", "CPU part"})) {
+      features.push_back(line);
+    }
   }
   return join(features, "\n");
 }

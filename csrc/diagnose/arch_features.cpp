@@ -47,6 +47,20 @@ int number_after(std::string_view text, std::string_view marker) {
   return static_cast<int>(leading_number(after(text, marker).substr(0, 3)).value_or(0));
 }
 
+// gcc's headers for Arm ask for such targets as "arch=armv8.2-a+dotprod" and "+nothing+crc". One
+// -march has to name them all.
+std::string arm_architecture(std::string_view targets) {
+  Strings parts{"armv8-a"};
+  for (const auto& part : split(targets, ", +")) {
+    if (starts_with(part, "arch=")) {
+      parts.front() = std::max(parts.front(), std::string(after(part, "=")));
+    } else if (!starts_with(part, "no")) {
+      add_once(parts, part);
+    }
+  }
+  return join(parts, "+");
+}
+
 }  // namespace
 
 int architecture_for(std::string_view feature) {
@@ -95,14 +109,15 @@ int least_architecture(const Diagnostic& diagnostic) {
 
 bool name_instruction_set(std::string_view intrinsic, std::string_view features,
                           Diagnostic& diagnostic) {
-  const auto names = split(features, ", ");
+  const bool is_arm = contains_any(features, {"+", "arch=armv"});
+  const auto names = is_arm ? Strings{arm_architecture(features)} : split(features, ", ");
   diagnostic.code = Code::instruction_set;
   diagnostic.subject = intrinsic;
   diagnostic.message = formatted("`{}` needs {}, which the flags do not enable", intrinsic,
                                  names.empty() ? "an instruction set" : join(names, " and "));
   if (names.empty()) return true;
-  diagnostic.help = formatted("pass -m{}, if every processor that will run the code has that",
-                              join(names, " -m"));
+  diagnostic.help = formatted("pass {}{}, if every processor that will run the code has that",
+                              is_arm ? "-march=" : "-m", join(names, " -m"));
   return true;
 }
 

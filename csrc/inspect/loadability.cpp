@@ -23,12 +23,7 @@ bool loader_finds(Machine& machine, const ElfLibrary& extension, const std::stri
   append(folders, machine.path_list("LD_LIBRARY_PATH"));
   append(folders, system_library_folders());
   folders.push_back(path::join(machine.context.python.prefix, "lib"));  // in conda's Python's rpath
-  for (const auto& text :
-       split(system.read("/etc/ld.so.cache").value_or(""), std::string_view("\0", 1))) {
-    if (path::is_absolute(text) && path::name(text) == soname) {
-      folders.push_back(path::parent(text));
-    }
-  }
+  append(folders, loader_cache_folders(system, soname));
   return !library_in(system, folders, ":" + soname).empty();
 }
 

@@ -300,7 +300,7 @@ CODE(linker_incompatible, link,
      "compiler_compat/ld.",
      "/env/compiler_compat/ld: /lib/libm.so.6: unknown type [0x13] section `.relr.dyn'",
      "use the compiler and linker of one toolchain: the system's, or conda's gxx_linux-64 with an "
-     "updated ld_impl_linux-64",
+     "updated ld_impl_linux-64; on Arm these names end in -aarch64",
      "The file, section or version that it fails on")
 CODE(undefined_symbol, load,
      "A function is declared, but its source was not compiled or its library not linked.",

@@ -33,7 +33,8 @@ std::vector<Chooser> choosers_for(Code code) {
       return {use_installed_ninja};
     case Code::flag_malformed:
     case Code::flag_unsupported:
-      return {point_at_flag_variable, tidy_flags, use_compiler_with_openmp, route_flags};
+      return {point_at_flag_variable, tidy_flags, use_compiler_with_openmp, drop_x86_flags,
+              route_flags};
     case Code::source_not_found:
     case Code::header_missing:
       return {tidy_flags,

@@ -65,6 +65,7 @@ Grade grade_of_dropping(const Case& problem, const Archs& dropped, Strings& note
 // flags.cpp
 Choice tidy_flags(const Case& problem);
 Choice route_flags(const Case& problem);
+Choice drop_x86_flags(const Case& problem);
 Choice raise_standard(const Case& problem);
 
 // wanted_flags.cpp

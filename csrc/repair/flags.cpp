@@ -1,7 +1,9 @@
-// Repairs for flags that are split wrongly, go to the wrong tool, or name too old a C++ standard.
+// Repairs for flags that are split wrongly, are meant for another tool or processor, or name too
+// old a C++ standard.
 
 #include "preflight/preflight.hpp"
 #include "repair/choosers.hpp"
+#include "toolchain/platform.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -53,6 +55,19 @@ bool belongs_to_host(Machine& machine, const Step& step, const Option& option) {
   }
   return accepts(machine, {StepKind::cxx, literals({host_compiler_of(machine, step)})},
                  {option.name});
+}
+
+// These only choose among x86's instructions. Code that needs one fails to compile without them.
+bool is_for_x86(std::string_view flag) {
+  if (starts_with_any(flag, {"-march=", "-mtune="})) {
+    return starts_with_any(
+        after(flag, "="), {"x86-64", "nocona", "core2", "corei7", "core-avx", "nehalem", "westmere",
+                           "sandybridge", "ivybridge", "haswell", "broadwell", "skylake",
+                           "cascadelake", "icelake", "sapphirerapids", "znver"});
+  }
+  return starts_with_any(flag, {"-mavx", "-mno-avx", "-msse", "-mamx", "-mfma", "-mbmi"}) ||
+         is_one_of(flag, {"-m64", "-mssse3", "-mmmx", "-mf16c", "-mpopcnt", "-mlzcnt", "-maes",
+                          "-mpclmul", "-mfpmath=sse"});
 }
 
 }  // namespace
@@ -110,6 +125,36 @@ Choice route_flags(const Case& problem) {
   return editing(problem.plan, plan, formatted("kept nvcc's {} away from the C++ compiler", flags),
                  "give nvcc's flags to nvcc alone: extra_cuda_cflags, or the 'nvcc' key of "
                  "extra_compile_args");
+}
+
+Choice drop_x86_flags(const Case& problem) {
+  if (kElfMachine == EM_X86_64) return {};
+  auto plan = problem.plan;
+  Strings dropped;
+  for (auto& step : plan.steps) {
+    step.edit([&](const Option& option) -> std::optional<Strings> {
+      const bool is_list =
+          option.name == "-Xcompiler" && !contains_any(option.value, {"'", "\"", "\\"});
+      const auto flags = is_list ? split(option.value, ", ") : Strings{option.name};
+      Strings kept;
+      for (const auto& flag : flags) {
+        if (is_for_x86(flag)) {
+          add_once(dropped, flag);
+        } else {
+          kept.push_back(flag);
+        }
+      }
+      if (kept == flags) return std::nullopt;
+      return kept.empty() ? Strings{} : respelled(option, join(kept, ","));
+    });
+  }
+  // A tool names the whole flag, or only its value.
+  const auto& subject = problem.diagnostic().subject;
+  const auto is_blamed = [&](const std::string& flag) { return ends_with(flag, subject); };
+  if (subject.empty() || std::none_of(dropped.begin(), dropped.end(), is_blamed)) return {};
+  return editing(problem.plan, plan,
+                 formatted("left out {}, which only x86 has", join(dropped, " ")),
+                 "pass such flags only if platform.machine() is x86_64");
 }
 
 Choice raise_standard(const Case& problem) {

@@ -163,7 +163,8 @@ OriginOf origins_for(const Compilation& compilation) {
     if (package == Package::torch)
       return path::is_under(file, pybind11) ? Origin::library : Origin::torch;
     const bool is_intrinsic =
-        ends_with(file, "intrin.h") && has(own, path::parent(path::normal(file)));
+        (ends_with(file, "intrin.h") || starts_with(path::name(file), "arm_")) &&
+        has(own, path::parent(path::normal(file)));
     return is_intrinsic || package == Package::standard_library ? Origin::library : Origin::user;
   };
 }

@@ -37,6 +37,8 @@ bool names_no_output(const Option& option) {
                                 "-msse",
                                 "-mno-",
                                 "-mamx",
+                                "-mbranch-protection=",
+                                "-moutline-atomics",
                                 "-stdlib=",
                                 "-rpath",
                                 "-Bsymbolic",

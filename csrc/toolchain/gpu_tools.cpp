@@ -11,9 +11,7 @@ std::string find_driver_library(Machine& machine) {
   Strings files{system.mapped_library("libcuda.so.1")};
   auto folders = machine.path_list("LD_LIBRARY_PATH");
   append(folders, system_library_folders());
-  // Where container runtimes, WSL, NixOS, Apptainer and Colab put the driver.
-  append(folders, {"/usr/local/nvidia/lib64", "/usr/local/nvidia/lib", "/usr/lib/wsl/lib",
-                   "/run/opengl-driver/lib", "/.singularity.d/libs", "/usr/lib64-nvidia"});
+  append(folders, driver_folders(system));
   for (const auto& folder : folders) append(files, system.children(folder, "libcuda.so"));
   for (const auto& file : files) {
     if (file.empty()) continue;

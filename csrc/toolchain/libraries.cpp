@@ -71,6 +71,7 @@ Strings search_folders(Machine& machine, const Plan& plan, bool wants_stubs) {
   for (std::size_t i = 0, count = folders.size(); wants_stubs && i < count; ++i) {
     folders.push_back(path::join(folders[i], "stubs"));
   }
+  if (wants_stubs) append(folders, driver_folders(system));
   Strings existing;
   for (const auto& folder : folders) {
     const bool is_ours = path::is_under_any(folder, machine.store.roots());
@@ -138,6 +139,31 @@ Strings system_library_folders() {
           "/lib64",
           "/usr/lib",
           "/lib"};
+}
+
+Strings loader_cache_folders(System& system, std::string_view soname) {
+  Strings folders;
+  for (const auto& text :
+       split(system.read("/etc/ld.so.cache").value_or(""), std::string_view("\0", 1))) {
+    if (path::is_absolute(text) && path::name(text) == soname) {
+      folders.push_back(path::parent(text));
+    }
+  }
+  return folders;
+}
+
+Strings driver_folders(System& system) {
+  // Where container runtimes, WSL, NixOS, Apptainer, Colab and a Jetson put it.
+  Strings folders{"/usr/local/nvidia/lib64",
+                  "/usr/local/nvidia/lib",
+                  "/usr/lib/wsl/lib",
+                  "/run/opengl-driver/lib",
+                  "/.singularity.d/libs",
+                  "/usr/lib64-nvidia",
+                  "/usr/lib/aarch64-linux-gnu/nvidia",
+                  "/usr/lib/aarch64-linux-gnu/tegra"};
+  append(folders, loader_cache_folders(system, "libcuda.so.1"));
+  return folders;
 }
 
 Strings named_library_folders(Machine& machine, const Plan& plan, const Step& link) {

@@ -34,6 +34,10 @@ std::string library_in(System& system, const Strings& folders, const std::string
 Strings library_file_names(const std::string& name);
 // Folders that the dynamic loader searches without being told.
 Strings system_library_folders();
+// Those in which the loader's cache lists a file of that name.
+Strings loader_cache_folders(System& system, std::string_view soname);
+// Where NVIDIA's driver may be, if not in the system's own folders.
+Strings driver_folders(System& system);
 
 struct LibrarySearch {
   std::vector<Library> candidates;  // the best first

@@ -1,5 +1,6 @@
 #include "toolchain/toolkits.hpp"
 
+#include "toolchain/platform.hpp"
 #include "toolchain/private_toolchains.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
@@ -117,6 +118,11 @@ class Search {
 Strings layout_folders(System& system, const std::string& root, Choices names) {
   Strings bases{root};
   append(bases, system.children(path::join(root, "targets")));
+  // A toolkit that can cross-compile also holds the files of other processors.
+  std::stable_partition(bases.begin() + 1, bases.end(), [](const std::string& target) {
+    return path::name(target) == kCudaTarget ||
+           path::name(target) == formatted("{}-linux", kProcessor);
+  });
   Strings folders;
   for (const auto& base : bases) {
     for (const auto name : names) folders.push_back(path::join(base, name));

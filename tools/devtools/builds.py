@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from . import stacks
@@ -60,14 +61,20 @@ def build(folder: Path) -> None:
     run(dev_tool("cmake"), "--build", folder, env=_environment())
 
 
-def build_wheel(sources: Path, folder: Path, python_version: str, **definitions: object) -> Path:
+def build_wheel(
+    sources: Path,
+    folder: Path,
+    python_version: str,
+    env: Mapping[str, str] | None = None,
+    **definitions: object,
+) -> Path:
     """Builds the project at `sources` in the build folder `folder`, and returns the wheel."""
     python = stacks.ensure(f"builder{python_version}") / "bin/python"
     definitions = {**_shared_definitions(), **definitions}
     options = ["--quiet", "--wheel", "--no-build-isolation", f"-Cbuild-dir={folder}"]
     options += [f"-Ccmake.define.{key}={value}" for key, value in definitions.items()]
     options += ["--python", str(python), "--out-dir", str(folder / "dist")]
-    run(stacks.uv(), "build", *options, sources, env=_environment())
+    run(stacks.uv(), "build", *options, sources, env={**_environment(), **(env or {})})
     return max((folder / "dist").glob("*.whl"), key=os.path.getmtime)
 
 
@@ -75,6 +82,24 @@ def build_wheel(sources: Path, folder: Path, python_version: str, **definitions:
 def wheel_for(python_version: str) -> Path:
     announce(f"Building the wheel for Python {python_version}")
     return build_wheel(CHECKOUT, BUILD / f"python{python_version}", python_version)
+
+
+def build_manylinux_wheel(sources: Path, folder: Path, python_version: str, processor: str) -> Path:
+    """Builds against glibc 2.17. For aarch64 it cross-compiles, and runs nothing that it builds."""
+    compiler = stacks.ensure(f"manylinux-{processor}") / f"bin/{processor}-conda-linux-gnu-g++"
+    if processor == "x86_64":
+        return build_wheel(sources, folder, python_version, CMAKE_CXX_COMPILER=compiler)
+    target = stacks.ensure(f"aarch64/python{python_version}")
+    suffix = f".cpython-{python_version.replace('.', '')}-aarch64-linux-gnu.so"
+    return build_wheel(
+        sources,
+        folder,
+        python_version,
+        {"_PYTHON_HOST_PLATFORM": "linux-aarch64"},
+        CMAKE_CXX_COMPILER=compiler,
+        Python_INCLUDE_DIR=target / f"include/python{python_version}",
+        PYTHON_MODULE_EXTENSION=suffix,
+    )
 
 
 def install_into(stack: str) -> None:

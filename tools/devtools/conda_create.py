@@ -1,4 +1,4 @@
-"""`conda_create.py FOLDER [--no-deps] [--platform=win-64] SPEC...`: py-rattler in conda's place."""
+"""`conda_create.py FOLDER [--no-deps] [--platform=NAME] SPEC...`: py-rattler in conda's place."""
 
 import asyncio
 import importlib
@@ -12,6 +12,8 @@ async def create(folder: str, arguments: list[str]) -> None:
     machine, platforms = rattler.VirtualPackage.detect(), None
     if "--platform=win-64" in arguments:
         machine, platforms = [], ["win-64", "noarch"]
+    elif "--platform=linux-aarch64" in arguments:
+        platforms = ["linux-aarch64", "noarch"]  # the host's kernel and glibc stand for its own
     records = await rattler.solve(["conda-forge"], specs, None, platforms, virtual_packages=machine)
     if "--no-deps" in arguments:
         names = {spec.partition("=")[0] for spec in specs}

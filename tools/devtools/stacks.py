@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import getpass
 import os
 import shutil
 import subprocess
@@ -9,7 +10,9 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
+from . import emulation
 from .shell import CHECKOUT, announce, install_uv, output_of, run
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -18,6 +21,10 @@ ROOT = Path(os.environ.get("TORCHMEND_STACKS") or _CACHE / "torchmend-stacks").r
 PYTHONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
 NEWEST_TORCH = "torch==2.16.0"
 NEWEST_NVCC_WHEELS = "cuda-toolkit[nvcc,cccl]==13.2.2"
+
+
+class Recipe(Protocol):
+    def install(self, folder: Path) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,79 @@ class DebianFiles:
 
 
 @dataclass(frozen=True)
+class DebianRoot:
+    """Debian packages with all that they depend on, unpacked. None of their scripts is run."""
+
+    architecture: str
+    packages: tuple[str, ...]
+    links: tuple[tuple[str, str], ...] = ()  # those that the scripts would have made
+
+    def install(self, folder: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        for name in ("etc", "opt", "tmp", "usr/local"):
+            (folder / name).mkdir(parents=True)
+        with tempfile.TemporaryDirectory() as state:
+            Path(state, "status").touch()
+            settings = (
+                *(f"APT::{key}={self.architecture}" for key in ("Architecture", "Architectures")),
+                *(f"Dir::{key}={state}" for key in ("State", "Cache")),
+                f"Dir::State::status={state}/status",
+                f"APT::Sandbox::User={getpass.getuser()}",
+            )
+            apt = ("apt-get", "-qq", *(f"-o{setting}" for setting in settings))
+            run(*apt, "update")
+            run(*apt, "install", "--download-only", "--no-install-recommends", *self.packages)
+            for archive in Path(state).glob("archives/*.deb"):
+                run("dpkg-deb", "--extract", archive, folder)
+        for link, target in self.links:
+            (folder / link).symlink_to(target)
+
+
+@dataclass(frozen=True)
+class Aarch64Venv:
+    python: str
+    packages: tuple[str, ...]
+
+    def install(self, folder: Path) -> None:
+        base = ensure(f"aarch64/python{self.python}") / "bin/python"
+        run(*emulated_uv(), "venv", "--quiet", "--clear", "--python", base, folder)
+        options = ("--quiet", "--python", folder / "bin/python")
+        run(*emulated_uv(), "pip", "install", *options, *self.packages)
+
+
+@dataclass(frozen=True)
+class Aarch64Toolkit:
+    """NVIDIA's wheels, in the folders that its installer and conda use on an Arm server."""
+
+    packages: tuple[str, ...]
+
+    def install(self, folder: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        Wheels("3.11", (*self.packages, "--python-platform=aarch64-manylinux_2_28")).install(folder)
+        (unpacked,) = folder.glob("nvidia/cu*/bin/nvcc")
+        target = folder / "targets/sbsa-linux"
+        target.mkdir(parents=True)
+        shutil.rmtree(folder / "bin", ignore_errors=True)
+        for part in list(unpacked.parents[1].iterdir()):
+            part.rename((target if part.name in ("include", "lib") else folder) / part.name)
+        (runtime,) = target.glob("lib/libcudart.so.*")
+        (target / "lib/libcudart.so").symlink_to(runtime.name)
+
+
+@dataclass(frozen=True)
+class Aarch64Gcc:
+    version: str
+
+    def install(self, folder: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        Conda((f"gxx_impl_linux-aarch64={self.version}", "--platform=linux-aarch64")).install(
+            folder
+        )
+        for name in ("gcc", "g++", "c++"):
+            (folder / "bin" / name).symlink_to(f"aarch64-conda-linux-gnu-{name}")
+
+
+@dataclass(frozen=True)
 class Channel:
     """A folder of conda packages, which the tests serve in place of conda-forge."""
 
@@ -140,11 +220,12 @@ _CORPUS_NEEDS = (
     *("scipy", "torchvision", "tqdm"),
 )
 
-RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | DebianFiles | Channel] = {
+RECIPES: dict[str, Recipe] = {
     "dev": Venv("3.11", _pinned_tools()),
     **{f"builder{version}": Venv(version, _WHEEL_BUILDER) for version in PYTHONS},
     **{f"python{version}": Conda((f"python={version}",)) for version in PYTHONS},
-    "manylinux": Conda(("gxx_impl_linux-64=12", "sysroot_linux-64=2.17")),
+    "manylinux-x86_64": Conda(("gxx_impl_linux-64=12", "sysroot_linux-64=2.17")),
+    "manylinux-aarch64": Conda(("gxx_impl_linux-aarch64=14", "sysroot_linux-aarch64=2.17")),
     "auditwheel": Venv("3.11", ("auditwheel", "patchelf", "wheel")),
     "newest": Venv("3.11", (NEWEST_TORCH, "numpy", *_BUILD_TOOLS)),
     "corpus": Venv("3.11", (NEWEST_TORCH, "numpy", *_BUILD_TOOLS, *_CORPUS_NEEDS)),
@@ -212,6 +293,22 @@ RECIPES: dict[str, Venv | Wheels | Wheelhouse | SourceReleases | Conda | DebianF
             *("libtirpc3", "libtirpc-common", "libwrap0", "netbase"),
         ),
     ),
+    "qemu-user": DebianRoot("amd64", ("qemu-user-static",)),
+    "aarch64/root": DebianRoot(
+        "arm64",
+        ("g++", "bash", "coreutils", "dash", "grep", "libc-bin", "patch", "sed"),
+        links=(("usr/bin/c++", "g++"), ("usr/bin/cc", "gcc")),
+    ),
+    **{
+        f"aarch64/python{version}": Conda((f"python={version}", "--platform=linux-aarch64"))
+        for version in PYTHONS
+    },
+    # The tests find these under the names of their x86-64 twins.
+    "aarch64/newest": Aarch64Venv("3.11", (NEWEST_TORCH, "numpy", "pytest", *_BUILD_TOOLS)),
+    "aarch64/cuda132": Aarch64Toolkit((NEWEST_NVCC_WHEELS,)),
+    "aarch64/gcc16": Aarch64Gcc("16"),
+    "aarch64/cutlass38": Conda(("cutlass=3.8.0", "--no-deps")),  # only its headers are used
+    "aarch64/wheelhouse": Wheelhouse(("setuptools",)),
     "channel": Channel(
         (
             "cuda-nvcc-impl,cuda-version=13.2",
@@ -231,13 +328,24 @@ def uv() -> Path:
     return install_uv(ROOT / "uv")
 
 
+def emulated_uv() -> tuple[object, ...]:
+    """uv itself is native. Only the aarch64 Python that it asks for its platform is emulated."""
+    return (*emulation.on_host(ensure("qemu-user"), ensure("aarch64/root")), uv())
+
+
+def aarch64_guest(*shared: Path) -> tuple[object, ...]:
+    """The words before a command that runs on Debian for aarch64, and sees these folders too."""
+    folders = (CHECKOUT, ROOT, Path(tempfile.gettempdir()), *shared)
+    return emulation.in_guest(ensure("qemu-user"), ensure("aarch64/root"), folders)
+
+
 def ensure(name: str) -> Path:
     """Returns a stack's folder, after installing it if it is missing or its recipe has changed."""
     folder, recipe = ROOT / name, RECIPES[name]
     stamp = folder / ".recipe"
     if not stamp.exists() or stamp.read_text() != repr(recipe):
         announce(f"Installing {folder}")
-        ROOT.mkdir(parents=True, exist_ok=True)
+        folder.parent.mkdir(parents=True, exist_ok=True)
         recipe.install(folder)
         stamp.write_text(repr(recipe))
     return folder

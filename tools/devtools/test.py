@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 
-from . import builds, lint, release, stacks
+from . import builds, lint, release, stacks, wheels
 from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_of, run
 
 DEFAULT_STACKS = ("dev", "newest", "torch231", "torchcpu")
@@ -25,6 +25,7 @@ TARGETS = {
     "originals": "old names against the releases of torch, CUB and Thrust that had them",
     "windows": "the pure-Python wheel under wine, beside Windows' torch",
     "nfs": "a real NFS server and two clients, as guests under qemu",
+    "aarch64": "the cross-compiled wheel, with aarch64's torch and nvcc under qemu-user",
     "stress": "the long concurrency runs",
 }
 WINDOWS_STACKS = ("dev", "builder3.11", "wheelhouse", "windows-python", "windows-torch")
@@ -104,6 +105,21 @@ def run_in_guests(options: argparse.Namespace, pytest_arguments: list[str]) -> i
     return run_pytest("--target=nfs", "tests/integration/test_nfs.py", *pytest_arguments)
 
 
+def run_emulated(options: argparse.Namespace, pytest_arguments: list[str]) -> int:
+    """pytest itself runs on aarch64, so the harness and its tests need no changes."""
+    for name in ("cuda132", "gcc16", "cutlass38", "wheelhouse"):
+        stacks.ensure(f"aarch64/{name}")
+    python = stacks.ensure("aarch64/newest") / "bin/python"
+    if not options.no_build:
+        wheel = wheels.build_wheel(wheels.build_source_release(), "3.11", "aarch64")
+        install = ("--quiet", "--reinstall", "--no-deps", "--python", python, wheel)
+        run(*stacks.emulated_uv(), "pip", "install", *install)
+    announce("Python tests, on aarch64")
+    pytest = (python, "-m", "pytest", "--target=aarch64", "tests/aarch64", *pytest_arguments)
+    variables = {"TORCHMEND_STACKS": str(stacks.ROOT / "aarch64")}
+    return attempt(*stacks.aarch64_guest(), "env", "PATH=/usr/bin:/bin", *pytest, env=variables)
+
+
 def run_on_stacks(options: argparse.Namespace, pytest_arguments: list[str]) -> int:
     install_system_packages()
     with_torchmend = (*DEFAULT_STACKS, *TORCH_STACKS.get(options.target, ()))
@@ -142,4 +158,6 @@ def main() -> int:
         return run_under_wine(pytest_arguments)
     if options.target == "nfs":
         return run_in_guests(options, pytest_arguments)
+    if options.target == "aarch64":
+        return run_emulated(options, pytest_arguments)
     return run_on_stacks(options, pytest_arguments)

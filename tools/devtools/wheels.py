@@ -1,8 +1,9 @@
-"""Builds the source release, the pure-Python wheel and a manylinux wheel for each CPython, in dist.
+"""Builds all that a release needs, in dist: the source release, the pure-Python wheel, and a
+manylinux wheel for each CPython and processor.
 
-The wheels are built from the source release. Those with a core use conda-forge's x86-64 compiler
-and its glibc 2.17, and auditwheel confirms that they need nothing newer. Each wheel is then
-installed and tried with no compiler on PATH.
+The wheels are built from the source release. Those with a core use conda-forge's compilers and its
+glibc 2.17, and auditwheel confirms that they need nothing newer. Each wheel is then installed and
+tried with no compiler on PATH. Those for aarch64 are cross-compiled, and tried under qemu-user.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from pathlib import Path
 from . import builds, stacks
 from .shell import CHECKOUT, announce, run
 
-PLATFORM = "manylinux_2_17_x86_64"
+PROCESSORS = ("x86_64", "aarch64")
 DIST = CHECKOUT / "dist"
 WORK = builds.BUILD / "manylinux"
 
@@ -53,12 +54,14 @@ def try_pure_wheel(wheel: Path) -> None:
     print(f"{wheel.name} installs and runs a command")
 
 
-def build_wheel(sources: Path, version: str) -> Path:
-    announce(f"The wheel for Python {version}")
-    compiler = stacks.ensure("manylinux") / "bin/x86_64-conda-linux-gnu-g++"
-    built = builds.build_wheel(sources, WORK / version, version, CMAKE_CXX_COMPILER=compiler)
+def build_wheel(sources: Path, version: str, processor: str) -> Path:
+    announce(f"The wheel for Python {version} on {processor}")
+    work = WORK / f"{version}-{processor}"
+    # Each file of a source release has the same old date, so ninja would keep stale objects.
+    shutil.rmtree(work, ignore_errors=True)
+    built = builds.build_manylinux_wheel(sources, work, version, processor)
     tools = stacks.ensure("auditwheel") / "bin"
-    options = ("--plat", PLATFORM, "--only-plat", "--wheel-dir", DIST)
+    options = ("--plat", f"manylinux_2_17_{processor}", "--only-plat", "--wheel-dir", DIST)
     with tempfile.TemporaryDirectory() as folder:
         # conda's compiler records its own folder as an rpath, which means nothing elsewhere.
         run(tools / "wheel", "unpack", "--dest", folder, built)
@@ -71,19 +74,25 @@ def build_wheel(sources: Path, version: str) -> Path:
     return max(DIST.glob("*.whl"), key=os.path.getmtime)
 
 
-def try_without_compiler(wheel: Path, version: str) -> None:
-    python = (stacks.ensure(f"builder{version}") / "bin/python").resolve()
+def try_without_compiler(wheel: Path, version: str, processor: str) -> None:
+    if processor == "aarch64":
+        python = stacks.ensure(f"aarch64/python{version}") / "bin/python"
+        uv, machine = stacks.emulated_uv(), stacks.aarch64_guest()
+    else:
+        python = (stacks.ensure(f"builder{version}") / "bin/python").resolve()
+        uv, machine = (stacks.uv(),), ()
     with tempfile.TemporaryDirectory() as folder:
         scripts = Path(folder, "bin")
-        run(stacks.uv(), "venv", "--quiet", "--python", python, folder)
+        run(*uv, "venv", "--quiet", "--python", python, folder)
         install = ("--quiet", "--only-binary=:all:", "--python", scripts / "python", wheel)
-        run(stacks.uv(), "pip", "install", *install)
+        run(*uv, "pip", "install", *install)
         (launcher,) = Path(folder).glob("lib/python*/site-packages/torchmend/_launcher")
-        run(launcher, "/bin/sh", "-c", ":")
+        run(*machine, launcher, "/bin/sh", "-c", ":")
+        explain = (*machine, "env", "-i", f"PATH={scripts}", scripts / "torchmend", "explain")
         answer = subprocess.run(
-            [scripts / "torchmend", "explain"],
+            list(map(str, explain)),
             input="/usr/bin/ld: cannot find -lcudart\n",
-            env={"PATH": str(scripts)},
+            cwd=CHECKOUT,
             capture_output=True,
             text=True,
         )
@@ -95,14 +104,17 @@ def try_without_compiler(wheel: Path, version: str) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser("tools/wheels", description=__doc__)
     parser.add_argument("versions", nargs="*", metavar="VERSION", help="only these: 3.12, pure")
+    parser.add_argument("--processor", choices=PROCESSORS, help="only this one")
     known = ("pure", *stacks.PYTHONS)
-    versions = parser.parse_args().versions or known
+    options = parser.parse_args()
+    versions = options.versions or known
     if unknown := set(versions) - set(known):
         parser.error(f"not one of {', '.join(known)}: {', '.join(sorted(unknown))}")
     sources = build_source_release()
     for version in versions:
         if version == "pure":
             try_pure_wheel(build_pure_wheel(sources))
-        else:
-            try_without_compiler(build_wheel(sources, version), version)
+            continue
+        for processor in [options.processor] if options.processor else PROCESSORS:
+            try_without_compiler(build_wheel(sources, version, processor), version, processor)
     return 0

@@ -99,6 +99,7 @@ Rules flag_rules() {
        "invalid feature modifier {w} in {w}",
        "{0}", kBadValue},
       {Code::flag_unsupported,
+       "unrecognized argument in option {w}|"
        "unable to disambiguate: {w}|unknown target CPU {w}|the clang compiler does not support {w}|"
        "invalid argument {w} not allowed with|D8016 {w}|{w}: no option `-W",
        "{0}", "the compiler cannot use `{0}` here"},

@@ -94,11 +94,14 @@ Rules link_rules() {
          return true;
        }},
       {Code::linker_incompatible, "relocation truncated to fit: {w}|relocation {w} out of range",
-       "{0}", "the library is too large for the linker's 2 GiB reach",
-       [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
-         clue.diagnostic.help =
+       "{0}", "the library is too large for the linker's reach",
+       [](const Record& /*record*/, const Match& match, Clue& clue) {
+         // On Arm, no larger code model works with -fPIC.
+         clue.diagnostic.help = formatted(
              "with CUDA code, build for fewer architectures or pass -Xfatbin=-compress-all; for "
-             "large static arrays, compile with -mcmodel=medium";
+             "large static arrays, {}",
+             starts_with(match.holes[0], "R_AARCH64") ? "allocate the memory at run time"
+                                                      : "compile with -mcmodel=medium");
          return true;
        }},
       {Code::flag_missing, "relink with --no-relax", "-Wl,--no-relax",

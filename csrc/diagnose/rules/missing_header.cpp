@@ -63,6 +63,13 @@ std::string_view advice_on(std::string_view header) {
            "this version of torch has no such header";
   }
   if (starts_with_any(header, {"hip", "roc"})) return "install ROCm's development package for it";
+  if (ends_with(header, "mmintrin.h") || is_one_of(header, {"x86intrin.h", "cpuid.h"})) {
+    return "gcc and clang have it only for x86: put it and its uses under `#ifdef __x86_64__`, or "
+           "port them with a library such as SIMDe";
+  }
+  if (is_one_of(header, {"arm_neon.h", "arm_sve.h", "arm_acle.h"})) {
+    return "compilers have it only for Arm: put it and its uses under `#ifdef __aarch64__`";
+  }
   if (header == "crypt.h") return "install libxcrypt in the conda environment, or libcrypt-dev";
   if (is_standard(header)) {
     return "install the C and C++ library headers for this compiler; clang and hipcc need the "

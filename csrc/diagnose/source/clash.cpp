@@ -84,7 +84,8 @@ bool explain_toolchain_clash(const Record& record, const std::optional<UnknownNa
   // No template argument can break a header's syntax.
   const bool is_of_syntax = owner == Owner::system && find("expected a `(`");
   if (!is_from_nvcc || (is_caused_by_user(record) && !is_of_syntax)) return false;
-  if (owner == Owner::system || ends_with(header, "intrin.h")) {
+  if (owner == Owner::system || ends_with(header, "intrin.h") ||
+      starts_with_any(header, {"arm_neon", "arm_sve", "arm_bf16", "arm_fp16"})) {
     return name_clash(header, "host compiler or C library", "", clue);
   }
   if ((owner != Owner::torch && owner != Owner::pybind11) || unknown) return false;
