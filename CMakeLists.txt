@@ -14,6 +14,11 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+if(WIN32)
+  include(cmake/windows.cmake)
+  return()
+endif()
+
 find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(Threads REQUIRED)
 
@@ -29,7 +34,7 @@ set(self_contained
     -static-libstdc++ -static-libgcc "LINKER:--gc-sections" "$<$<CONFIG:Release>:LINKER:-s>")
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/csrc/(bindings|launcher)/")
+list(FILTER core_sources EXCLUDE REGEX "/csrc/(bindings|launcher|sys/windows|windows)/")
 if(TORCHMEND_FUZZ)
   # The fuzzers read text, and need nothing that runs a tool or keeps a file.
   list(FILTER core_sources EXCLUDE REGEX "/csrc/(cache/|storage/|toolchain/|speed/[^/]+$)")

@@ -2,6 +2,7 @@
 // value, and calls back only to show progress and to let signal handlers run.
 #include "bindings/session.hpp"
 #include "engine/look_ahead.hpp"
+#include "engine/reports.hpp"
 #include "frontends/load/build_folder.hpp"
 #include "frontends/load/load_job.hpp"
 #include "frontends/setuptools/extension_build.hpp"
@@ -112,6 +113,7 @@ void bind_setuptools(py::module_& module) {
 void bind_builds(py::module_& module, py::class_<Session>& session) {
   bind_load(module);
   bind_setuptools(module);
+  module.def("merged", &merged);
   session.def("may_look_ahead", [](Session& self) { return may_look_ahead(self.machine); })
       .def("check",
            [](Session& self, const Request& request) {

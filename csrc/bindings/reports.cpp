@@ -1,5 +1,4 @@
 // Binds the diagnostics, repairs and reports that the core hands to Python, and renders them.
-#include "engine/reports.hpp"
 #include "bindings/bindings.hpp"
 #include "report/messages.hpp"
 
@@ -144,7 +143,6 @@ void bind_reports(py::module_& module) {
       .def("render", [](const Report& report, const py::bytes& headline) {
         return text_to_python(render_failure(headline, report));
       });
-  module.def("merged", &merged);
   module.def("failed_report", &failed_report_from);
   module.def("render_diagnostic", [](py::handle each) {
     return text_to_python(render_diagnostic(diagnostic_from(each)));

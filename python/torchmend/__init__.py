@@ -1,7 +1,7 @@
 """Repairs PyTorch C++/CUDA extension builds, or says exactly why it cannot.
 
 Importing this package patches `torch.utils.cpp_extension`, now or when that is imported. Where
-there is no compiled core, as on Windows and macOS, it patches nothing.
+there is no compiled core, as on macOS, it patches nothing.
 """
 
 from . import _protocol
@@ -52,7 +52,9 @@ if not TYPE_CHECKING:
 
         homes = {"explain": "._api.explain", "preflight": "._hooks.preflight"}
         if not _protocol.HAS_CORE:
-            homes = dict.fromkeys(homes, "._coreless")
+            homes["explain"] = "._coreless"
+        if not _protocol.CAN_REPAIR:
+            homes["preflight"] = "._coreless"
         home = homes.get(name, "._api.errors" if name.endswith("Error") else "._api.report")
         return getattr(import_module(home, __name__), name)
 
@@ -62,7 +64,7 @@ if not TYPE_CHECKING:
 
 def load_ipython_extension(shell: object) -> None:
     """Called by `%load_ext torchmend`."""
-    if _protocol.HAS_CORE:
+    if _protocol.CAN_REPAIR:
         from ._hooks.ipython import load
 
         load(shell)
@@ -70,7 +72,7 @@ def load_ipython_extension(shell: object) -> None:
 
 def unload_ipython_extension(shell: object) -> None:
     """Called by `%unload_ext torchmend`."""
-    if _protocol.HAS_CORE:
+    if _protocol.CAN_REPAIR:
         from ._hooks.ipython import unload
 
         unload(shell)

@@ -1,9 +1,7 @@
-"""Windows' own Python, pip and torch, under wine. There is no compiler."""
+"""The pure-Python wheel under wine, which is what a build from source gives on Windows."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
 import zipfile
 
@@ -11,8 +9,7 @@ import pytest
 
 from harness import CHECKOUT, tool
 from harness.pure import USES_EVERY_NAME, build_pure_wheel
-from harness.run import HANG_SECONDS
-from harness.stacks import require
+from harness.wine import windows_path, windows_with
 
 pytestmark = pytest.mark.windows
 
@@ -27,52 +24,6 @@ except Exception as error:
 """
 
 
-def windows_path(path):
-    return "Z:" + str(path).replace("/", "\\")
-
-
-class Windows:
-    """An active virtual environment with torch."""
-
-    def __init__(self, folder):
-        self.folder, self.scripts = folder, folder / "venv/Scripts"
-        self._variables = {
-            "PATH": os.environ["PATH"],
-            "HOME": folder,
-            "WINEPREFIX": folder / "wine",
-            "WINEDEBUG": "-all",
-            "WINEPATH": ";".join(map(windows_path, [self.scripts, tool("windows-torch") / "bin"])),
-            "KMP_AFFINITY": "disabled",  # wine cannot describe the processors to OpenMP
-        }
-
-    def run(self, *words, status=0):
-        # Python refuses to start under wine unless its streams are pipes.
-        finished = subprocess.run(
-            ["wine", *words],
-            cwd=self.folder,
-            env=self._variables,
-            input="",
-            capture_output=True,
-            text=True,
-            timeout=HANG_SECONDS,
-        )
-        assert finished.returncode == status, finished.stdout + finished.stderr
-        return finished
-
-    def python(self, *words):
-        return self.run(self.scripts / "python.exe", *words)
-
-    def torchmend(self, *words, status=0):
-        return self.run(self.scripts / "torchmend.exe", *words, status=status)
-
-    def pip(self, *words):
-        return self.python("-m", "pip", *words, "--no-index", "--disable-pip-version-check")
-
-    def close(self):
-        subprocess.run(["wineserver", "--kill"], env=self._variables)
-        shutil.rmtree(self.folder, ignore_errors=True)
-
-
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     return build_pure_wheel(tmp_path_factory.mktemp("pure"))
@@ -80,26 +31,15 @@ def wheel(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def windows(wheel, tmp_path_factory):
-    require(shutil.which("wine"), "wine; tools/test --windows installs it")
-    windows = Windows(tmp_path_factory.mktemp("windows"))
-    try:
-        windows.run("winecfg", "-v", "win10")
-        windows.run(tool("windows-python") / "python.exe", "-m", "venv", "venv")
-        pointer = windows.folder / "venv/Lib/site-packages/torch.pth"
-        pointer.write_text(windows_path(tool("windows-torch")))
-        windows.pip("install", windows_path(wheel))
+    with windows_with(wheel, tmp_path_factory.mktemp("windows")) as windows:
         yield windows
-    finally:
-        windows.close()
 
 
 def test_every_public_name_works_beside_torch(windows):
     script = f"import torch.utils.cpp_extension\n{USES_EVERY_NAME}print(torch.ones(2).sum())"
     run = windows.python("-c", script)
-    assert run.stdout.splitlines() == [
-        "explain() needs torchmend's compiled core, which exists only for Linux",
-        "tensor(2.)",
-    ]
+    assert run.stdout.startswith("explain() needs torchmend's compiled core, which only its wheels")
+    assert run.stdout.endswith("\ntensor(2.)\n")
     assert "torchmend:" not in run.stderr
 
 
@@ -125,7 +65,7 @@ def test_the_command(windows):
     assert json.loads((windows.folder / "r").read_text())["status"] == 3
     (windows.scripts / "batch.cmd").write_text("@echo from a batch file\n")
     assert windows.torchmend("run", "batch").stdout == "from a batch file\n"
-    assert "exists only for Linux" in windows.torchmend("doctor", status=1).stderr
+    assert "needs torchmend's compiled core" in windows.torchmend("doctor", status=1).stderr
 
 
 def test_pip_builds_the_same_wheel_from_the_source_release(windows, wheel):

@@ -42,7 +42,7 @@ def _shared_definitions() -> dict[str, object]:
     }
 
 
-def configure(name: str, **definitions: object) -> Path:
+def configure(name: str, sources: Path = CHECKOUT, /, **definitions: object) -> Path:
     """Configures a CMake build folder, and returns it."""
     definitions = {
         "CMAKE_BUILD_TYPE": "Release",
@@ -53,7 +53,7 @@ def configure(name: str, **definitions: object) -> Path:
     if not Path("/usr/include/gtest").is_dir():
         definitions["GTest_ROOT"] = stacks.ensure("gtest")
     options = ["-GNinja", "--log-level=WARNING", *(f"-D{k}={v}" for k, v in definitions.items())]
-    run(dev_tool("cmake"), "-S", CHECKOUT, "-B", BUILD / name, *options, env=_environment())
+    run(dev_tool("cmake"), "-S", sources, "-B", BUILD / name, *options, env=_environment())
     return BUILD / name
 
 

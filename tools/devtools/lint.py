@@ -54,10 +54,12 @@ def check_all_but_tidiness(fix: bool) -> bool:
 
 
 def flags_outside_cmake(source: str) -> list[str]:
-    """Fuzzers, and extensions that torch builds, are not in the compilation database."""
-    if source.startswith("tests/fuzz/"):
+    """Fuzzers, Windows' files and extensions that torch builds are not in the database."""
+    if source.startswith(("tests/fuzz/", "csrc/")):
         (fmt,) = ensure("dev").glob("lib/python*/site-packages/cmeel.prefix/include")
-        return ["--", "-std=c++17", "-Icsrc", f"-isystem{fmt}"]
+        pybind11 = output_of(dev_tool("python"), "-m", "pybind11", "--includes").split()
+        folders = [fmt, *(each.removeprefix("-I") for each in pybind11)]
+        return ["--", "-std=c++17", "-Icsrc", *(f"-isystem{each}" for each in folders)]
     python = ensure("torch231") / "bin/python"
     (torch,) = ensure("torch231").glob("lib/python*/site-packages/torch/include")
     folders = [
@@ -87,12 +89,11 @@ def check_tidiness() -> bool:
     database = (folder / "compile_commands.json").read_text()
     sources = files("*.cpp")
     built = [source for source in sources if str(CHECKOUT / source) in database]
-    commands = [[source, *flags_outside_cmake(source)] for source in sources if source not in built]
-    for first, *others in units(built):
+    commands = []
+    for first, *others in units(sources):
         includes = (f"--extra-arg=--include={CHECKOUT / other}" for other in others)
-        commands.append(
-            [first, "-p", str(folder), "--checks=-bugprone-suspicious-include", *includes]
-        )
+        flags = ["-p", str(folder)] if first in built else flags_outside_cmake(first)
+        commands.append([first, "--checks=-bugprone-suspicious-include", *includes, *flags])
     tidy = dev_tool("clang-tidy")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         statuses = list(pool.map(lambda command: attempt(tidy, "--quiet", *command), commands))

@@ -270,9 +270,15 @@ RECIPES: dict[str, Recipe] = {
         )
     ),
     "rattler": Wheelhouse(("py-rattler",)),
-    "windows-python": Conda(("python=3.11", "--platform=win-64")),
+    **{f"windows-python{each}": Conda((f"python={each}", "--platform=win-64")) for each in PYTHONS},
     # numpy is left out, as it calls functions that wine lacks.
     "windows-torch": Wheels("3.11", (NEWEST_TORCH, "ninja", "--python-platform=windows")),
+    "windows-cuda": Wheels("3.11", (NEWEST_NVCC_WHEELS, "--python-platform=windows")),
+    "windows-wheelhouse": Wheelhouse(
+        tuple(
+            f"torchvision=={each} --no-deps --platform=win_amd64" for each in ("0.18.1", "0.29.2")
+        )
+    ),
     "sdists": SourceReleases(("chamferdist==1.0.3", "spatial-correlation-sampler==0.0.8")),
     "ld233": Conda(("ld_impl_linux-64=2.33",)),
     "libstdcxx7": Conda(("libstdcxx-ng=7.5", "--no-deps")),

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import argparse
 
-from . import builds, lint, release, stacks, wheels
+from . import builds, lint, release, stacks, wheels, windows
 from .shell import CHECKOUT, announce, attempt, install_debian_packages, output_of, run
 
 DEFAULT_STACKS = ("dev", "newest", "torch231", "torchcpu")
@@ -23,12 +23,12 @@ TARGETS = {
     "packaging": "wheels and pip installs in clean environments",
     "downloads": "toolchains from conda-forge itself, and the install commands that are advised",
     "originals": "old names against the releases of torch, CUB and Thrust that had them",
-    "windows": "the pure-Python wheel under wine, beside Windows' torch",
+    "windows": "the wheels for Windows under wine, beside Windows' torch",
     "nfs": "a real NFS server and two clients, as guests under qemu",
     "aarch64": "the cross-compiled wheel, with aarch64's torch and nvcc under qemu-user",
     "stress": "the long concurrency runs",
 }
-WINDOWS_STACKS = ("dev", "builder3.11", "wheelhouse", "windows-python", "windows-torch")
+WINDOWS_STACKS = ("windows-python3.11", "windows-torch", "windows-cuda", "windows-wheelhouse")
 TORCH_STACKS = {"wide": ("torch113",), "clients": ("clients",)}
 EXTRA_TOOLS = {
     "wide": ("poetry", "pdm", "pixi", "python-channel", "newest-python", "sccache"),
@@ -88,10 +88,12 @@ def run_without_torch(options: argparse.Namespace, pytest_arguments: list[str]) 
     return status or int(not is_clean)
 
 
-def run_under_wine(pytest_arguments: list[str]) -> int:
-    """The tests build the wheel themselves, and need neither the core nor Linux's torch."""
-    install_debian_packages("wine", "wine64")
-    for name in WINDOWS_STACKS:
+def run_under_wine(options: argparse.Namespace, pytest_arguments: list[str]) -> int:
+    """The tests build Windows' wheels themselves, and compare their answers with Linux's core."""
+    windows.install_tools()
+    if not options.no_build:
+        builds.install_into("dev")
+    for name in ("dev", "builder3.11", "wheelhouse", *WINDOWS_STACKS):
         stacks.ensure(name)
     return run_pytest("--target=windows", "tests/packaging", *pytest_arguments)
 
@@ -155,7 +157,7 @@ def main() -> int:
     if options.rules or options.quick:
         return run_without_torch(options, pytest_arguments)
     if options.target == "windows":
-        return run_under_wine(pytest_arguments)
+        return run_under_wine(options, pytest_arguments)
     if options.target == "nfs":
         return run_in_guests(options, pytest_arguments)
     if options.target == "aarch64":

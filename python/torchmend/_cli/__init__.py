@@ -8,13 +8,14 @@ from collections.abc import Sequence
 
 from .. import __version__
 from .._api.settings import warn_of_mistakes
+from .._protocol import CAN_REPAIR
 from .._run.installers.environments import Unusable
-from . import cache, doctor, explain, help_texts, patch, rebuild, run, toolchain
+from . import explain, help_texts
 from .output import UsageError
 from .usage import Command, parse
 
 
-def _commands() -> Command:
+def _root() -> Command:
     root = Command(
         argparse.ArgumentParser(
             prog="torchmend",
@@ -25,14 +26,17 @@ def _commands() -> Command:
     )
     root.parser.add_argument("--version", action="version", version=f"torchmend {__version__}")
     root.offer_json()
+    return root
 
+
+def _commands() -> Command:
+    from . import cache, doctor, patch, rebuild, run, toolchain  # they need Linux
+
+    root = _root()
     summary = "show what builds would use here, and try a tiny one"
     _offer_python(root.add("doctor", summary, doctor.main).parser)
 
-    explainer = root.add("explain", "name the cause in a build log", explain.main)
-    what = explainer.parser.add_mutually_exclusive_group()
-    what.add_argument("file", nargs="?", metavar="FILE", help="the log; - or nothing reads stdin")
-    what.add_argument("--code", help="describe one code instead")
+    _offer_explain(root)
 
     summary = "run a command, and repair the builds inside it"
     runner = root.add("run", summary, run.main, has_json=False).parser
@@ -71,6 +75,22 @@ def _commands() -> Command:
     return root
 
 
+def _commands_on_windows() -> Command:
+    from . import windows
+
+    root = _root()
+    _offer_explain(root)
+    windows.complete(root)
+    return root
+
+
+def _offer_explain(root: Command) -> None:
+    explainer = root.add("explain", "name the cause in a build log", explain.main)
+    what = explainer.parser.add_mutually_exclusive_group()
+    what.add_argument("file", nargs="?", metavar="FILE", help="the log; - or nothing reads stdin")
+    what.add_argument("--code", help="describe one code instead")
+
+
 def _offer_python(parser: argparse.ArgumentParser) -> None:
     meaning = "the Python to work on, or its environment's folder"
     parser.add_argument("--python", metavar="PATH", help=meaning)
@@ -83,7 +103,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8" if is_unset else None, errors="backslashreplace")
     warn_of_mistakes()
     try:
-        arguments = parse(_commands(), list(sys.argv[1:] if argv is None else argv))
+        commands = _commands() if CAN_REPAIR else _commands_on_windows()
+        arguments = parse(commands, list(sys.argv[1:] if argv is None else argv))
         return int(arguments.main(arguments))
     except (UsageError, Unusable) as error:
         print(f"torchmend: error: {error}", file=sys.stderr)

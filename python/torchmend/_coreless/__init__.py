@@ -9,12 +9,18 @@ import sys
 from typing import NoReturn
 
 from .._api.report import Report
+from .._protocol import HAS_CORE
 from .._protocol.findings import Diagnostic
 
 
 def needs_core(what: str) -> str:
+    if HAS_CORE:
+        return f"{what} works only on Linux"
     if sys.platform != "linux":
-        return f"{what} needs torchmend's compiled core, which exists only for Linux"
+        return (
+            f"{what} needs torchmend's compiled core, which only its wheels for Linux and for "
+            "Windows on x86-64 have"
+        )
     return (
         f"{what} needs torchmend's compiled core, which this pure-Python install lacks; "
         "to build it: pip install --force-reinstall --no-deps --no-binary torchmend torchmend"

@@ -38,7 +38,8 @@ def install() -> None:
         for finder in [each for each in sys.meta_path if type(each).__module__ == __name__]:
             finder.uninstall()  # type: ignore[attr-defined]
         sys.meta_path.insert(0, _FINDER)
-        atexit.register(_explain_uncaught_error)
+        if _protocol.CAN_REPAIR:
+            atexit.register(_explain_uncaught_error)
     for name, action in list(_ACTIONS.items()):
         when_imported(name, action)
 
@@ -106,7 +107,10 @@ def _watch_setup_script(torch: ModuleType) -> None:
 
 def _patch_cpp_extension(module: ModuleType) -> None:
     try:
-        from .cpp_extension import patch, unpatch
+        if _protocol.CAN_REPAIR:
+            from .cpp_extension import patch, unpatch
+        else:
+            from .windows import patch, unpatch
 
         _undo["torch"] = unpatch
         patch(module)
@@ -140,6 +144,8 @@ _ACTIONS: dict[str, Callable[[ModuleType], None]] = {
     "torch._inductor.compile_worker.subproc_pool": _patch_compiler,
     "triton": _patch_compiler,
 }
+if not _protocol.CAN_REPAIR:
+    _ACTIONS = {CPP_EXTENSION: _patch_cpp_extension}
 
 
 class _Loader:
@@ -157,7 +163,7 @@ class _Loader:
         try:
             self._loader.exec_module(module)
         except Exception as error:
-            if self._spec.name != CPP_EXTENSION:
+            if self._spec.name != CPP_EXTENSION or not _protocol.CAN_REPAIR:
                 raise
             from .stand_ins import import_again
 

@@ -20,10 +20,11 @@ def _has_core() -> bool:
     # An editable install keeps the compiled files in a second folder.
     folders = filter(os.path.isdir, sys.modules[__name__.rpartition(".")[0]].__path__)
     names = (name for folder in folders for name in os.listdir(folder))
-    return any(name.startswith("_core.") and name.endswith(".so") for name in names)
+    return any(name.startswith("_core.") and name.endswith((".so", ".pyd")) for name in names)
 
 
 HAS_CORE = _has_core()
+CAN_REPAIR = HAS_CORE and sys.platform != "win32"  # the core for Windows only explains
 
 
 def has(field: str) -> bool:

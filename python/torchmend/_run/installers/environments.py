@@ -17,6 +17,10 @@ from ..._api.session import torch_on_disk, working_directory
 from ..._protocol.messages import Target
 from ..._protocol.state import state_in
 
+_PYTHONS_IN_A_PREFIX = (
+    (r"Scripts\python.exe", "python.exe") if os.name == "nt" else ("bin/python", "bin/python3")
+)
+
 
 class Unusable(Exception):
     """Says why a Python cannot be worked on."""
@@ -141,7 +145,7 @@ def _usual_prefixes() -> Iterator[str]:
 
 def _python_in(prefix: str) -> str:
     """A link whose Python has been removed counts, so that it is reported."""
-    pythons = (os.path.join(prefix, "bin", name) for name in ("python", "python3"))
+    pythons = (os.path.join(prefix, name) for name in _PYTHONS_IN_A_PREFIX)
     return next(filter(os.path.lexists, pythons), "")
 
 
