@@ -1,9 +1,10 @@
 """Builds all that a release needs, in dist: the source release, the pure-Python wheel, and a
-manylinux wheel for each CPython and processor.
+wheel with a core for each CPython and platform.
 
-The wheels are built from the source release. Those with a core use conda-forge's compilers and its
+The wheels are built from the source release. Those for Linux use conda-forge's compilers and its
 glibc 2.17, and auditwheel confirms that they need nothing newer. Each wheel is then installed and
-tried with no compiler on PATH. Those for aarch64 are cross-compiled, and tried under qemu-user.
+tried with no compiler on PATH. Those for aarch64 and Windows are cross-compiled, and tried under
+qemu-user and wine.
 """
 
 from __future__ import annotations
@@ -16,10 +17,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import builds, stacks
+from . import builds, stacks, windows
 from .shell import CHECKOUT, announce, run
 
-PROCESSORS = ("x86_64", "aarch64")
+PLATFORMS = ("x86_64", "aarch64", "windows")
 DIST = CHECKOUT / "dist"
 WORK = builds.BUILD / "manylinux"
 
@@ -104,7 +105,7 @@ def try_without_compiler(wheel: Path, version: str, processor: str) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser("tools/wheels", description=__doc__)
     parser.add_argument("versions", nargs="*", metavar="VERSION", help="only these: 3.12, pure")
-    parser.add_argument("--processor", choices=PROCESSORS, help="only this one")
+    parser.add_argument("--platform", choices=PLATFORMS, help="only this one")
     known = ("pure", *stacks.PYTHONS)
     options = parser.parse_args()
     versions = options.versions or known
@@ -115,6 +116,11 @@ def main() -> int:
         if version == "pure":
             try_pure_wheel(build_pure_wheel(sources))
             continue
-        for processor in [options.processor] if options.processor else PROCESSORS:
-            try_without_compiler(build_wheel(sources, version, processor), version, processor)
+        for platform in [options.platform] if options.platform else PLATFORMS:
+            if platform == "windows":
+                windows.install_tools()
+                wheel = windows.build_wheel(sources, build_pure_wheel(sources), version, DIST)
+                windows.try_under_wine(wheel, version)
+            else:
+                try_without_compiler(build_wheel(sources, version, platform), version, platform)
     return 0
