@@ -12,9 +12,10 @@ using Kind = Input::Kind;
 constexpr std::string_view kKindNames[] = {"file", "installed", "dated",    "resolves",
                                            "tree", "program",   "variable", "wrapper"};
 // The other rows that may be stored in one file with a manifest. They describe no input.
-constexpr std::string_view kOtherRows[] = {
-    "artifact", "preload", "gpus",    "repair",  "diagnostic", "narrowed", "given",  "part",
-    "fact",     "built",   "builder", "failure", "lists",      "printed",  "listed", "pinned", "relative"};
+constexpr std::string_view kOtherRows[] = {"artifact", "preload", "gpus",  "repair",  "diagnostic",
+                                           "narrowed", "given",   "part",  "fact",    "built",
+                                           "builder",  "failure", "lists", "printed", "listed",
+                                           "pinned",   "relative"};
 constexpr std::string_view kUnreadable = "unreadable";
 // File systems round times; a write within this span may leave the signature as it was.
 constexpr Nanoseconds kCoarsestClock = 2 * kSecond;

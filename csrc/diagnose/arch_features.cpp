@@ -35,11 +35,9 @@ constexpr Generation kGenerations[] = {
      "atomicOr_block atomicOr_system atomicAnd_block atomicAnd_system"},
     {53,
      "__hadd2* __hadd_* __hsub* __hmul* __hdiv __h2div __hfma* __hneg __hneg2 __habs __habs2 "
-     "__heq* "
-     "__hne __hne2* __hneu* __hlt* __hle* __hgt* __hge* __hbeq* __hbne* __hblt* __hble* __hbgt* "
-     "__hbge* __hisnan __hisnan2 __hisinf hexp hexp2 hexp10 hlog hlog2 hlog10 hsqrt hrsqrt hrcp "
-     "hsin "
-     "hcos h2exp* h2log* h2sqrt h2rsqrt h2rcp h2sin h2cos"},
+     "__heq* __hne __hne2* __hneu* __hlt* __hle* __hgt* __hge* __hbeq* __hbne* __hblt* __hble* "
+     "__hbgt* __hbge* __hisnan __hisnan2 __hisinf hexp hexp2 hexp10 hlog hlog2 hlog10 hsqrt hrsqrt "
+     "hrcp hsin hcos h2exp* h2log* h2sqrt h2rsqrt h2rcp h2sin h2cos"},
     {35, "__ldg __funnelshift_*"},
 };
 

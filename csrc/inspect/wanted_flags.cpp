@@ -15,7 +15,8 @@ namespace {
 constexpr const char* kSizedDelete = "-fsized-deallocation";
 
 // A wrong call gets the same words, so the source is tried with the flag.
-bool needs_sized_delete(Machine& machine, const Plan& plan, const Step& step, const Diagnostic& error) {
+bool needs_sized_delete(Machine& machine, const Plan& plan, const Step& step,
+                        const Diagnostic& error) {
   if (step.runs_nvcc() || !contains(error.compilers_words(), "operator delete")) return false;
   auto with_flag = step;
   with_flag.add({kSizedDelete});

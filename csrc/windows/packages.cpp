@@ -72,7 +72,7 @@ std::optional<Diagnostic> TorchLibraries::obstacle_to(const pe::Imports& imports
 std::string TorchLibraries::advise(const Package& package) const {
   if (package.is_from_index) {
     const auto name = logs::distribution_of(lowercase(package.name));
-    auto known = logs::advise_known_package(name, version_, true);
+    auto known = logs::advise_known_package(name, version_, logs::Platform::windows);
     if (!known.empty()) return known;
   }
   return formatted(

@@ -11,20 +11,21 @@ from explain.catalogue import CASES
 
 SITE = "/env/lib/python3.11/site-packages"
 WINDOWS_SITE = r"D:\env\Lib\site-packages"
+FRAME = f'File "{SITE}/{{name}}/a.py", line 1\n'
 END = "[end of output]\nERROR: Failed building wheel for {name}\n"
 # Each names a package that the index may know as a stranger's.
 LOGS = [
     f"ImportError: {SITE}/{{name}}/_C.so: undefined symbol: _ZN3c105ErrorC2Ev\n",
     f"ImportError: {SITE}/{{name}}.so: undefined symbol: _Z3runv\n",
     f"ImportError: libc.so.6: version `GLIBC_2.34' not found (required by {SITE}/{{name}}/a.so)\n",
-    f'File "{SITE}/{{name}}/a.py", line 1\nRuntimeError: Not compiled with GPU support\n',
-    f'File "{SITE}/{{name}}/a.py", line 1\nRuntimeError: no kernel image is available for execution\n',
-    f'File "{SITE}/{{name}}/a.py", line 1\nOSError: libcudart.so.12: cannot open shared object file\n',
+    FRAME + "RuntimeError: Not compiled with GPU support\n",
+    FRAME + "RuntimeError: no kernel image is available for execution\n",
+    FRAME + "OSError: libcudart.so.12: cannot open shared object file\n",
     f'File "{WINDOWS_SITE}\\{{name}}\\a.py", line 1\nImportError: DLL load failed\n',
     "ModuleNotFoundError: No module named '{name}._C'\n",
     "ModuleNotFoundError: No module named '{name}'\n" + END,
     "Processing ./{name}\nModuleNotFoundError: No module named 'torch'\n" + END,
-    "Collecting {name} @ git+https://example.org/a\nModuleNotFoundError: No module named 'torch'\n" + END,
+    "Collecting {name} @ git+file:///a\nModuleNotFoundError: No module named 'torch'\n" + END,
     "Collecting {name}@ file:///a\nModuleNotFoundError: No module named 'numpy'\n" + END,
 ]
 VERSIONS = ["", "2.1.2", "2.4.0+cu121", "2.5.1+cpu", "2.9.0.dev20250701+cu128", "2.1.0a0+4136.nv23"]

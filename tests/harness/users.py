@@ -34,7 +34,9 @@ def become(user, number, group=None, umask="022"):
     subprocess.run(["chown", "-hR", f"{number}:{number}", user.root], check=True)
     groups = f"--groups={group}" if group else "--clear-groups"
     # The harness makes each job's folder later, as root.
-    script = f'chown -R {number} "${{HARNESS_PROCESS_LOG%/*}}" && umask {umask} && exec setpriv "$@"'
+    script = (
+        f'chown -R {number} "${{HARNESS_PROCESS_LOG%/*}}" && umask {umask} && exec setpriv "$@"'
+    )
     user.login = ("sh", "-c", script, "login", f"--reuid={number}", f"--regid={number}", groups)
 
 

@@ -31,9 +31,8 @@ std::string advise_on_absent_module(const LogFacts& facts, const Clue& clue) {
   if (is_installed(clue, module)) {
     return formatted(
         "the installed `{}` has no compiled part for this Python, and may be another project of "
-        "that "
-        "name: uninstall it, and install the project's own wheel for this torch, CUDA and Python; "
-        "or, {}",
+        "that name: uninstall it, and install the project's own wheel for this torch, CUDA and "
+        "Python; or, {}",
         before(module, "."), kBuildIt);
   }
   return formatted(
@@ -55,8 +54,7 @@ void advise_on_extension(const LogFacts& facts, Clue& clue) {
              facts.mentions_any({"torch_extensions", "_import_module_from_library"})) {
     diagnostic.help =
         "torch hides the build's error when it tries a second time: set TORCH_EXTENSIONS_DIR to a "
-        "new folder, "
-        "run again in one new process, and read the first error of that build";
+        "new folder, run again in one new process, and read the first error of that build";
   }
 }
 

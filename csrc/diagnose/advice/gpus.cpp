@@ -62,8 +62,7 @@ std::string advise_on_architecture(const LogFacts& facts, const Clue& clue) {
   if (number >= 75) {
     return formatted(
         "{} CUDA {} or newer{}; or run `{}`, which newer GPUs can run too. If the project has its "
-        "own list of "
-        "architectures, take {} out of it",
+        "own list of architectures, take {} out of it",
         is_torchs ? "in a new environment, use a torch that was built for" : "set CUDA_HOME to",
         first_toolkit_for(number, subject), is_torchs ? "" : ", with a torch to match",
         facts.setting("TORCH_CUDA_ARCH_LIST",
@@ -83,10 +82,9 @@ std::string advise_on_architecture(const LogFacts& facts, const Clue& clue) {
 std::string advise_on_kernel_image(const LogFacts& facts, const Clue& clue) {
   if (contains_any(clue.diagnostic.evidence, {"HIP", "hipError", "rocBLAS"})) {
     return "rebuild the extension with PYTORCH_ROCM_ARCH set to the gfx name that `rocminfo` "
-           "shows. If "
-           "plain torch fails too, use a ROCm torch for this GPU, or set HSA_OVERRIDE_GFX_VERSION "
-           "to "
-           "a supported one of the same family, such as 10.3.0 for gfx1031 or 11.0.0 for gfx1102";
+           "shows. If plain torch fails too, use a ROCm torch for this GPU, or set "
+           "HSA_OVERRIDE_GFX_VERSION to a supported one of the same family, such as 10.3.0 for "
+           "gfx1031 or 11.0.0 for gfx1102";
   }
   if (facts.mentions_any(
           {"is not compatible with the current", "is of cuda capability", "capability (CC)"})) {
@@ -95,13 +93,11 @@ std::string advise_on_kernel_image(const LogFacts& facts, const Clue& clue) {
   const auto rebuild = facts.can_rebuild()
                            ? advise_rebuild("")
                            : "set TORCH_CUDA_ARCH_LIST to what torch.cuda.get_device_capability() "
-                             "gives, check that its "
-                             "setup.py has no list of its own, and run " +
+                             "gives, check that its setup.py has no list of its own, and run " +
                                  compile_again(package_of(facts, clue), facts.platform);
   return formatted(
       "run `python -c \"import torch; print(torch.ones(1).cuda() + 1)\"`. If that works, the "
-      "extension lacks the code: {}. If it "
-      "fails too, {}",
+      "extension lacks the code: {}. If it fails too, {}",
       rebuild, kTorchForGpu);
 }
 

@@ -86,10 +86,8 @@ void advise_on_module(const LogFacts& facts, Diagnostic& diagnostic) {
     diagnostic.help = formatted(
         "do not install `{0}` by that name, which may be a stranger's on the index. If it is the "
         "project's own folder, build from a full checkout, and start setup.py with `import os, "
-        "sys; "
-        "sys.path.insert(0, os.getcwd())`{1}. Otherwise install it as the project's instructions "
-        "say, "
-        "and add --no-build-isolation",
+        "sys; sys.path.insert(0, os.getcwd())`{1}. Otherwise install it as the project's "
+        "instructions say, and add --no-build-isolation",
         module,
         facts.is_windows() ? ", as an embedded Python's ._pth file keeps that folder off the path"
                            : "");
@@ -135,8 +133,7 @@ void advise_on_download(const LogFacts& facts, Clue& clue) {
   if (contains(clue.context, "cross-device")) {
     diagnostic.help = formatted(
         "the download worked: run `pip install --no-deps {}`, or install again with "
-        "--no-cache-dir, or with "
-        "TMPDIR on the file system of pip's cache",
+        "--no-cache-dir, or with TMPDIR on the file system of pip's cache",
         wheel);
   } else if (contains(clue.context, "Error 404")) {
     diagnostic.help = formatted(

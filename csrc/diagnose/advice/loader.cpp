@@ -22,8 +22,7 @@ std::string advise_on_torchs_dll(const Clue& clue) {
   if (contains(evidence, "fbgemm.dll")) {
     return formatted(
         "{}. torch 2.4.0 also needs a DLL that only Visual Studio's C++ tools bring: install "
-        "those, or torch 2.4.1 "
-        "with its torchvision. Take no DLL from a download site",
+        "those, or torch 2.4.1 with its torchvision. Take no DLL from a download site",
         kRedistributable);
   }
   return formatted(
@@ -58,9 +57,8 @@ std::string advise_on_dll(const LogFacts& facts, const Clue& clue) {
   }
   if (facts.mentions_any({"_jit_compile", "_import_module_from_library", "torch_extensions"})) {
     return "either the build failed, and its first error is above, or it is left from another "
-           "torch or CUDA: set "
-           "TORCH_EXTENSIONS_DIR to a new folder. If it links other DLLs, pass their folder, such "
-           "as %CUDA_PATH%\\bin, to os.add_dll_directory()";
+           "torch or CUDA: set TORCH_EXTENSIONS_DIR to a new folder. If it links other DLLs, pass "
+           "their folder, such as %CUDA_PATH%\\bin, to os.add_dll_directory()";
   }
   return "import torch first, and pass the folder of any other DLL that it needs, such as "
          "%CUDA_PATH%\\bin, to os.add_dll_directory(). If that does not help, it was built for "
@@ -104,8 +102,8 @@ std::string advise_on_shared_object(const LogFacts& facts, const Clue& clue) {
   if (starts_with_any(library, {"libcudnn", "libnvrtc-builtins"})) {
     return formatted(
         "find {} in site-packages/nvidia, torch/lib or the toolkit, and add its folder to "
-        "LD_LIBRARY_PATH. If only "
-        "another version is there, use the release of the package that was built for that one",
+        "LD_LIBRARY_PATH. If only another version is there, use the release of the package that "
+        "was built for that one",
         library);
   }
   const auto package = package_of(facts, clue);
@@ -122,8 +120,7 @@ void advise_on_libstdcxx(const LogFacts& facts, Diagnostic& diagnostic) {
   diagnostic.help =
       "the system's libstdc++ was loaded, and is older than the compiler's: name a newer one in "
       "LD_PRELOAD, such as $CONDA_PREFIX/lib/libstdc++.so.6 or what `g++ "
-      "-print-file-name=libstdc++.so.6` prints; or "
-      "compile the package with the system's g++";
+      "-print-file-name=libstdc++.so.6` prints; or compile the package with the system's g++";
 }
 
 }  // namespace

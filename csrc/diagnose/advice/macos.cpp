@@ -20,9 +20,8 @@ void advise_for_macos(const LogFacts& facts, Clue& clue) {
   } else if (contains(diagnostic.evidence, "incompatible architecture")) {
     diagnostic.help =
         "Intel and Apple code are mixed: `python -c \"import platform; "
-        "print(platform.machine())\"` shows what this "
-        "Python needs. Build the package from clean, with --no-cache-dir and that in ARCHFLAGS, as "
-        "in \"-arch arm64\"";
+        "print(platform.machine())\"` shows what this Python needs. Build the package from clean, "
+        "with --no-cache-dir and that in ARCHFLAGS, as in \"-arch arm64\"";
   } else if (code == Code::runtime_library_not_found && diagnostic.help.empty()) {
     diagnostic.help = "import torch first; if that does not help, rebuild the extension against it";
   }

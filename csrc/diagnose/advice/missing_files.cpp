@@ -75,15 +75,13 @@ std::string advise_on_cuda_part(const LogFacts& facts, const Diagnostic& diagnos
   if (diagnostic.code == Code::library_not_found) {
     return formatted(
         "add the folder that holds lib{0}.so to LIBRARY_PATH; torch looks in $CUDA_HOME/lib64, and "
-        "conda has it in "
-        "$CONDA_PREFIX/lib. If there is only lib{0}.so.N, link that as lib{0}.so in a folder of "
-        "your own, and add that one. {1}",
+        "conda has it in $CONDA_PREFIX/lib. If there is only lib{0}.so.N, link that as lib{0}.so "
+        "in a folder of your own, and add that one. {1}",
         name, install);
   }
   return formatted(
       "add the include folder that holds {} to CPATH: conda has it in "
-      "$CONDA_PREFIX/targets/*/include, and "
-      "pip under site-packages/nvidia. {}",
+      "$CONDA_PREFIX/targets/*/include, and pip under site-packages/nvidia. {}",
       name, install);
 }
 
@@ -92,8 +90,8 @@ std::string advise_on_other(const LogFacts& facts, const Diagnostic& diagnostic)
   if (starts_with(name, "numpy/")) return "add numpy.get_include() to the extension's include_dirs";
   if (starts_with(name, "hip/") && facts.mentions_any({"USE_ROCM", "__HIP_PLATFORM"})) {
     return "set ROCM_HOME to the folder that holds include/hip: /opt/rocm, or for ROCm from wheels "
-           "what "
-           "`rocm-sdk path --root` prints. If there is none, install ROCm's development packages";
+           "what `rocm-sdk path --root` prints. If there is none, install ROCm's development "
+           "packages";
   }
   const auto* source = source_of(kAptPackages, name);
   if (source != nullptr && facts.may_be_linux()) {
@@ -107,9 +105,9 @@ std::string advise_on_other(const LogFacts& facts, const Diagnostic& diagnostic)
   }
   if (diagnostic.code != Code::header_missing || !diagnostic.help.empty()) return diagnostic.help;
   return "if it is the project's own, build from a full checkout, after `git submodule update "
-         "--init "
-         "--recursive`, and give include_dirs as absolute paths; otherwise install the library's "
-         "development package, or add the folder that holds the header to the include paths";
+         "--init --recursive`, and give include_dirs as absolute paths; otherwise install the "
+         "library's development package, or add the folder that holds the header to the include "
+         "paths";
 }
 
 }  // namespace

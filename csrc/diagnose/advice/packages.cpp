@@ -26,8 +26,7 @@ std::string downloaded_wheel_note(const LogFacts& facts) {
   }
   return formatted(
       ". Its setup.py downloads a wheel, and would bring the same file back: first set the "
-      "variable "
-      "that makes it compile, most likely {}_FORCE_BUILD=TRUE",
+      "variable that makes it compile, most likely {}_FORCE_BUILD=TRUE",
       stem);
 }
 
@@ -51,8 +50,7 @@ void advise_on_symbol(const LogFacts& facts, const std::string& package, Diagnos
     diagnostic.help =
         "an NVIDIA library of another version was loaded ahead of torch's own: run `unset "
         "LD_LIBRARY_PATH`, and import torch first. If that does not help, `pip check` shows which "
-        "of "
-        "torch's nvidia packages was replaced; restore them with " +
+        "of torch's nvidia packages was replaced; restore them with " +
         install_beside_torch("", facts.torch);
   } else if (contains(file, "/torch/lib/libtorch") && diagnostic.help.empty()) {
     diagnostic.help = kMixedTorch;
@@ -70,8 +68,7 @@ void advise_on_abi(const LogFacts& facts, const std::string& package, Clue& clue
   } else if (facts.is_pasted && contains(diagnostic.evidence, "torch_extensions")) {
     diagnostic.help =
         "torch has kept this build from an earlier torch: set TORCH_EXTENSIONS_DIR to a new "
-        "folder, "
-        "or delete the folder that holds this file, and run again";
+        "folder, or delete the folder that holds this file, and run again";
   } else if (contains(diagnostic.evidence, "unknown base type")) {
     diagnostic.help =
         "write `import torch` first. If that does not help: " + advise_replacement(facts, package);

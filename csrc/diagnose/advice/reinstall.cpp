@@ -44,8 +44,7 @@ std::string from_pyg(const std::string& name, const std::string& torch) {
   return formatted(
       "keep torch, and run `pip install --force-reinstall --no-deps --no-index {} -f "
       "https://data.pyg.org/whl/torch-{}.html`{}; if that page has no wheel, build it from source "
-      "with "
-      "FORCE_CUDA=1, --no-build-isolation and --no-cache-dir",
+      "with FORCE_CUDA=1, --no-build-isolation and --no-cache-dir",
       name, is_known ? formatted("{}.0+{}", version->text(), after(torch, "+")) : "VERSION+TAG",
       is_known ? "" : kVersionAndTag);
 }
@@ -57,8 +56,8 @@ std::string from_openmmlab(const std::string& torch) {
   return formatted(
       "run `pip uninstall -y mmcv mmcv-full mmcv-lite`, then `pip install --no-build-isolation "
       "--no-cache-dir mmcv==RELEASE -f "
-      "https://download.openmmlab.com/mmcv/dist/{}/torch{}/index.html`, with the "
-      "release that the project asks for{}. Before 2.0 only mmcv-full has the compiled part",
+      "https://download.openmmlab.com/mmcv/dist/{}/torch{}/index.html`, with the release that the "
+      "project asks for{}. Before 2.0 only mmcv-full has the compiled part",
       is_known ? after(torch, "+") : "cu121", is_known ? version->text() : "2.1",
       is_known ? "" : ", and your own CUDA and torch in that address");
 }
@@ -73,8 +72,7 @@ std::string triton_for_windows(const std::string& torch) {
   }
   return lead +
          "`pip install --force-reinstall --no-deps \"triton-windows<3.4\"` for torch 2.7, with "
-         "<3.3 for 2.6, <3.5 for 2.8, <3.6 "
-         "for 2.9, and for others what its README lists";
+         "<3.3 for 2.6, <3.5 for 2.8, <3.6 for 2.9, and for others what its README lists";
 }
 
 std::string advise_triton(const std::string& torch, Platform platform) {
@@ -141,8 +139,7 @@ std::string compile_again(const std::string& distribution, Platform platform) {
   if (variable.empty()) {
     return formatted(
         "`{} :all: SOURCE`, where SOURCE is the folder (delete `build` in it first), git URL or "
-        "name "
-        "that you installed it from",
+        "name that you installed it from",
         kFromSource);
   }
   // Each of these projects' jobs can take 9 GB.
@@ -165,17 +162,15 @@ std::string advise_known_package(const std::string& distribution, const std::str
   if (!force_build_variable(name).empty()) {
     return formatted(
         "a plain reinstall of {} brings the same file back. Install, with --force-reinstall "
-        "--no-deps, a wheel whose name has the "
-        "version, CUDA and cxx11abi (torch.compiled_with_cxx11_abi()) of {}; or compile it, which "
-        "is slow: {}",
+        "--no-deps, a wheel whose name has the version, CUDA and cxx11abi "
+        "(torch.compiled_with_cxx11_abi()) of {}; or compile it, which is slow: {}",
         name, this_torch(torch), compile_again(name, platform));
   }
   if (is_one_of(name, {"mmcv", "mmcv-full"})) return from_openmmlab(torch);
   if (is_one_of(name, {"vllm", "sgl-kernel", "torchtext", "torchcodec", "torchao", "fbgemm-gpu"})) {
     return formatted(
         "each release of {0} fits one torch and CUDA alone: install the one that its notes name "
-        "for {1}; or "
-        "install {0} in a new environment, with the torch that they name{2}",
+        "for {1}; or install {0} in a new environment, with the torch that they name{2}",
         name, this_torch(torch), name == "torchtext" ? " (2.3 is the last)" : "");
   }
   if (name == "bitsandbytes") {
@@ -199,9 +194,8 @@ std::string advise_cuda_torch(const std::string& version, const std::string& tag
   const auto cuda = tag.empty() ? usual_tag(version) : tag;
   return formatted(
       "install the CUDA build of torch, in the same release, and rebuild nothing before that: run "
-      "`pip install "
-      "torch=={0}+{1} --index-url {2}{1}`{3}. Replace a +cpu torchvision or torchaudio in the same "
-      "way",
+      "`pip install torch=={0}+{1} --index-url {2}{1}`{3}. Replace a +cpu torchvision or "
+      "torchaudio in the same way",
       version.empty() ? "VERSION" : version, cuda.empty() ? "TAG" : cuda, kTorchIndex,
       cuda.empty()
           ? ", with your torch's version, and a TAG that pytorch.org lists for it, such as cu128"

@@ -91,9 +91,8 @@ void advise_on_source(const LogFacts& facts, Clue& clue) {
   } else if (lacks_name_of_torch(diagnostic)) {
     diagnostic.help =
         "if this code compiles for others, it was written for another torch: use the project's "
-        "release "
-        "for your torch, or a new environment with the torch that it names. Otherwise check the "
-        "name and its #include";
+        "release for your torch, or a new environment with the torch that it names. Otherwise "
+        "check the name and its #include";
   } else if (const auto owner = owner_of(diagnostic.file); owner != Owner::user) {
     diagnostic.help =
         "the log shows no line of the project behind this error in a library's header. If the code "

@@ -28,9 +28,8 @@ constexpr Stage kStages[] = {
      "install those requirements yourself, and add --no-build-isolation"},
     {"... still running|: still running", "the build was still compiling, and shows no error",
      "a large package can take hours: pip shows its progress with -v. Install ninja first, name "
-     "only your GPU "
-     "in TORCH_CUDA_ARCH_LIST, and set MAX_JOBS to what the memory allows; or take a prebuilt "
-     "wheel"},
+     "only your GPU in TORCH_CUDA_ARCH_LIST, and set MAX_JOBS to what the memory allows; or take a "
+     "prebuilt wheel"},
     {"Getting requirements to build|egg_info did not run|metadata-generation-failed|"
      "get_requires_for_build|Preparing metadata|setup.py\", line|The build backend returned|"
      "Failed building wheel|Failed to build",

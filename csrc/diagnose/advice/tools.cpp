@@ -61,10 +61,8 @@ void advise_on_missing_toolkit(const LogFacts& facts, Clue& clue) {
     clue.advise_for_linux(
         "run `python -c \"import torch; print(torch.version.cuda)\"`. If it prints None, install a "
         "CUDA build of torch first. Otherwise set CUDA_HOME to the folder above bin/nvcc of a "
-        "toolkit of that "
-        "version. torch and conda's cudatoolkit hold no nvcc: `torchmend toolchain install` "
-        "fetches "
-        "one without root, and a container needs a -devel image");
+        "toolkit of that version. torch and conda's cudatoolkit hold no nvcc: `torchmend toolchain "
+        "install` fetches one without root, and a container needs a -devel image");
   }
 }
 

@@ -36,8 +36,7 @@ std::string advise_on_toolset(const LogFacts& facts, const Diagnostic& diagnosti
 std::string advise_on_library(const std::string& name) {
   if (is_one_of(name, {"aio", "cufile"})) {
     return "Windows has no such library. For DeepSpeed, take its wheel for Windows, or run `set "
-           "DS_BUILD_OPS=0`, "
-           "`set DS_BUILD_AIO=0` and `set DS_BUILD_GDS=0` before the install";
+           "DS_BUILD_OPS=0`, `set DS_BUILD_AIO=0` and `set DS_BUILD_GDS=0` before the install";
   }
   if (is_listed(name, "m dl rt pthread stdc++ stdc++fs gomp util")) {
     return formatted(
@@ -51,7 +50,7 @@ std::string advise_on_library(const std::string& name) {
                        : "");
 }
 
-std::string advise_on_symbol(const Diagnostic& diagnostic) {
+std::string advise_on_unresolved(const Diagnostic& diagnostic) {
   const auto& symbol = diagnostic.subject;
   if (const auto library = cuda_library_of(symbol); !library.empty()) {
     return formatted(
@@ -61,13 +60,11 @@ std::string advise_on_symbol(const Diagnostic& diagnostic) {
   }
   if (contains_any(symbol, {"at::", "c10::", "torch::"}) && contains(symbol, "dllimport")) {
     return "this torch's DLLs do not export it: delete the build folder, which may hold objects "
-           "for another "
-           "torch; use CUDAExtension if it is a CUDA function; and write int64_t where the code "
-           "has long";
+           "for another torch; use CUDAExtension if it is a CUDA function; and write int64_t where "
+           "the code has long";
   }
   return "add the source or the .lib that defines it, and check that declaration and definition "
-         "have the "
-         "same types: on Windows, long is not int64_t";
+         "have the same types: on Windows, long is not int64_t";
 }
 
 // Windows does not say which program it could not start.
@@ -83,8 +80,7 @@ void settle_unnamed_program(const LogFacts& facts, Clue& clue) {
   }
   diagnostic.help = formatted(
       "run `where nvcc cl ninja git` to see which is missing. For nvcc, set CUDA_HOME to the one "
-      "folder above the toolkit's "
-      "bin, with no quotes or semicolon; for cl, build from {}",
+      "folder above the toolkit's bin, with no quotes or semicolon; for cl, build from {}",
       kPrompt);
 }
 
@@ -106,16 +102,13 @@ std::string windows_help(const LogFacts& facts, const Diagnostic& diagnostic) {
              "<torch/types.h> in its place";
     case Code::toolkit_not_found:
       return "run `python -c \"import torch; print(torch.version.cuda)\"`. If it prints None, "
-             "install a CUDA "
-             "build of torch first. Otherwise install the CUDA Toolkit of that version, and in a "
-             "new prompt "
-             "run `set CUDA_HOME=%CUDA_PATH%`";
+             "install a CUDA build of torch first. Otherwise install the CUDA Toolkit of that "
+             "version, and in a new prompt run `set CUDA_HOME=%CUDA_PATH%`";
     case Code::python_header_missing:
       return formatted(
           "{}an embedded or portable Python has no headers or import library: copy the `include` "
-          "and `libs` folders of "
-          "a full Python {} beside its python.exe. In a venv, add the base Python's `libs` folder "
-          "to LIB",
+          "and `libs` folders of a full Python {} beside its python.exe. In a venv, add the base "
+          "Python's `libs` folder to LIB",
           contains(diagnostic.evidence, "CalledProcessError")
               ? "the compiler's own message stands above this part. Most often, "
               : "",
@@ -123,9 +116,9 @@ std::string windows_help(const LogFacts& facts, const Diagnostic& diagnostic) {
     case Code::header_missing:
       if (!is_listed(subject,
                      "unistd.h pthread.h dlfcn.h dirent.h strings.h execinfo.h cxxabi.h getopt.h "
-                     "cpuid.h x86intrin.h alloca.h libaio.h "
-                     "sys/time.h sys/mman.h sys/resource.h sys/socket.h sys/ioctl.h sys/wait.h "
-                     "sys/syscall.h linux/* arpa/* netinet/* bits/* parallel/* nccl.h")) {
+                     "cpuid.h x86intrin.h alloca.h libaio.h sys/time.h sys/mman.h sys/resource.h "
+                     "sys/socket.h sys/ioctl.h sys/wait.h sys/syscall.h linux/* arpa/* netinet/* "
+                     "bits/* parallel/* nccl.h")) {
         return "";
       }
       return "Windows has no such header: put the #include and what uses it under #ifndef _WIN32, "
@@ -162,11 +155,10 @@ std::string windows_help(const LogFacts& facts, const Diagnostic& diagnostic) {
     case Code::cxx_standard:
       return formatted(
           "in setup.py or the call of load(), pass /std:{0} to cl and -std={0} to nvcc, in place "
-          "of the project's own "
-          "flags; cl ignores -std=",
+          "of the project's own flags; cl ignores -std=",
           starts_with(subject, "c++") ? subject : "c++17");
     case Code::undefined_symbol:
-      return advise_on_symbol(diagnostic);
+      return advise_on_unresolved(diagnostic);
     default:
       return "";
   }

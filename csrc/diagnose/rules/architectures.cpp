@@ -53,8 +53,7 @@ bool says_it_has_no_code(const Record& record, const Match& match, Clue& clue) {
     capability.insert(capability.size() - 1, ".");
   clue.diagnostic.help = formatted(
       "build the package again from clean, with --no-cache-dir, and with {} in "
-      "TORCH_CUDA_ARCH_LIST or in its own variable for "
-      "architectures",
+      "TORCH_CUDA_ARCH_LIST or in its own variable for architectures",
       capability);
   return record.tone == Tone::error &&
          contains_any(line, {"binar", "built for", "compiled for", "built with", "compiled with",

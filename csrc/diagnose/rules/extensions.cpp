@@ -12,8 +12,7 @@ constexpr std::string_view kEarlierError =
     "and run `ds_report` to compare nvcc's version with torch's CUDA";
 constexpr std::string_view kSourceFolder =
     "run Python from another folder than torch's sources; if you do, this torch was made for "
-    "another "
-    "Python, so install torch in a new environment";
+    "another Python, so install torch in a new environment";
 
 // By custom, the name of a compiled module says so.
 bool looks_compiled(std::string_view module) {
@@ -84,9 +83,8 @@ bool is_module_set_to_none(const Record& record, const Match& match, Clue& clue)
 bool name_unloaded_operator(const Record& /*record*/, const Match& match, Clue& clue) {
   clue.diagnostic.help = match.fill(
       "import the package that provides `{0}` first. If you do, its library failed to load or is "
-      "of "
-      "another release: look for a warning above, import its compiled module by itself to see why, "
-      "and build it again for this torch");
+      "of another release: look for a warning above, import its compiled module by itself to see "
+      "why, and build it again for this torch");
   return true;
 }
 

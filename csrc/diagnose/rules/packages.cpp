@@ -21,8 +21,8 @@ constexpr std::string_view kOwnCudnn =
     "brings its own";
 constexpr std::string_view kCodec =
     "it needs FFmpeg's shared libraries, and one release of torch. If `ffmpeg -version` fails, "
-    "install FFmpeg (on Windows, a "
-    "shared build); otherwise install the torchcodec that its README lists for this torch";
+    "install FFmpeg (on Windows, a shared build); otherwise install the torchcodec that its README "
+    "lists for this torch";
 constexpr std::string_view kWheelTags =
     "take the wheel whose name has this Python's tag and this platform; `pip debug --verbose` "
     "lists those that fit";

@@ -12,8 +12,7 @@ constexpr std::string_view kLauncher =
     "(install python3-dev) or libcuda.so (set TRITON_LIBCUDA_PATH)";
 constexpr std::string_view kPtxas =
     "set TRITON_PTXAS_PATH to bin/ptxas of a toolkit that has torch's version of CUDA, or use a "
-    "newer "
-    "torch in a new environment";
+    "newer torch in a new environment";
 constexpr std::string_view kFloat8 =
     "Triton compiles float8_e4m3fn only for sm_89 and newer: use float8_e5m2, float16 or bfloat16, "
     "or do not compile this model";
@@ -24,8 +23,7 @@ constexpr std::string_view kEager =
     "Triton needs a newer GPU: do not call torch.compile, or set TORCHDYNAMO_DISABLE=1";
 constexpr std::string_view kSupportedTorch =
     "in a new environment, use a newer torch, or a Python and a platform that this release "
-    "supports; "
-    "TORCHDYNAMO_DISABLE=1 runs without torch.compile";
+    "supports; TORCHDYNAMO_DISABLE=1 runs without torch.compile";
 constexpr std::string_view kReboot =
     "the driver was updated while its old kernel module is loaded: restart the machine";
 constexpr std::string_view kVisible =

@@ -20,9 +20,8 @@ constexpr std::string_view kLeanWindows =
 constexpr std::string_view kBigObject = "run `set CL=/bigobj` before the build";
 constexpr std::string_view kOneOpenMp =
     "keep one copy of libiomp5md.dll in the environment: most often conda's NumPy and pip's torch "
-    "bring one "
-    "each, so take both from one source. KMP_DUPLICATE_LIB_OK=TRUE only hides it, and may give "
-    "wrong results";
+    "bring one each, so take both from one source. KMP_DUPLICATE_LIB_OK=TRUE only hides it, and "
+    "may give wrong results";
 constexpr std::string_view kLongPaths =
     "run `git config --global core.longpaths true`, set LongPathsEnabled in the registry, and "
     "build in a short folder, with TMP set to another";
