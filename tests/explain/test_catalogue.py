@@ -65,7 +65,9 @@ def test_without_a_cause_the_stage_and_the_last_exception_are_told(log, stage, q
 def test_every_diagnostic_quotes_a_whole_line_and_says_what_to_do():
     for case in CASES:
         for diagnostic in torchmend.explain(case.log):
-            lines = [line.strip() for line in case.log.replace("\xa0", " ").splitlines()]
+            # The place that issued a Python warning is no part of its message.
+            log = re.sub(r"(?m)^\S+:\d+: (?=\w*Warning: )", "", case.log + "\n") + case.log
+            lines = [line.strip() for line in log.replace("\xa0", " ").splitlines()]
             assert diagnostic.evidence.partition("\nnote: ")[0] in lines
             assert diagnostic.help or diagnostic.code == "source-error"
             assert 0 < len(diagnostic.message) <= 210

@@ -67,7 +67,7 @@ Platform platform_of(std::string_view text) {
     return Platform::windows;
   }
   const bool is_mac = contains_any(text, {"/Library/", ".dylib", "macosx", "darwin", "xcrun",
-                                          "/opt/homebrew", " /Users/", "\"/Users/"});
+                                          "/opt/homebrew", " /Users/", "\"/Users/", "mach-o"});
   if (is_mac) return Platform::macos;
   const bool is_linux =
       contains_any(text, {"/lib/python", "/usr/", "/home/", "linux", ".so:", ".so."});

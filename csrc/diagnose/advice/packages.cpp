@@ -178,8 +178,12 @@ void advise_on_package(const LogFacts& facts, Clue& clue) {
     if (package == "triton") advise_on_triton_name(facts, clue);
   } else if (code == Code::torch_abi_mismatch) {
     advise_on_abi(facts, package, clue);
-    if (has_cpu_torch)
-      diagnostic.help += ". If it has CUDA code, install the CUDA build of torch first";
+    if (has_cpu_torch) {
+      diagnostic.help =
+          "if it has CUDA code, first install the CUDA build of torch, of the same release. If the "
+          "error stays: " +
+          diagnostic.help;
+    }
   } else if (code == Code::undefined_symbol) {
     advise_on_symbol(facts, package, diagnostic);
   } else if (code == Code::glibc_too_old && !package.empty()) {

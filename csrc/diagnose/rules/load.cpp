@@ -162,7 +162,7 @@ Rules load_rules() {
        "{w} not found in the system path",
        "{0}", "the loader did not find {0}", judge_missing_object},
       {Code::runtime_library_not_found,
-       "Library not loaded: {w}|Error loading {w} or one of its dependencies|"
+       "Library not loaded: {w}|loading {w} or one of its dependencies|"
        "Could not find module {w} (or one of its dependencies)",
        "{0}", "the loader could not load {0}, or a library that it needs"},
       {Code::runtime_library_not_found,
@@ -184,7 +184,8 @@ Rules load_rules() {
        },
        Weight::consequence},
       {Code::runtime_library_not_found, "OSError: [WinError 126]|OSError: [WinError 127]", "",
-       "a DLL that the library needs is missing, or is of another version"},
+       "a DLL that the library needs is missing, or is of another version", nullptr,
+       Weight::consequence},
       {Code::library_corrupt, "is not a valid Win32 application", "",
        "a DLL or program is damaged, or made for another processor"},
       {Code::runtime_library_not_found, "DLL load failed while importing {w}", "{0}",

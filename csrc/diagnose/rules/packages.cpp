@@ -103,9 +103,8 @@ bool name_flash_range(const Record& /*record*/, const Match& match, Clue& clue) 
 
 // An installed package, and not the user's own code, has asked torch for a name that it lacks.
 bool name_user_of_torch(const Record& record, const Match& /*match*/, Clue& clue) {
-  const auto frame =
-      record.preceding.substr(std::min(record.preceding.rfind("File \""), record.preceding.size()));
-  const auto package = last_package_in(before(frame, ", line"));
+  const auto to_last_frame = record.preceding.substr(0, record.preceding.rfind(".py\","));
+  const auto package = last_package_in(to_last_frame.substr(to_last_frame.rfind('"') + 1));
   return is_one_of(package, {"torchvision", "torchaudio", "xformers", "torchao"}) &&
          contains_any(record.line(),
                       {"module `torch`", "module `torch.", "from `torch`", "from `torch."}) &&

@@ -26,8 +26,9 @@ bool is_whole_number(const Record& record, const Match& match, Clue& /*clue*/) {
 }
 
 bool is_from_a_build_tool(const Record& record, const Match& /*match*/, Clue& /*clue*/) {
-  return !contains_any(
-      record.line(), {"CUDA", "HIP", "cuda runtime", "DefaultCPUAllocator", "mmap", "static TLS"});
+  return !contains(record.text, "static TLS") &&
+         !contains_any(record.line(),
+                       {"CUDA", "HIP", "cuda runtime", "DefaultCPUAllocator", "mmap"});
 }
 
 // The path that a system error is about: Python prints it after the reason, other tools before.
