@@ -85,8 +85,10 @@ class Image {
 
 void add_imported_names(Image& image, std::uint64_t entries, Names& names) {
   constexpr std::uint64_t kByNumber = std::uint64_t{1} << 63U;
-  for (std::uint64_t at = 0; const auto entry = image.number_at<std::uint64_t>(entries + 8 * at);) {
-    require(++at <= kMostNames);
+  for (std::uint64_t at = 0;; ++at) {
+    const auto entry = image.number_at<std::uint64_t>(entries + 8 * at);
+    if (entry == 0) return;
+    require(at < kMostNames);
     // A hint of two bytes comes before the name.
     if ((entry & kByNumber) == 0) names.insert(image.name_at(entry + 2));
   }
@@ -114,7 +116,8 @@ std::optional<Imports> imports_of(const std::string& path) try {
   Image image(path);
   Imports imports;
   if (image.import_table() == 0) return imports;
-  for (auto row = image.import_table(); const auto name = image.number_at(row + 12); row += 20) {
+  for (auto row = image.import_table(); image.number_at(row + 12) != 0; row += 20) {
+    const auto name = image.number_at(row + 12);
     // Some linkers leave out the look-up table. Until loading, the address table is its copy.
     const auto look_up = image.number_at(row);
     add_imported_names(image, look_up != 0 ? look_up : image.number_at(row + 16),
