@@ -214,4 +214,11 @@ std::string last_package_in(std::string_view text) {
   return last;
 }
 
+std::string package_of_last_frame(std::string_view text) {
+  const auto end = text.rfind(".py\",");
+  if (end == std::string_view::npos) return "";
+  text = text.substr(0, end);
+  return last_package_in(text.substr(text.rfind('"') + 1));
+}
+
 }  // namespace torchmend::logs

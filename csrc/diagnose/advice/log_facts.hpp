@@ -54,5 +54,7 @@ LogFacts read_facts(std::string text, bool is_pasted);
 // The import name of the last installed package that the text has a path into, other than torch
 // and the installers; "" if there is none.
 std::string last_package_in(std::string_view text);
+// The same, for only the file of a traceback's last frame.
+std::string package_of_last_frame(std::string_view text);
 
 }  // namespace torchmend::logs

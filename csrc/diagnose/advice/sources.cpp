@@ -2,6 +2,7 @@
 // another torch. People paste the logs of other people's projects, so this is for pasted logs.
 #include "diagnose/advice/advice.hpp"
 #include "diagnose/name_list.hpp"
+#include "diagnose/removed_python.hpp"
 #include "diagnose/source/libraries.hpp"
 #include "util/format.hpp"
 
@@ -79,10 +80,25 @@ bool lacks_name_of_torch(const Diagnostic& diagnostic) {
                                  "`torch::", " at::", " c10::", " c10d::"}));
 }
 
+// An edit inside site-packages would be lost with the next install.
+void advise_on_removed_name(Clue& clue) {
+  auto& diagnostic = clue.diagnostic;
+  const auto package = package_of_last_frame(clue.context);
+  if (package.empty() || package == before(diagnostic.subject, ".")) return;
+  if (!python_removal(diagnostic.subject) || contains(clue.context, "setup.py")) return;
+  diagnostic.help = formatted(
+      "the installed {} uses it: take a newer release of that; or in its sources {}, and install "
+      "it from there",
+      package, diagnostic.help);
+}
+
 }  // namespace
 
 void advise_on_source(const LogFacts& facts, Clue& clue) {
   auto& diagnostic = clue.diagnostic;
+  if (diagnostic.code == Code::torch_api_removed || diagnostic.code == Code::dependency_version) {
+    advise_on_removed_name(clue);
+  }
   if (!facts.is_pasted || diagnostic.code != Code::source_error) return;
   if (auto help = facts.is_windows() ? advise_for_msvc(diagnostic) : ""; !help.empty()) {
     diagnostic.help = std::move(help);

@@ -14,6 +14,19 @@ bool is_from_empty_list(const Record& record, const Match& /*match*/, Clue& /*cl
   return contains_any(record.preceding, {"_get_cuda_arch_flags", "arch_list[-1]"});
 }
 
+// A script that names a variable of its own does not read torch's.
+bool name_own_variable(const Record& record, const Match& /*match*/, Clue& clue) {
+  for (const auto& word : split(record.from_message(), " `=.,:$")) {
+    if (!contains(word, "_") || !contains(word, "ARCH") || word == "TORCH_CUDA_ARCH_LIST") continue;
+    clue.diagnostic.message = formatted("no GPU is visible, and {} is not set", word);
+    clue.diagnostic.help = formatted(
+        "set {} to the GPUs that will run the code, in the form that the project's README shows",
+        word);
+    break;
+  }
+  return true;
+}
+
 bool name_ptx_feature(const Record& record, const Match& match, Clue& clue) {
   const auto lead = std::string_view(record.text).substr(0, match.end);
   const auto feature = contains(lead, "`") ? before(after(lead, "`"), "`") : "an instruction";
@@ -93,7 +106,7 @@ Rules architecture_rules() {
        "No GPUs found. Please specify the target GPU|Unknown CUDA arch () or|"
        "Unsupported gpu architecture `compute_`|Unknown compute capability. Specify|No target "
        "compute capabilities",
-       "", kNoList},
+       "", kNoList, name_own_variable},
       {Code::arch_unset, "Found no NVIDIA driver on your system", "",
        "torch asked for the GPU's architecture, but no driver is present", nullptr,
        Weight::consequence},

@@ -10,6 +10,9 @@ constexpr std::string_view kNotLoaded = "the extension {0} was not built, or fai
 constexpr std::string_view kEarlierError =
     "this only follows from a failed build of DeepSpeed's operator: read the first error above it, "
     "and run `ds_report` to compare nvcc's version with torch's CUDA";
+constexpr std::string_view kImportIt =
+    "the package hides the reason: find the import that it tries just before this check, run that "
+    "by itself after `import torch`, and explain its error";
 constexpr std::string_view kSourceFolder =
     "run Python from another folder than torch's sources; if you do, this torch was made for "
     "another Python, so install torch in a new environment";
@@ -108,6 +111,11 @@ Rules extension_rules() {
        Weight::consequence},
       {Code::artifact_missing, "`NoneType` object has no attribute {w}", "", "",
        is_module_set_to_none, Weight::consequence},
+      {Code::artifact_missing,
+       "kernels could not be loaded|kernels are not installed|CUDA extension not installed|"
+       "CUDA extension is not installed|extension could not be loaded",
+       "", "a package's extension was not built, or failed to load", advise<kImportIt>,
+       Weight::last_resort},
       {Code::artifact_missing, "object has no attribute `ds_opt_", "cpu_adam",
        "DeepSpeed's operator for the CPU was not built", advise<kEarlierError>,
        Weight::last_resort},

@@ -71,6 +71,9 @@ bool explain_missing_object(std::string_view path, Clue& clue) {
   const std::string name(base_name(path));
   // setuptools links only after ninja has reported success.
   if (contains(path, "temp.")) {
+    clue.diagnostic.help =
+        "see whether torch's cpp_extension.py still runs ['ninja', '-v']. If that was changed to "
+        "--version, undo the edit. Then delete `build`, build again, and read the first error";
     return clue.name(Code::ninja_call_edited, path,
                      formatted("ninja reported success without compiling {}", name));
   }

@@ -103,8 +103,7 @@ bool name_flash_range(const Record& /*record*/, const Match& match, Clue& clue) 
 
 // An installed package, and not the user's own code, has asked torch for a name that it lacks.
 bool name_user_of_torch(const Record& record, const Match& /*match*/, Clue& clue) {
-  const auto to_last_frame = record.preceding.substr(0, record.preceding.rfind(".py\","));
-  const auto package = last_package_in(to_last_frame.substr(to_last_frame.rfind('"') + 1));
+  const auto package = package_of_last_frame(record.preceding);
   return is_one_of(package, {"torchvision", "torchaudio", "xformers", "torchao"}) &&
          contains_any(record.line(),
                       {"module `torch`", "module `torch.", "from `torch`", "from `torch."}) &&
@@ -149,6 +148,8 @@ Rules package_rules() {
        nullptr, Weight::also_as_warning},
       {Code::package_conflict, "AttributeError: module `torch|ImportError: cannot import name", "",
        "", name_user_of_torch, Weight::consequence},
+      {Code::package_conflict, "cpp extensions due to incompatible torch version {w} for {w}",
+       "{1}", "{1} was built for another torch than {0}", nullptr, Weight::also_as_warning},
       {Code::package_conflict, "Could not load libtorchcodec", "torchcodec",
        "torchcodec cannot load its library", advise<kCodec>},
       {Code::package_conflict, "cuDNN version incompatibility", "cudnn",

@@ -119,6 +119,10 @@ bool explain_unknown_name(const Record& record, const UnknownName& unknown, Clue
   if (!contains(unknown.scope, "<") && include_suffices_for(name)) {
     const std::string header(header_declaring(name));
     clue.diagnostic.help = formatted("add `#include <{}>` to this file", header);
+    const auto year = starts_with(name, "std::") ? arrival_of(kStandards, after(name, "::")) : "";
+    if (!year.empty() && record.command->facts().standard == 0) {
+      clue.diagnostic.help += formatted("; if that is there, compile as C++{} or newer", year);
+    }
     return clue.name(Code::include_omitted, name,
                      formatted("`{}` is used without including <{}>", name, header));
   }
