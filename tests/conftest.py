@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import signal
 
 import pytest
 
@@ -33,6 +34,10 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # `&` and nohup make a process ignore these, and jobs would inherit that but not a handler.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     config.addinivalue_line("markers", "stacks(*names): run on these stacks; the default is newest")
     config.addinivalue_line("markers", "both_stacks: run on the newest torch and on 2.3.1")
     config.addinivalue_line("markers", "wide_stacks(*names): with --target=wide, run on these too")

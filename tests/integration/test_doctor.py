@@ -129,7 +129,7 @@ def test_packages_that_do_not_fit_are_listed_and_never_imported(machine):
 
 
 def test_without_torch(machine):
-    run = machine.command(tool("dev") / "bin/torchmend", "doctor")
+    run = machine.command(tool("dev") / "bin/python", "-m", "torchmend", "doctor")
     assert run.status == 1
     assert str(machine.toolkit) in run.stdout
     assert "Traceback" not in run.output

@@ -192,7 +192,7 @@ def test_a_stale_wheel_is_built_again_or_the_advice_cures_it(machine, installer)
     assert not done.failed_with("error[torch-abi-mismatch]").compiles
     assert "c10::demangle(int)" in done.stderr
     assert not report(machine)["ok"]
-    advice = done.stderr.rpartition("build it afresh: ")[2]
+    advice = done.stderr.rpartition("help: run `")[2].partition("`")[0] + " --yes"
     assert "error[" not in machine.command("sh", "-c", advice).succeeded().stderr
     target.check_tiny()
 
