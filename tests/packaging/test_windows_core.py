@@ -68,7 +68,8 @@ def prompt(windows, tmp_path, monkeypatch):
     """As in the x64 Native Tools Command Prompt. Gives the folder of cl.exe and link.exe."""
     tools = add_toolset(windows, tmp_path / "Visual Studio", "14.44.35207")
     monkeypatch.setattr(windows, "path", [tools, *windows.path])
-    monkeypatch.setattr(windows, "variables", {**windows.variables, **PROMPT})
+    own_where = {"WINEDLLOVERRIDES": "where.exe=n"}
+    monkeypatch.setattr(windows, "variables", {**windows.variables, **PROMPT, **own_where})
     where = windows.drive / "windows/system32/where.exe"  # wine's own finds nothing
     windows.stand_in(where, windows_path(tools / "cl.exe") + "\n")
     yield tools
@@ -113,10 +114,9 @@ print(json.dumps([[*map(dataclasses.asdict, each)] for each in answers]))
 """
         answers = json.loads(windows.python("-c", script, input=json.dumps(logs)).stdout)
         assert answers == [[*map(asdict, torchmend.explain(log))] for log in logs]
-        print(f"{len(logs)} logs, {sum(map(bool, answers))} with a cause")
         assert sum(map(bool, answers)) > 100
 
-    @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp437"])
+    @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
     def test_a_file_as_cmd_or_powershell_writes_it(self, windows, encoding):
         log = NO_LIBRARY.replace("cublas", "größe").replace("\n", "\r\n")
         (windows.folder / "журнал.log").write_bytes(log.encode(encoding))
@@ -247,7 +247,6 @@ def add_trial_module(tools):
 class TestDoctor:
     def test_without_visual_studio(self, windows):
         said = windows.torchmend("doctor", status=1).stdout
-        print(said)
         for part in ("include\\Python.h", "libs\\python311.lib", "compilers  none", "all fit"):
             assert part in said
         assert said.count("error[") == 1
@@ -307,7 +306,6 @@ class TestDoctor:
             ]
             assert [(t["version"], t["chosen"]) for t in found["toolkits"]] == [("13.2", True)]
             assert set(causes) == {"python-header-missing", "compiler-too-new"}
-            print(causes["compiler-too-new"]["help"])
             assert found["python"]["header"] is found["python"]["library"] is None
             assert found["torch"]["error"] == "OSError: not a whole torch"
 
@@ -324,7 +322,6 @@ class TestDoctor:
         assert doctor(windows)["packages"] == []
         windows.pip("install", *links, "torchvision==0.18.1")
         (cause,) = doctor(windows)["packages"]
-        print(cause)
         assert cause["code"] == "torch-abi-mismatch" and "torchvision torch==2.16" in cause["help"]
         # binutils must agree that the library wants this name, and that torch lacks it.
         dll = cause["evidence"].split()[1]

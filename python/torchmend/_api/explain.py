@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Union
 
 from .. import _core
-from .._protocol import CAN_REPAIR
 from .._protocol.findings import Diagnostic, public
 
 Log = Union[str, bytes, bytearray, memoryview, "os.PathLike[str]", IO[bytes]]
@@ -82,15 +81,7 @@ def _size_left(file: IO[bytes]) -> int:
 
 
 def _encoding_of(data: bytes, choices: list[str]) -> str | None:
-    try:
-        from charset_normalizer import from_bytes  # slow to import, and most logs never need it
-    except ImportError:
-        if CAN_REPAIR:
-            raise
-        # On Windows torchmend depends on nothing, and takes the log for one of this machine.
-        if choices is _LINE_ENCODINGS:
-            return "oem"
-        return next((name for name in choices if data.startswith("".encode(name))), None)
+    from charset_normalizer import from_bytes  # slow to import, and most logs never need it
 
     # One line is too short for the library's own ranking, so the order of `choices` decides.
     matches = from_bytes(data, cp_isolation=choices, threshold=10, preemptive_behaviour=False)
