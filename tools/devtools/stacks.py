@@ -312,6 +312,9 @@ RECIPES: dict[str, Recipe] = {
     # The tests find these under the names of their x86-64 twins.
     "aarch64/newest": Aarch64Venv("3.11", (NEWEST_TORCH, "numpy", "pytest", *_BUILD_TOOLS)),
     "aarch64/cuda132": Aarch64Toolkit((NEWEST_NVCC_WHEELS,)),
+    "aarch64/wheels132": Wheels(
+        "3.11", ("cuda-toolkit[curand]==13.2.2", "--python-platform=aarch64-manylinux_2_28")
+    ),
     "aarch64/gcc16": Aarch64Gcc("16"),
     "aarch64/cutlass38": Conda(("cutlass=3.8.0", "--no-deps")),  # only its headers are used
     "aarch64/wheelhouse": Wheelhouse(("setuptools",)),

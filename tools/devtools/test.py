@@ -109,7 +109,7 @@ def run_in_guests(options: argparse.Namespace, pytest_arguments: list[str]) -> i
 
 def run_emulated(options: argparse.Namespace, pytest_arguments: list[str]) -> int:
     """pytest itself runs on aarch64, so the harness and its tests need no changes."""
-    for name in ("cuda132", "gcc16", "cutlass38", "wheelhouse"):
+    for name in ("cuda132", "wheels132", "gcc16", "cutlass38", "wheelhouse"):
         stacks.ensure(f"aarch64/{name}")
     python = stacks.ensure("aarch64/newest") / "bin/python"
     if not options.no_build:

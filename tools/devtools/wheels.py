@@ -62,7 +62,8 @@ def build_wheel(sources: Path, version: str, processor: str) -> Path:
     shutil.rmtree(work, ignore_errors=True)
     built = builds.build_manylinux_wheel(sources, work, version, processor)
     tools = stacks.ensure("auditwheel") / "bin"
-    options = ("--plat", f"manylinux_2_17_{processor}", "--only-plat", "--wheel-dir", DIST)
+    # auditwheel takes a platform's name only for its own processor, so its choice is checked.
+    options = ("--plat", "auto", "--wheel-dir", DIST)
     with tempfile.TemporaryDirectory() as folder:
         # conda's compiler records its own folder as an rpath, which means nothing elsewhere.
         run(tools / "wheel", "unpack", "--dest", folder, built)
@@ -72,7 +73,11 @@ def build_wheel(sources: Path, version: str, processor: str) -> Path:
         run(tools / "wheel", "pack", "--dest-dir", folder, unpacked)
         repair = (tools / "auditwheel", "repair", *options, *Path(folder).glob("*.whl"))
         run(*repair, env={"PATH": f"{tools}:/usr/bin:/bin"})
-    return max(DIST.glob("*.whl"), key=os.path.getmtime)
+    wheel = max(DIST.glob("*.whl"), key=os.path.getmtime)
+    if f"manylinux_2_17_{processor}" not in wheel.name:
+        wheel.unlink()
+        sys.exit(f"{wheel.name} needs a newer system than glibc 2.17")
+    return wheel
 
 
 def try_without_compiler(wheel: Path, version: str, processor: str) -> None:
