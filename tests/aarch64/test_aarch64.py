@@ -65,7 +65,7 @@ def test_flags_for_x86_are_left_out(machine):
     run = assert_repaired(machine, "-mavx2", "flag-unsupported", **flags)
     assert "left out -mavx2 -march=haswell -mfma," in run.stderr
     assert "-mtune=generic" in run.compile_commands("wkv_op.cpp")[-1]
-    assert "-Xcompiler=-Wall" in run.compile_commands("wkv_cuda.cu")[-1]
+    assert "-Xcompiler -Wall" in " ".join(run.compile_commands("wkv_cuda.cu")[-1])
 
 
 def test_a_misspelt_flag_for_arm_is_not_left_out(machine):
@@ -95,6 +95,7 @@ def test_lcuda_links_through_the_folder_of_a_jetson(machine):
 
 
 def test_an_isolated_build_under_pip_is_lent_torch(machine):
+    machine.env["OMP_NUM_THREADS"] = "1"  # with more, `import torch` crashes under qemu
     installs.write_package(machine)
     pip = ["python", "-m", "pip", "install", "--no-index", "-f", tool("wheelhouse")]
     pip += ["--target", "../site", "./pkg"]

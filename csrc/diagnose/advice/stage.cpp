@@ -30,6 +30,10 @@ constexpr Stage kStages[] = {
      "a large package can take hours: pip shows its progress with -v. Install ninja first, name "
      "only your GPU in TORCH_CUDA_ARCH_LIST, and set MAX_JOBS to what the memory allows; or take a "
      "prebuilt wheel"},
+    {"exit code: -11|exit code: -6|exit code: -4|(SIGSEGV)|(SIGABRT)|(SIGILL)",
+     "the Python that ran the build crashed",
+     "see whether `python -c \"import torch\"` crashes too. If not, install again with "
+     "PYTHONFAULTHANDLER=1, which shows where it happens"},
     {"Getting requirements to build|egg_info did not run|metadata-generation-failed|"
      "get_requires_for_build|Preparing metadata|setup.py\", line|The build backend returned|"
      "Failed building wheel|Failed to build",
