@@ -272,7 +272,9 @@ RECIPES: dict[str, Recipe] = {
     "rattler": Wheelhouse(("py-rattler",)),
     **{f"windows-python{each}": Conda((f"python={each}", "--platform=win-64")) for each in PYTHONS},
     # numpy is left out, as it calls functions that wine lacks.
-    "windows-torch": Wheels("3.11", (NEWEST_TORCH, "charset-normalizer", "ninja", "--python-platform=windows")),
+    "windows-torch": Wheels(
+        "3.11", (NEWEST_TORCH, "charset-normalizer", "ninja", "--python-platform=windows")
+    ),
     "windows-cuda": Wheels("3.11", (NEWEST_NVCC_WHEELS, "--python-platform=windows")),
     "windows-wheelhouse": Wheelhouse(
         tuple(

@@ -85,9 +85,9 @@ bool is_module_set_to_none(const Record& record, const Match& match, Clue& clue)
 
 bool name_unloaded_operator(const Record& /*record*/, const Match& match, Clue& clue) {
   clue.diagnostic.help = match.fill(
-      "import the package that provides `{0}` first. If you do, its library failed to load or is "
-      "of another release: look for a warning above, import its compiled module by itself to see "
-      "why, and build it again for this torch");
+      "load its library first, by load() or by importing the package that provides `{0}`. If you "
+      "do, it failed to load or is of another release: look for a warning above, import its "
+      "compiled module by itself to see why, and build it again for this torch");
   return true;
 }
 
