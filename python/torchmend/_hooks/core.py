@@ -327,7 +327,9 @@ def is_mapped(file: str) -> bool:
 
 
 def note_stock_build() -> None:
-    notices.newest.report = _core.merged([])
+    notices.newest.report = None
+    with contextlib.suppress(Fault):  # the build may be torch's because the core's process is gone
+        notices.newest.report = _core.merged([])
 
 
 def check_machine_without_torch() -> Report:
