@@ -9,9 +9,9 @@ from .shared_fixtures import build_native
 from .stacks import ROOT
 
 
-def install_own_torch(user):
+def install_own_torch(user, name="own site"):
     """The same torch in another folder, with headers that were unpacked just now."""
-    site = user.folder("own site")
+    site = user.folder(name)
     headers = user.root / "headers"
     shutil.copytree(user.stack.torch_headers, headers, copy_function=shutil.copyfile)
     (site / "torch/include").mkdir(parents=True)

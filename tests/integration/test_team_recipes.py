@@ -49,7 +49,7 @@ def lab(host, new_user):
     folder = host / "torchmend"
     subprocess.run(["install", "-d", "-g", str(LAB), "-m", "2770", folder], check=True)
     alice, bob = new_user("alice"), new_user("bob")
-    install_own_torch(bob)
+    install_own_torch(bob, "site")
     for number, user in enumerate((alice, bob), LAB + 1):
         user.env.update(TORCHMEND_CACHE_DIR=folder, TORCHMEND_CACHE_SHARED="1")
         user.env["TORCHMEND_CACHE_SIZE"] = "50G"
@@ -126,7 +126,7 @@ def test_an_image_build(new_user, host):
     assert load(build).compiles == BOTH
 
     # A layer is a tar file, which keeps only the whole seconds of a file's time.
-    install_own_torch(container)
+    install_own_torch(container, "site")
     become(container, LAB + 1)
     subprocess.run(["tar", "-C", build.opt, "-cf", host / "layer.tar", "."], check=True)
     subprocess.run(["tar", "-C", container.opt, "-xf", host / "layer.tar"], check=True)
