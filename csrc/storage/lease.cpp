@@ -9,8 +9,12 @@ namespace torchmend {
 namespace {
 
 constexpr auto kHeartbeat = std::chrono::milliseconds(500);
-constexpr Nanoseconds kPoll = 50 * kMillisecond;
 constexpr std::string_view kGuess = "guess";
+
+// Each look costs an NFS server several calls, so a long wait is checked less often.
+Nanoseconds pause_after(Nanoseconds waited) {
+  return std::clamp<Nanoseconds>(waited / 50, 50 * kMillisecond, 500 * kMillisecond);
+}
 
 // Process numbers can be compared only within one boot and one PID namespace.
 std::string process_space(System& system) {
@@ -127,8 +131,9 @@ void Lease::wait(const std::function<void(const LeaseOwner&)>& on_wait) {
   const auto watched = file(generation_);
   std::string last_seen;
   std::string token;
-  for (auto heard = system.steady_clock(); system.steady_clock() - heard < kLeaseSilence;
-       system.sleep(kPoll)) {
+  const auto start = system.steady_clock();
+  for (auto heard = start; system.steady_clock() - heard < kLeaseSilence;
+       system.sleep(pause_after(system.steady_clock() - start))) {
     system.revalidate(path::parent(watched));
     const auto text = system.read(watched);
     if (!text && !system.exists(watched)) return;
