@@ -218,7 +218,7 @@ def test_pip_of_another_environment_installs_into_the_named_one(machine, torchme
     index = Index(machine)
     index.add_extension("ext")
     target = Environment(machine)
-    machine.prepend_path(STACKS["newest"].python.parent)
+    machine.prepend_path(STACKS["torch231"].python.parent)  # a newer pip does not run on 3.9
     words = (machine.bin / "torchmend", "run", "--python", target.python, "pip", "install", "ext")
     machine.command(*words, env={"BUILD_LOG": target.log}).succeeded()
     index.stop()
