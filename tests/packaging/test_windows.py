@@ -74,6 +74,6 @@ def test_pip_builds_the_same_wheel_from_the_source_release(windows, wheel):
     subprocess.run([tool("uv") / "bin/uv", "build", *options, CHECKOUT], check=True)
     (release,) = windows.folder.glob("*.tar.gz")
     # The wheelhouse has scikit-build-core, and no CMake, ninja or library of the core's.
-    windows.pip("wheel", "--find-links", windows_path(tool("wheelhouse")), release.name)
+    windows.pip("wheel", "--no-deps", "-f", windows_path(tool("wheelhouse")), release.name)
     built = windows.folder / wheel.name
     assert set(zipfile.ZipFile(built).namelist()) == set(zipfile.ZipFile(wheel).namelist())

@@ -118,11 +118,11 @@ print(json.dumps([[*map(dataclasses.asdict, each)] for each in answers]))
 
     @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
     def test_a_file_as_cmd_or_powershell_writes_it(self, windows, encoding):
-        log = NO_LIBRARY.replace("cublas", "größe").replace("\n", "\r\n")
+        log = NO_LIBRARY.replace("cublas", "café").replace("\n", "\r\n")
         (windows.folder / "журнал.log").write_bytes(log.encode(encoding))
         run = windows.torchmend("explain", "--json", "журнал.log", status=1)
         (cause,) = json.loads(run.stdout)["diagnostics"]
-        assert (cause["code"], cause["subject"]) == ("library-not-found", "größe")
+        assert (cause["code"], cause["subject"]) == ("library-not-found", "café")
 
     def test_the_command(self, windows):
         said = windows.torchmend("explain", input=NO_LIBRARY, status=1).stdout

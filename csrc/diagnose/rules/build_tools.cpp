@@ -90,12 +90,13 @@ Rules build_tool_rules() {
        "module `distutils` has no attribute `_msvccompiler`|"
        "cannot import name `_msvccompiler`|has no attribute `_get_vc_env`",
        "setuptools", "this setuptools no longer lets torch set up Visual C++",
-       [](const Record& record, const Match& /*match*/, Clue& clue) {
+       [](const Record& /*record*/, const Match& /*match*/, Clue& clue) {
          clue.diagnostic.help =
              "run `pip install \"setuptools<74\"`, and build with --no-build-isolation";
-         // A newer torch catches this error, and tries the module's other homes.
-         return !contains(record.text, "During handling of the above");
-       }},
+         return true;
+       },
+       // A newer torch catches this error, which then stays in the traceback of a later one.
+       Weight::last_resort},
       {Code::variable_invalid, "environment variable SOURCE_DATE_EPOCH", "SOURCE_DATE_EPOCH",
        "SOURCE_DATE_EPOCH is not a number of seconds"},
       {Code::argument_invalid, "{w} object has no attribute strip", "",
