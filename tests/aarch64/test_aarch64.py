@@ -42,6 +42,12 @@ unsigned checksum(unsigned sum, unsigned word) { return __crc32w(sum, word); }
 """
 
 
+@pytest.fixture
+def machine(machine):
+    machine.env["OMP_NUM_THREADS"] = "1"  # with more, `import torch` crashes under qemu
+    return machine
+
+
 def test_this_is_aarch64_and_the_wheel_suits_pages_of_64_kib():
     """Kernels for Grace often have such pages, and refuse a file that is aligned to less."""
     assert platform.machine() == "aarch64"
@@ -95,7 +101,6 @@ def test_lcuda_links_through_the_folder_of_a_jetson(machine):
 
 
 def test_an_isolated_build_under_pip_is_lent_torch(machine):
-    machine.env["OMP_NUM_THREADS"] = "1"  # with more, `import torch` crashes under qemu
     installs.write_package(machine)
     pip = ["python", "-m", "pip", "install", "--no-index", "-f", tool("wheelhouse")]
     pip += ["--target", "../site", "./pkg"]

@@ -75,28 +75,40 @@ def with_setup_py(machine):
 
 
 def code_generators(run):
-    """sccache runs nvcc's passes itself. It preprocesses on every node, as does ccache at times."""
     passes = {process.name for process in run.processes} & {"cicc", "ptxas"}
     return passes | set(run.compiles)
 
 
+def count_of_sccache(machine, kind):
+    """Its compilers are not in the process log, as it starts them without LD_PRELOAD."""
+    statistics = json.loads(machine.command("sccache", "-s", "--stats-format=json").stdout)
+    return sum(statistics["stats"][f"cache_{kind}"]["counts"].values())
+
+
 @pytest.mark.both_stacks
-@pytest.mark.parametrize(
-    ("name", "build"),
-    [
-        ("ccache", with_load),
-        pytest.param("ccache", with_setup_py, marks=pytest.mark.wide),
-        pytest.param("sccache", with_load, marks=pytest.mark.wide),
-        pytest.param("sccache", with_setup_py, marks=pytest.mark.wide),
-    ],
-)
-def test_a_second_node_compiles_nothing(machine, use, name, build):
-    use(name)
+@pytest.mark.parametrize("build", [with_load, pytest.param(with_setup_py, marks=pytest.mark.wide)])
+def test_a_second_node_compiles_nothing_with_ccache(machine, use, build):
+    use("ccache")
     first, facts = build(machine)
     assert code_generators(first) >= {"wkv_op.cpp", "cicc", "ptxas"}
     become_another_node(machine)
     second, same_facts = build(machine)
     assert code_generators(second) == set()
+    assert same_facts == facts
+    assert "torchmend:" not in first.output + second.output
+
+
+@pytest.mark.wide
+@pytest.mark.both_stacks
+@pytest.mark.parametrize("build", [with_load, with_setup_py])
+def test_a_second_node_compiles_nothing_with_sccache(machine, use, build):
+    use("sccache")
+    first, facts = build(machine)
+    assert count_of_sccache(machine, "misses") >= 2
+    become_another_node(machine)
+    second, same_facts = build(machine)
+    assert count_of_sccache(machine, "misses") == 0
+    assert count_of_sccache(machine, "hits") >= 2
     assert same_facts == facts
     assert "torchmend:" not in first.output + second.output
 

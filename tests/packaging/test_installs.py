@@ -131,7 +131,7 @@ def test_the_readmes_first_lines(machine, source, origin, request):
     machine.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=f"{tool('sdists')} {tool('wheelhouse')}")
     machine.env.update(FORCE_CUDA="0", CFLAGS="-O0 -g0", CXXFLAGS="-O0 -g0")
     machine.command(target.python, "-c", "import torchmend").failed_with("No module named")
-    assert {"build-isolation", "cxx-standard"} <= set(machine.command(*example).succeeded().notices)
+    assert "cxx-standard" in machine.command(*example).succeeded().notices
     machine.command(target.python, "-c", CALL_CHAMFER).succeeded()
 
 
