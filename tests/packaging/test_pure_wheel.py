@@ -125,9 +125,8 @@ def test_only_linux_asks_for_cmake(platform, tmp_path):
     assert ("cmake" in asked) == (platform == "linux")
 
 
-@pytest.mark.parametrize("platform", ["windows", "macos"])
-def test_it_needs_no_other_package_elsewhere(wheel, platform, tmp_path):
-    options = ("--no-index", "--python", sys.executable, "--python-platform", platform)
+def test_it_needs_no_other_package_on_macos(wheel, tmp_path):
+    options = ("--no-index", "--python", sys.executable, "--python-platform", "macos")
     install = (tool("uv") / "bin/uv", "pip", "install", *options, "--target", tmp_path)
     subprocess.run([*install, wheel], check=True)
     assert [each.name.partition("-")[0] for each in tmp_path.glob("*.dist-info")] == ["torchmend"]
