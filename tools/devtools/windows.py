@@ -66,7 +66,8 @@ def try_under_wine(wheel: Path, version: str) -> None:
     python = stacks.ensure(f"windows-python{version}") / "python.exe"
     with tempfile.TemporaryDirectory() as folder:
         shutil.unpack_archive(wheel, folder, "zip")
-        variables = {**os.environ, "WINEPREFIX": str(builds.BUILD / "wine"), "WINEDEBUG": "-all"}
+        # A prefix links to /, so inside the checkout the source release's build would walk that.
+        variables = {**os.environ, "WINEPREFIX": f"{folder}/wine", "WINEDEBUG": "-all"}
         subprocess.run(["winecfg", "-v", "win10"], env=variables, capture_output=True)
         # Python refuses to start under wine unless its streams are pipes.
         answer = subprocess.run(
@@ -77,6 +78,7 @@ def try_under_wine(wheel: Path, version: str) -> None:
             capture_output=True,
             text=True,
         )
+        subprocess.run(["wineserver", "--wait"], env=variables)
     if "library-not-found" not in answer.stdout:
         sys.exit(f"{wheel.name} does not work:\n{answer.stdout}{answer.stderr}")
     print(f"{wheel.name} explains a log under wine")
