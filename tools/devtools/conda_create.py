@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-import shutil
 import sys
 
 
@@ -20,9 +19,6 @@ async def create(folder: str, arguments: list[str]) -> None:
         names = {spec.partition("=")[0] for spec in specs}
         records = [record for record in records if record.name.normalized in names]
     await rattler.install(records, folder, show_progress=False)
-    if "--platform=win-64" in arguments:
-        # Pure-Python packages get Linux's layout, and under wine that `lib` would hide `Lib`.
-        shutil.rmtree(f"{folder}/lib", ignore_errors=True)
 
 
 if __name__ == "__main__":

@@ -89,10 +89,13 @@ class Conda:
         manager = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
         if manager is None:
             _run_with_rattler("conda_create.py", folder, *self.packages)
-            return
-        verb = "install" if (folder / "conda-meta").is_dir() else "create"
-        channel = ("--override-channels", "--channel", "conda-forge")
-        run(manager, verb, "--quiet", "--yes", "--prefix", folder, *channel, *self.packages)
+        else:
+            verb = "install" if (folder / "conda-meta").is_dir() else "create"
+            channel = ("--override-channels", "--channel", "conda-forge")
+            run(manager, verb, "--quiet", "--yes", "--prefix", folder, *channel, *self.packages)
+        if "--platform=win-64" in self.packages:
+            # Pure-Python packages get Linux's layout, and under wine that `lib` would hide `Lib`.
+            shutil.rmtree(folder / "lib", ignore_errors=True)
 
 
 @dataclass(frozen=True)
