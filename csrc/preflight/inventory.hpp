@@ -5,18 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "model/candidate.hpp"
 #include "toolchain/gpus.hpp"
 #include "toolchain/machine.hpp"
 
 namespace torchmend {
-
-struct Candidate {
-  std::string label;
-  std::string path;
-  std::string version;
-  bool is_chosen = false;
-  std::string reason;  // why it is chosen or turned down
-};
 
 struct Inventory {
   Gpus gpus;

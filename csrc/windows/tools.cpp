@@ -21,8 +21,8 @@ std::string toolset_of(const std::string& cl) {
 }
 
 // Outside a prompt, torch has setuptools run vcvarsall.bat of the newest Visual Studio with C++.
-std::vector<Tool> find_compilers(const Sightings& seen) {
-  std::vector<Tool> compilers;
+std::vector<Candidate> find_compilers(const Sightings& seen) {
+  std::vector<Candidate> compilers;
   const auto active = toolset_of(seen.cl_on_path);
   bool has_choice = seen.is_in_prompt;
   if (seen.is_in_prompt && !seen.cl_on_path.empty()) {
@@ -94,8 +94,9 @@ class Surveyor {
     for (const auto& each : survey_.compilers) {
       if (each.is_chosen) facts_.msvc = Version::parse(each.version);
     }
-    if (has([](const Tool& each) { return each.is_chosen; })) return;
-    if (!seen_.is_in_prompt && has([](const Tool& each) { return !each.version.empty(); })) return;
+    if (has([](const Candidate& each) { return each.is_chosen; })) return;
+    if (!seen_.is_in_prompt && has([](const Candidate& each) { return !each.version.empty(); }))
+      return;
     object(Code::compiler_not_found,
            seen_.is_in_prompt ? "this prompt has no cl.exe on PATH"
                               : "no installation of Visual C++ was found",
@@ -129,9 +130,9 @@ class Surveyor {
     }
     const bool fits = flaw.message.empty();
     const auto text = version ? version->text() : "";
-    Tool tool{formatted("{} at {} ({})", version ? "CUDA " + text : "a folder", folder.path,
-                        folder.title),
-              folder.path, text, is_found && wanted, fits ? "not needed" : flaw.message};
+    Candidate tool{formatted("{} at {} ({})", version ? "CUDA " + text : "a folder", folder.path,
+                             folder.title),
+                   folder.path, text, is_found && wanted, fits ? "not needed" : flaw.message};
     if (fits && !wanted) tool.reason = "this torch has no CUDA";
     if (fits && wanted && fitting_.empty()) fitting_ = folder.path;
     if (tool.is_chosen) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/candidate.hpp"
 #include "model/diagnostic.hpp"
 
 namespace torchmend::windows {
@@ -26,17 +27,9 @@ struct Sightings {
   std::string python_version;  // "3.11"
 };
 
-struct Tool {
-  std::string label;
-  std::string path;
-  std::string version;
-  bool is_chosen = false;
-  std::string reason;  // why it is chosen or turned down
-};
-
 struct Survey {
-  std::vector<Tool> compilers;
-  std::vector<Tool> toolkits;
+  std::vector<Candidate> compilers;
+  std::vector<Candidate> toolkits;
   std::string python_header;  // these two are empty if the file is missing
   std::string python_library;
   Diagnostics obstacles;

@@ -24,7 +24,7 @@ std::vector<windows::Folder> folders_from(py::handle pairs) {
   return folders;
 }
 
-py::list tools_to_python(const std::vector<windows::Tool>& tools) {
+py::list tools_to_python(const std::vector<Candidate>& tools) {
   using namespace py::literals;
   py::list items;
   for (const auto& each : tools) {

@@ -105,7 +105,5 @@ Rules load_rules();
 Rules extension_rules();
 Rules missing_file_rules();
 Rules module_rules();
-Rules checkout_rules();
-Rules project_check_rules();
 
 }  // namespace torchmend::logs

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import shutil
-from pathlib import Path
 from typing import NoReturn
 
 from .._api.settings import mistakes
@@ -19,20 +17,12 @@ from .._run.installers import environments
 from .._run.output import say
 from .._run.process import become, die_by
 from .._run.supervisor import Supervisor
-from .output import UsageError
+from .run_arguments import command_and_report, write_report
 from .usage import as_runnable, did_you_mean
 
 
 def main(arguments: argparse.Namespace) -> int:
-    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
-    if not command:
-        raise UsageError("give a command: torchmend run -- COMMAND...")
-    path = arguments.report
-    if path is not None:
-        try:
-            open(path, "a").close()  # a bad path is refused before a long build
-        except OSError as error:
-            raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    command, path = command_and_report(arguments)
     if arguments.python is not None:
         _start_again_in(environments.chosen(arguments.python), path, command)
     supervisor = Supervisor(command, environments.expected_by(command))
@@ -40,10 +30,7 @@ def main(arguments: argparse.Namespace) -> int:
         supervisor.step_aside_if_possible()
     outcome = {"schema_version": SCHEMA_VERSION, **supervisor.supervise()}
     if path is not None:
-        try:
-            Path(path).write_text(json.dumps(outcome, indent=2) + "\n")
-        except OSError as error:
-            say(f"cannot write {path}: {error.strerror}")
+        write_report(path, outcome)
     has_not_started = outcome["status"] in (126, 127) and not shutil.which(command[0])
     if has_not_started and (meant := as_runnable(command)):
         say(did_you_mean("run", *(["--report", path] if path else []), "--", *meant))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import ctypes
-import json
 import os
 import shutil
 import signal
@@ -17,7 +16,7 @@ from ..._protocol.findings import Diagnostic
 from ..._run.output import say
 from ..._windows import tee
 from ..._windows.failures import errors_in
-from ..output import UsageError
+from ..run_arguments import command_and_report, write_report
 
 # Their compilers print to stdout. Installers repeat a failed build's output on stderr.
 _BUILDERS = ("setup", "cmake", "ninja", "nmake", "msbuild")
@@ -25,15 +24,7 @@ _MOST_MESSAGE_LINES = 25
 
 
 def main(arguments: argparse.Namespace) -> int:
-    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
-    if not command:
-        raise UsageError("give a command: torchmend run -- COMMAND...")
-    path = arguments.report
-    if path is not None:
-        try:
-            open(path, "a").close()  # a bad path is refused before a long build
-        except OSError as error:
-            raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    command, path = command_and_report(arguments)
     status, output = _run(command)
     causes = errors_in(output) if status else []
     if causes and not _ends_with(output, causes[0]):
@@ -41,10 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
     if path is not None:
         outcome = Report(status == 0, causes).to_dict()
         outcome.update(status=status, extension=None, log_path=None)
-        try:
-            Path(path).write_text(json.dumps(outcome, indent=2) + "\n")
-        except OSError as error:
-            say(f"cannot write {path}: {error.strerror}")
+        write_report(path, outcome)
     return status
 
 
