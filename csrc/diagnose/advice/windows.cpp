@@ -170,7 +170,7 @@ void advise_for_windows(const LogFacts& facts, Clue& clue) {
   auto& diagnostic = clue.diagnostic;
   if (!facts.is_windows()) return;
   if (diagnostic.code == Code::header_missing &&
-      is_listed(diagnostic.subject, "omp.h algorithm cstddef stdio.h stddef.h assert.h")) {
+      is_listed(diagnostic.subject, "omp.h algorithm cstddef stdio.h stdlib.h stddef.h assert.h")) {
     diagnostic.code = Code::msvc_environment;
     diagnostic.help =
         formatted("cl.exe is on PATH without its INCLUDE and LIB: start Python from {}", kPrompt);
