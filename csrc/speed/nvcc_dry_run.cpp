@@ -21,6 +21,11 @@ bool is_variable(std::string_view line) {
   return name.size() < line.size() && std::all_of(name.begin(), name.end(), is_identifier_char);
 }
 
+// With --threads, nvcc sends each pass's output to files of its own, and prints those afterwards.
+std::string without_redirection(std::string_view line, const std::string& folder) {
+  return std::string(ends_with(line, "_stderr") ? before(line, " > " + folder) : line);
+}
+
 }  // namespace
 
 std::optional<DryRun> read_dry_run(std::string_view output, const std::string& folder) {
@@ -28,7 +33,7 @@ std::optional<DryRun> read_dry_run(std::string_view output, const std::string& f
   std::vector<Strings> files;
   bool has_compiled = false;
   for (const auto& printed : split(output, "\n")) {
-    const std::string line(after(printed, "#$ "));
+    const auto line = without_redirection(after(printed, "#$ "), folder);
     if (starts_with(printed, "nvcc warning")) {
       result.warnings += printed + "\n";
     } else if (!starts_with(printed, "#$ ") || has_compiled) {

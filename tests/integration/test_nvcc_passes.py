@@ -64,10 +64,12 @@ def test_a_file_that_exports_nothing_gets_one_id_for_host_and_device(miniature):
     assert len(set(re.findall(rb"_GLOBAL__N__\w+?_a_cu_\w+?6kernel", library))) == 1
 
 
-@pytest.mark.parametrize("condition", ["1", "defined(__CUDA_ARCH__)"])
-def test_an_error_reads_as_nvccs_own(miniature, condition):
+@pytest.mark.parametrize(
+    ("condition", "flags"), [("1", []), ("defined(__CUDA_ARCH__)", []), ("1", ["--threads", "4"])]
+)
+def test_an_error_reads_as_nvccs_own(miniature, condition, flags):
     start = f"{EXPORTS}\n#if {condition}\nint broken = ;\n#endif"
-    ours = build(miniature, start).error
+    ours = build(miniature, start, extra_cuda_cflags=flags).error
     alone = build(miniature, start, env={"MAX_JOBS": "1"}).error
     assert ours["diagnostics"] == alone["diagnostics"]
     assert ours["log"].count("expected an expression") == 1
@@ -79,7 +81,8 @@ def test_the_users_limits_are_respected(miniature, setting):
 
 
 def test_a_projects_own_threads_serve_the_host_pass_too(miniature):
-    run = build(miniature, extra_cuda_cflags=["--threads", "4"])
+    run = build(miniature, extra_cuda_cflags=["--threads", "4", "-Xptxas=-v"])
     assert (run.result, "side by side" in run.stdout) == (1, True)
+    assert "ptxas info" in run.stdout
     assert "redefinition" not in run.stdout
     assert "side by side" not in build(miniature, extra_cuda_cflags=["--threads", "1"]).stdout
