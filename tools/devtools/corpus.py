@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--results", type=Path, help="the file of results; by default in the work folder")
     add("--fetch", nargs="?", const=_PYTHON, metavar="PYTHON", help="only download, for --offline")
     add("--offline", action="store_true", help="use nothing but what --fetch has downloaded")
-    add("--again", action="store_true", help="repeat the trials that have failed")
+    add("--again", action="store_true", help="repeat the trials that failed or lacked a GPU")
     add("--afresh", action="store_true", help="start a new file of results empty")
     add("--record", action="store_true", help="write each result to the record that git keeps")
     add("--jobs", type=int, default=max(cores // 2, 1), help="trials to run side by side")
@@ -108,11 +108,11 @@ def restart_in_stack() -> NoReturn:
 def open_bench(options: argparse.Namespace) -> Bench:
     query = "import torch; print(torch.__version__, torch.cuda.is_available())"
     torch, has_gpu = subprocess.check_output([sys.executable, "-c", query], text=True).split()
-    machine = f"torch {torch}, Python {_PYTHON}, {'a' if has_gpu == 'True' else 'no'} GPU"
+    stack = f"torch {torch}, Python {_PYTHON}"
     for folder in (options.work, options.results.parent):
         folder.mkdir(parents=True, exist_ok=True)
     return Bench(
-        options.sources, options.work, machine, has_gpu == "True", options.offline, options.timeout
+        options.sources, options.work, stack, has_gpu == "True", options.offline, options.timeout
     )
 
 
@@ -139,7 +139,7 @@ def try_one(bench: Bench, results: Results, release: Release, mode: str) -> None
         else:
             result = Trial(bench, release, mode).run(diff)
         results.add(result)
-        row = f"{release.label:<40}{mode:<9}{result.verdict:<19}{result.seconds:>4} s"
+        row = f"{release.label:<40}{mode:<9}{result.verdict:<28}{result.seconds:>4} s"
         print(f"{row}  {result.remark}".rstrip() + "\n", end="", flush=True)
 
 
@@ -148,7 +148,11 @@ def try_all(
 ) -> None:
     def is_due(release: Release, mode: str) -> bool:
         last = results.latest(release.label, mode)
-        return mode in options.modes and (last is None or (options.again and not last.counts))
+        if mode not in options.modes or last is None:
+            return mode in options.modes
+        # A call that has failed on a GPU must not be outdone by a trial that stops before it.
+        is_unsettled = last.outcome != "agrees" if bench.has_gpu else not last.counts
+        return options.again and is_unsettled and (bench.has_gpu or last.outcome != "call")
 
     def after(earlier: list[Future[None]], release: Release) -> None:
         for each in earlier:
@@ -191,7 +195,7 @@ def main() -> int:
     install_extras(bench)
     if not (options.results.exists() or options.afresh):
         shutil.copy(RECORD, options.results)
-    results = Results(options.results, bench.machine, RECORD if options.record else None)
+    results = Results(options.results, bench.stack, RECORD if options.record else None)
     try_all(bench, results, list(filter(can_be_tried, releases)), options)
     labels = [each.label for each in releases]
     summary, has_passed = results.summary(labels)

@@ -190,8 +190,8 @@ def diso() -> None:
 
 
 def svox() -> None:
-    """The tree can also be read by code of its own in plain torch."""
-    tree = import_module("svox").N3Tree(data_dim=4, init_refine=2, device=DEVICE)
+    """It has code of its own in plain torch. Its Python can no longer refine a tree on a GPU."""
+    tree = import_module("svox").N3Tree(data_dim=4, init_refine=2).to(DEVICE)
     tree.data.data.normal_()
     points = torch.rand(50, 3, device=DEVICE)
     assert_close(tree(points), tree(points.clone(), cuda=False))

@@ -18,7 +18,8 @@ SUCCESSES = ("agrees", "imports", "loads")
 class Result:
     release: str
     mode: str
-    machine: str  # the torch, the Python, and whether there was a GPU
+    stack: str  # the torch and the Python
+    has_gpu: bool
     outcome: str  # one of SUCCESSES, or else the step that failed
     seconds: int = 0  # of processor time
     remark: str = ""
@@ -31,14 +32,15 @@ class Result:
 
     @property
     def verdict(self) -> str:
-        return self.outcome if self.counts else f"fails: {self.outcome}"
+        text = self.outcome if self.counts else f"fails: {self.outcome}"
+        return text if self.has_gpu else f"{text} (no GPU)"
 
 
 class Results:
     """One JSON object on each line. Nothing is overwritten, so a first try stays on record."""
 
-    def __init__(self, file: Path, machine: str, record: Path | None = None) -> None:
-        self.file, self.machine, self._record = file, machine, record
+    def __init__(self, file: Path, stack: str, record: Path | None = None) -> None:
+        self.file, self.stack, self._record = file, stack, record
         self._lock = threading.Lock()
         text = file.read_text() if file.exists() else ""
         # A line without its end is one that a killed run was writing.
@@ -46,7 +48,7 @@ class Results:
         if whole != text:
             file.write_text(whole)
         results = (Result(**json.loads(line)) for line in whole.splitlines())
-        self._all = [each for each in results if each.machine == machine]
+        self._all = [each for each in results if each.stack == stack]
 
     def add(self, result: Result) -> None:
         with self._lock, open(self.file, "ab", buffering=0) as file:
@@ -89,7 +91,7 @@ class Results:
         either = sum(counts(each, "run") or counts(each, "patched") for each in broken)
         harmed = sum(not counts(each, "run") for each in sound)
         text = (
-            f"{self.machine}: {len(compared)} of {len(releases)} releases were compared\n"
+            f"{self.stack}: {len(compared)} of {len(releases)} releases were compared\n"
             f"of the {len(broken)} that fail under stock torch, {mended} count under `run` "
             f"({at_once} at the first try), and {either} under `run` or once patched\n"
             f"of the other {len(sound)}, `run` breaks {harmed}"

@@ -35,7 +35,7 @@ class Bench:
 
     sources: Path
     work: Path
-    machine: str
+    stack: str
     has_gpu: bool
     is_offline: bool
     timeout: int
@@ -78,10 +78,8 @@ class Trial:
             self._remarks.append("built without its CUDA sources")
         diff = self._ask_for_patch(project) if self._mode == "run" else ""
         shutil.rmtree(project / "build", ignore_errors=True)
-        label, remark = self._release.label, "; ".join(self._remarks)
-        return Result(
-            label, self._mode, self._bench.machine, outcome, seconds, remark, ending, diff
-        )
+        trial = (self._release.label, self._mode, self._bench.stack, self._bench.has_gpu)
+        return Result(*trial, outcome, seconds, "; ".join(self._remarks), ending, diff)
 
     def _unpack(self, release: Release) -> Path:
         archive = release.archive_in(self._bench.sources)
