@@ -96,11 +96,11 @@ class Target:
     def check_tiny(self):
         self.machine.command(self.python, "-c", IS_FOR_THIS_TORCH).succeeded()
 
-    def offer_other_torch(self, version):
+    def offer_other_torch(self, version, more_files=None):
         """Puts a torch on the index that stops any build which imports it."""
         stop = "raise SystemExit('the second torch was used')"
         files = {"torch/__init__.py": stop, "torch/version.py": f"__version__ = '{version}'\n"}
-        self.offer("torch", version, files)
+        self.offer("torch", version, {**files, **(more_files or {})})
 
     def offer_same_torch(self, headers=None):
         """Puts a small wheel on the index that gives a build its own folder of the stack's torch.
@@ -114,12 +114,13 @@ class Target:
         files["link_torch.pth"] = f"import link_torch\n{site}\n"
         self.offer("torch", info.stem.partition("-")[2], files)
 
-    def offer(self, name, version, files=None):
+    def offer(self, name, version, files=None, needs=""):
         """Puts a wheel on the index."""
         info = f"{name}-{version}.dist-info"
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         files = {
             **(files or {}),
-            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+            f"{info}/METADATA": metadata + (needs and f"Requires-Dist: {needs}\n"),
             f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
             f"{info}/RECORD": "",
         }

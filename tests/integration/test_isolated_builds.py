@@ -71,6 +71,17 @@ def test_a_declared_torch_gives_way_to_the_installed_one(machine, installer):
     assert "torch" not in target.packages
 
 
+def test_a_lent_torch_keeps_its_own_cuda_libraries(machine):
+    target = Target(machine)
+    command = "g++ -shared -Wl,-soname,libnccl.so.2 -x c++ /dev/null -o empty.so"
+    machine.command(*command.split()).succeeded()
+    library = (machine.project / "empty.so").read_bytes()
+    target.offer_other_torch("99.0", {"nvidia/nccl/lib/libnccl.so.2": library})
+    write_package(machine, "torch>=2")
+    assert target.run(*target.uv, "./pkg").succeeded().notices == ["build-isolation"]
+    target.check_tiny()
+
+
 def test_python_dash_m_build(machine):
     target = Target(machine, "build")
     target.offer_other_torch("99.0")

@@ -97,6 +97,29 @@ def test_a_script_that_imports_its_unbuilt_package(machine):
     assert (target.site / "tiny-3.0.dist-info").exists()
 
 
+def test_a_script_that_answers_the_failed_import_with_its_own_error(machine):
+    target = Target(machine, is_bare=True)
+    script = (
+        "try:\n from tiny.version import VERSION\nexcept ImportError:\n raise OSError('no git')"
+    )
+    write_pure(machine, f"import sys; sys.path.insert(0, '')\n{script}", "import absent")
+    machine.write("pkg/tiny/version.py", "VERSION = '3.0'")
+    assert_repaired(machine, target, "no git")
+    assert (target.site / "tiny-3.0.dist-info").exists()
+
+
+def test_setup_requires_gets_the_dependencies_of_what_it_fetches(machine):
+    target = Target(machine, "pip", "setuptools", "wheel", is_bare=True)
+    target.offer("inner", "1.0", {"inner.py": ""})
+    target.offer("outer", "2.0", {"outer.py": "import inner"}, needs="inner")
+    machine.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=target.index)
+    script = "from setuptools import setup\nsetup(name='tiny', setup_requires=['outer'])"
+    machine.write("pkg/setup.py", f"{script}\nimport outer")
+    command = (*target.pip, "--no-build-isolation", "./pkg")
+    assert_repaired(machine, target, "No module named 'inner'", *command)
+    assert not target.packages & {"inner", "outer"}
+
+
 def test_a_value_that_needs_the_unbuilt_part_is_not_made_up(machine):
     target = Target(machine, is_bare=True)
     package = "__version__ = '0'\nfrom tiny_native import __version__\n"

@@ -46,3 +46,12 @@ def running_setup_script() -> FrameType | None:
         if is_main and os.path.basename(file_of(frame)) == "setup.py":
             return frame
     return None
+
+
+def chain_of(error: BaseException | None) -> list[BaseException]:
+    """The error and those behind it, since a script may answer one with an error of its own."""
+    chain: list[BaseException] = []
+    while error is not None and not any(error is each for each in chain):
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    return chain

@@ -59,7 +59,8 @@ def find_port(patches: list[StoredPatch], name: str, here: bytes) -> Port:
     project = named[0].project
     if named[0].files and os.path.exists(project):
         where = os.fsdecode(project)
-        return Port(remarks=[f"the last repaired build was of {where}; run this command there"])
+        elsewhere = f"the last repaired build was of {where}; run this command there"
+        return Port(remarks=["the cache holds no source edits from a build here", elsewhere])
     return _port_elsewhere([each for each in named if each.project == project], here)
 
 

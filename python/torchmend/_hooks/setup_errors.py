@@ -12,6 +12,7 @@ import sys
 from types import ModuleType, TracebackType
 from typing import Any
 
+from .._api.frames import chain_of
 from .._protocol import has
 from .._protocol.findings import Diagnostic
 from .core import error_of_script
@@ -52,8 +53,6 @@ def _leave_to_the_supervisor(error: BaseException) -> None:
 def _on_uncaught_error(
     original: Any, kind: type, error: BaseException, trace: TracebackType | None
 ) -> None:
-    from .uncaught import chain_of
-
     for each in filter(_is_ours, chain_of(error)):
         each.__traceback__ = None
         vars(each).pop("__notes__", None)  # setuptools' tips for debugging an editable install

@@ -7,7 +7,7 @@ import dataclasses
 import sys
 import traceback
 
-from .._api.frames import file_of, module_of, package_of
+from .._api.frames import chain_of, file_of, module_of, package_of
 from .._api.notices import report_cause
 from .._protocol import has
 
@@ -15,7 +15,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .._protocol.findings import Diagnostic
 
-_MOST_LINKS = 8
 _OF_EXTENSIONS = (AttributeError, ImportError, NameError, OSError, RuntimeError)
 _OF_THE_GPU = ("no-kernel-image", "driver-too-old", "driver-not-found", "torch-without-cuda")
 _OF_OLD_CODE = ("torch-api-removed", "dependency-version")
@@ -52,14 +51,6 @@ def cause_of(error: BaseException) -> Diagnostic | None:
         return None if cause.file else _at_users_line(cause, error)
     is_at_load = exception_name == "LoadError" or cause.code in _OF_THE_GPU
     return cause if is_at_load or (is_of_compile and cause.code != "unknown") else None
-
-
-def chain_of(error: BaseException | None) -> list[BaseException]:
-    chain: list[BaseException] = []
-    while error is not None and len(chain) < _MOST_LINKS:
-        chain.append(error)
-        error = error.__cause__ or error.__context__
-    return chain
 
 
 def _comes_from_compiler(error: BaseException) -> bool:

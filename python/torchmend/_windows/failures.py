@@ -7,9 +7,8 @@ import traceback
 from .. import _core
 from .._api.errors import BuildError, error_for
 from .._api.explain import explain
+from .._api.frames import chain_of
 from .._protocol.findings import Diagnostic
-
-_MOST_LINKS = 8
 
 
 def errors_in(output: bytes) -> list[Diagnostic]:
@@ -36,9 +35,8 @@ def explained(error: Exception, extension: str | None) -> BuildError | None:
 
 
 def _tools_output(error: BaseException | None) -> bytes:
-    for _ in range(_MOST_LINKS):
-        output = getattr(error, "_torchmend_output", None) or getattr(error, "output", None)
+    for each in chain_of(error):
+        output = getattr(each, "_torchmend_output", None) or getattr(each, "output", None)
         if isinstance(output, bytes):
             return output
-        error = error and (error.__cause__ or error.__context__)
     return b""

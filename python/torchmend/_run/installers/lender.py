@@ -19,6 +19,7 @@ from typing import Any
 
 from ... import _core
 from ..._api import script_needs, session
+from ..._api.frames import chain_of
 from ..._api.notices import announce
 from ..._api.session import torch_on_disk
 from ..._protocol import START_DIRECTORY, has, journal
@@ -37,7 +38,7 @@ from ..._protocol.messages import (
     Wishes,
 )
 from ..._protocol.state import restart, state_in
-from . import invocation, project_managers, step, supplies, target, uv_project
+from . import cuda_libraries, invocation, project_managers, step, supplies, target, uv_project
 from .wishes import PARTS_OF_TORCH
 
 _NEEDS_OF_TORCH = ("typing_extensions", "filelock", "packaging")
@@ -178,11 +179,7 @@ class Lender:
 
     def retry_with_module(self, error: BaseException | None) -> None:
         """Restarts the step if it is failing for lack of a module that can be supplied."""
-        for _ in range(8):  # a script may have raised an error of its own in answer
-            if error is None or isinstance(error, ModuleNotFoundError):
-                break
-            error = error.__cause__ or error.__context__
-        name = error.name if isinstance(error, ModuleNotFoundError) else None
+        name = next((e.name for e in chain_of(error) if isinstance(e, ModuleNotFoundError)), None)
         if name not in _core.BUILD_MODULES or name in self._wanted or not step.is_this_process():
             return
         verdict = self._session.judge_module_loan(name, *self._uv_package)
@@ -241,6 +238,7 @@ class Lender:
                 return False
         self._announce(verdict, "torch")
         session.borrowed_from = self._target
+        cuda_libraries.take_from(self._target.folders)
         return True
 
     def _tell_of_torch(self) -> None:

@@ -6,18 +6,25 @@ its `apply` carries the remedy out in the restarted process.
 
 from __future__ import annotations
 
+import itertools
 import json
 from typing import Final
 
 from ...._api import script_needs
+from ...._api.frames import chain_of
 from ...._api.notices import announce
 from ...._protocol.messages import Target
 from ...._protocol.state import applied_fixes, restart
 from ..target import session_in
-from . import nested_pip, old_setuptools, own_package
+from . import nested_pip, old_setuptools, own_package, setup_requires
 
 _CODE: Final = "build-dependency"
-_HABITS = {"pip": nested_pip, "setuptools": old_setuptools, "own-package": own_package}
+_HABITS = {
+    "pip": nested_pip,
+    "setuptools": old_setuptools,
+    "setup-requires": setup_requires,
+    "own-package": own_package,
+}
 
 
 def apply_remedies() -> None:
@@ -34,8 +41,8 @@ def retry(error: BaseException, target: Target) -> None:
     session = session_in(target)
     if not session.may_repair():
         return
-    for name, habit in _HABITS.items():
-        remedy = habit.diagnose(error, target)
+    for cause, (name, habit) in itertools.product(chain_of(error), _HABITS.items()):
+        remedy = habit.diagnose(cause, target)
         if remedy is None:
             continue
         fix = f"{name}:{json.dumps([remedy.detail, remedy.permanent_fix])}"
