@@ -45,12 +45,14 @@ def test_the_readmes_example_installs_computes_right_and_is_patched(machine, tar
 
 
 @pytest.mark.stacks("torch231")  # its headers are the smallest
-def test_a_release_for_torch_1_is_built_and_its_legacy_wrapper_is_named(machine, target):
+def test_a_release_for_torch_1_is_built_and_its_legacy_wrapper_is_ported(machine, target):
     run = target.run(*target.pip, "spatial-correlation-sampler==0.0.8").succeeded()
     assert {"build-isolation", "torch-api-removed"} <= set(run.notices)
     assert target.packages == {"spatial_correlation_sampler"}
     legacy = "`SpatialCorrelationSamplerFunction` is a legacy autograd function"
     assert legacy in run.stderr.rpartition("torchmend: ")[2]
     machine.command(target.python, "-c", CALL_SAMPLER).succeeded()
-    install_patched_sources(machine, target).failed_with(legacy)
-    machine.command(target.python, "-c", CALL_SAMPLER).succeeded()
+    install_patched_sources(machine, target).succeeded()
+    wrapper = "from spatial_correlation_sampler import spatial_correlation_sample as sample"
+    call = f"{CALL_SAMPLER}\n{wrapper}\ntorch.testing.assert_close(sample(first, second), found)"
+    machine.command(target.python, "-c", call).succeeded()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import difflib
 import io
 import os
@@ -15,7 +16,7 @@ from packaging.utils import canonicalize_name
 from .. import _core
 from .._api.settings import nearest
 from .._api.source import Edit
-from .._old_python import probe
+from .._old_python import legacy_port, probe
 from .._old_python.edits import Porter
 from .._old_python.package import Package, files_of_project
 from .._run.installers.environments import chosen_or_own
@@ -135,14 +136,18 @@ def _add_old_python(files: _Files, folder: bytes, here: bytes) -> list[str]:
     answers = probe.ask(chosen_or_own().python, [], package.removed_names)
     missing = [name for name, is_missing in answers.items() if is_missing]
     wanted = [name for name in package.removed_names if _is_to_be_ported(name, answers.get(name))]
-    ported = set()
+    failures, ported = [*package.failures(missing)], set()
+    functions = {each.function_to_port for each in failures}
     for path, module in package.modules.items():
         porter = Porter(module, wanted)
         ported |= porter.ported
-        if porter.edits:
+        own = [e for e, _ in module.nodes if isinstance(e, ast.ClassDef) and e in functions]
+        if edits := porter.edits + legacy_port.edits_for(module, own):
             name = os.path.relpath(os.path.join(folder, os.fsencode(path)), here)
-            files.setdefault(name, (module.text, []))[1].extend(porter.edits)
-    left = [each.diagnostic for each in package.failures(missing) if each.use not in ported]
+            files.setdefault(name, (module.text, []))[1].extend(edits)
+    left = [
+        each.diagnostic for each in failures if not (each.use in ported or each.function_to_port)
+    ]
     return [
         f"not ported: {os.path.relpath(each.file or '', os.fsdecode(here))}:{each.line}: "
         f"{each.message}; {each.help}"

@@ -19,7 +19,7 @@ class Porter:
 
     def __init__(self, module: Module, names: Collection[str]) -> None:
         self._module, self._at = module, Positions(module.text)
-        self._line_end = "\r\n" if module.text.partition(b"\n")[0].endswith(b"\r") else "\n"
+        self._line_end = module.line_end
         self._needs: set[str] = set()
         self.edits: list[Edit] = []
         self.ported: set[Use] = set()

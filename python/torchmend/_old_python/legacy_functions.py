@@ -4,15 +4,24 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from .._api.source import last_name
+from .legacy_port import has_room_for_port
 from .live_code import Context, Reach
 from .module import Module
 
 _BASES = ("Function", "InplaceFunction")
 
 
-def legacy_functions(modules: Sequence[Module]) -> Iterator[tuple[Module, ast.ClassDef, Context]]:
+class LegacyFunction(NamedTuple):
+    module: Module
+    node: ast.ClassDef
+    context: Context
+    can_be_ported: bool
+
+
+def legacy_functions(modules: Sequence[Module]) -> Iterator[LegacyFunction]:
     """A `forward` that takes `self` works as well as ever if the class is used through apply()."""
     classes = [
         (module, node, context)
@@ -38,7 +47,26 @@ def legacy_functions(modules: Sequence[Module]) -> Iterator[tuple[Module, ast.Cl
     inherited = {last_name(base) for _, node, _ in classes for base in node.bases}
     for name, (module, node, context) in functions.items():
         if name in called or (_takes_self(node) and name not in applied | inherited):
-            yield module, node, context
+            # The port takes apply() away, which the package's users may be calling.
+            needs_instance = name in called or _method(node, "__init__") is not None
+            is_free = needs_instance and name not in applied | inherited
+            yield LegacyFunction(
+                module, node, context, is_free and _is_plain(module, node, context)
+            )
+
+
+def _is_plain(module: Module, node: ast.ClassDef, context: Context) -> bool:
+    bases = [module.full_name(base, context) for base in node.bases]
+    is_direct = bases in (["torch.autograd.Function"], ["torch.autograd.function.Function"])
+    # A call such as `Function.__init__(self)` would fail with another base.
+    names_base = any(
+        isinstance(each, ast.Attribute) and module.full_name(each.value, context) in bases
+        for each in ast.walk(node)
+    )
+    has_instance_methods = _takes_self(node) and not _is_static(_method(node, "backward"))
+    is_top_level = node.col_offset == 0
+    is_plain = is_direct and not names_base and has_instance_methods and is_top_level
+    return is_plain and has_room_for_port(module)
 
 
 def _method(definition: ast.ClassDef, name: str) -> ast.FunctionDef | None:
@@ -46,9 +74,13 @@ def _method(definition: ast.ClassDef, name: str) -> ast.FunctionDef | None:
     return next((each for each in methods if each.name == name), None)
 
 
+def _is_static(method: ast.FunctionDef | None) -> bool:
+    return method is not None and "staticmethod" in map(last_name, method.decorator_list)
+
+
 def _takes_self(definition: ast.ClassDef) -> bool:
     forward = _method(definition, "forward")
-    if forward is None or "staticmethod" in map(last_name, forward.decorator_list):
+    if forward is None or _is_static(forward):
         return False
     return [each.arg for each in forward.args.args[:1]] == ["self"]
 

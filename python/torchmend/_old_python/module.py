@@ -22,6 +22,7 @@ class Use(NamedTuple):
 class Module:
     def __init__(self, text: bytes) -> None:
         self.text = text
+        self.line_end = "\r\n" if text.partition(b"\n")[0].endswith(b"\r") else "\n"
         everything = nodes_of(text)
         self.nodes = [*walk(everything[0])] if everything else []
         self.imported: dict[str, set[str]] = {}  # what each imported name may stand for

@@ -27,6 +27,7 @@ _NOT_THE_PROJECTS = re.compile(r"\..*|build|dist|node_modules|site-packages|thir
 class Failure(NamedTuple):
     diagnostic: Diagnostic
     use: Use | None  # None for a legacy autograd function
+    function_to_port: ast.ClassDef | None = None
 
 
 def files_of_project(folder: str) -> Iterator[str]:
@@ -68,7 +69,7 @@ class Package:
                 if removal and _runs(use.context, unused):
                     (cause,) = public(Diagnostic, [removal.diagnostic])
                     yield Failure(self._placed(cause, path, use.node.lineno), use)
-        for module, node, context in legacy_functions(list(reached)):
+        for module, node, context, can_be_ported in legacy_functions(list(reached)):
             if _runs(context, unused) and node.name not in unused:
                 cause = Diagnostic(
                     "torch-api-removed",
@@ -77,7 +78,8 @@ class Package:
                     "torch.autograd.Function",
                     help="make forward and backward static methods that take ctx, and call apply()",
                 )
-                yield Failure(self._placed(cause, reached[module], node.lineno), None)
+                placed = self._placed(cause, reached[module], node.lineno)
+                yield Failure(placed, None, node if can_be_ported else None)
 
     def _placed(self, cause: Diagnostic, path: str, line: int) -> Diagnostic:
         return dataclasses.replace(cause, file=os.path.join(self.folder, path), line=line)

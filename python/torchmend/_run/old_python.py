@@ -46,8 +46,9 @@ def warnings_about(installed: Distribution, target: Target) -> list[Diagnostic]:
         if len(warnings) == _MOST_WARNINGS - 1 and len(causes) > _MOST_WARNINGS:
             notes.append(f"there are {len(causes) - _MOST_WARNINGS} more such causes")
         advice = first.diagnostic.help
-        if (removal := removal_of(first.diagnostic.subject or "")) and removal.today:
-            advice = f"{advice}; in the package's sources, `torchmend patch | patch -p1` does so"
+        removal = removal_of(first.diagnostic.subject or "")
+        if first.function_to_port or (removal and removal.today):
+            advice = f"{advice}; in the package's sources, `torchmend patch | patch -p1` ports it"
             notes.append(way_to_sources(name, installed.version, source_of(installed)))
         evidence = "\n".join(f"note: {each}" for each in notes)
         warnings.append(
