@@ -11,6 +11,9 @@ struct Stage {
   std::string_view help;
 };
 
+constexpr std::string_view kInScript =
+    "setup.py or the build backend stopped before any compiler's message";
+
 // The latest stage comes first, since a log shows the earlier ones too.
 constexpr Stage kStages[] = {
     {"FAILED: ", "the build stopped while compiling or linking",
@@ -37,7 +40,7 @@ constexpr Stage kStages[] = {
     {"Getting requirements to build|egg_info did not run|metadata-generation-failed|"
      "get_requires_for_build|Preparing metadata|setup.py\", line|The build backend returned|"
      "Failed building wheel|Failed to build",
-     "setup.py or the build backend stopped before any compiler's message",
+     kInScript,
      "the error comes from the project's own build script: check its instructions for the "
      "versions and variables that it expects"},
     {"No module named", "this Python lacks a module, and the log shows no build",
@@ -90,6 +93,11 @@ Diagnostic describe_stop(const LogFacts& facts) {
     if (std::none_of(signs.begin(), signs.end(), is_shown)) continue;
     stop.notes.emplace_back(stage.message);
     stop.help = stage.help;
+    if (stage.message == kInScript && starts_with(stop.evidence, "FileNotFoundError: ")) {
+      stop.help =
+          "if that is a program, install it. If it is one of the project's files, these sources "
+          "are incomplete: install another release, or from the project's repository";
+    }
     break;
   }
   return stop;

@@ -57,7 +57,9 @@ void Cleaner::clean(std::string_view block) {
         trim(line.substr(last_prefix_, prefix - last_prefix_)).empty()) {
       prefix = last_prefix_;
     }
-    clean_ += line.substr(prefix);
+    // A notice names a cause that was mended, and may quote its error.
+    const bool is_notice = starts_with(trim(line.substr(prefix)), "torchmend: repaired [");
+    if (!is_notice) clean_ += line.substr(prefix);
     last_prefix_ = prefix;
     inside_line_ = line.back() != '\n';
   }
