@@ -17,7 +17,7 @@ class Release:
     needs_gpu_to: Literal["import", "call", ""] = "call"
     imports: str = ""  # the modules that it needs and that are too large to carry along
     needs: str = ""  # the label of another release, which it imports
-    option: str = ""  # for pip, as its own instructions have it
+    switch: str = ""  # NAME=VALUE for the environment, as its own instructions have it
 
     @property
     def label(self) -> str:
@@ -84,12 +84,12 @@ RELEASES = (
     ),
     Release(
         "basicsr",
-        "1.3.3",
+        "1.3.3.4",
         2021,
         "basicsr",
         "basicsr",
         imports="cv2 requests skimage torchvision tqdm yaml",
-        option="--config-settings=--build-option=--cuda_ext",
+        switch="BASICSR_EXT=True",
     ),
     Release("torch-projectors", "0.13.1", 2026, "torch_projectors", "projectors", ""),
     Release("beamgrad", "2.3.0", 2026, "beamgrad", "beam_search", ""),

@@ -95,16 +95,16 @@ class Trial:
             file.write_bytes(os.fsencode(diff))
             if self._status("patch", "--binary", "-p1", "-i", file, cwd=project) != 0:
                 return "patch"
-        if not self._pip_installs(self._release, project, self._mode == "run"):
+        if not self._pip_installs(project, self._mode == "run"):
             return "build"
         for need in (each for each in RELEASES if each.label == self._release.needs):
-            if not self._pip_installs(need, self._unpack(need), True):
+            if not self._pip_installs(self._unpack(need), True):
                 return "dependency"
         return ""
 
-    def _pip_installs(self, release: Release, project: Path, under_run: bool) -> bool:
+    def _pip_installs(self, project: Path, under_run: bool) -> bool:
         """Stock torch gets its best chance, and torchmend the command that users type."""
-        install = (*PIP, "install", "--no-deps", *release.option.split(), "--target", self._site)
+        install = (*PIP, "install", "--no-deps", "--target", self._site)
         runner = (*TORCHMEND, "run", "--") if under_run else ()
         if under_run:
             if self._status(*runner, *install, ".", cwd=project, path=()) == 0:
@@ -148,6 +148,7 @@ class Trial:
         variables = self._bench.variables
         folders = [*((self._bench.extras,) if path is None else path), variables.get("PYTHONPATH")]
         variables["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, folders)))
+        variables.update(each.split("=") for each in self._release.switch.split())
         variables["TORCH_EXTENSIONS_DIR"] = str(self._folder / "extensions")
         with open(self._log, "ab") as log, open(output or self._log, "ab") as stdout:
             child = subprocess.Popen(
