@@ -49,8 +49,9 @@ class Bench:
     def variables(self) -> dict[str, str]:
         offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(self.sources / "wheels")}
         cache = {"TORCHMEND_CACHE_DIR": str(self.work / "cache")}
-        # Optimising the host's code is slow, and has no bearing on a repair.
-        defaults = {"CFLAGS": "-O0", "CXXFLAGS": "-O0"}
+        # Optimising the host's code is slow, and has no bearing on a repair. These flags replace
+        # Python's own, which define NDEBUG.
+        defaults = dict.fromkeys(("CFLAGS", "CXXFLAGS"), "-O0 -DNDEBUG")
         if not self.has_gpu:
             defaults["TORCH_CUDA_ARCH_LIST"] = "8.0"
         path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -148,7 +149,7 @@ class Trial:
         variables = self._bench.variables
         folders = [*((self._bench.extras,) if path is None else path), variables.get("PYTHONPATH")]
         variables["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, folders)))
-        variables.update(each.split("=") for each in self._release.switch.split())
+        variables.update(each.partition("=")[::2] for each in self._release.switch.split())
         variables["TORCH_EXTENSIONS_DIR"] = str(self._folder / "extensions")
         with open(self._log, "ab") as log, open(output or self._log, "ab") as stdout:
             child = subprocess.Popen(
