@@ -150,9 +150,11 @@ def try_all(
         last = results.latest(release.label, mode)
         if mode not in options.modes or last is None:
             return mode in options.modes
+        if bench.has_gpu:
+            return options.again and last.outcome != "agrees"
         # A call that has failed on a GPU must not be outdone by a trial that stops before it.
-        is_unsettled = last.outcome != "agrees" if bench.has_gpu else not last.counts
-        return options.again and is_unsettled and (bench.has_gpu or last.outcome != "call")
+        needs_gpu = release.needs_gpu_to != "" and last.outcome == "call"
+        return options.again and not (last.counts or needs_gpu)
 
     def after(earlier: list[Future[None]], release: Release) -> None:
         for each in earlier:

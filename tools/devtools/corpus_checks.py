@@ -6,6 +6,7 @@ Each check makes a call that reaches the release's compiled code, and compares w
 from __future__ import annotations
 
 import ctypes
+import faulthandler
 import os
 import sys
 from importlib import import_module
@@ -15,7 +16,9 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+# Unlike is_available(), this starts none of CUDA's threads, which a fork() must not meet.
+DEVICE = "cuda" if torch.cuda.device_count() else "cpu"
+_MOST_SECONDS = 300
 
 
 def assert_close(actual: Any, expected: Any, *inputs: Any) -> None:
@@ -428,6 +431,7 @@ def main(step: str, subject: str) -> None:
     elif step == "import":
         import_module(subject)
     else:
+        faulthandler.dump_traceback_later(_MOST_SECONDS, exit=True)  # a kernel may never end
         torch.manual_seed(0)
         torch.backends.cudnn.allow_tf32 = False
         globals()[subject]()
