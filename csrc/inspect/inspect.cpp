@@ -5,6 +5,7 @@
 #include "inspect/source_line.hpp"
 #include "inspect/source_scanner.hpp"
 #include "inspect/surroundings.hpp"
+#include "util/format.hpp"
 #include "util/path.hpp"
 
 namespace torchmend {
@@ -20,12 +21,26 @@ Diagnostics errors_among(Diagnostics diagnostics) {
   return diagnostics;
 }
 
+// A header may pick up one of the project's templates, such as an operator for any two types. Then
+// the error in that template shows the mistake, although nvcc reports the header's first.
+void put_own_template_first(Diagnostics& errors, std::string_view output) {
+  if (errors.size() < 2 || errors[0].trail.is_use || errors[1].is_in_library()) return;
+  const auto header = errors[0].trail.header;
+  const auto trail = before(after(output, errors[1].evidence), "): error");
+  if (!contains(trail, formatted(" at line {} of {}", header.line, header.file))) return;
+  errors[1].notes.push_back(
+      formatted("{}:{} picks up this template; limit it to your own types, or to your namespace",
+                header.file, header.line));
+  errors.erase(errors.begin());
+}
+
 Diagnostics errors_of_compile(Machine& machine, const Plan& plan, const Step& step,
                               std::string_view output) {
   Includes includes(machine, plan, step);
   auto errors = errors_among(diagnose(output, LogOrigin::captured, [&](std::string_view file) {
     return includes.is_library(file);
   }));
+  put_own_template_first(errors, output);
   for (std::size_t i = 0; i < std::min(errors.size(), kMostInspected); ++i) {
     auto& error = errors[i];
     if (i == 0 && error.code == Code::source_error)

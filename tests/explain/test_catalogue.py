@@ -50,7 +50,11 @@ def test_a_wrapper_stays_out_of_the_files_name(form):
             "before any",
             "KeyError: 'tag'",
         ),
-        ("Preparing metadata\nFileNotFoundError: [Errno 2] gone: 'VERSION'\n", "incomplete", "gone"),
+        (
+            "Preparing metadata\nFileNotFoundError: [Errno 2] gone: 'VERSION'\n",
+            "incomplete",
+            "gone",
+        ),
         ("CMake Error at a.txt:3 (message):\n  no luck\n", "configure step", "no luck"),
         ("error: command '/usr/bin/cc' failed with exit code 1\n", "compiling", "exit code 1"),
         ("Preparing metadata (setup.py) ... error\nexit code: -11\n", "crashed", "import torch"),

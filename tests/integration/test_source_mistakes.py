@@ -118,6 +118,23 @@ def test_the_header_is_a_note_in_a_build_and_in_its_log(machine):
         assert re.search(r"note: .*stl_algo\.h:\d+", first["evidence"])
 
 
+def test_an_operator_for_any_types_that_a_header_picks_up(machine):
+    header = """
+        struct Count { operator int() const; };
+        Count& seen();
+        template <class T> int twice() { if (seen() > 1) return 1; return 0; }
+        inline int used() { return twice<int>(); }
+    """
+    machine.write("library/pybind11/counts.h", header)
+    source = """#include <pybind11/counts.h>
+        struct Mask { bool x; };
+        template <class A, class B> Mask operator>(A& a, B b) { return {a.x > b}; }
+    """
+    error = load_inline(machine, cuda_sources=source, extra_include_paths=["library"]).error
+    assert [(each["file"], each["line"]) for each in error["diagnostics"]] == [("cuda_sources", 3)]
+    assert "counts.h:" in error["text"].partition(" picks up this template")[0].rpartition("\n")[2]
+
+
 def test_a_mistake_under_setup_py(machine):
     line = machine.append("wkv_cuda.cu", CUDA_MISTAKES["max-of-float2"]) + 1
     packages.write_setup(machine)
