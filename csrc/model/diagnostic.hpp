@@ -57,6 +57,11 @@ struct Diagnostic {
 
 using Diagnostics = std::vector<Diagnostic>;
 
+// The help for a source that a source release has left out.
+constexpr const char* kForIncompleteRelease =
+    "this release on the index lacks some of its sources: install the project from its git "
+    "repository, with --no-build-isolation, or take a prebuilt wheel";
+
 // For an extension whose name is no identifier.
 Diagnostic invalid_name(std::string_view name, std::string evidence = "");
 

@@ -27,6 +27,15 @@ bool is_no_source(const CheckInput& input, const Step& step) {
                        "'linker' input unused", "Don't know what to do with '" + file});
 }
 
+// A source release has a PKG-INFO at its top.
+bool is_in_source_release(System& system, const std::string& file) {
+  for (auto folder = path::parent(file); folder.size() > 1; folder = path::parent(folder)) {
+    if (system.exists(path::join(folder, ".git"))) return false;
+    if (system.is_file(path::join(folder, "PKG-INFO"))) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool trips_nvcc(System& system, const Option& option) {
@@ -49,10 +58,12 @@ void check_inputs(const CheckInput& input, Findings& findings) {
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const auto& step = steps[i];
     const auto source = step.source();
-    if (step.compiles() && !source.empty() &&
-        !system.exists(path::join(input.plan.directory, source))) {
+    const auto file = path::join(input.plan.directory, source);
+    if (step.compiles() && !source.empty() && !system.exists(file)) {
       const auto message = formatted("the source file {} does not exist", source);
-      findings.push_back({{Code::source_not_found, message, source}, i, true});
+      Diagnostic cause{Code::source_not_found, message, source};
+      if (is_in_source_release(system, path::normal(file))) cause.help = kForIncompleteRelease;
+      findings.push_back({cause, i, true});
     } else if (step.compiles() && !source.empty() && is_no_source(input, step)) {
       const auto message =
           formatted("{} compiles no object from {}", path::name(step.program()), source);

@@ -55,6 +55,7 @@ def test_a_wrapper_stays_out_of_the_files_name(form):
             "incomplete",
             "gone",
         ),
+        ("get_requires_for_build\nURLError: <urlopen error gone>\n", "downloads a file", "gone"),
         ("CMake Error at a.txt:3 (message):\n  no luck\n", "configure step", "no luck"),
         ("error: command '/usr/bin/cc' failed with exit code 1\n", "compiling", "exit code 1"),
         ("Preparing metadata (setup.py) ... error\nexit code: -11\n", "crashed", "import torch"),

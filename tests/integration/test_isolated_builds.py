@@ -82,6 +82,30 @@ def test_a_lent_torch_keeps_its_own_cuda_libraries(machine):
     target.check_tiny()
 
 
+def test_a_source_release_that_lacks_a_source(machine):
+    target = Target(machine)
+    write_package(machine)
+    (machine.project / "pkg/tiny.cpp").rename(machine.project / "pkg/PKG-INFO")
+    run = target.run(*target.uv, "./pkg").failed_with("source-not-found")
+    assert "lacks some of its sources" in ending(run)
+
+
+def test_a_ready_made_library_for_another_torch_is_not_built_again(machine):
+    target = Target(machine)
+    script = "from setuptools import setup\nsetup(name='tiny', package_data={'tiny': ['*.so']})"
+    machine.write("pkg/setup.py", script)
+    machine.write("pkg/tiny/__init__.py", "")
+    machine.write("old.cpp", "namespace c10 { int gone(); }\nint use() { return c10::gone(); }")
+    link = ("-Wl,--no-as-needed", f"-L{machine.stack.site_packages}/torch/lib", "-lc10")
+    machine.command(
+        "g++", "-shared", "-fPIC", "old.cpp", *link, "-o", "pkg/tiny/old.so"
+    ).succeeded()
+    run = target.run(*target.uv, "./pkg").failed_with("cannot load")
+    assert "building again cannot help" in ending(run)
+    assert "building it again" not in run.stderr
+    assert "afresh" not in run.stderr
+
+
 def test_python_dash_m_build(machine):
     target = Target(machine, "build")
     target.offer_other_torch("99.0")

@@ -125,12 +125,12 @@ def test_an_operator_for_any_types_that_a_header_picks_up(machine):
         template <class T> int twice() { if (seen() > 1) return 1; return 0; }
         inline int used() { return twice<int>(); }
     """
-    machine.write("library/pybind11/counts.h", header)
+    machine.write("include/pybind11/counts.h", header)
     source = """#include <pybind11/counts.h>
         struct Mask { bool x; };
         template <class A, class B> Mask operator>(A& a, B b) { return {a.x > b}; }
     """
-    error = load_inline(machine, cuda_sources=source, extra_include_paths=["library"]).error
+    error = load_inline(machine, cuda_sources=source, extra_include_paths=["include"]).error
     assert [(each["file"], each["line"]) for each in error["diagnostics"]] == [("cuda_sources", 3)]
     assert "counts.h:" in error["text"].partition(" picks up this template")[0].rpartition("\n")[2]
 

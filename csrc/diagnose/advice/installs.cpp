@@ -120,7 +120,13 @@ void advise_on_download(const LogFacts& facts, Clue& clue) {
   auto& diagnostic = clue.diagnostic;
   const auto words = split(after(facts.text, "Guessing wheel URL:").substr(0, 600), " \n");
   const auto url = words.empty() ? "" : words.front();
-  if (url.empty() && (facts.installer.empty() || !contains(lowercase(facts.text), "wheel"))) {
+  // A script takes a prebuilt wheel in place of building. At other times it fetches sources or
+  // tools.
+  const bool is_other_time =
+      facts.mentions_any({"get_requires_for_build", "prepare_metadata_for_build",
+                          "egg_info did not run", "running build"});
+  const bool is_install = !facts.installer.empty() && contains(lowercase(facts.text), "wheel");
+  if (url.empty() && (is_other_time || !is_install)) {
     diagnostic.code = Code::unknown;  // any program's download can fail
     return;
   }

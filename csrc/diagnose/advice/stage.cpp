@@ -81,6 +81,18 @@ std::string last_exception(const LogFacts& facts) {
   return error.empty() ? wrapper : error;
 }
 
+std::optional<std::string_view> help_for_script(std::string_view exception) {
+  if (starts_with(exception, "FileNotFoundError: ")) {
+    return "if that is a program, install it. If it is one of the project's files, these sources "
+           "are incomplete: install another release, or from the project's repository";
+  }
+  if (contains_any(exception, {"<urlopen error", "HTTP Error "})) {
+    return "the script downloads a file, and its text says from where: build where that address "
+           "can be reached, or set https_proxy";
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Diagnostic describe_stop(const LogFacts& facts) {
@@ -93,11 +105,7 @@ Diagnostic describe_stop(const LogFacts& facts) {
     if (std::none_of(signs.begin(), signs.end(), is_shown)) continue;
     stop.notes.emplace_back(stage.message);
     stop.help = stage.help;
-    if (stage.message == kInScript && starts_with(stop.evidence, "FileNotFoundError: ")) {
-      stop.help =
-          "if that is a program, install it. If it is one of the project's files, these sources "
-          "are incomplete: install another release, or from the project's repository";
-    }
+    if (stage.message == kInScript) stop.help = help_for_script(stop.evidence).value_or(stage.help);
     break;
   }
   return stop;

@@ -58,11 +58,7 @@ bool explain_missing_source(const Record& record, std::string_view path, Clue& c
                      formatted("{} looks like a piece of a path that was split at a space", name));
   }
   if (!is_source && record.origin != "ninja") return false;
-  if (contains(path, "pip-install-")) {
-    clue.diagnostic.help =
-        "this release on the index lacks some of its sources: install the project from its git "
-        "repository, with --no-build-isolation, or take a prebuilt wheel";
-  }
+  if (contains(path, "pip-install-")) clue.diagnostic.help = kForIncompleteRelease;
   return clue.name(Code::source_not_found, path, formatted("the source {} does not exist", name));
 }
 

@@ -124,7 +124,11 @@ class Settler:
         label = f"{name} {package.version}"
         verdict = session_in(target).judge_rebuild(label, built.torch if built else "")
         is_of_torch = obstacle is not None and obstacle.code != "undefined-symbol"
-        if built is None:  # it came from the installer's cache, or from an index
+        if built is None and obstacle and is_of_torch and self._was_written(package):
+            note = "note: its build has just run without this torch, so building again cannot help"
+            advice = f"use a release of it for torch {torch}, or its own torch in a new environment"
+            obstacle, may_help = replace(obstacle, evidence=note, help=advice), False
+        elif built is None:  # it came from the installer's cache, or from an index
             may_help = is_of_torch and is_local_build(package)
         else:
             has_failed_with_it = built.choice == FALLBACK and self._was_lent(torch, built.target)
@@ -167,11 +171,15 @@ class Settler:
 
     def _read_python(self, package: Distribution, target: Target) -> None:
         """Only for what was built from source. Prebuilt packages would take too long."""
-        written = (canonical(each.name) for each in self._relay.heard(WheelWritten))
-        if is_local_build(package) or canonical(package.metadata["Name"]) in written:
+        if is_local_build(package) or self._was_written(package):
             from .old_python import warnings_about
 
             self.warnings += warnings_about(package, target)
+
+    def _was_written(self, package: Distribution) -> bool:
+        """True if this command has made a wheel of it."""
+        written = (canonical(each.name) for each in self._relay.heard(WheelWritten))
+        return canonical(package.metadata["Name"]) in written
 
     def _obstacle(self, package: Distribution, target: Target) -> Diagnostic | None:
         if not libraries_of(package):
