@@ -59,11 +59,6 @@ class Layout {
   std::vector<bool> is_at_top_level_;
 };
 
-std::string uppercase(std::string name) {
-  for (auto& c : name) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-  return name;
-}
-
 // Wraps a helper in an include guard, since several files of one compile may get the same one.
 std::string guarded(const std::string& definition) {
   if (!contains(definition, "(")) return definition;  // a declaration may be repeated

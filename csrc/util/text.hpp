@@ -57,6 +57,7 @@ Strings split(std::string_view text, std::string_view separators);
 std::string join(const Strings& parts, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 std::string lowercase(std::string_view text);
+std::string uppercase(std::string_view text);
 
 // The number that `text` starts with; nothing if there is none or it overflows.
 std::optional<std::int64_t> leading_number(std::string_view text);

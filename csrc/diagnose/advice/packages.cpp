@@ -20,10 +20,7 @@ bool is_known(const std::string& package) {
 std::string downloaded_wheel_note(const LogFacts& facts) {
   const auto words = split(after(facts.text, "Guessing wheel URL:").substr(0, 600), " \n");
   if (words.empty()) return "";
-  std::string stem(before(base_name(words.front()), "-"));
-  for (auto& letter : stem) {
-    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
-  }
+  const auto stem = uppercase(before(base_name(words.front()), "-"));
   return formatted(
       ". Its setup.py downloads a wheel, and would bring the same file back: first set the "
       "variable that makes it compile, most likely {}_FORCE_BUILD=TRUE",
