@@ -70,6 +70,7 @@ def test_the_port_agrees_with_plain_torch(machine):
     [
         ("def negative", "apply = Power.apply, Negative.apply\nPower(1)(1)\ndef negative"),
         ("def negative", "class Both(Power, Negative): pass\nPower(1)(1)\ndef negative"),
+        ("def negative", "Power(1).forward(1), Negative.apply\nPower(1)(1)\ndef negative"),
         ("import Function", "import Function\nimport other as torch"),
     ],
 )
@@ -77,3 +78,10 @@ def test_a_class_that_the_port_would_break_is_left(machine, old, new):
     machine.write("setup.py", "")
     machine.write("op.py", POWER.replace(old, new))
     assert machine.command("torchmend", "patch").failed_with("`Power` is a legacy").stdout == ""
+
+
+def test_classes_of_one_name_in_two_files_are_both_ported(machine):
+    for name in ("setup.py", "one.py", "two.py"):
+        machine.write(name, "" if name == "setup.py" else POWER)
+    diff = machine.command("torchmend", "patch").succeeded().stdout
+    assert diff.count("+class Power(_LegacyFunction):") == 2

@@ -29,23 +29,23 @@ def legacy_functions(modules: Sequence[Module]) -> Iterator[LegacyFunction]:
         for node, context in module.nodes
         if isinstance(node, ast.ClassDef) and context.reach == Reach.LIVE
     ]
-    functions: dict[str, tuple[Module, ast.ClassDef, Context]] = {}
+    functions: dict[ast.ClassDef, tuple[Module, Context]] = {}
     for module, node, context in classes:
         bases = [module.full_name(base, context) for base in node.bases]
         is_function = any(
             each.startswith("torch.autograd.") and each.endswith(_BASES) for each in bases
         )
-        inherits = functions.keys() & map(last_name, node.bases)
+        inherits = {each.name for each in functions} & {*map(last_name, node.bases)}
         if (is_function or inherits) and not _method(node, "__call__"):
-            functions[node.name] = module, node, context
+            functions[node] = module, context
     if not functions:
         return
     called, applied = _ways_of_use(modules)
     # A module often has the name of the function that it wraps, and its instances are called.
-    definitions = {node for _, node, _ in functions.values()}
-    called -= {node.name for _, node, _ in classes if node not in definitions}
+    called -= {node.name for _, node, _ in classes if node not in functions}
     inherited = {last_name(base) for _, node, _ in classes for base in node.bases}
-    for name, (module, node, context) in functions.items():
+    for node, (module, context) in functions.items():
+        name = node.name
         if name in called or (_takes_self(node) and name not in applied | inherited):
             # The port takes apply() away, which the package's users may be calling.
             needs_instance = name in called or _method(node, "__init__") is not None
@@ -86,7 +86,7 @@ def _takes_self(definition: ast.ClassDef) -> bool:
 
 
 def _ways_of_use(modules: Sequence[Module]) -> tuple[set[str], set[str]]:
-    """The classes of which an instance is called, and those whose apply() is used."""
+    """The classes of which an instance is called, and those whose apply() or forward() is used."""
     called, applied = set(), set()
     for module in modules:
         instances: dict[str, str] = {}  # the class, by the variable or attribute that holds one
@@ -94,7 +94,7 @@ def _ways_of_use(modules: Sequence[Module]) -> tuple[set[str], set[str]]:
             if isinstance(node, ast.Assign):
                 made_by = _class_of(node.value, {}, module, context)
                 instances.update(dict.fromkeys(map(last_name, node.targets), made_by))
-            elif isinstance(node, ast.Attribute) and node.attr == "apply":
+            elif isinstance(node, ast.Attribute) and node.attr in ("apply", "forward"):
                 applied |= {
                     last_name(node.value),
                     _class_of(node.value, instances, module, context),
