@@ -78,10 +78,7 @@ class Results:
         return "\n".join(rows)
 
     def summary(self, releases: Sequence[str]) -> tuple[str, bool]:
-        """Also whether 90% of what stock torch fails at is mended, and `run` breaks nothing.
-
-        The patch counts too, since `run` leaves a package's own Python as it is.
-        """
+        """Also whether `run` mends 90% of what stock torch fails at, and breaks nothing."""
 
         def counts(release: str, mode: str) -> bool:
             return any(each.counts for each in self.tries(release, mode)[-1:])
@@ -99,4 +96,4 @@ class Results:
             f"({at_once} at the first try), and {either} under `run` or once patched\n"
             f"of the other {len(sound)}, `run` breaks {harmed}"
         )
-        return text, harmed == 0 and either >= 0.9 * len(broken)
+        return text, harmed == 0 and mended >= 0.9 * len(broken)
