@@ -166,8 +166,7 @@ std::string attribute_for(std::string_view member) {
                           "singleToDoublePrecisionPerfRatio"})) {
     return "";
   }
-  return formatted("cudaDevAttr{}{}", static_cast<char>(member.front() - 'a' + 'A'),
-                   member.substr(1));
+  return formatted("cudaDevAttr{}{}", uppercase(member.substr(0, 1)), member.substr(1));
 }
 
 // The variables and functions that hold a cudaDeviceProp. Only their members are edited, since a

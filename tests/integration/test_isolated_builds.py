@@ -78,6 +78,7 @@ def test_a_lent_torch_keeps_its_own_cuda_libraries(machine):
     library = (machine.project / "empty.so").read_bytes()
     target.offer_other_torch("99.0", {"nvidia/nccl/lib/libnccl.so.2": library})
     write_package(machine, "torch>=2")
+    machine.command(*target.uv, "./pkg").failed_with("the second torch was used")
     assert target.run(*target.uv, "./pkg").succeeded().notices == ["build-isolation"]
     target.check_tiny()
 

@@ -118,8 +118,7 @@ void advise_on_pin(const LogFacts& facts, Diagnostic& diagnostic) {
 
 void advise_on_download(const LogFacts& facts, Clue& clue) {
   auto& diagnostic = clue.diagnostic;
-  const auto words = split(after(facts.text, "Guessing wheel URL:").substr(0, 600), " \n");
-  const auto url = words.empty() ? "" : words.front();
+  const auto url = facts.guessed_wheel();
   // A script takes a prebuilt wheel in place of building. At other times it fetches sources or
   // tools.
   const bool is_other_time =

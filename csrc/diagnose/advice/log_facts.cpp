@@ -178,6 +178,11 @@ std::string Excerpt::text() const {
   return head_ + tail_;
 }
 
+std::string LogFacts::guessed_wheel() const {
+  const auto words = split(after(text, "Guessing wheel URL:").substr(0, 600), " \n");
+  return words.empty() ? "" : words.front();
+}
+
 std::string LogFacts::setting(std::string_view name, std::string_view value) const {
   return is_windows() ? formatted("set {}={}", name, value)
                       : formatted("export {}={}", name, shell_quote(value));

@@ -45,6 +45,8 @@ struct LogFacts {
   // Only the traceback of our own process says that torchmend is in the package's environment.
   bool can_rebuild() const { return mentions("torchmend.__version__ = "); }
   bool has_python_from(int minor) const { return leading_number(after(python, ".")) >= minor; }
+  // The address at which a setup script has looked for a prebuilt wheel, or "".
+  std::string guessed_wheel() const;
   // "export NAME=value", or as the platform's shell writes it.
   std::string setting(std::string_view name, std::string_view value) const;
 };

@@ -18,9 +18,9 @@ bool is_known(const std::string& package) {
 
 // Some setup scripts fetch a wheel where they are asked to compile.
 std::string downloaded_wheel_note(const LogFacts& facts) {
-  const auto words = split(after(facts.text, "Guessing wheel URL:").substr(0, 600), " \n");
-  if (words.empty()) return "";
-  const auto stem = uppercase(before(base_name(words.front()), "-"));
+  const auto url = facts.guessed_wheel();
+  if (url.empty()) return "";
+  const auto stem = uppercase(before(base_name(url), "-"));
   return formatted(
       ". Its setup.py downloads a wheel, and would bring the same file back: first set the "
       "variable that makes it compile, most likely {}_FORCE_BUILD=TRUE",

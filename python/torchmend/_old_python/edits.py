@@ -19,7 +19,6 @@ class Porter:
 
     def __init__(self, module: Module, names: Collection[str]) -> None:
         self._module, self._at = module, Positions(module.text)
-        self._line_end = module.line_end
         self._needs: set[str] = set()
         self.edits: list[Edit] = []
         self.ported: set[Use] = set()
@@ -94,7 +93,7 @@ class Porter:
             statements.insert(0, ast.unparse(type(node)(**{**vars(node), "names": kept})))
         start = self._at.start(node)
         indent = self._module.text[start - node.col_offset : start]
-        separator = "; " if indent.strip() else self._line_end + indent.decode()
+        separator = "; " if indent.strip() else self._module.line_end + indent.decode()
         self._replace(
             start, self._at.end(node), separator.join(dict.fromkeys(statements)) or "pass"
         )
@@ -134,7 +133,9 @@ class Porter:
         if needs := sorted(self._needs - present - {""}):
             first = [*getattr(code[0], "decorator_list", []), code[0]][0]
             start = self._at.start(first) - first.col_offset
-            self._replace(start, start, "".join(f"import {e}{self._line_end}" for e in needs))
+            self._replace(
+                start, start, "".join(f"import {e}{self._module.line_end}" for e in needs)
+            )
 
 
 def _must_come_first(statement: ast.stmt) -> bool:

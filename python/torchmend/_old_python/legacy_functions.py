@@ -45,14 +45,13 @@ def legacy_functions(modules: Sequence[Module]) -> Iterator[LegacyFunction]:
     called -= {node.name for _, node, _ in classes if node not in functions}
     inherited = {last_name(base) for _, node, _ in classes for base in node.bases}
     for node, (module, context) in functions.items():
-        name = node.name
-        if name in called or (_takes_self(node) and name not in applied | inherited):
+        is_called = node.name in called
+        has_other_use = node.name in applied or node.name in inherited
+        if is_called or (_takes_self(node) and not has_other_use):
             # The port takes apply() away, which the package's users may be calling.
-            needs_instance = name in called or _method(node, "__init__") is not None
-            is_free = needs_instance and name not in applied | inherited
-            yield LegacyFunction(
-                module, node, context, is_free and _is_plain(module, node, context)
-            )
+            needs_instance = is_called or _method(node, "__init__") is not None
+            can_port = needs_instance and not has_other_use and _is_plain(module, node, context)
+            yield LegacyFunction(module, node, context, can_port)
 
 
 def _is_plain(module: Module, node: ast.ClassDef, context: Context) -> bool:
